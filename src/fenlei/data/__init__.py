@@ -1,0 +1,1 @@
+"""Files in and out, the Dataset, copies and splits."""

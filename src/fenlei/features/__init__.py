@@ -1,0 +1,1 @@
+"""N-gram kernels, vocabulary and weighting."""

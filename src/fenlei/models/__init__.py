@@ -1,0 +1,1 @@
+"""One file for each family of model, behind one small protocol."""

@@ -1,0 +1,1 @@
+"""Summary data, through templates, into one HTML file."""

@@ -1,0 +1,1 @@
+"""Plumbing for every other package: kernels, threads, progress and safe writing."""

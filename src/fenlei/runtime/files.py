@@ -1,0 +1,69 @@
+"""Writing files so that a failure never damages what was there."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from fenlei.errors import FenleiError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` only if the block succeeds."""
+    target = Path(path).resolve()
+    temporary = target.with_name(f".fenlei-{secrets.token_hex(6)}{target.suffix}")
+    try:
+        temporary.touch()
+        if target.exists():
+            shutil.copymode(target, temporary)
+        yield temporary
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        raise FenleiError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def check_output(path: Path, inputs: Iterable[str | Path], force: bool) -> Path:
+    """Refuse, before any work, an output that cannot or must not be written."""
+    if path.is_dir():
+        raise FenleiError(f"{path} is a folder. Give the name of a file to write.")
+    if not path.parent.is_dir():
+        raise FenleiError(f"The folder {path.parent} does not exist. Create it first.")
+    if not os.access(path.parent, os.W_OK):
+        raise FenleiError(f"The folder {path.parent} is read-only. Write somewhere else.")
+    if not path.exists():
+        return path
+    if not path.is_file():
+        raise FenleiError(f"{path} is not an ordinary file. Give the name of a file to write.")
+    for source in map(Path, inputs):
+        if source.exists() and (source.samefile(path) or source.resolve() in path.resolve().parents):
+            raise FenleiError(f"{path} is an input, which is never replaced. Choose another name.")
+    if _is_open_elsewhere(path):
+        raise FenleiError(f"{path} is open in Excel or another program, or is read-only. Close it.")
+    if not force:
+        raise FenleiError(f"{path} exists. Pass --force to replace it, or choose another name.")
+    return path
+
+
+def free_name(path: Path) -> Path:
+    """`path`, or the first of name-2, name-3... that does not exist."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(name for name in numbered if not name.exists()) if path.exists() else path
+
+
+def _is_open_elsewhere(path: Path) -> bool:
+    # Excel and LibreOffice leave a lock file; Windows also refuses to open the file itself.
+    if any(path.with_name(lock).exists() for lock in (f"~${path.name}", f".~lock.{path.name}#")):
+        return True
+    try:
+        path.open("ab").close()
+    except PermissionError:
+        return True
+    return False

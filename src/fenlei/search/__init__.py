@@ -1,0 +1,1 @@
+"""Choosing, blending and calibrating models on held-out rows."""

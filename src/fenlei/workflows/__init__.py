@@ -1,0 +1,1 @@
+"""Whole jobs: train, evaluate, compare, audit and batch prediction."""
