@@ -1,0 +1,30 @@
+"""How to read a file, where the user has said."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+
+# A column is a name, or a number counted from 1.
+Columns = str | int | Sequence[str | int] | None
+LabelNames = str | PathLike[str] | Sequence[str] | Mapping[str, str] | Mapping[int, str] | None
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The options of `fenlei.read`; None or an empty list means "find out from the file"."""
+
+    text: Columns = None
+    label: Columns = None
+    group: str | int | None = None
+    sheet: str | int | None = None
+    encoding: str | None = None
+    pattern: str | None = None
+    label_names: LabelNames = None
+    label_sep: str | None = None
+    classes: str | Sequence[str] | None = None
+
+
+def listed(columns: Columns) -> list[str]:
+    if columns is None:
+        return []
+    return [str(columns)] if isinstance(columns, str | int) else [str(name) for name in columns]
