@@ -1,0 +1,159 @@
+"""From texts to a sparse matrix, for fitting and for models that need whole rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fenlei.data.examples import Examples
+from fenlei.features.counts import Grams
+from fenlei.features.vocabulary import TFIDF, Limits, Vocabulary, select, term_weight
+from fenlei.runtime import checks
+from fenlei.runtime.kernels import kernel
+from fenlei.text.segment import Segmenter
+from fenlei.text.texts import Texts
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """What to learn a featuriser from. Trials with equal sets share one matrix."""
+
+    grams: tuple[Grams, ...]
+    weighting: int = TFIDF
+    limits: Limits = Limits()  # noqa: RUF009 (frozen)
+    segmenter: Segmenter = Segmenter()  # noqa: RUF009 (frozen)
+
+    def prepare(self, texts: Texts) -> None:
+        for grams in self.grams:
+            grams.count(texts, self.segmenter)
+
+    def fit(self, data: Examples) -> "Featuriser":
+        counts = [grams.count(data.texts, self.segmenter) for grams in self.grams]
+        chosen = [select(counted, data, self.limits) for counted in counts]
+        sizes = _shares([idf for _, idf in chosen], self.limits.most)
+        vocabularies = [
+            Vocabulary(
+                grams,
+                counted.keys[kept[:size]],
+                idf[:size] if self.weighting == TFIDF else np.ones(size, np.float32),
+            )
+            for grams, counted, (kept, idf), size in zip(
+                self.grams, counts, chosen, sizes, strict=True
+            )
+        ]
+        return Featuriser(vocabularies, self.weighting, self.segmenter)
+
+    def fit_matrix(self, data: Examples) -> tuple["Featuriser", "csr_array"]:
+        """The featuriser learnt from `data`, and the matrix of `data`."""
+        if self not in data.learnt:
+            featuriser = self.fit(data)
+            data.learnt[self] = featuriser, featuriser.matrix(data.texts)
+        return data.learnt[self]
+
+
+@dataclass(frozen=True, eq=False)
+class Featuriser:
+    """Vocabularies side by side. Under TF-IDF, each one's part of a row has unit length."""
+
+    vocabularies: Sequence[Vocabulary]
+    weighting: int
+    segmenter: Segmenter
+
+    @property
+    def width(self) -> int:
+        return sum(map(len, self.vocabularies))
+
+    @property
+    def bounds(self) -> list[int]:
+        """The first column of each vocabulary, then the width."""
+        return np.cumsum([0, *map(len, self.vocabularies)]).tolist()
+
+    def __str__(self) -> str:
+        return " + ".join(f"{len(each):,} {each.grams}" for each in self.vocabularies)
+
+    def matrix(self, texts: Texts) -> "csr_array":
+        """One row for each text. It has a column even when no n-gram was kept."""
+        from scipy.sparse import csr_array
+
+        counts = [each.grams.count(texts, self.segmenter) for each in self.vocabularies]
+        columns = [each.columns(c) for each, c in zip(self.vocabularies, counts, strict=True)]
+        starts = np.zeros(len(texts) + 1, np.int64)
+        for counted, column in zip(counts, columns, strict=True):
+            _add_row_sizes(counted.columns, counted.spans, column, starts[1:])
+        starts = np.cumsum(starts)
+        cursors = starts[:-1].copy()
+        out = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+        for each, first, counted, column in zip(
+            self.vocabularies, self.bounds, counts, columns, strict=False
+        ):
+            rows = counted.columns, counted.repeats, counted.spans
+            _weigh_rows(rows, column, each.idf, self.weighting, first, cursors, out)
+        if starts[-1] < 2**31:
+            starts = starts.astype(np.int32)
+        return csr_array((out[1], out[0], starts), shape=(len(texts), max(self.width, 1)))
+
+    def state(self) -> checks.State:
+        return {
+            "vocabularies": [each.state() for each in self.vocabularies],
+            "weighting": self.weighting,
+            "dictionary": self.segmenter.dictionary,
+            "stopwords": self.segmenter.stopwords,
+        }
+
+    @classmethod
+    def restore(cls, state: checks.State) -> "Featuriser":
+        return cls(
+            [Vocabulary.restore(each) for each in state["vocabularies"]],
+            checks.integer(state["weighting"], 0, 2),
+            Segmenter(tuple(map(str, state["dictionary"])), tuple(map(str, state["stopwords"]))),
+        )
+
+
+def _shares(idfs: list[np.ndarray], most: int | None) -> list[int]:
+    """How many n-grams of each kind are among the `most` commonest of all."""
+    kinds = np.repeat(np.arange(len(idfs)), list(map(len, idfs)))
+    if most is not None and len(kinds) > most:
+        kinds = kinds[np.argsort(np.concatenate(idfs), kind="stable")[:most]]
+    return np.bincount(kinds, minlength=len(idfs)).tolist()
+
+
+@kernel
+def _add_row_sizes(
+    counted: np.ndarray, spans: np.ndarray, columns: np.ndarray, sizes: np.ndarray
+) -> None:
+    for row in range(len(spans)):
+        for position in range(spans[row, 0], spans[row, 1]):
+            sizes[row] += columns[counted[position]] >= 0
+
+
+@kernel
+def _weigh_rows(
+    rows: tuple[np.ndarray, np.ndarray, np.ndarray],
+    columns: np.ndarray,
+    idf: np.ndarray,
+    weighting: int,
+    first_column: int,
+    cursors: np.ndarray,
+    out: tuple[np.ndarray, np.ndarray],
+) -> None:
+    """Write one vocabulary's entries of each row at that row's cursor, and move the cursor on."""
+    counted, repeats, spans = rows
+    indexes, values = out
+    for row in range(len(spans)):
+        written = cursors[row]
+        squares = 0.0
+        for position in range(spans[row, 0], spans[row, 1]):
+            column = columns[counted[position]]
+            if column >= 0:
+                indexes[written] = first_column + column
+                values[written] = term_weight(repeats[position], weighting) * idf[column]
+                squares += values[written] ** 2
+                written += 1
+        if weighting == TFIDF:
+            for entry in range(cursors[row], written):
+                values[entry] /= np.float32(np.sqrt(squares))
+        cursors[row] = written

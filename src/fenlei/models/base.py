@@ -1,0 +1,72 @@
+"""The protocol that every model follows."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fenlei.data.examples import Examples
+from fenlei.models.settings import Settings
+from fenlei.runtime.checks import State
+from fenlei.text.texts import Texts
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a fitted model is made of, for reports. `curves` has each measure by epoch."""
+
+    layers: list[str]
+    features: int
+    parameters: int
+    curves: dict[str, list[float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Scores for some of the training rows, from a model that was not fitted on them."""
+
+    rows: np.ndarray
+    scores: np.ndarray
+
+
+class Model(ABC):
+    """A model fits, scores, and turns itself into arrays and back; nothing else is its job."""
+
+    name: ClassVar[str]
+    settings_type: ClassVar[type[Settings]]
+    holds_rows: ClassVar[bool] = False
+    """Its file keeps the features of each training row."""
+    is_network: ClassVar[bool] = False
+    """It uses every thread itself, and `fit` leaves its validation scores in `held_out`."""
+
+    held_out: HeldOut | None = None
+
+    def __init__(self, settings: Any) -> None:
+        self.settings = settings
+
+    def prepare(self, data: Examples) -> None:  # noqa: B027 (optional)
+        """Do the work that folds share (see `Texts.shared`) before they run side by side."""
+
+    @abstractmethod
+    def fit(self, data: Examples, seed: int) -> None:
+        """Learn from `data`, which may be tiny and may lack rows of some classes."""
+
+    @abstractmethod
+    def scores(self, texts: Texts) -> np.ndarray:
+        """Finite float32 logits, a row for each text and a column for each class.
+
+        A text's scores depend on no other text, and several threads may ask at once.
+        """
+
+    @abstractmethod
+    def describe(self) -> Description: ...
+
+    @abstractmethod
+    def state(self) -> State:
+        """All that `scores` needs."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, state: State, classes: int) -> Self:
+        """The model that `state` came from, with every shape and index checked."""

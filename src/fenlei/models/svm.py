@@ -1,0 +1,138 @@
+"""A linear SVM solver that updates 16 classes in one pass over the rows.
+
+It is dual coordinate descent on the squared hinge loss, one class against the rest (Hsieh et al.
+2008, as in liblinear). Blocks of classes are independent, so they run side by side.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fenlei.data.examples import Examples
+from fenlei.runtime.kernels import kernel
+from fenlei.runtime.lanes import LANES, fill, load, store
+from fenlei.runtime.threads import parallel_map
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""A sparse matrix as kernels take it: row starts, columns, values."""
+
+_MOST_EPOCHS = 200
+_TOLERANCE = 0.03  # Stop when an epoch moves the dual variables by this share of their sum.
+_BIAS_FEATURE = 0.25  # The square of a constant feature; a larger one slows every row's step.
+
+
+def fit_svm(
+    matrix: "csr_array",
+    data: Examples,
+    costs: np.ndarray,
+    seed: int,
+    gains: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (features by classes) and biases.
+
+    `costs[c]` is the cost of missing a row of class c. `gains[f, c]` scales how freely feature f's
+    weight may grow for class c, as if the feature were multiplied by its square root.
+    """
+    rows = matrix.indptr, matrix.indices, matrix.data
+    classes = len(data.classes)
+    weights = np.empty((matrix.shape[1], classes), np.float32)
+    bias = np.empty(classes, np.float32)
+
+    def fit_block(first: int) -> None:
+        used = min(LANES, classes - first)
+        block = slice(first, first + used)
+        signs = np.zeros((len(data), LANES), np.int8)
+        signs[:, :used] = np.where(data.members(first, first + used), 1, -1)
+        ridges = np.ones((2, LANES), np.float32)
+        ridges[:, :used] = 0.5 / np.stack([np.full(used, costs.min()), costs[block]])
+        gain = _aligned(0 if gains is None else len(gains))
+        if gains is not None:
+            gain[:, :used] = gains[:, block]
+        learnt = _aligned(matrix.shape[1] + 1)
+        _solve(rows, signs, ridges, gain, learnt, seed)
+        weights[:, block], bias[block] = learnt[:-1, :used], learnt[-1, :used]
+
+    parallel_map(fit_block, range(0, classes, LANES))
+    return weights, bias
+
+
+def _aligned(length: int) -> np.ndarray:
+    """Zeroed rows of lanes, each on one cache line."""
+    memory = np.zeros((length + 1) * LANES, np.float32)
+    skip = -memory.ctypes.data % 64 // 4
+    return memory[skip : skip + length * LANES].reshape(length, LANES)
+
+
+def _solve(
+    rows: Rows,
+    signs: np.ndarray,
+    ridges: np.ndarray,
+    gains: np.ndarray,
+    weights: np.ndarray,
+    seed: int,
+) -> None:
+    duals, curvatures = _aligned(len(signs)), _aligned(len(signs))
+    _fill_curvatures(rows, gains, curvatures)
+    random = np.random.default_rng(seed)
+    for _ in range(_MOST_EPOCHS):
+        order = random.permutation(len(signs))
+        moved = _epoch(rows, order, signs, ridges, gains, curvatures, duals, weights)
+        if moved <= _TOLERANCE * duals.sum():
+            break
+
+
+@kernel
+def _fill_curvatures(rows: Rows, gains: np.ndarray, curvatures: np.ndarray) -> None:
+    """Each row's squared length, as each class sees it."""
+    starts, columns, values = rows
+    for row in range(len(curvatures)):
+        total = fill(_BIAS_FEATURE)
+        for entry in range(starts[row], starts[row + 1]):
+            square = fill(values[entry] * values[entry])
+            total = total + (square * load(gains, columns[entry] * LANES) if len(gains) else square)
+        store(curvatures, row * LANES, total)
+
+
+@kernel
+def _epoch(
+    rows: Rows,
+    order: np.ndarray,
+    signs: np.ndarray,
+    ridges: np.ndarray,
+    gains: np.ndarray,
+    curvatures: np.ndarray,
+    duals: np.ndarray,
+    weights: np.ndarray,
+) -> float:
+    """Make each row's dual variables optimal in turn; returns how far they moved in all."""
+    starts, columns, values = rows
+    bias = (len(weights) - 1) * LANES
+    work = np.empty(LANES, np.float32)
+    moved = 0.0
+    for row in order:
+        scores = load(weights, bias)
+        for entry in range(starts[row], starts[row + 1]):
+            scores = scores + fill(values[entry]) * load(weights, columns[entry] * LANES)
+        store(work, 0, scores)
+        distance = np.float32(0)
+        for lane in range(LANES):
+            sign, dual = np.float32(signs[row, lane]), duals[row, lane]
+            ridge = ridges[1, lane] if sign > 0 else ridges[0, lane]
+            slope = sign * (work[lane] - sign) + ridge * dual
+            change = max(-slope / (curvatures[row, lane] + ridge), -dual)
+            duals[row, lane] = dual + change
+            work[lane] = sign * change
+            distance += abs(change)
+        if distance == 0:
+            continue
+        moved += distance
+        steps = load(work, 0)
+        store(weights, bias, load(weights, bias) + steps * fill(_BIAS_FEATURE))
+        for entry in range(starts[row], starts[row + 1]):
+            at = columns[entry] * LANES
+            step = fill(values[entry]) * (steps * load(gains, at) if len(gains) else steps)
+            store(weights, at, load(weights, at) + step)
+    return moved

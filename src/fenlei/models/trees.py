@@ -1,0 +1,200 @@
+"""A decision tree and a random forest: grown by scikit-learn, stored and walked as plain arrays."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from fenlei.data.examples import Examples
+from fenlei.features.featuriser import FeatureSet
+from fenlei.models.base import Description
+from fenlei.models.ngram_settings import ReducibleSettings
+from fenlei.models.rows import RowsModel
+from fenlei.models.settings import Between, integer, number, setting
+from fenlei.models.svm import Rows
+from fenlei.runtime import checks
+from fenlei.runtime.kernels import kernel
+from fenlei.runtime.threads import parallel_map
+from fenlei.text.texts import Texts
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_SMOOTHING = 0.01
+_MOST_FEATURES = 30_000
+_MOST_DENSE_CELLS = 4_000_000  # Up to here, trees grow faster on a dense copy.
+_MOST_ROWS_A_TREE = 20_000
+
+
+@dataclass(frozen=True)
+class TreeSettings(ReducibleSettings):
+    depth: int = setting(0, integer(0), "Greatest depth; 0 is no limit.", (0, 8, 15, 30, 100))
+    leaf: int = setting(1, integer(1), "Fewest rows in a leaf.", (1, 2, 5))
+    split_features: float | None = setting(
+        None, number(0.0001, 1), "Share of the features tried at each split.", Between(0.005, 0.5)
+    )
+
+
+@dataclass(frozen=True)
+class ForestSettings(TreeSettings):
+    trees: int | None = setting(None, integer(1, 10_000), "Number of trees.", (100, 200, 400))
+
+
+class _Nodes(NamedTuple):
+    """Every tree's nodes end to end. A split's children come after it; a leaf's `left` is -1.
+
+    A leaf gives `shares[j]` to class `classes[j]` for each j in its range of `starts`.
+    """
+
+    roots: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    starts: np.ndarray
+    classes: np.ndarray
+    shares: np.ndarray
+
+
+class Tree(RowsModel):
+    name = "tree"
+    settings_type: type[TreeSettings] = TreeSettings
+
+    def feature_set(self, data: Examples) -> FeatureSet:
+        weighting = "tfidf" if self.settings.pca else "binary"
+        return self.settings.feature_set(data.texts, weighting, _MOST_FEATURES)
+
+    def fit(self, data: Examples, seed: int) -> None:
+        from sklearn.tree import DecisionTreeClassifier
+
+        matrix = _for_trees(self.fit_rows(data, seed))
+        self.classes = len(data.classes)
+        present, targets = np.unique(data.targets, return_inverse=True)
+
+        def grow(tree_seed: int) -> Any:
+            tree = DecisionTreeClassifier(
+                max_depth=self.settings.depth or None,
+                min_samples_leaf=self.settings.leaf,
+                max_features=self._split_features(),
+                random_state=tree_seed,
+            )
+            draws = self._draws(len(data), tree_seed)
+            return tree.fit(matrix, targets, draws, check_input=False).tree_
+
+        seeds = np.random.default_rng(seed).integers(2**31, size=self._trees(len(data)))
+        self.nodes = _flatten(parallel_map(grow, seeds.tolist()), present)
+
+    def _trees(self, rows: int) -> int:
+        return 1
+
+    def _split_features(self) -> float | str | None:
+        return self.settings.split_features
+
+    def _draws(self, rows: int, seed: int) -> np.ndarray | None:
+        """How often each row counts in one tree."""
+        return None
+
+    def scores(self, texts: Texts) -> np.ndarray:
+        rows = self.rows(texts)
+        votes = np.zeros((len(texts), self.classes), np.float32)
+        _walk((rows.indptr, rows.indices, rows.data), self.width, tuple(self.nodes), votes)
+        return np.log(votes / np.float32(len(self.nodes.roots)) + _SMOOTHING)
+
+    def describe(self) -> Description:
+        trees, nodes = len(self.nodes.roots), len(self.nodes.left)
+        shape = f"{trees:,} {'tree' if trees == 1 else 'trees'} with {nodes:,} nodes"
+        return Description([*self.input_layers(), shape], self.width, nodes)
+
+    def state(self) -> checks.State:
+        return super().state() | self.nodes._asdict()
+
+    @classmethod
+    def restore(cls, state: checks.State, classes: int) -> Self:
+        model = cls(None)
+        model.restore_rows(state)
+        model.classes = classes
+        count, votes = len(state["left"]), len(state["classes"])
+        model.nodes = nodes = _Nodes(
+            checks.indexes(state["roots"], count),
+            checks.indexes(state["feature"], model.width, count),
+            checks.array(state["threshold"], np.float32, count),
+            checks.indexes(state["left"], count, count, lowest=-1),
+            checks.indexes(state["right"], count, count, lowest=-1),
+            checks.offsets(state["starts"], votes, count),
+            checks.indexes(state["classes"], classes),
+            checks.array(state["shares"], np.float32, votes),
+        )
+        descends = np.minimum(nodes.left, nodes.right) > np.arange(count)
+        checks.require((descends | (nodes.left < 0)).all(), "a tree has a loop")
+        checks.require(len(nodes.roots) and (nodes.shares >= 0).all(), "a tree has no vote")
+        return model
+
+
+class Forest(Tree):
+    name = "forest"
+    settings_type = ForestSettings
+
+    def _trees(self, rows: int) -> int:
+        return self.settings.trees or (300 if rows <= 2000 else 100)
+
+    def _split_features(self) -> float | str | None:
+        return self.settings.split_features or "sqrt"
+
+    def _draws(self, rows: int, seed: int) -> np.ndarray | None:
+        drawn = np.random.default_rng(seed).integers(rows, size=min(rows, _MOST_ROWS_A_TREE))
+        return np.bincount(drawn, minlength=rows).astype(np.float64)
+
+
+def _for_trees(matrix: "csr_array") -> Any:
+    """The layout that scikit-learn's trees would convert to, made once for all of them."""
+    if matrix.shape[0] * matrix.shape[1] <= _MOST_DENSE_CELLS:
+        return matrix.toarray(order="F")
+    return matrix.tocsc()
+
+
+def _flatten(trees: list[Any], present: np.ndarray) -> _Nodes:
+    sizes = [tree.node_count for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+
+    def joined(attribute: str) -> np.ndarray:
+        return np.concatenate([getattr(tree, attribute) for tree in trees])
+
+    def children(side: str) -> np.ndarray:
+        local = joined(f"children_{side}")
+        return np.where(local < 0, -1, local + np.repeat(roots, sizes)).astype(np.int32)
+
+    counts, classes, shares = [], [], []
+    for tree in trees:
+        votes = tree.value[:, 0] * (tree.children_left < 0)[:, None]
+        counts.append(np.count_nonzero(votes, axis=1))
+        classes.append(present[np.nonzero(votes)[1]])
+        shares.append(votes[votes != 0])
+    return _Nodes(
+        roots.astype(np.int32),
+        joined("feature").clip(min=0).astype(np.int32),
+        joined("threshold").astype(np.float32),
+        children("left"),
+        children("right"),
+        np.cumsum(np.concatenate([[0], *counts]), dtype=np.int64),
+        np.concatenate(classes, dtype=np.int32),
+        np.concatenate(shares, dtype=np.float32),
+    )
+
+
+@kernel
+def _walk(rows: Rows, width: int, nodes: tuple[np.ndarray, ...], votes: np.ndarray) -> None:
+    """Add to each row's votes the class shares of the leaf that it reaches in each tree."""
+    row_starts, columns, values = rows
+    roots, feature, threshold, left, right, starts, classes, shares = nodes
+    dense = np.zeros(width, np.float32)
+    for row in range(len(votes)):
+        for entry in range(row_starts[row], row_starts[row + 1]):
+            dense[columns[entry]] = values[entry]
+        for root in roots:
+            node = root
+            while left[node] >= 0:
+                node = left[node] if dense[feature[node]] <= threshold[node] else right[node]
+            for vote in range(starts[node], starts[node + 1]):
+                votes[row, classes[vote]] += shares[vote]
+        for entry in range(row_starts[row], row_starts[row + 1]):
+            dense[columns[entry]] = 0

@@ -1,0 +1,85 @@
+"""A list of texts that remembers what has been worked out from them."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fenlei.text.codes import HAN_LETTER, LETTER, Codes, count_kind, encode
+from fenlei.text.segment import Segmenter
+
+PerText = TypeVar("PerText")
+
+
+class Texts:
+    """Subsets made by `take` share their parent's work, so each text is featurised only once."""
+
+    __slots__ = ("_all", "_rows", "_worked_out")
+
+    def __init__(self, raw: Sequence[str]) -> None:
+        self._all = raw
+        self._rows: np.ndarray | None = None
+        self._worked_out: dict[Hashable, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self._all if self._rows is None else self._rows)
+
+    def __reduce__(self) -> tuple[type["Texts"], tuple[Sequence[str]]]:
+        return Texts, (self.raw,)
+
+    @property
+    def raw(self) -> Sequence[str]:
+        """The texts as the user wrote them."""
+        return self._all if self._rows is None else [self._all[row] for row in self._rows.tolist()]
+
+    @property
+    def codes(self) -> Codes:
+        return self.shared("codes", _encode)
+
+    def normalised(self) -> list[str]:
+        codes = self.codes
+        return [codes.text(row) for row in range(len(codes))]
+
+    def take(self, rows: np.ndarray) -> "Texts":
+        return self._view(rows if self._rows is None else self._rows[rows])
+
+    def shared(self, key: Hashable, compute: Callable[["Texts"], PerText]) -> PerText:
+        """`compute(texts)`, run once over the parent's texts and then indexed by row.
+
+        It must treat each text alone: what it learnt from other rows would leak across a split.
+        """
+        whole = self._worked_out.get(key)
+        if whole is None:
+            whole = compute(self if self._rows is None else self._view(None))
+            self._worked_out[key] = whole
+        return whole if self._rows is None else whole[self._rows]
+
+    def forget(self) -> None:
+        """Free what has been worked out, but for the codes."""
+        for key in [key for key in self._worked_out if key != "codes"]:
+            del self._worked_out[key]
+
+    def stream(self, segmenter: Segmenter, words: bool) -> Codes:
+        """The codes that word n-grams, or character n-grams, are read from."""
+        if not (words or segmenter.stopwords):
+            return self.codes
+        cut = segmenter.word_codes if words else segmenter.character_codes
+        return self.shared((segmenter, words), lambda texts: cut(texts.codes))
+
+    def mostly_chinese(self) -> bool:
+        """Whether Han carries most of the meaning; one such character says about three letters."""
+        codes = self.codes
+        han, letters = (count_kind(codes.points, codes.spans, k) for k in (HAN_LETTER, LETTER))
+        return bool(3 * han.sum() > letters.sum())
+
+    def mean_length(self) -> float:
+        return float(self.codes.lengths.mean())
+
+    def _view(self, rows: np.ndarray | None) -> "Texts":
+        view = Texts(self._all)
+        view._rows, view._worked_out = rows, self._worked_out
+        return view
+
+
+def _encode(texts: Texts) -> Codes:
+    return encode(texts.raw)
