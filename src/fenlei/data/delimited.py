@@ -1,0 +1,145 @@
+"""Reading CSV and its kin. Polars parses each well-formed block, and `records` the others."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from statistics import fmean
+
+import numpy as np
+import polars as pl
+
+from fenlei.data import limits
+from fenlei.data.formulas import restored
+from fenlei.data.layout import Layout
+from fenlei.data.records import Record, split_records
+from fenlei.data.table import Table, column_names, is_blank, numbered
+from fenlei.errors import FenleiError
+
+_QUOTE, _LF, _CR = b'"\n\r'
+
+
+def read_delimited(name: str, blocks: Iterable[bytes], layout: Layout) -> Iterator[Table]:
+    """`blocks` start at the first row of data."""
+    limits.check_width(name, layout.width)
+    heads = restored(pl.Series(layout.header or [""] * layout.width, dtype=pl.String).to_frame())
+    schema = dict.fromkeys(column_names(heads.to_series()), pl.String)
+    rest, line = b"", layout.first_line
+    for block in chain(blocks, [None]):
+        content = rest + (block or b"")
+        notes: list[str] = []
+        parsed = _parse_well_formed(content, layout, schema, line) if content else None
+        if parsed is not None:
+            frame, rows, end, line = parsed
+            rest = content[end:]
+        else:
+            text = content.decode()
+            records, end, line = split_records(text, layout.dialect, line, final=block is None)
+            rest = text[end:].encode()
+            frame, rows, notes = _to_frame(name, records, layout, schema)
+        if b"'" in content:
+            frame = restored(frame)
+        yield Table(name, frame, rows, notes=notes)
+
+
+def _parse_well_formed(
+    content: bytes, layout: Layout, schema: dict[str, type[pl.String]], line: int
+) -> tuple[pl.DataFrame, pl.Series, int, int] | None:
+    """The rows, their lines, the bytes used and the next line; None if Polars cannot be trusted."""
+    dialect, separator = layout.dialect, ord(layout.dialect.separator)
+    data = np.frombuffer(content, np.uint8)
+    if dialect.spaced or data[-1] != _LF or content.startswith(b"\xef\xbb\xbf"):
+        return None
+    if _CR in content and (data[np.flatnonzero(data == _CR) + 1] != _LF).any():
+        return None
+    breaks = np.flatnonzero(data == _LF)
+    closing = np.arange(len(breaks))
+    if dialect.quoted and _QUOTE in content:
+        # Polars drops quotes that stand anywhere else, without a word.
+        quotes = np.flatnonzero(data == _QUOTE)
+        beside = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
+        if not np.isin(beside, (separator, _QUOTE, _LF, _CR)).all():
+            return None
+        closing = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
+        if len(closing) == 0 or (
+            len(closing) < len(breaks) and _may_be_rows(data, breaks, closing, separator)
+        ):
+            return None
+    end = int(breaks[closing[-1]]) + 1
+    try:
+        frame = pl.read_csv(
+            content[:end],
+            has_header=False,
+            separator=dialect.separator,
+            quote_char='"' if dialect.quoted else None,
+            schema=schema,
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    if len(frame) != len(closing):
+        return None
+    first_lines = np.concatenate([[0], closing[:-1] + 1])
+    rows = pl.Series(first_lines + line, dtype=pl.Int64)
+    if layout.width > 1 and frame.to_series(-1).has_nulls():
+        # A line with no separator and nothing else on it is not a row.
+        suspects = np.flatnonzero(is_blank(frame.to_series(0)).to_numpy())
+        starts = np.concatenate([[0], breaks + 1])[first_lines[suspects]]
+        ends = breaks[closing[suspects]]
+        empty = [not content[a:b].strip(b" \r") for a, b in zip(starts, ends, strict=True)]
+        kept = ~numbered(len(frame), 0).is_in(suspects[np.array(empty, bool)].tolist())
+        frame, rows = frame.filter(kept), rows.filter(kept)
+    return frame, rows, end, line + int(closing[-1]) + 1
+
+
+def _may_be_rows(data: np.ndarray, breaks: np.ndarray, closing: np.ndarray, separator: int) -> bool:
+    """Whether a cell that spans lines has a separator on each, so that they could be rows."""
+    separators = np.diff(np.searchsorted(np.flatnonzero(data == separator), breaks), prepend=0)
+    lines_without = np.diff(np.cumsum(separators == 0)[closing], prepend=0)
+    return bool(((np.diff(closing, prepend=-1) > 1) & (lines_without == 0)).any())
+
+
+def _to_frame(
+    name: str, records: list[Record], layout: Layout, schema: dict[str, type[pl.String]]
+) -> tuple[pl.DataFrame, pl.Series, list[str]]:
+    width = layout.width
+    if width > 1:
+        records = [row for row in records if len(row.cells) > 1 or row.cells[0].strip()]
+    for record in records:
+        while len(record.cells) > width and not record.cells[-1].strip():
+            record.cells.pop()
+    notes = _mend_long_rows(name, records, layout)
+    columns = [
+        [(row.cells[index] or None) if index < len(row.cells) else None for row in records]
+        for index in range(width)
+    ]
+    rows = pl.Series([record.line for record in records], dtype=pl.Int64)
+    return pl.DataFrame(columns, schema, orient="col"), rows, notes
+
+
+def _mend_long_rows(name: str, records: list[Record], layout: Layout) -> list[str]:
+    """Join up a text that holds unquoted separators, where the other cells show that it does."""
+    width, separator = layout.width, layout.dialect.separator
+    long = [record for record in records if len(record.cells) > width]
+    if not long:
+        return []
+    fitting = [record.cells for record in records if len(record.cells) == width]
+    lengths = [
+        fmean(len(row[index]) for row in fitting) if fitting else 0 for index in range(width)
+    ]
+    wide = lengths.index(max(lengths))
+    for record in long:
+        last = wide + len(record.cells) - width + 1
+        record.cells[wide:last] = [separator.join(record.cells[wide:last])]
+    for index in set(range(width)) - {wide}:
+        seen = Counter(row[index] for row in fitting + [record.cells for record in long])
+        known = {row[index] for row in fitting} | {cell for cell in seen if seen[cell] > 1}
+        for record in long:
+            cell, joined = record.cells[index], record.cells[wide].split(separator)
+            # Before the text, a cell is in its place as long as it is not a text itself.
+            placed = lengths[index] * 2 <= lengths[wide] if index < wide else cell in known
+            if not fitting or not placed or joined[-1] in known - {""}:
+                raise FenleiError(
+                    f"{name}, line {record.line}: there are more cells than the table's {width}. "
+                    f"Put quotes around a text that holds {separator!r}, give every column a "
+                    "name, or describe the lines with --pattern."
+                )
+    return [f"{name}: an unquoted {separator!r} inside a text was kept as part of that text."]

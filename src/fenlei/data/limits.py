@@ -1,0 +1,45 @@
+"""The largest input that is read. Each limit is far above what real data needs."""
+
+from fenlei.errors import FenleiError
+
+MAX_TEXT_CHARACTERS = 10_000_000
+MAX_LINE_BYTES = 64 * 2**20
+MAX_CLASSES = 20_000
+MAX_COLUMNS = 16_384
+# These hold for what is kept in memory at once; `predict` streams files of any size.
+MAX_ROWS = 50_000_000
+MAX_UNPACKED_BYTES = 2 * 2**30
+MAX_SHEET_CELLS = 100_000_000
+
+# Excel's own limits.
+SHEET_ROWS = 1_048_576
+CELL_CHARACTERS = 32_767
+
+
+def check_unpacked_size(name: str, size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise FenleiError(
+            f"{name} unpacks to more than {MAX_UNPACKED_BYTES / 2**30:g} GB, the limit for a "
+            "compressed file. Unpack it or save it as CSV first, or split it."
+        )
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise FenleiError(
+            f"{name} has more than {MAX_COLUMNS:,} columns, which is the limit. "
+            "Give a table with one row for each text."
+        )
+
+
+def check_document_size(name: str, size: int) -> None:
+    # No encoding spends more than four bytes on a character.
+    if size > 4 * MAX_TEXT_CHARACTERS:
+        raise text_too_long(name)
+
+
+def text_too_long(place: str) -> FenleiError:
+    return FenleiError(
+        f"{place}: the text is longer than {MAX_TEXT_CHARACTERS:,} characters, which is the "
+        "limit. Split it into several texts."
+    )

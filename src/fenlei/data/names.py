@@ -1,0 +1,63 @@
+"""What people call their columns, in English and Chinese."""
+
+import re
+from collections.abc import Sequence
+
+from fenlei.text.normalise import normalise
+
+
+def _words(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# The first set of each pair outranks the second.
+TEXT_NAMES = (
+    _words("text texts 文本"),
+    _words(
+        "content contents sentence sentences review reviews comment comments message body "
+        "document doc question query utterance tweet title headline description abstract report "
+        "reviewtext fulltext 内容 內容 正文 文本内容 句子 评论 評論 评论内容 评价 评价内容 标题 "
+        "標題 问题 問題 描述 摘要 报告 報告 报告内容 短信 留言"
+    ),
+)
+LABEL_NAMES = (
+    _words("label labels 标签 標籤 標簽"),
+    _words(
+        "class classes category categories cat target y tag tags intent sentiment topic "
+        "classname labelname 类别 類別 分类 分類 类目 类标 标注 標註 类别标签 分类标签 情感 意图 主题"
+    ),
+)
+# Facts about a row, which are neither its text nor, unless the user says so, its label.
+_DETAILS = _words(
+    "id idx index no number uuid guid url file filename path date time split fold age sex gender "
+    "name 序号 编号 姓名 性别 年龄 日期 时间 住院号 病理号 门诊号"
+)
+# Parts of names: too weak to pick a column, but a sign that a row is a header.
+_HEADER_WORDS = re.compile(
+    r"text|label|class|categor|content|message|comment|review|descr|note|type|name|code|title|"
+    r"group|col(umn)?\b|\bid\b|文本|内容|內容|标签|标题|类|類|分型|分级|等级|所见|诊断|描述|结果|"
+    r"结论|意见|备注|名称|编号|科室|部门|列"
+)
+
+
+def name_key(name: str) -> str:
+    """Equal for `Review Text`, `review_text ` and their full-width forms."""
+    return re.sub(r"[\s_\-:]+", "", normalise(name))
+
+
+def is_known(name: str) -> bool:
+    key = name_key(name)
+    return any(key in names for names in (*TEXT_NAMES, *LABEL_NAMES, _DETAILS))
+
+
+def is_detail(name: str) -> bool:
+    return name_key(name) in _DETAILS or bool(re.search(r"[\s_]id$|编号$", normalise(name)))
+
+
+def has_header_word(name: str) -> bool:
+    return _HEADER_WORDS.search(normalise(name).replace("_", " ")) is not None
+
+
+def called(columns: Sequence[str], names: frozenset[str]) -> list[str]:
+    """The columns with one of these names, a second `label (2)` included."""
+    return [name for name in columns if name_key(re.sub(r" \(\d+\)$", "", name)) in names]

@@ -1,0 +1,103 @@
+"""`fenlei.read`: any file, folder or frame as texts and labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import polars as pl
+
+from fenlei.data import limits
+from fenlei.data.assemble import assemble
+from fenlei.data.dataset import Dataset
+from fenlei.data.inputs import Source, source_list, tables_of
+from fenlei.data.options import Columns, LabelNames, ReadOptions
+from fenlei.data.rows import Rows, extract
+from fenlei.data.sources import display_name, refuse_oversized_gzip
+from fenlei.data.table import Table, stacked
+from fenlei.data.tables import Request
+from fenlei.errors import FenleiError
+
+
+def read(
+    source: Source,
+    *,
+    text: Columns = None,
+    label: Columns = None,
+    group: str | int | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    pattern: str | None = None,
+    label_names: LabelNames = None,
+    label_sep: str | None = None,
+    classes: str | Sequence[str] | None = None,
+    labelled: bool | None = True,
+    trained_columns: Sequence[str] | None = None,
+) -> Dataset:
+    """Read a file, a folder, a data frame, "-" (standard input), or a list of them.
+
+    `text`, `label` and `group` name columns, or number them from 1; they are found if left out.
+    `labelled` is True if labels are required, None to take them where they exist, and False to
+    ignore them. `trained_columns` says that the data is for an existing model: its text columns
+    are looked for first, and the data may have any mix of classes.
+    """
+    options = ReadOptions(
+        text, label, group, sheet, encoding, pattern, label_names, label_sep, classes
+    )
+    return read_with(source, options, labelled=labelled, trained_columns=trained_columns)
+
+
+def read_with(
+    source: Source,
+    options: ReadOptions,
+    *,
+    labelled: bool | None = True,
+    trained_columns: Sequence[str] | None = None,
+) -> Dataset:
+    """`read`, with the options in one object."""
+    sources = source_list(source)
+    request = Request(options, labelled is not False, trained_columns or ())
+    parts: list[Rows] = []
+    for one in sources:
+        for table in _whole_tables(
+            one, request, limits.MAX_ROWS - sum(len(part.frame) for part in parts)
+        ):
+            # A sheet of corrections has the text columns of the data read with it.
+            known = trained_columns or (parts[0].text_columns if parts else ())
+            parts.append(extract(table, options, labelled, known))
+    data = assemble(parts, options, labelled, for_training=trained_columns is None)
+    data.sources = [
+        display_name(one) if isinstance(one, str) else "a data frame" for one in sources
+    ]
+    return data
+
+
+def _whole_tables(source: Source, request: Request, room: int) -> Iterator[Table]:
+    if isinstance(source, str):
+        refuse_oversized_gzip(source)
+    for name, run in groupby(tables_of(source, request), lambda table: table.name):
+        pieces = []
+        for piece in run:
+            pieces.append(replace(piece, json_lines=None))
+            room -= len(piece)
+            if room < 0:
+                raise FenleiError(
+                    f"With {name} there are more than {limits.MAX_ROWS:,} rows, which is the limit "
+                    "for data held in memory. Use a sample of them."
+                )
+        if any(map(len, pieces)):
+            yield replace(
+                pieces[0],
+                frame=stacked([piece.frame for piece in pieces]),
+                rows=pl.concat([piece.rows for piece in pieces]),
+                encodings=_encodings(pieces),
+                notes=[note for piece in pieces for note in piece.notes],
+            )
+        else:
+            raise FenleiError(f"{name} has no rows of data. Give a file with one text in each row.")
+
+
+def _encodings(pieces: list[Table]) -> list[str]:
+    """Documents each have their own; one file's is known for sure only at its end."""
+    if pieces[0].rows.dtype == pl.String:
+        return [encoding for piece in pieces for encoding in piece.encodings]
+    return pieces[-1].encodings

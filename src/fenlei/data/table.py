@@ -1,0 +1,141 @@
+"""What every reader yields: a stretch of rows under column names."""
+
+import datetime
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_LARGEST_EXACT = 2**53
+
+
+@dataclass
+class Table:
+    """A long file arrives as several tables with the same `name`."""
+
+    name: str
+    frame: pl.DataFrame
+    # The number that the user sees for each row, or a document's path.
+    rows: pl.Series
+    encodings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # True where the format itself says which part is `text` and which is `label`.
+    fixed_columns: bool = False
+    no_label_reason: str = "blank label"
+    # Each row as its JSON source, so that JSON passes through to JSON untouched.
+    json_lines: list[str] | None = None
+    # Where a workbook holds the table: the sheet, and the header's row if there is one.
+    sheet: str | None = None
+    header_row: int | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def numbered(count: int, first: int = 1) -> pl.Series:
+    return pl.int_range(first, first + count, eager=True)
+
+
+def column_names(cells: Iterable[Any]) -> list[str]:
+    """Distinct names. A column with none is `column 3`, and a second `note` is `note (2)`."""
+    names: dict[str, None] = {}
+    for number, cell in enumerate(cells, 1):
+        name = wanted = (cell_text(cell) or "").strip() or f"column {number}"
+        copy = 1
+        while name in names:
+            copy += 1
+            name = f"{wanted} ({copy})"
+        names[name] = None
+    return list(names)
+
+
+def is_unnamed(column: str) -> bool:
+    return re.fullmatch(r"column \d+", column) is not None
+
+
+def cell_text(value: Any) -> str | None:
+    """A value as a person reads it: the number 1.0 is `1`, and a missing value is None."""
+    if value is None or isinstance(value, str):
+        return value and _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        if value != value:
+            return None
+        return str(int(value)) if value.is_integer() and abs(value) < 1e21 else repr(float(value))
+    if isinstance(value, list | tuple | dict):
+        return cell_text(json.dumps(value, ensure_ascii=False, default=str))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value)
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """`cell_text` of a whole column."""
+    if column.dtype == pl.String:
+        return column
+    if column.dtype.is_integer() or column.dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Boolean):
+        return column.cast(pl.String)
+    if column.dtype == pl.Float32:  # Widening 0.1 directly would give 0.10000000149.
+        column = column.cast(pl.String).cast(pl.Float64)
+    return pl.Series(column.name, [cell_text(value) for value in column.to_list()], pl.String)
+
+
+def typed_column(name: str, values: Sequence[Any]) -> pl.Series:
+    """Python values in their own type where they share one, and otherwise as text."""
+    kinds = set(map(type, values)) - {type(None)}
+    try:
+        if kinds <= {str}:
+            return pl.Series(name, values, pl.String if kinds else pl.Null)
+        if kinds == {int, float} and all(abs(value or 0) < _LARGEST_EXACT for value in values):
+            return pl.Series(name, values, pl.Float64, strict=False)
+        if kinds == {datetime.date, datetime.datetime}:
+            moments = [day and datetime.datetime.fromisoformat(day.isoformat()) for day in values]
+            return pl.Series(name, moments)
+        if len(kinds) == 1:
+            column = pl.Series(name, values)
+            if column.dtype != pl.Object and (
+                not column.dtype.is_nested() or column.to_list() == list(values)
+            ):
+                return column
+    except (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
+        pass  # Lists of mixed values, huge integers, halves of surrogate pairs.
+    return pl.Series(name, [cell_text(value) for value in values], pl.String)
+
+
+def is_blank(column: pl.Series) -> pl.Series:
+    """Which cells of a text column hold nothing that can be seen."""
+    return ~column.str.contains(r"[^\s\x00\x{200b}\x{feff}]").fill_null(False)
+
+
+def shared_schema(schemas: Iterable[pl.Schema]) -> dict[str, pl.DataType]:
+    """One schema for stretches of a file whose types differ, as JSON allows. Mixed is text."""
+    kinds: dict[str, set[pl.DataType]] = {}
+    for schema in schemas:
+        for name, dtype in schema.items():
+            kinds.setdefault(name, set()).add(dtype)
+    shared: dict[str, pl.DataType] = {}
+    for name, found in kinds.items():
+        found = (found - {pl.Null()}) or found
+        if found == {pl.Int64(), pl.Float64()}:
+            found = {pl.Float64()}
+        shared[name] = found.pop() if len(found) == 1 else pl.String()
+    return shared
+
+
+def conformed(frame: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataFrame:
+    def column(name: str, dtype: pl.DataType) -> pl.Series:
+        if name not in frame:
+            return pl.Series(name, [], dtype).extend_constant(None, len(frame))
+        return as_text(frame[name]) if dtype == pl.String else frame[name].cast(dtype)
+
+    return pl.DataFrame([column(name, dtype) for name, dtype in schema.items()])
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    schema = shared_schema(frame.schema for frame in frames)
+    return pl.concat([conformed(frame, schema) for frame in frames])
