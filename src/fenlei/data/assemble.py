@@ -67,7 +67,7 @@ def _has_labels(parts: list[Rows], required: bool) -> bool:
                 )
             raise FenleiError(
                 f"{part.table.name} has no column that looks like a label: an ID or a date is not "
-                f"one. Name it with --label. Its columns are: {', '.join(part.sheet.frame.columns)}."
+                f"one. Name it with --label, from: {', '.join(part.sheet.frame.columns)}."
             )
     return required or any(found)
 

@@ -12,7 +12,6 @@ from fenlei.data.table import Table, as_text, is_blank, is_unnamed
 from fenlei.errors import FenleiError, unknown
 
 _SAMPLE_ROWS = 2000
-_NEVER_LABELS = frozenset({"predicted", "suggested", "confidence"})
 _FIGURE = r"\A[-+]?\d[\d.,:/\-eE+ T%Z]*\z"
 _CODE = r"\A(?:[A-Za-z_\-./#]*\d[A-Za-z0-9_\-./#]*|https?://\S+)\z"
 _DATE = r"\A\d{4}[-/.年]\d\d?[-/.月]\d\d?"
@@ -91,21 +90,15 @@ class Chooser:
             raise self._ambiguous("text", rivals, "or repeat --text to join them")
         return [rivals[0].name]
 
-    def label(self, taken: Sequence[str], by_name_only: bool = False) -> list[str]:
+    def label(self, taken: Sequence[str]) -> list[str]:
         """No column where nothing looks like a label; several where they are 0/1 flags."""
         if self._table.fixed_columns:
             return ["label"] if "label" in self._sample.columns else []
-        free = [
-            name
-            for name in self._sample.columns
-            if name not in taken and name_key(name) not in _NEVER_LABELS
-        ]
+        free = [name for name in self._sample.columns if name not in taken]
         named = called(free, LABEL_NAMES[0]) or called(free, LABEL_NAMES[1])
         if len(named) == 1:
             return named
-        profiles = [
-            p for p in map(self._profile, named if by_name_only else named or free) if p.filled
-        ]
+        profiles = [p for p in map(self._profile, named or free) if p.filled]
         if not named:
             profiles = [p for p in profiles if not p.is_date and not is_detail(p.name)]
             flags = [p.name for p in profiles if p.is_flag]
@@ -124,8 +117,8 @@ class Chooser:
         found = [name for name in map(self._find, trained) if name is not None]
         if found and len(found) < len(trained):
             raise FenleiError(
-                f"The model was trained on the columns {', '.join(trained)}, but {self._table.name} "
-                f"has only {', '.join(found)}. Name the text columns to use with --text."
+                f"The model was trained on the columns {', '.join(trained)}, but "
+                f"{self._table.name} has only {', '.join(found)}. Name the ones to use with --text."
             )
         return found
 

@@ -41,7 +41,10 @@ class Decoded:
 
     def __iter__(self) -> Iterator[bytes]:
         rest, first = b"", True
-        for raw in self._blocks:
+        blocks = iter(self._blocks)
+        for raw in blocks:
+            if self._decoder is None and not first and not raw.isascii():
+                raw += next(blocks, b"")  # The first Chinese word may be at this block's very end.
             block = rest + self._to_utf8(raw)
             if first:
                 block, first = block.removeprefix(codecs.BOM_UTF8), False

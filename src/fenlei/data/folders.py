@@ -103,31 +103,29 @@ def _refuse_unclear_classes(folder: Path, nested: list[Path], request: Request) 
                 "Move it out of the folder, and give it as a file of its own."
             )
     parts = {file.relative_to(folder).parts[0].lower() for file in nested}
-    if request.needs_labels and "train" in parts and parts & {"test", "dev", "val", "valid"}:
-        if any(file.parent.parent != folder for file in nested):
-            raise FenleiError(
-                f"The subfolders of {folder} are parts of a split, not classes. "
-                f"Give {folder / 'train'}, and the test folder with --test."
-            )
+    is_split = "train" in parts and parts & {"test", "dev", "val", "valid"}
+    if request.needs_labels and is_split and any(file.parent.parent != folder for file in nested):
+        raise FenleiError(
+            f"The subfolders of {folder} are parts of a split, not classes. "
+            f"Give {folder / 'train'}, and the test folder with --test."
+        )
 
 
 def _documents(folder: Path, files: list[Path], request: Request, labelled: bool) -> Table:
-    texts, encodings = [], {}
+    texts, encodings = [], []
     for file in files:
         refuse_oversized_gzip(str(file))
         limits.check_document_size(str(file), file.stat().st_size)
         decoded = Decoded(str(file), byte_blocks(str(file)), request.options.encoding)
         texts.append(io.StringIO(b"".join(decoded).decode(), newline=None).read())
-        encodings[decoded.encoding] = None
+        encodings.append(decoded.encoding)
     paths = pl.Series("file", [cell_text(str(file)) for file in files])
     frame = paths.to_frame().with_columns(text=pl.Series(texts))
     if labelled:
         labels = [_class_of(file.relative_to(folder)) for file in files]
         frame = frame.with_columns(label=pl.Series(labels, dtype=pl.String))
     reason = "not in the subfolder of a class"
-    return Table(
-        str(folder), frame, paths, list(encodings), fixed_columns=True, no_label_reason=reason
-    )
+    return Table(str(folder), frame, paths, encodings, fixed_columns=True, no_label_reason=reason)
 
 
 def _class_of(file: Path) -> str | None:

@@ -14,10 +14,8 @@ _PARQUET_ROWS = 250_000
 
 
 def is_frame(source: object) -> bool:
-    return (
-        isinstance(source, pl.DataFrame | pl.LazyFrame)
-        or (hasattr(source, "isna")
-        and hasattr(source, "columns"))
+    return isinstance(source, pl.DataFrame | pl.LazyFrame) or (
+        hasattr(source, "isna") and hasattr(source, "columns")
     )
 
 

@@ -13,7 +13,7 @@ SAMPLE_ROWS = 300
 _TITLE_ROWS = 30
 _LONGEST_NAME = 40
 _is_figure = re.compile(r"[-+]?\d[\d.,:/\-eE+ T%]*").fullmatch
-_is_identifier = re.compile(r"[A-Za-z][A-Za-z0-9_.]*").fullmatch
+_is_identifier = re.compile(r"[A-Za-z]+[\d_][A-Za-z\d_]*|[a-z]+[A-Z][a-z]+").fullmatch
 _has_sentence_marks = re.compile(r"[，。！？；,!?;]|\.$").search
 
 
@@ -88,8 +88,7 @@ def _header_evidence(grid: Grid, index: int) -> int:
         else:
             lengths = [len(cell) for cell in below]
             evidence += len(head) < min(lengths) and len(head) * 2 <= median(lengths)
-            if all(map(_is_identifier, filled)) and not any(map(_is_identifier, below)):
-                evidence += 1
+            evidence += bool(_is_identifier(head)) and not any(map(_is_identifier, below))
     return evidence
 
 

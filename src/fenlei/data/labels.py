@@ -98,12 +98,12 @@ def _as_list(cell: str) -> list[str] | None:
 
 
 def _split_typed_lists(meanings: Meanings, corrections: Collection[str]) -> None:
-    """A correction typed as `a, b` means two classes, where both are known and `a, b` is not."""
+    """A correction typed as `a, b` means two classes, unless `a, b` is itself a known one."""
     known = classes_of({cell: found for cell, found in meanings.items() if cell not in corrections})
     keys = set(map(normalise, known))
     for cell in corrections:
         parts = [part.strip() for part in _TYPED_SEPARATORS.split(cell) if part.strip()]
-        if parts and normalise(cell) not in keys and keys.issuperset(map(normalise, parts)):
+        if meanings[cell] == [cell.strip()] and parts and normalise(cell) not in keys:
             meanings[cell] = parts
 
 
@@ -114,7 +114,8 @@ def _commonest_spellings(
     for cell, labels in meanings.items():
         for label in labels or []:
             variants[normalise(label)][label] += counts[cell]
-    spellings, notes = {}, []
+    spellings: dict[str, str] = {}
+    notes = []
     for key, seen in sorted(variants.items()):
         best, *others = sorted(seen, key=lambda label: (-seen[label], label))
         spellings |= dict.fromkeys(seen, best)

@@ -24,14 +24,17 @@ LABEL_NAMES = (
     _words("label labels 标签 標籤 標簽"),
     _words(
         "class classes category categories cat target y tag tags intent sentiment topic "
-        "classname labelname 类别 類別 分类 分類 类目 类标 标注 標註 类别标签 分类标签 情感 意图 主题"
+        "classname labelname 类别 類別 分类 分類 类目 类标 标注 標註 类别标签 分类标签 "
+        "情感 意图 主题"
     ),
 )
 # Facts about a row, which are neither its text nor, unless the user says so, its label.
 _DETAILS = _words(
     "id idx index no number uuid guid url file filename path date time split fold age sex gender "
-    "name 序号 编号 姓名 性别 年龄 日期 时间 住院号 病理号 门诊号"
+    "name predicted confidence suggested corrected "
+    "序号 编号 姓名 性别 年龄 日期 时间 住院号 病理号 门诊号"
 )
+_DETAIL_FORMS = re.compile(r"[\s_]id$|编号$|^(predicted|suggested|confidence)[\s_]")
 # Parts of names: too weak to pick a column, but a sign that a row is a header.
 _HEADER_WORDS = re.compile(
     r"text|label|class|categor|content|message|comment|review|descr|note|type|name|code|title|"
@@ -51,7 +54,7 @@ def is_known(name: str) -> bool:
 
 
 def is_detail(name: str) -> bool:
-    return name_key(name) in _DETAILS or bool(re.search(r"[\s_]id$|编号$", normalise(name)))
+    return name_key(name) in _DETAILS or bool(_DETAIL_FORMS.search(normalise(name)))
 
 
 def has_header_word(name: str) -> bool:

@@ -10,7 +10,7 @@ from fenlei.data.table import as_text, is_blank
 
 CORRECTED = "corrected"
 _PREDICT = {"predicted", "confidence", "review"}
-_AUDIT = {"row", "text", "label", "suggested", "reason"}
+_AUDIT = {"text", "label", "suggested"}
 _is_added = re.compile(
     r"predicted|confidence|review|reason|spot_check|explanation|top_\d+(_confidence)?"
 ).fullmatch
@@ -22,11 +22,15 @@ class Sheet:
     """A table taken apart. `frame` has the user's own columns, under their own names."""
 
     frame: pl.DataFrame
-    is_prediction: bool = False
-    is_audit: bool = False
     corrected: pl.Series | None = None
+    predicted: pl.Series | None = None
     flagged: pl.Series | None = None
     spot_checked: pl.Series | None = None
+    is_audit: bool = False
+
+    @property
+    def is_prediction(self) -> bool:
+        return self.predicted is not None
 
 
 def make_room(columns: Sequence[str], added: Collection[str]) -> dict[str, str]:
@@ -57,11 +61,12 @@ def take_apart(frame: pl.DataFrame) -> Sheet:
                 inner.corrected if corrected is None else corrected.fill_null(inner.corrected)
             )
         spot = _is_true(frame["spot_check"]) if "spot_check" in columns else None
-        return Sheet(inner.frame, True, False, corrected, _is_true(frame["review"]), spot)
-    if _AUDIT.issubset(columns):
-        return Sheet(frame.select("text", "label"), is_audit=True, corrected=corrected)
+        predicted = _filled(frame["predicted"])
+        return Sheet(inner.frame, corrected, predicted, _is_true(frame["review"]), spot)
+    if _AUDIT.issubset(columns) and (corrected is not None or {"row", "reason"}.issubset(columns)):
+        return Sheet(frame.select("text", "label"), corrected, is_audit=True)
     if corrected is not None and "predicted" in columns:  # Our other columns were deleted.
-        return Sheet(frame.drop("predicted", CORRECTED), is_prediction=True, corrected=corrected)
+        return Sheet(frame.drop("predicted", CORRECTED), corrected, _filled(frame["predicted"]))
     return Sheet(frame)
 
 

@@ -58,12 +58,10 @@ def read_with(
     request = Request(options, labelled is not False, trained_columns or ())
     parts: list[Rows] = []
     for one in sources:
-        for table in _whole_tables(
-            one, request, limits.MAX_ROWS - sum(len(part.frame) for part in parts)
-        ):
-            # A sheet of corrections has the text columns of the data read with it.
-            known = trained_columns or (parts[0].text_columns if parts else ())
-            parts.append(extract(table, options, labelled, known))
+        room = limits.MAX_ROWS - sum(len(part.frame) for part in parts)
+        for table in _whole_tables(one, request, room):
+            first = next((part for part in parts if not part.table.fixed_columns), None)
+            parts.append(extract(table, options, labelled, request.trained_columns, first))
     data = assemble(parts, options, labelled, for_training=trained_columns is None)
     data.sources = [
         display_name(one) if isinstance(one, str) else "a data frame" for one in sources

@@ -8,6 +8,8 @@ import polars as pl
 
 from fenlei.data import limits
 from fenlei.data.columns import FLAGS, Chooser, joined_text
+from fenlei.data.header import is_figure
+from fenlei.data.names import LABEL_NAMES, called, is_detail
 from fenlei.data.options import ReadOptions, listed
 from fenlei.data.own_columns import Sheet, take_apart
 from fenlei.data.table import Table, as_text, is_blank, is_unnamed
@@ -47,8 +49,14 @@ def checked_text(table: Table, columns: Sequence[str]) -> pl.Series:
 
 
 def extract(
-    table: Table, options: ReadOptions, labelled: bool | None, trained: Sequence[str]
+    table: Table,
+    options: ReadOptions,
+    labelled: bool | None,
+    trained: Sequence[str],
+    first: Rows | None,
 ) -> Rows:
+    """`first` is the first table read with this one, whose column names it probably shares."""
+    trained = trained or (first.text_columns if first else ())
     table = _without_empty_rows(table)
     sheet = take_apart(table.frame)
     own = replace(table, frame=sheet.frame)
@@ -60,22 +68,35 @@ def extract(
     texts = chooser.named(options.text, "--text") or chooser.text(labels + group, trained)
     if set(texts) & set(labels):
         raise FenleiError(f"{table.name}: --text and --label name the same column. Name two.")
-    if not labels and labelled is not False and not (sheet.is_prediction and listed(options.label)):
-        # New texts seldom have labels, so a ward or a channel beside them must not pass for one.
-        labels = chooser.label(texts + group, by_name_only=sheet.is_prediction)
+    if labelled is not False and not listed(options.label):
+        familiar = first.label_columns if first else []
+        if familiar and all(name in own.frame and not is_unnamed(name) for name in familiar):
+            labels = familiar
+        elif sheet.predicted is None:
+            labels = chooser.label(texts + group)
+        else:
+            labels = _labels_beside_predictions(sheet, sheet.predicted, texts + group)
     nothing = pl.repeat(None, len(table), dtype=pl.String, eager=True)
+    corrected = nothing if sheet.corrected is None or labelled is False else sheet.corrected
     frame = pl.DataFrame(
         {
             "row": table.rows,
             "text": checked_text(own, texts),
             "label": _label_cells(own, labels) if labels else nothing,
             "group": joined_text(own.frame, group).str.strip_chars() if group else nothing,
-            "corrected": nothing
-            if sheet.corrected is None or labelled is False
-            else sheet.corrected,
+            "corrected": corrected,
         }
     )
+    if labels and is_unnamed(labels[0]) and _first_label_is_unique(frame["label"]):
+        table.notes.append(
+            f"{table.name}: row {table.rows[0]} was read as data, though no other row has its "
+            "label. If it is a header, pass its names as --text and --label."
+        )
     return Rows(table, sheet, frame, texts, labels)
+
+
+def _first_label_is_unique(labels: pl.Series) -> bool:
+    return len(labels) > 3 and labels[0] is not None and (labels == labels[0]).sum() == 1
 
 
 def _given_labels(chooser: Chooser, table: Table, sheet: Sheet, options: ReadOptions) -> list[str]:
@@ -90,6 +111,20 @@ def _given_labels(chooser: Chooser, table: Table, sheet: Sheet, options: ReadOpt
                 "in the `corrected` column, and leave out --label."
             ) from None
         return []  # The option is for the files read with it; this one has its corrections.
+
+
+def _labels_beside_predictions(sheet: Sheet, predicted: pl.Series, taken: list[str]) -> list[str]:
+    """New texts seldom have labels, so a ward or a channel beside them must not pass for one."""
+    free = [name for name in sheet.frame.columns if name not in taken and not is_detail(name)]
+    if named := called(free, LABEL_NAMES[0]):
+        return named[:1]
+    classes = predicted.drop_nulls().unique().to_list()
+    # Numbers match by accident too easily to go by the values alone.
+    if any(map(is_figure, classes)):
+        free = called(free, LABEL_NAMES[1])
+    cells = {name: as_text(sheet.frame[name]).drop_nulls() for name in free}
+    alike = [name for name in free if cells[name].is_in(classes).sum() * 2 > len(cells[name])]
+    return alike if len(alike) == 1 else []
 
 
 def _label_cells(table: Table, columns: list[str]) -> pl.Series:

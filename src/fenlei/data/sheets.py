@@ -40,6 +40,8 @@ def read_workbook(
             "locked with a password. Open it and save it again as xlsx, with no password."
         ) from error
     tables = [_table(name, title, grid, wanted) for title, grid in grids.items() if grid]
+    for table in tables:
+        table.xlsx = content if b"xl/workbook.xml" in content else None
     return _data_sheets(name, tables, every=sheet is not None) if len(tables) > 1 else tables
 
 

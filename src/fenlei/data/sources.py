@@ -31,9 +31,8 @@ def extension(path: str | Path) -> str:
 def byte_blocks(path: str) -> Iterator[bytes]:
     """The unpacked bytes, in blocks whose size depends on the content alone."""
     with (
-        _explained(display_name(path)), nullcontext(sys.stdin.buffer)
-        if path == STANDARD_INPUT
-        else Path(path).open("rb") as file
+        _explained(display_name(path)),
+        nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else Path(path).open("rb") as file,
     ):
         start = file.read(len(_GZIP))
         whole = io.BufferedReader(_Rewound(start, file))

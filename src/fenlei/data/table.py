@@ -31,6 +31,8 @@ class Table:
     # Where a workbook holds the table: the sheet, and the header's row if there is one.
     sheet: str | None = None
     header_row: int | None = None
+    # The whole file, if it is an xlsx workbook, so that an output can keep its formats.
+    xlsx: bytes | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.rows)

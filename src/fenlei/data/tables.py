@@ -1,7 +1,7 @@
 """From a file to its tables. The content decides the format, since extensions often mislead."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -30,7 +30,7 @@ class Request:
 
     options: ReadOptions
     needs_labels: bool = False
-    trained_columns: Collection[str] = ()
+    trained_columns: Sequence[str] = ()
 
     @property
     def named_columns(self) -> list[str]:

@@ -1,0 +1,126 @@
+"""Which columns are taken, and what their labels mean."""
+
+import polars as pl
+import pytest
+
+from fenlei import Dataset, FenleiError, read
+
+
+@pytest.fixture
+def table(pairs):
+    def frame(**more):
+        texts, labels = zip(*pairs, strict=True)
+        return pl.DataFrame({"原话": texts, "去向": labels, **more})
+
+    return frame
+
+
+def labelled(labels, **options):
+    return read(pl.DataFrame({"text": ["hello"] * len(labels), "label": labels}), **options)
+
+
+def test_a_dataset_by_hand():
+    data = Dataset(["one", "two"], [["a"], []])
+    assert (len(data), data.rows, data.multilabel) == (2, [1, 2], True)
+
+
+def test_columns_are_found_by_content(table):
+    more = {
+        "流水": [f"ORDER-2024-0000000{n}" for n in range(6)],
+        "收到": ["2024-01-05 10:00:00"] * 3 + ["2024-01-06 10:00:00"] * 3,
+        "性别": ["男", "女"] * 3,
+        "来源": ["网页"] * 6,
+        "predicted": ["a", "b"] * 3,
+        "suggested": ["a", "b"] * 3,
+    }
+    data = read(table(**more))
+    assert (data.text_columns, data.label_columns) == (["原话"], ["去向"])
+
+
+def test_two_possible_labels(table):
+    frame = table(渠道=["电话", "网页"] * 3)
+    with pytest.raises(FenleiError, match="--label 去向 or --label 渠道"):
+        read(frame)
+    assert read(frame, label=3).labels[0] == read(frame, label=" 渠道").labels[0] == "电话"
+
+
+def test_two_possible_texts(table):
+    frame = table(答复=[f"已经为您登记，请耐心等待{n}天" for n in range(5)] + [None])
+    with pytest.raises(FenleiError, match="--text 原话 or --text 答复"):
+        read(frame)
+    data = read(frame, text=["原话", "答复"])
+    assert data.texts[0] == f"{frame[0, 0]} {frame[0, 2]}" and data.texts[5] == frame[5, 0]
+    assert read(frame, trained_columns=["答复"]).text_columns == ["答复"]
+    with pytest.raises(FenleiError, match="trained on the columns 答复, 摘要"):
+        read(frame, trained_columns=["答复", "摘要"])
+
+
+def test_an_unknown_column(table):
+    with pytest.raises(FenleiError, match=r"--text column '正文'.*原话, 去向"):
+        read(table(), text="正文")
+
+
+def test_an_id_is_not_a_label():
+    frame = pl.DataFrame({"text": [f"text {n}" for n in range(12)], "id": range(12)})
+    with pytest.raises(FenleiError, match=r"an ID.*--label"):
+        read(frame)
+    with pytest.raises(FenleiError, match=r"12 different values.*an ID.*--label"):
+        read(frame, label="id")
+    assert read(frame, labelled=None).labels is None
+    assert len(read(frame, label="id", trained_columns=[])) == 12
+
+
+def test_groups(table):
+    data = read(table(客户=["甲", "甲 ", None, None, "乙", "乙"]), group="客户")
+    assert data.groups == ["甲", "甲", "(row 3)", "(row 4)", "乙", "乙"]
+
+
+def test_labels_are_exact(save):
+    labels = ["NA", "None", "nan", "007", "7", "1.10", "8140/3", "card lost", "[other]"]
+    assert (
+        read(save("a.csv", [["text", "label"], *(["hi", f" {x} "] for x in labels)])).labels
+        == labels
+    )
+
+
+def test_spellings_merge():
+    data = labelled(["Spam", "spam", "ＳＰＡＭ", "spam", "ham", "\u3000", "#N/A"])
+    assert data.labels == ["spam"] * 4 + ["ham"] and len(data.skipped) == 2
+    assert "'Spam', 'ＳＰＡＭ' into the label 'spam'" in data.notes[0]
+    assert labelled(["a", "A"]).labels == labelled(["A", "a"]).labels
+
+
+@pytest.mark.parametrize(
+    ("labels", "options"),
+    [
+        ([["a", "b"], ["b"]], {}),
+        (['["a", "b"]', "b"], {}),
+        (["['a', 'b']", "['b']"], {}),
+        (["a; b;a", "b;"], {"label_sep": ";"}),
+    ],
+)
+def test_multilabel_cells(labels, options):
+    assert labelled(labels, **options).labels == [["a", "b"], ["b"]]
+
+
+def test_flag_columns(save):
+    path = save("a.csv", "text,a,b,c\none,1,1,0\ntwo,0,1,\nthree,0,0,0\nfour,,,\nfive,0,0,1\n")
+    data = read(path)
+    assert data.labels == [["a", "b"], ["b"], [], ["c"]] and data.skipped == [(5, "blank label")]
+    assert read(path, label=["a", "c"]).labels == [["a"], [], [], ["c"]]
+    with pytest.raises(FenleiError, match="row 2: b is '2'"):
+        read(save("a.csv", "text,a,b\none,1,2\n"), label=["a", "b"])
+
+
+@pytest.mark.parametrize("names", ["sport\r\nart\r\n", "1 art\n0 sport\n", "sport\t0\nart\t1"])
+def test_label_names(save, names):
+    assert labelled([1, 0], label_names=save("names.txt", names)).labels == ["art", "sport"]
+    with pytest.raises(FenleiError, match="no name for the label '2'"):
+        labelled([1, 2], label_names=save("names.txt", names))
+
+
+def test_classes():
+    assert labelled(["a", "b", "c"], classes="A, c").labels == ["a", "c"]
+    assert labelled([["a", "b"], ["b"]], classes=["a"]).labels == [["a"]]
+    with pytest.raises(FenleiError, match="--classes 'd'"):
+        labelled(["a", "b"], classes=["a", "d"])

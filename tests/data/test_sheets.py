@@ -1,0 +1,108 @@
+import zipfile
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from fenlei import FenleiError, read
+
+COVER = [["客服记录导出"], ["导出人", "小李"], ["日期", "2024-01-05"]]
+
+
+def test_cells_come_back_as_seen(save):
+    labels = [1, 2.0, 2.5, "007", "NA", "None", "8140/3", " card lost ", True]
+    data = read(save("a.xlsx", [["Text", "Label"], *(["hello", label] for label in labels)]))
+    assert data.labels == ["1", "2", "2.5", "007", "NA", "None", "8140/3", "card lost", "true"]
+
+
+def test_titles_and_blank_rows_and_columns(save, pairs):
+    rows = [["一月"], [], [None, "文本", None, "标签"], *([None, t, None, c] for t, c in pairs)]
+    rows[5:5] = [[], [None, None, None, "物流"]]
+    data = read(save("a.xlsx", rows))
+    assert data.rows == [4, 5, 8, 9, 10, 11] and data.skipped == [(7, "blank text")]
+
+
+def test_no_header(save, pairs):
+    assert read(save("a.xlsx", pairs)).rows == [1, 2, 3, 4, 5, 6]
+
+
+def test_covers_and_legends_are_passed_over(save, pairs):
+    legend = [["label", "description"], ["物流", "关于快递"], ["退货", "关于退款"]]
+    data = read(save("a.xlsx", {"封面": COVER, "数据": [["文本", "标签"], *pairs], "说明": legend}))
+    assert len(data) == 6 and "封面, 说明" in data.notes[0]
+
+
+def test_several_sheets(save, pairs):
+    header = ["文本", "标签"]
+    path = save("a.xlsx", {"封面": COVER, "一月": [header, *pairs], "二月": [header, pairs[0]]})
+    with pytest.raises(FenleiError, match=r"一月.*二月.*--sheet all"):
+        read(path)
+    with pytest.raises(FenleiError, match="Choose from: 封面, 一月, 二月"):
+        read(path, sheet="三月")
+    assert len(read(path, sheet="二月")) == len(read(path, sheet=3)) == 1
+    assert read(path, sheet="all").rows[-2:] == [f"{path}[一月]:7", f"{path}[二月]:2"]
+
+
+def test_merged_labels_in_xlsx(save):
+    path = save("a.xlsx", [["text", "label"], ["one", "a"], ["two"], ["three"], ["four", "b"]])
+    book = openpyxl.load_workbook(path)
+    book.active.merge_cells("B2:B3")
+    book.save(path)
+    data = read(path)
+    assert data.labels == ["a", "a", "b"] and data.skipped == [(4, "blank label")]
+
+
+def test_a_header_of_two_rows(save, pairs):
+    rows = [["标签", "来信", None], [None, "编号", "文本"], *([c, 1, t] for t, c in pairs)]
+    path = save("a.xlsx", rows)
+    book = openpyxl.load_workbook(path)
+    book.active.merge_cells("A1:A2")
+    book.save(path)
+    assert read(path).texts == [text for text, _ in pairs]
+
+
+def test_merged_labels_in_xls():
+    assert read(Path(__file__).with_name("merged.xls")).labels == ["1", "1", "007"]
+
+
+def test_merged_labels_in_ods(tmp_path):
+    def cell(text, span=""):
+        return f'<table:table-cell office:value-type="string" {span}><text:p>{text}</text:p></table:table-cell>'  # noqa: E501
+
+    rows = [
+        cell("text") + cell("label"),
+        cell("one") + cell("a", 'table:number-rows-spanned="2"'),
+        cell("two") + "<table:covered-table-cell/>",
+        cell("three") + cell("b"),
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="S">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert read(tmp_path / "a.ods").labels == ["a", "a", "b"]
+
+
+def test_a_stray_cell_far_away_is_refused(save, pairs):
+    path = save("a.xlsx", pairs)
+    book = openpyxl.load_workbook(path)
+    book.active["XFD1048576"] = "x"
+    book.save(path)
+    with pytest.raises(FenleiError, match="column XFD"):
+        read(path)
+
+
+def test_the_content_decides_the_format(save, pairs):
+    assert len(read(save("a.csv", save("a.xlsx", pairs).read_bytes()))) == 6
+    assert len(read(save("b.xls", pairs, delimiter="\t"))) == 6
+    with pytest.raises(FenleiError, match="web page"):
+        read(save("c.xls", "<html><table></table></html>"))
