@@ -27,10 +27,6 @@ class FeatureSet:
     limits: Limits = Limits()  # noqa: RUF009 (frozen)
     segmenter: Segmenter = Segmenter()  # noqa: RUF009 (frozen)
 
-    def prepare(self, texts: Texts) -> None:
-        for grams in self.grams:
-            grams.count(texts, self.segmenter)
-
     def fit(self, data: Examples) -> "Featuriser":
         counts = [grams.count(data.texts, self.segmenter) for grams in self.grams]
         chosen = [select(counted, data, self.limits) for counted in counts]

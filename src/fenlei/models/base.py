@@ -46,7 +46,7 @@ class Model(ABC):
         self.settings = settings
 
     def prepare(self, data: Examples) -> None:  # noqa: B027 (optional)
-        """Do the work that folds share (see `Texts.shared`) before they run side by side."""
+        """Do the work that trials share (`Texts.shared`, `Examples.learnt`) before they run."""
 
     @abstractmethod
     def fit(self, data: Examples, seed: int) -> None:

@@ -1,10 +1,10 @@
 """The settings that say what a model reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fenlei.features.counts import LONGEST_NGRAM, Grams
 from fenlei.features.featuriser import FeatureSet
-from fenlei.features.hashing import CHAR, WORD
+from fenlei.features.hashing import CHAR, SUBWORD, WORD
 from fenlei.features.vocabulary import WEIGHTINGS, Limits
 from fenlei.models.settings import Settings, choice, integer, number, setting, span, word_list
 from fenlei.text.segment import Segmenter
@@ -48,17 +48,30 @@ class NgramSettings(TokenSettings):
         None, choice(*WEIGHTINGS), "How n-grams are weighed.", ("tfidf", "binary")
     )
 
+    edges: int | None = setting(
+        None, integer(0, LONGEST_NGRAM), "Also mark a text's first and last 1 to N tokens."
+    )
+    lead: int | None = setting(
+        None, integer(0), "Also read the first N characters as features of their own."
+    )
+
     def feature_set(
-        self, texts: Texts, weighting: str = "tfidf", most: int | None = None
+        self, texts: Texts, weighting: str = "tfidf", most: int | None = None, edges: int = 0
     ) -> FeatureSet:
         """The features for these texts; the arguments are the model's own defaults."""
         chinese = texts.mostly_chinese()
         tokens = self.tokens or _usual_tokens(texts, chinese, bool(self.dictionary))
-        characters = Grams(CHAR, *(self.ngrams or ((1, 2) if chinese else (2, 4))))
-        words = Grams(WORD, *(self.ngrams or (1, 2)))
-        grams = {"char": (characters,), "word": (words,), "both": (characters, words)}[tokens]
+        edges = edges if self.edges is None else self.edges
+        words = Grams(WORD, *(self.ngrams or (1, 2)), edges)
+        characters = Grams(CHAR, *(self.ngrams or ((1, 2) if chinese else (2, 4))), edges)
+        both = [characters, words] if chinese else [words, Grams(SUBWORD, *(self.ngrams or (2, 5)))]
+        grams = {"char": [characters], "word": [words], "both": both}[tokens]
+        if self.lead:
+            grams.append(
+                replace(grams[0] if tokens == "word" else characters, edges=0, lead=self.lead)
+            )
         chosen = WEIGHTINGS.index(self.weighting or weighting)
-        return FeatureSet(grams, chosen, self.limits(most), self.segmenter)
+        return FeatureSet(tuple(grams), chosen, self.limits(most), self.segmenter)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ class RowsModel(Model):
         return self.settings.feature_set(data.texts)
 
     def prepare(self, data: Examples) -> None:
-        self.feature_set(data).prepare(data.texts)
+        self.feature_set(data).fit_matrix(data)
 
     def fit_rows(self, data: Examples, seed: int) -> "csr_array":
         self.featuriser, matrix = self.feature_set(data).fit_matrix(data)

@@ -4,6 +4,7 @@ It is dual coordinate descent on the squared hinge loss, one class against the r
 2008, as in liblinear). Blocks of classes are independent, so they run side by side.
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
 """A sparse matrix as kernels take it: row starts, columns, values."""
 
+Gains = Callable[[slice], np.ndarray]
+"""For a block of classes, how freely each feature's weight may grow: features by classes, or one
+column for all. A gain acts as if the feature were multiplied by its square root."""
+
 _MOST_EPOCHS = 200
 _TOLERANCE = 0.03  # Stop when an epoch moves the dual variables by this share of their sum.
 _BIAS_FEATURE = 0.25  # The square of a constant feature; a larger one slows every row's step.
@@ -29,13 +34,9 @@ def fit_svm(
     data: Examples,
     costs: np.ndarray,
     seed: int,
-    gains: np.ndarray | None = None,
+    gains: Gains | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weights (features by classes) and biases.
-
-    `costs[c]` is the cost of missing a row of class c. `gains[f, c]` scales how freely feature f's
-    weight may grow for class c, as if the feature were multiplied by its square root.
-    """
+    """Weights (features by classes) and biases. `costs[c]` is the cost of missing class c."""
     rows = matrix.indptr, matrix.indices, matrix.data
     classes = len(data.classes)
     weights = np.empty((matrix.shape[1], classes), np.float32)
@@ -48,9 +49,9 @@ def fit_svm(
         signs[:, :used] = np.where(data.members(first, first + used), 1, -1)
         ridges = np.ones((2, LANES), np.float32)
         ridges[:, :used] = 0.5 / np.stack([np.full(used, costs.min()), costs[block]])
-        gain = _aligned(0 if gains is None else len(gains))
-        if gains is not None:
-            gain[:, :used] = gains[:, block]
+        gain = _aligned(matrix.shape[1] if gains else 0)
+        if gains:
+            gain[:, :used] = gains(block)
         learnt = _aligned(matrix.shape[1] + 1)
         _solve(rows, signs, ridges, gain, learnt, seed)
         weights[:, block], bias[block] = learnt[:-1, :used], learnt[-1, :used]

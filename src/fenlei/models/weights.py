@@ -1,5 +1,6 @@
 """Linear weights, stored small, and the kernel that takes texts straight to scores."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +9,9 @@ from typing import Self
 
 import numpy as np
 
+from fenlei.data.examples import Examples
 from fenlei.features.counts import count_text, scratch_for
-from fenlei.features.featuriser import Featuriser
+from fenlei.features.featuriser import FeatureSet, Featuriser
 from fenlei.features.hashing import Recipe
 from fenlei.features.table import find
 from fenlei.features.vocabulary import TFIDF, term_weight
@@ -57,11 +59,20 @@ class WeightsModel(Model):
     weights: Quantised
     bias: np.ndarray
 
-    def keep(self, featuriser: Featuriser, weights: np.ndarray, bias: np.ndarray) -> Self:
+    @abstractmethod
+    def feature_set(self, data: Examples) -> FeatureSet: ...
+
+    def prepare(self, data: Examples) -> None:
+        self.feature_set(data).fit_matrix(data)
+
+    def keep(
+        self, featuriser: Featuriser, weights: np.ndarray, bias: np.ndarray, scale: float = 1
+    ) -> Self:
+        """Become the model with `scale` times these weights and this bias."""
         self.featuriser = featuriser
         self.weights = Quantised.of(weights[: featuriser.width])
-        self.bias = bias.astype(np.float32)
-        vars(self).pop("_blocks", None)
+        self.weights.scales[:] *= scale
+        self.bias = (scale * bias).astype(np.float32)
         return self
 
     def scores(self, texts: Texts) -> np.ndarray:
@@ -103,12 +114,12 @@ class WeightsModel(Model):
         ]
 
 
-def fold(models: Sequence[WeightsModel], shares: Sequence[float]) -> WeightsModel:
+def fold(shares: Sequence[tuple[WeightsModel, float]]) -> WeightsModel:
     """One model that scores as the weighted sum of several with the same featuriser."""
-    first = models[0]
+    first = shares[0][0]
     weights = np.zeros(first.weights.levels.shape, np.float32)
     bias = np.zeros_like(first.bias)
-    for model, share in zip(models, shares, strict=True):
+    for model, share in shares:
         weights += np.float32(share) * model.weights.matrix()
         bias += share * model.bias
     return type(first)(first.settings).keep(first.featuriser, weights, bias)

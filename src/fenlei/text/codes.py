@@ -50,6 +50,10 @@ class Codes:
     def lengths(self) -> np.ndarray:
         return self.spans[:, 1] - self.spans[:, 0]
 
+    def mark_empty(self, numbers: np.ndarray) -> None:
+        """Set the number of each empty text to -1."""
+        _mark_empty(self.spans, numbers)
+
     def text(self, row: int) -> str:
         start, end = self.spans[row]
         return (self.points[start:end] & POINT_MASK).tobytes().decode("utf-32-le")
@@ -166,3 +170,10 @@ def count_kind(points: np.ndarray, spans: np.ndarray, kind: int) -> np.ndarray:
         for position in range(spans[row, 0], spans[row, 1]):
             counts[row] += points[position] >> KIND_SHIFT == kind
     return counts
+
+
+@kernel
+def _mark_empty(spans: np.ndarray, numbers: np.ndarray) -> None:
+    for row in range(len(spans)):
+        if spans[row, 0] == spans[row, 1]:
+            numbers[row] = -1

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import filterfalse
+from itertools import accumulate, filterfalse, pairwise
 from typing import Any
 
 from fenlei.text.codes import (
@@ -78,6 +78,15 @@ class Segmenter:
         mixed = sorted(re.escape(entry) for entry in self._entries if not WORD.fullmatch(entry))
         whole = f"(?<!\\S)(?:{'|'.join(mixed)})(?!\\S)|" if mixed else ""
         return re.compile(whole + WORD.pattern)
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where the words and signs of a text lie, as its user wrote it."""
+    spans = []
+    for found in WORD.finditer(text):
+        pieces = _jieba(frozenset()).cut(found[0]) if _HAS_HAN(found[0]) else [found[0]]
+        spans += pairwise(accumulate(map(len, pieces), initial=found.start()))
+    return spans
 
 
 @lru_cache(maxsize=4)

@@ -54,11 +54,6 @@ class Texts:
             self._worked_out[key] = whole
         return whole if self._rows is None else whole[self._rows]
 
-    def forget(self) -> None:
-        """Free what has been worked out, but for the codes."""
-        for key in [key for key in self._worked_out if key != "codes"]:
-            del self._worked_out[key]
-
     def stream(self, segmenter: Segmenter, words: bool) -> Codes:
         """The codes that word n-grams, or character n-grams, are read from."""
         if not (words or segmenter.stopwords):
@@ -68,9 +63,8 @@ class Texts:
 
     def mostly_chinese(self) -> bool:
         """Whether Han carries most of the meaning; one such character says about three letters."""
-        codes = self.codes
-        han, letters = (count_kind(codes.points, codes.spans, k) for k in (HAN_LETTER, LETTER))
-        return bool(3 * han.sum() > letters.sum())
+        han, letters = self.shared("scripts", _count_scripts).sum(axis=0)
+        return bool(3 * han > letters)
 
     def mean_length(self) -> float:
         return float(self.codes.lengths.mean())
@@ -83,3 +77,8 @@ class Texts:
 
 def _encode(texts: Texts) -> Codes:
     return encode(texts.raw)
+
+
+def _count_scripts(texts: Texts) -> np.ndarray:
+    codes = texts.codes
+    return np.stack([count_kind(codes.points, codes.spans, k) for k in (HAN_LETTER, LETTER)], 1)

@@ -1,0 +1,264 @@
+"""The public object: fit, predict, save and load."""
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, NotRequired, Self, TypedDict
+
+import numpy as np
+
+from fenlei.data.examples import Examples, gather_examples
+from fenlei.data.values import as_list, as_texts
+from fenlei.errors import FenleiError, unknown
+from fenlei.features.familiarity import Familiarity
+from fenlei.models.blend import members_of
+from fenlei.runtime.checks import State
+from fenlei.scoring.explain import Phrase, explain
+from fenlei.store import file
+from fenlei.store.predictor import REASONS, About, Answers, Predictor
+
+if TYPE_CHECKING:
+    from fenlei.search.fit import Fitted
+
+FEWEST_TEXTS_TO_CALIBRATE = 50
+_PARAMETERS = ("model", "settings", "budget", "seed", "metric")
+
+
+class Guess(TypedDict):
+    label: Any
+    confidence: float
+
+
+class Record(TypedDict):
+    """One text's answer. `reason` says why `review` is true."""
+
+    predicted: Any
+    confidence: float
+    review: bool
+    reason: str | None
+    top: NotRequired[list[Guess]]
+    explanation: NotRequired[list[Phrase]]
+
+
+class Classifier:
+    """A text classifier that also works inside scikit-learn's tools.
+
+    `model` is a name from `fenlei models`, and `settings` takes the keys of `--set`. With a
+    `budget`, `fit` searches for about that many seconds. `metric` is what it chooses by.
+    """
+
+    def __init__(
+        self,
+        model: str = "auto",
+        settings: Mapping[str, Any] | None = None,
+        budget: float | None = None,
+        seed: int = 0,
+        metric: str = "accuracy",
+    ) -> None:
+        self.model = model
+        self.settings = settings
+        self.budget = budget
+        self.seed = seed
+        self.metric = metric
+
+    def fit(self, texts: Any, labels: Any, groups: Any = None) -> Self:
+        """Choose, fit and calibrate. Labels that are lists make it multi-label.
+
+        Rows with the same value in `groups` stay on one side of every split.
+        """
+        from fenlei.search.fit import fit
+        from fenlei.search.request import Request
+
+        request = Request.of(**self.get_params())
+        owners = None if groups is None else as_list(groups, "groups")
+        data = gather_examples(as_texts(texts), as_list(labels, "labels"), owners)
+        return self.adopt(fit(request, data), data)
+
+    def adopt(self, fitted: "Fitted", data: Examples) -> Self:
+        """Become the classifier for a model that was fitted on `data`."""
+        if not fitted.model.describe().features:
+            raise FenleiError(
+                "No feature is within min_df and max_df: by default, one must occur in two "
+                "different texts. Add rows, or loosen these settings (--set min_df=1)."
+            )
+        distinct = len(np.unique(data.copies))
+        sizes = mix = data.class_sizes()
+        if held_out := fitted.held_out:
+            chosen = fitted.calibration.decide(held_out.scores)
+            mix = chosen.sum(axis=0) if data.multilabel else np.bincount(chosen, None, len(sizes))
+        about = About(sizes.tolist(), distinct, len(data), (mix / max(mix.sum(), 1)).tolist())
+        calibrated = held_out is not None and distinct >= FEWEST_TEXTS_TO_CALIBRATE
+        predictor = Predictor(
+            data.classes,
+            fitted.model,
+            fitted.calibration,
+            calibrated,
+            fitted.promise,
+            Familiarity.fit(data),
+            about,
+        )
+        fitted.model.held_out = None
+        return self._become(predictor, fitted.settings)
+
+    def predict(self, texts: Any) -> Any:
+        """An array of labels, None for an empty text; for multi-label, a list of lists."""
+        predictor = self.predictor
+        if predictor.multilabel:
+            return self.labels_of(predictor.answer(as_texts(texts)))
+        best = predictor.best(as_texts(texts))
+        if self.classes_.dtype == object or (best < 0).any():
+            return self._labels[best]
+        return self.classes_[best]
+
+    def predict_proba(self, texts: Any) -> np.ndarray:
+        """A row for each text and a column for each of `classes_`."""
+        return self.predictor.answer(as_texts(texts)).probabilities
+
+    def classify(
+        self,
+        texts: Any,
+        target_accuracy: float | None = None,
+        top: int | None = None,
+        explain: bool = False,
+    ) -> list[Record]:
+        """A record for each text. Those not flagged `review` are at least `target_accuracy` right."""
+        texts = as_texts(texts)
+        answers = self.predictor.answer(texts, target_accuracy)
+        columns = self.labels_of(answers), answers.confidence.tolist(), answers.reasons.tolist()
+        records = [
+            Record(predicted=label, confidence=confidence, review=why > 0, reason=REASONS[why])
+            for label, confidence, why in zip(*columns, strict=True)
+        ]
+        if top is not None:
+            for record, guesses in zip(records, self._top(answers, top), strict=True):
+                record["top"] = guesses
+        if explain:
+            for record, phrases in zip(records, self.explain(texts), strict=True):
+                record["explanation"] = phrases
+        return records
+
+    def explain(self, texts: Any) -> list[list[Phrase]]:
+        """For each text, the stretches of it that pushed towards its most probable class."""
+        texts = as_texts(texts)
+        best = self.predictor.best(texts).tolist()
+        return [
+            explain(text, partial(self._log_odds, target)) if target >= 0 else []
+            for text, target in zip(texts, best, strict=True)
+        ]
+
+    def labels_of(self, answers: Answers) -> list[Any]:
+        """Each row's label, or for multi-label its labels with the most probable first."""
+        if not self.predictor.multilabel:
+            return self._labels[answers.chosen].tolist()
+        rows, classes = np.nonzero(answers.chosen)
+        labels = self._labels[classes[np.lexsort([-answers.probabilities[rows, classes], rows])]]
+        ends = np.cumsum(answers.chosen.sum(axis=1))
+        return [part.tolist() for part in np.split(labels, ends)[:-1]]
+
+    def score(self, texts: Any, labels: Any) -> float:
+        """Accuracy; for multi-label, the share of texts that get exactly their labels."""
+        same = set if self.predictor.multilabel else lambda label: label
+        pairs = zip(self.predict(texts), as_list(labels, "labels"), strict=True)
+        return float(np.mean([same(predicted) == same(label) for predicted, label in pairs]))
+
+    def use_device(self, device: str) -> Self:
+        """Run a network on "cpu", "cuda" or "mps". Other models always use the CPU."""
+        for member in members_of(self.predictor.model):
+            getattr(member, "use_device", lambda device: None)(device)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        file.write(path, self.state())
+
+    @property
+    def predictor(self) -> Predictor:
+        try:
+            return self.predictor_
+        except AttributeError:
+            raise FenleiError("This classifier is not fitted yet. Call fit first.") from None
+
+    def state(self) -> State:
+        # The encoder may be a folder on the training machine, and the file holds its weights.
+        settings = {k: v for k, v in self.settings_.items() if k not in ("encoder", "device")}
+        made_by = {
+            "model": self.model,
+            "settings": settings,
+            "seed": self.seed,
+            "metric": self.metric,
+        }
+        return self.predictor.state() | {"made_by": made_by}
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        made_by = state["made_by"]
+        return cls(**made_by)._become(Predictor.restore(state), dict(made_by["settings"]))
+
+    def _become(self, predictor: Predictor, settings: dict[str, Any]) -> Self:
+        self.predictor_, self.settings_ = predictor, settings
+        self.calibrated_ = predictor.calibrated
+        self._labels = np.array([*predictor.classes, None], object)
+        kinds = set(map(type, predictor.classes))
+        numeric = len(kinds) == 1 and str not in kinds
+        self.classes_ = np.array(predictor.classes) if numeric else self._labels[:-1]
+        return self
+
+    def _top(self, answers: Answers, count: int) -> list[list[Guess]]:
+        if count < 1:
+            raise FenleiError(f"--top must be at least 1, not {count}.")
+        order = np.argsort(-answers.probabilities, axis=1, kind="stable")[:, :count]
+        shares = np.take_along_axis(answers.probabilities, order, axis=1).tolist()
+        return [
+            [] if empty else [Guess(label=a, confidence=b) for a, b in zip(*row, strict=True)]
+            for empty, *row in zip(answers.empty, self._labels[order].tolist(), shares, strict=True)
+        ]
+
+    def _log_odds(self, target: int, texts: list[str]) -> np.ndarray:
+        logits = self.predictor.scores(texts).astype(np.float64) * self.predictor.calibration.slope
+        if self.predictor.multilabel:
+            return logits[:, target]
+        return logits[:, target] - np.logaddexp.reduce(np.delete(logits, target, axis=1), axis=1)
+
+    # scikit-learn's estimator protocol, written out because importing its base class is slow.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _PARAMETERS}
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Besides the constructor's arguments, `settings__KEY` sets one setting."""
+        for name, value in sorted(parameters.items()):
+            if name.startswith("settings__"):
+                self.settings = {**(self.settings or {}), name.removeprefix("settings__"): value}
+            elif name in _PARAMETERS:
+                setattr(self, name, value)
+            else:
+                raise unknown("parameter", name, [*_PARAMETERS, "settings__KEY"])
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(),
+            input_tags=InputTags(one_d_array=True, two_d_array=False, string=True),
+        )
+
+    def __getstate__(self) -> State:
+        fitted = self.state() if hasattr(self, "predictor_") else None
+        return {"parameters": self.get_params(), "fitted": fitted}
+
+    def __setstate__(self, state: State) -> None:
+        if state["fitted"]:
+            vars(self).update(vars(self.restore(state["fitted"])))
+        vars(self).update(state["parameters"])
+
+    def __repr__(self) -> str:
+        defaults = Classifier().get_params()
+        changed = (f"{k}={v!r}" for k, v in self.get_params().items() if v != defaults[k])
+        return f"Classifier({', '.join(changed)})"
+
+
+def load(path: str | os.PathLike[str]) -> Classifier:
+    """Open a model file. It holds only numbers and JSON, so opening it runs no code from it."""
+    return file.read(path, Classifier.restore)

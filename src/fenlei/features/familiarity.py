@@ -1,0 +1,106 @@
+"""Whether a text is worded like the training texts at all, whatever the model.
+
+Its terms are its pairs of Han characters and its other words, numbers aside. Its coverage is the
+share of them, by length, that at least two training texts also had.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fenlei.data.examples import Examples
+from fenlei.features.counts import Counts, gather
+from fenlei.features.hashing import hash_span, word_end
+from fenlei.features.table import build_table, find_all
+from fenlei.features.vocabulary import Limits, select, spread
+from fenlei.runtime import checks
+from fenlei.runtime.kernels import kernel
+from fenlei.text.codes import HAN_LETTER, KIND_SHIFT, LETTER, Codes, count_kind
+from fenlei.text.texts import Texts
+
+_MOST_TERMS = 100_000
+_ODDEST_SHARE = 0.01
+_SLACK = 0.6
+# Chinese texts hold stray English words, so a text with no Chinese must match far better.
+_FOREIGN_FLOOR = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    keys: np.ndarray
+    floor: float
+    floor_without_han: float
+
+    @classmethod
+    def fit(cls, data: Examples) -> "Familiarity":
+        """The floor lies well below what the oddest training texts reach without their own help."""
+        codes = data.texts.codes
+        keys, lengths, sizes = _terms(codes.points, codes.spans)
+        counts: Counts = gather(keys, lengths, sizes)
+        kept, _ = select(counts, data, Limits(most=_MOST_TERMS))
+        known_to_others = np.zeros(len(counts.keys), bool)
+        known_to_others[kept] = spread(counts, data.copies)[kept] > 2
+        coverage = _coverage(known_to_others[counts.columns], lengths, sizes)
+        floor = _SLACK * float(np.quantile(coverage, _ODDEST_SHARE))
+        chinese = _has_han(codes).mean() > 0.9
+        return cls(np.sort(counts.keys[kept]), floor, max(floor, _FOREIGN_FLOOR * chinese))
+
+    def unfamiliar(self, texts: Texts) -> np.ndarray:
+        codes = texts.codes
+        keys, lengths, sizes = _terms(codes.points, codes.spans)
+        coverage = _coverage(find_all(self._table, keys) >= 0, lengths, sizes)
+        return coverage <= np.where(_has_han(codes), self.floor, self.floor_without_han)
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        return build_table(self.keys, len(self.keys))
+
+    def state(self) -> checks.State:
+        return {"keys": self.keys, "floors": [self.floor, self.floor_without_han]}
+
+    @classmethod
+    def restore(cls, state: checks.State) -> "Familiarity":
+        return cls(checks.array(state["keys"], np.uint32, None), *map(float, state["floors"]))
+
+
+def _has_han(codes: Codes) -> np.ndarray:
+    return count_kind(codes.points, codes.spans, HAN_LETTER) > 0
+
+
+@kernel
+def _terms(points: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The key and length of every text's terms, end to end, and how many each text has."""
+    room = 0
+    for row in range(len(spans)):
+        room += spans[row, 1] - spans[row, 0]
+    keys, lengths = np.empty(room, np.uint32), np.empty(room, np.int32)
+    sizes = np.zeros(len(spans), np.int64)
+    count = 0
+    for row in range(len(spans)):
+        start, end = spans[row, 0], spans[row, 1]
+        while start < end:
+            stop, kind = word_end(points, start, end), points[start] >> KIND_SHIFT
+            if kind in (LETTER, HAN_LETTER):
+                length = min(2, stop - start) if kind == HAN_LETTER else stop - start
+                for first in range(start, stop - length + 1):
+                    keys[count] = hash_span(points, first, first + length) >> np.uint64(32)
+                    lengths[count] = length
+                    count += 1
+                    sizes[row] += 1
+            start = stop
+    return keys[:count], lengths[:count], sizes
+
+
+@kernel
+def _coverage(known: np.ndarray, lengths: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    coverage = np.empty(len(sizes))
+    first = 0
+    for row in range(len(sizes)):
+        covered = total = 0
+        for term in range(first, first + sizes[row]):
+            covered += lengths[term] * known[term]
+            total += lengths[term]
+        coverage[row] = covered / max(total, 1)
+        first += sizes[row]
+    return coverage

@@ -1,0 +1,79 @@
+"""A weighted sum of other models' scores."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from fenlei.models.base import Description, Model
+from fenlei.models.registry import MODELS, restore_model, save_model
+from fenlei.models.weights import WeightsModel, fold
+from fenlei.runtime import checks
+from fenlei.text.texts import Texts
+
+
+class Blend(Model):
+    name = "blend"
+
+    def __init__(self, members: Sequence[Model], shares: np.ndarray, bias: np.ndarray) -> None:
+        super().__init__(None)
+        self.members = members
+        self.shares = shares.astype(np.float32)
+        self.bias = bias.astype(np.float32)
+
+    def fit(self, data: object, seed: int) -> None:
+        raise TypeError("A blend is made from fitted models, by `blend`.")
+
+    def scores(self, texts: Texts) -> np.ndarray:
+        total = np.tile(self.bias, (len(texts), 1))
+        for member, share in zip(self.members, self.shares, strict=True):
+            total += share * member.scores(texts)
+        return total
+
+    def describe(self) -> Description:
+        parts = [member.describe() for member in self.members]
+        layers = [
+            f"{member.name}: {' → '.join(part.layers)}"
+            for member, part in zip(self.members, parts, strict=True)
+        ]
+        features, parameters = sum(p.features for p in parts), sum(p.parameters for p in parts)
+        return Description([*layers, "weighted sum"], features, parameters, parts[0].curves)
+
+    def state(self) -> checks.State:
+        members = [save_model(member) for member in self.members]
+        return {"members": members, "shares": self.shares, "bias": self.bias}
+
+    @classmethod
+    def restore(cls, state: checks.State, classes: int) -> Self:
+        members = [restore_model(member, classes) for member in state["members"]]
+        checks.require(members, "a blend is empty")
+        shares = checks.array(state["shares"], np.float32, len(members))
+        return cls(members, shares, checks.array(state["bias"], np.float32, classes))
+
+
+def blend(members: Sequence[Model], shares: Sequence[float], bias: np.ndarray) -> Model:
+    """The weighted sum plus `bias`, with linear members that share features folded into one."""
+    kin: dict[int, list[tuple[Model, float]]] = {}
+    for member, share in zip(members, shares, strict=True):
+        family = member.featuriser if isinstance(member, WeightsModel) else member
+        kin.setdefault(id(family), []).append((member, share))
+    merged: list[tuple[Model, float]] = []
+    for group in kin.values():
+        linear = [(member, share) for member, share in group if isinstance(member, WeightsModel)]
+        merged.append((fold(linear), 1.0) if linear else group[0])
+    first = merged[0][0]
+    if len(merged) == 1 and isinstance(first, WeightsModel):
+        first.bias += bias.astype(np.float32)
+        return first
+    return Blend([member for member, _ in merged], np.array([share for _, share in merged]), bias)
+
+
+def members_of(model: Model) -> Sequence[Model]:
+    if isinstance(model, Blend):
+        return [inner for member in model.members for inner in members_of(member)]
+    return [model]
+
+
+def is_neural(model: Model) -> bool:
+    """Whether scoring runs PyTorch, which uses every thread itself."""
+    return any(MODELS[member.name].neural for member in members_of(model))

@@ -1,0 +1,117 @@
+"""The candidates that `auto` tries: a fixed plan for the data's size, then ever wider ones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from fenlei.data.examples import Examples
+from fenlei.models.base import Model
+from fenlei.models.likeness import Centroids, ClassNames
+from fenlei.models.ngram_settings import LONG_TEXT, NgramSettings
+from fenlei.models.registry import model_type
+from fenlei.models.settings import NAME, integer, setting, show_value
+from fenlei.search.trials import Candidate
+
+SMALL_DATA = 2000
+_MOST_DOCUMENT_CHARACTERS = 1_000_000  # Beyond this, forests and L1 are slow and seldom win.
+
+
+@dataclass(frozen=True)
+class AutoSettings(NgramSettings):
+    encoder: str | None = setting(None, NAME, "Add this frozen pretrained encoder to the blend.")
+    device: str | None = setting(None, NAME, "Where the encoder runs: cpu, cuda or mps.")
+    candidates: int | None = setting(
+        None, integer(1), "Try exactly this many, which repeats a run that had a budget."
+    )
+    pca: int = setting(0, integer(0, 10_000), "Reduce to this many components for the forest.")
+
+
+def planned(data: Examples, settings: AutoSettings) -> list[Candidate]:
+    """The default candidates, the most useful first."""
+    rich = _rich_features(data, settings)
+    plan = [
+        _candidate("SVM, rare classes weighted", "linear", rich, class_weights="root"),
+        _candidate("SVM, class contrast", "linear", rich, emphasis="contrast", strength=0.8),
+        _candidate("SVM, specific features", "linear", rich, emphasis="specific", strength=0.8),
+        _candidate("SVM, common features", "linear", rich, 0.5, emphasis="common", focus=1),
+        _candidate("SVM, second feature kind", "linear", rich, 0.5, focus=2),
+        _candidate("class centroids", Centroids, rich, 0.15),
+        _candidate("class names", ClassNames, rich, 0.15),
+    ]
+    if not data.multilabel:
+        plan.insert(3, _candidate("naive Bayes", "bayes", rich, 0.15, smoothing=0.02))
+    if _is_small(data):
+        plan[1:1] = _for_small_data(data, settings)
+    if settings.encoder:
+        encoder = {"encoder": settings.encoder, "device": settings.device}
+        plan.insert(1, _candidate("frozen encoder", "embedding", encoder, 3.0))
+    return plan
+
+
+def wider(data: Examples, settings: AutoSettings, seed: int) -> Iterator[Candidate]:
+    """Endless further candidates, in an order that depends only on the seed."""
+    random = np.random.default_rng(seed)
+    given, rich = _given(settings), _rich_features(data, settings)
+
+    def pick(*options: Any) -> Any:
+        return options[random.integers(len(options))]
+
+    yield _candidate("fasttext", "fasttext", given, 0.3)
+    while True:
+        features = pick(rich, {**rich, "ngrams": pick("1-2", "1-3", "2-4"), **given})
+        if features is not rich:
+            features |= {"weighting": pick("tfidf", "tfidf", "binary"), **given}
+        own = {
+            "strength": float(f"{10 ** random.uniform(-0.8, 0.7):.2g}"),
+            "emphasis": pick("none", "common", "specific", "contrast"),
+            "class_weights": pick("none", "root"),
+            "focus": pick(0, 0, 1, 2),
+            "penalty": pick("l2", "l2", "l1") if _is_small(data) else "l2",
+        }
+        changed = {key: value for key, value in features.items() if rich.get(key) != value} | own
+        label = " ".join(f"{key}={show_value(value)}" for key, value in changed.items())
+        yield _candidate(f"linear {label}", "linear", features, 0.5, **own)
+
+
+def _is_small(data: Examples) -> bool:
+    return len(data) <= SMALL_DATA and data.texts.codes.lengths.sum() <= _MOST_DOCUMENT_CHARACTERS
+
+
+def _given(settings: AutoSettings) -> dict[str, Any]:
+    """The user's feature settings, which hold for every candidate."""
+    shared = {each.name for each in fields(NgramSettings)}
+    return {key: value for key, value in settings.changed().items() if key in shared}
+
+
+def _rich_features(data: Examples, settings: AutoSettings) -> dict[str, Any]:
+    """The features that the linear candidates share, so that they fold into one matrix."""
+    chinese, length = data.texts.mostly_chinese(), data.texts.mean_length()
+    if length > LONG_TEXT:  # A document's title and first lines say most.
+        own = {"tokens": "char" if chinese else "word", "edges": 0, "lead": 100 if chinese else 250}
+    else:
+        own = {"tokens": "both", "edges": 2 if chinese else 3, "lead": 0 if chinese else 24}
+    return own | _given(settings)
+
+
+def _for_small_data(data: Examples, settings: AutoSettings) -> list[Candidate]:
+    """With few rows, a class often hangs on whether one phrase is there at all."""
+    lengths = {"ngrams": "1-3"} if data.texts.mostly_chinese() else {}
+    present = {**lengths, "weighting": "binary", "edges": 0, **_given(settings)}
+    plan = [
+        _candidate("L1 SVM, binary features", "linear", present, 2.0, penalty="l1", strength=0.6),
+        _candidate("SVM, binary features", "linear", present, emphasis="contrast", strength=5),
+    ]
+    if not data.multilabel:
+        plan.append(_candidate("random forest", "forest", present, trees=100, pca=settings.pca))
+    return plan
+
+
+def _candidate(
+    label: str, kind: str | type[Model], shared: dict[str, Any], prior: float = 1.0, **own: Any
+) -> Candidate:
+    made = model_type(kind) if isinstance(kind, str) else kind
+    known = {each.name for each in fields(made.settings_type)}
+    settings = {key: value for key, value in shared.items() if key in known} | own
+    return Candidate(label, made(made.settings_type.parse(settings, made.name)), prior)

@@ -1,0 +1,59 @@
+"""What a user asked to have fitted, checked once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from fenlei.data.examples import Examples
+from fenlei.errors import FenleiError, unknown
+from fenlei.models.registry import AUTO, MODELS, model_type
+from fenlei.models.settings import FLAG, Settings, read_value
+from fenlei.search.plan import AutoSettings
+
+METRICS = ("accuracy", "macro_f1")
+
+
+@dataclass(frozen=True)
+class Request:
+    """`pinned` names the settings that the user gave, which tuning leaves alone."""
+
+    model: str
+    settings: Any
+    pinned: frozenset[str]
+    calibrate: bool
+    budget: float | None
+    seed: int
+    metric: str
+
+    @classmethod
+    def of(
+        cls,
+        model: str = AUTO,
+        settings: Mapping[str, Any] | None = None,
+        budget: float | None = None,
+        seed: int = 0,
+        metric: str = "accuracy",
+    ) -> "Request":
+        given = dict(settings or {})
+        calibrate = read_value("calibrate", FLAG, given.pop("calibrate", True))
+        if metric not in METRICS:
+            raise unknown("metric", metric, METRICS)
+        if budget is not None and not (isinstance(budget, Real) and 0 < budget < float("inf")):
+            raise FenleiError(f"The budget is a number of seconds above 0, not {budget!r}.")
+        if not (isinstance(seed, Integral) and 0 <= seed < 2**31):
+            raise FenleiError(f"The seed is a whole number from 0 to {2**31 - 1}, not {seed!r}.")
+        parsed = settings_type(model).parse(given, model)
+        return cls(model, parsed, frozenset(given), calibrate, budget, int(seed), metric)
+
+    def check_suits(self, data: Examples) -> None:
+        if data.multilabel and self.model != AUTO and not MODELS[self.model].multilabel:
+            able = [AUTO, *(name for name, entry in MODELS.items() if entry.multilabel)]
+            raise FenleiError(
+                f"`{self.model}` gives each text one label, but this data has several for a text. "
+                f"Choose from: {', '.join(able)}."
+            )
+
+
+def settings_type(model: str) -> type[Settings]:
+    return AutoSettings if model == AUTO else model_type(model).settings_type

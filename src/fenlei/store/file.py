@@ -1,0 +1,124 @@
+"""The model file: safetensors arrays, and one metadata key of sorted JSON with a checksum."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from fenlei.errors import FenleiError
+from fenlei.runtime.checks import State, require
+from fenlei.runtime.files import replacing
+
+FORMAT_VERSION = 1
+_KEY = "fenlei"
+_ARRAY = "$array"
+
+Restored = TypeVar("Restored")
+
+
+def to_bytes(state: State) -> bytes:
+    arrays: dict[str, np.ndarray] = {}
+    header = {"format": FORMAT_VERSION, "content": _lift_arrays(state, "", arrays)}
+    header["checksum"] = _checksum(header["content"], arrays)
+    return save(arrays, {_KEY: _canonical(header)})
+
+
+def write(path: str | os.PathLike[str], state: State) -> None:
+    data = to_bytes(state)
+    with replacing(path) as temporary:
+        temporary.write_bytes(data)
+
+
+def read(path: str | os.PathLike[str], restore: Callable[[State], Restored]) -> Restored:
+    """`restore` of the file's state. Whatever goes wrong in it means that the file is damaged."""
+    if not Path(path).is_file():
+        raise FenleiError(f"There is no model file {path}. Check the path, or run `fenlei train`.")
+    try:
+        with safe_open(path, "numpy") as file:
+            header = _header(file.metadata() or {}, path)
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        require(header["checksum"] == _checksum(header["content"], arrays), "wrong checksum")
+        return restore(_sink_arrays(header["content"], arrays))
+    except FenleiError:
+        raise
+    except OSError as error:
+        raise FenleiError(f"Cannot read {path}: {error}.") from error
+    except SafetensorError as error:
+        raise FenleiError(
+            f"{path} is not a fenlei model, or it was cut short or damaged. "
+            "Give the .fenlei file that `fenlei train` wrote, or copy it again."
+        ) from error
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+        OverflowError,
+    ) as error:
+        raise FenleiError(
+            f"The model file {path} is damaged or was altered ({error}). Copy or train it again."
+        ) from error
+
+
+def is_model_file(path: str | os.PathLike[str]) -> bool:
+    """Whether the file is meant as a model, whole or not."""
+    file = Path(path)
+    if not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        return file.suffix == ".fenlei" or opened.read(24)[8:].startswith(b'{"__metadata__"')
+
+
+def _header(metadata: dict[str, str], path: str | os.PathLike[str]) -> State:
+    if _KEY not in metadata:
+        raise FenleiError(f"{path} is not a fenlei model. Give a file that `fenlei train` wrote.")
+    header = json.loads(metadata[_KEY])
+    if header["format"] > FORMAT_VERSION:
+        raise FenleiError(
+            f"{path} was saved by a newer fenlei (format {header['format']}; this one reads up to "
+            f"{FORMAT_VERSION}). Upgrade fenlei to open it."
+        )
+    require(header["format"] == FORMAT_VERSION, "unknown format")
+    return header
+
+
+def _canonical(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False)
+
+
+def _checksum(content: Any, arrays: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(_canonical(content).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.dtype.name}{array.shape}".encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
+def _lift_arrays(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
+    """`value` as JSON, with each array moved to `arrays` and its name left behind."""
+    if isinstance(value, np.ndarray):
+        # safetensors silently scrambles an array that is not C-contiguous.
+        arrays[path] = np.asarray(value, order="C")
+        return {_ARRAY: path}
+    if isinstance(value, dict):
+        return {str(k): _lift_arrays(v, f"{path}/{k}", arrays) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_lift_arrays(item, f"{path}/{index}", arrays) for index, item in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _sink_arrays(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, dict):
+        if value.keys() == {_ARRAY}:
+            return arrays[value[_ARRAY]]
+        return {key: _sink_arrays(item, arrays) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_sink_arrays(item, arrays) for item in value]
+    return value
