@@ -1,0 +1,92 @@
+"""A pretrained encoder, fine-tuned whole under one linear layer (Devlin et al. 2019)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from torch import nn
+
+from fenlei.data.examples import Examples
+from fenlei.models.neural.devices import gains_from_bf16, pick_device
+from fenlei.models.neural.encoder import SHORTEST_WINDOW, Encoder
+from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for
+from fenlei.models.neural.parameters import outline_of, restore_weights, save_weights
+from fenlei.models.neural.pretrained import EncoderSettings, load_encoder, own_copy
+from fenlei.models.neural.training import Plan
+from fenlei.models.neural.windows import Network, Windows
+from fenlei.models.settings import Between, number, setting
+from fenlei.runtime import checks
+from fenlei.text.texts import Texts
+
+DEFAULT_ENCODERS = {
+    "chinese": "google-bert/bert-base-chinese",
+    "english": "google-bert/bert-base-uncased",
+    "other": "FacebookAI/xlm-roberta-base",
+}
+_BASE_WIDTH, _BASE_RATE = 768, 5e-5
+
+
+@dataclass(frozen=True)
+class BertSettings(EncoderSettings, TrainingSettings):
+    learning_rate: float | None = setting(
+        None, number(1e-8, 10), "The highest learning rate.", Between(1e-5, 2e-4)
+    )
+
+
+class Bert(NetworkModel):
+    name = "bert"
+    settings_type = BertSettings
+    usual_dropout = 0.1
+
+    encoder: Encoder
+    length: int
+
+    def fit(self, data: Examples, seed: int) -> None:
+        pick_device(self.settings.device)  # An absent device is refused before any download.
+        self.pretrained = load_encoder(self.settings.encoder_for(data.texts, DEFAULT_ENCODERS))
+        self.length = self.settings.window(self.pretrained)
+        super().fit(data, seed)
+        del self.pretrained
+
+    def usual_plan(self, data: Examples) -> Plan:
+        width, classes = self.pretrained.width, len(data.classes)
+        batch = self.settings.batch or (32 if len(data) >= 2000 else 16)
+        return Plan(
+            # The new layer learns slowly at this rate, and the more so the more classes it has.
+            epochs=epochs_for(max(300, 25 * classes), len(data), batch, fewest=2, most=15),
+            batch=batch,
+            learning_rate=_BASE_RATE * _BASE_WIDTH / width,  # Narrower layers take longer steps.
+            patience=3,
+            clip=1.0,
+            bf16=gains_from_bf16(pick_device(self.settings.device), width),
+        )
+
+    def build(self, data: Examples) -> Network:
+        self.encoder = own_copy(self.pretrained)
+        return Network(self.encoder, self.encoder.width, self.dropout, len(data.classes))
+
+    def inputs(self, texts: Texts) -> Windows:
+        return self.encoder.windows(texts, self.length)
+
+    def layers(self) -> list[str]:
+        return [f"{self.encoder}, fine-tuned", f"mean over tokens, in windows of {self.length}"]
+
+    @property
+    def features(self) -> int:
+        return self.encoder.vocabulary
+
+    def state(self) -> checks.State:
+        return super().state() | {
+            "encoder": self.encoder.state(),
+            "length": self.length,
+            "output": save_weights(self.network.output),
+        }
+
+    @classmethod
+    def restore(cls, state: checks.State, classes: int) -> Self:
+        model = cls(None)
+        model.encoder = encoder = Encoder.restore(state["encoder"])
+        model.length = checks.integer(state["length"], SHORTEST_WINDOW, encoder.longest)
+        network = outline_of(lambda: Network(encoder, encoder.width, 0, classes))
+        network.output = restore_weights(lambda: nn.Linear(encoder.width, classes), state["output"])
+        model.restore_network(network, state)
+        return model

@@ -1,0 +1,96 @@
+"""Where a network runs, on how many threads, and from which random state."""
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from fenlei.errors import FenleiError
+from fenlei.models.settings import Kind, read_value, setting
+from fenlei.runtime.threads import thread_count
+
+CPU = torch.device("cpu")
+_NARROWEST_FOR_BF16 = 256  # Below this width, converting costs more than it saves.
+_random_state = threading.RLock()
+
+
+def _read_device(value: Any) -> str:
+    name = str(value).strip().lower()
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]{0,2}))?", name):
+        raise ValueError(value)
+    return name
+
+
+_DEVICE = Kind("auto | cpu | cuda | cuda:N | mps", _read_device)
+
+
+def device_setting() -> Any:
+    return setting("auto", _DEVICE, "Where to run; auto takes a GPU if there is one.")
+
+
+def pick_device(name: str = "auto") -> torch.device:
+    name = read_value("device", _DEVICE, name)
+    if name == "cpu":
+        return CPU
+    present = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    present += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    chosen = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
+    if chosen not in present:
+        raise FenleiError(
+            f"PyTorch finds no device {name!r} on this machine. "
+            f"Choose from: auto, {', '.join(present)}."
+        )
+    return torch.device(chosen)
+
+
+def gains_from_bf16(device: torch.device, width: int) -> bool:
+    """Whether the hardware itself multiplies bfloat16; emulating it is slower than float32."""
+    if width < _NARROWEST_FOR_BF16:
+        return False
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def precision(device: torch.device, bf16: bool) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=bf16)
+
+
+@contextmanager
+def our_threads() -> Iterator[None]:
+    """Hold PyTorch to fenlei's number of threads."""
+    before = torch.get_num_threads()
+    if before == thread_count():
+        yield
+        return
+    torch.set_num_threads(thread_count())
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device = CPU) -> Iterator[None]:
+    """Seed PyTorch's generators, and put back the caller's state afterwards.
+
+    Dropout draws from generators that the whole process shares, so one thread enters at a time.
+    """
+    generators = [torch.default_generator]
+    if device.type == "cuda":
+        torch.cuda.init()
+        generators.append(torch.cuda.default_generators[device.index])
+    elif device.type == "mps":
+        generators.append(torch.mps._get_default_mps_generator())
+    with _random_state:
+        before = [generator.get_state() for generator in generators]
+        try:
+            for generator in generators:
+                generator.manual_seed(seed % 2**63)
+            yield
+        finally:
+            for generator, state in zip(generators, before, strict=True):
+                generator.set_state(state)

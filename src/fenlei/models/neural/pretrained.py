@@ -1,0 +1,170 @@
+"""Finding a pretrained encoder: the default for a language, a local folder, or a download."""
+
+import copy
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import huggingface_hub.constants
+import numpy as np
+import torch
+import transformers
+
+from fenlei.errors import FenleiError
+from fenlei.models.neural.devices import CPU, device_setting, seeded
+from fenlei.models.neural.encoder import (
+    SHORTEST_WINDOW,
+    Encoder,
+    Tokens,
+    positions,
+    transformer_type,
+)
+from fenlei.models.neural.parameters import round_to_half
+from fenlei.models.settings import FLAG, NAME, Settings, integer, setting
+from fenlei.runtime import checks
+from fenlei.runtime.progress import task
+from fenlei.text.texts import Texts
+
+_USUAL_WINDOW = 256
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+# The classics that the Hub also knows without their owner. Any other bare name is a folder.
+_OWNERS = {
+    f"bert-base-{kind}": "google-bert"
+    for kind in ("chinese", "cased", "uncased", "multilingual-cased", "multilingual-uncased")
+} | {
+    "roberta-base": "FacebookAI",
+    "xlm-roberta-base": "FacebookAI",
+    "distilbert-base-uncased": "distilbert",
+}
+_ONLY_ENGLISH = re.compile(r"the|and|of|to|for|with|you|my|what|how|this|that|it|is|are|not|can")
+_TEXTS_SAMPLED = 1000
+
+
+@dataclass(frozen=True)
+class EncoderSettings(Settings):
+    encoder: str | None = setting(
+        None, NAME, "A Hugging Face name (owner/model) or a folder; by default, by language."
+    )
+    length: int | None = setting(None, integer(SHORTEST_WINDOW), "Most tokens in one window.")
+    bf16: bool | None = setting(None, FLAG, "Fit in bfloat16; by default, where that is faster.")
+    device: str = device_setting()
+
+    def encoder_for(self, texts: Texts, defaults: Mapping[str, str]) -> str:
+        return self.encoder or defaults[language(texts)]
+
+    def window(self, encoder: Encoder) -> int:
+        if self.length and self.length > encoder.longest:
+            raise FenleiError(
+                f"This encoder reads at most {encoder.longest} tokens at once, so length cannot "
+                f"be {self.length}. Lower it: a longer text is still read whole, in windows."
+            )
+        return self.length or min(_USUAL_WINDOW, encoder.longest)
+
+
+def language(texts: Texts) -> str:
+    """`chinese`, `english` or `other`."""
+    if texts.mostly_chinese():
+        sample = "".join(_sample(texts))
+        kana = len(re.findall("[\u3040-\u30ff]", sample))
+        return "other" if kana > 0.1 * len(sample) else "chinese"
+    words = [word for text in _sample(texts) for word in re.findall(r"[^\W\d_]+", text[:1000])]
+    english = sum(bool(_ONLY_ENGLISH.fullmatch(word)) for word in words)
+    foreign = sum(not word.isascii() for word in words)
+    return "english" if english > 0.07 * len(words) and foreign < 0.03 * len(words) else "other"
+
+
+def _sample(texts: Texts) -> list[str]:
+    return texts.take(np.arange(0, len(texts), 1 + len(texts) // _TEXTS_SAMPLED)).normalised()
+
+
+def load_encoder(name: str, device: torch.device = CPU) -> Encoder:
+    """The encoder, loaded once and shared by all who ask: copy it before changing it."""
+    source = _locate(name)
+    # A folder may be written anew while the process lives.
+    files = sorted(source.iterdir()) if isinstance(source, Path) else []
+    version = tuple(file.stat().st_mtime_ns for file in files if file.is_file())
+    with seeded(0):  # For the layers that a checkpoint lacks; it also lets one thread load at once.
+        return _load(source, version, device)
+
+
+def own_copy(encoder: Encoder) -> Encoder:
+    return Encoder(copy.deepcopy(encoder.transformer), encoder.tokens, encoder.longest).eval()
+
+
+def _locate(name: str) -> Path | str:
+    """A folder, or else a name that cannot be a mistyped folder."""
+    folder = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises on an unknown user)
+    if os.path.isdir(folder):  # noqa: PTH112 (pathlib raises on a name that is too long)
+        if not (folder / "config.json").is_file():
+            raise FenleiError(
+                f"The folder {name} holds no encoder: it has no config.json. "
+                "Give the folder that has the configuration, the weights and the tokenizer."
+            )
+        return folder.resolve()
+    if name in _OWNERS:
+        return f"{_OWNERS[name]}/{name}"
+    if _HUB_NAME.fullmatch(name) and not os.path.lexists(folder.parent):
+        return name
+    raise FenleiError(
+        f"There is no encoder folder {name}, and nothing was downloaded. Check the path, or give "
+        "a Hugging Face name as owner/model, such as google-bert/bert-base-chinese."
+    )
+
+
+@lru_cache(maxsize=4)
+def _load(source: Path | str, version: tuple[int, ...], device: torch.device) -> Encoder:
+    try:
+        with _quiet_and_private(), task(f"Loading {source}"):
+            encoder = _read(source)
+    except Exception as error:  # The Hub, transformers and tokenizers share no base class.
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
+        if isinstance(source, Path):
+            raise FenleiError(
+                f"The folder {source} holds no usable encoder: {cause}. It needs config.json, the "
+                "weights and the tokenizer, for a model that runs without code of its own."
+            ) from error
+        raise FenleiError(
+            f"Cannot get the encoder {source}: {cause}. Check the name and the connection. Or, "
+            f"on a machine that is online, run `hf download {source} --local-dir FOLDER`, copy "
+            "that folder here, and pass --set encoder=FOLDER."
+        ) from error
+    round_to_half(encoder)
+    return encoder.to(device).eval()
+
+
+def _read(source: Path | str) -> Encoder:
+    options = {"trust_remote_code": False, "local_files_only": isinstance(source, Path)}
+    config = transformers.AutoConfig.from_pretrained(source, **options)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+    # Where files or weights are missing, transformers makes up empty or random ones.
+    checks.require(len(tokenizer) > len(tokenizer.all_special_ids), "its tokenizer is missing")
+    transformer, report = transformer_type(config).from_pretrained(
+        source, dtype=torch.float32, weights_only=True, output_loading_info=True, **options
+    )
+    missing = [name for name in report["missing_keys"] if "pooler" not in name]
+    checks.require(not missing, f"{len(missing)} of its weights are missing")
+    tokens = Tokens.from_json(tokenizer.backend_tokenizer.to_str())
+    return Encoder(
+        transformer, tokens, int(min(tokenizer.model_max_length, positions(transformer)))
+    )
+
+
+@contextmanager
+def _quiet_and_private() -> Iterator[None]:
+    """No telemetry, no request that the Hub convert the weights, and no report of unused heads."""
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    logging = transformers.logging
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,146 @@
+"""Convolutions over token embeddings: side by side (Kim 2014), or in stacked blocks."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fenlei.data.examples import Examples
+from fenlei.errors import FenleiError
+from fenlei.models.neural.tokens import (
+    DEEPEST,
+    WIDEST,
+    Shape,
+    TokenNetwork,
+    TokenNetworkSettings,
+    TokenReader,
+    units,
+)
+from fenlei.models.settings import choice, integer, integers, setting, show_value
+from fenlei.runtime import checks
+
+_WIDEST_KERNEL = 64
+_USUAL = {
+    "parallel": {"widths": (1, 2, 3, 4), "filters": (128,), "dense": 0},
+    "stacked": {"widths": (3,), "filters": (128, 128), "dense": 128},
+}
+
+
+@dataclass(frozen=True)
+class TextCnnSettings(TokenNetworkSettings):
+    layout: str = setting(
+        "parallel", choice(*_USUAL), "Convolutions side by side, or one after another."
+    )
+    widths: tuple[int, ...] | None = setting(
+        None,
+        integers(1, _WIDEST_KERNEL, "2-3-4"),
+        "Tokens that each convolution spans; one number serves all.",
+        ("1-2-3", "2-3-4", "3-4-5"),
+    )
+    filters: tuple[int, ...] | None = setting(
+        None,
+        integers(1, WIDEST, "32-64"),
+        "Filters of each convolution; one number serves all.",
+        ("64", "128", "256"),
+    )
+    pool: int = setting(2, integer(1, _WIDEST_KERNEL), "Width of the pooling in a stacked block.")
+    dense: int | None = setting(
+        None, integer(0, WIDEST), "Units of a last hidden layer; 0 is none."
+    )
+
+
+class _Convolutions(TokenReader):
+    stacked: bool
+
+    def __init__(self, vocabulary: int, shape: Shape, dropout: float) -> None:
+        super().__init__(vocabulary, shape, dropout)
+        checks.integer(len(shape["widths"]), 1, DEEPEST)
+        self.widths = [checks.integer(width, 1, _WIDEST_KERNEL) for width in shape["widths"]]
+        self.filters = list(map(units, shape["filters"]))
+        self.pool = checks.integer(shape["pool"], 1, _WIDEST_KERNEL)
+        self.dropout = nn.Dropout(dropout)
+        sources = [self.dim, *self.filters[:-1]] if self.stacked else [self.dim] * len(self.widths)
+        self.convolutions = nn.ModuleList(
+            nn.Conv1d(source, filters, width, padding=width // 2)
+            for source, filters, width in zip(sources, self.filters, self.widths, strict=True)
+        )
+        self.width = self.filters[-1] if self.stacked else sum(self.filters)
+        self.dense = nn.Linear(self.width, units(shape["dense"])) if shape["dense"] else None
+        self.width = shape["dense"] or self.width
+
+    def forward(self, tokens: Tensor, lengths: Tensor, counts: Tensor) -> Tensor:
+        features = super().forward(tokens, lengths, counts)
+        return self.dense(features).relu() if self.dense else features
+
+    def _last_layers(self) -> list[str]:
+        return ["maximum over the text", *[f"dense {self.width}, ReLU"] * bool(self.dense)]
+
+
+def _convolve(convolution: nn.Module, states: Tensor, inside: Tensor) -> Tensor:
+    """No value is negative, so the zeros left for the padding never win a maximum."""
+    return (convolution(states)[..., : states.shape[2]] * inside[:, None]).relu_()
+
+
+class _Parallel(_Convolutions):
+    stacked = False
+
+    def read(self, tokens: Tensor, inside: Tensor) -> Tensor:
+        states = self.embed(tokens, inside).transpose(1, 2).contiguous()
+        found = [_convolve(each, states, inside).max(2).values for each in self.convolutions]
+        return torch.cat(found, 1)
+
+    def layers(self) -> list[str]:
+        sides = (f"{n} of width {w}" for n, w in zip(self.filters, self.widths, strict=True))
+        return [f"convolutions side by side: {', '.join(sides)}", *self._last_layers()]
+
+
+class _Stacked(_Convolutions):
+    stacked = True
+
+    def read(self, tokens: Tensor, inside: Tensor) -> Tensor:
+        states = self.embed(tokens, inside).transpose(1, 2)
+        for convolution in self.convolutions:
+            states = _convolve(convolution, states, inside)
+            states = self.dropout(functional.max_pool1d(states, self.pool, ceil_mode=True))
+            inside = inside[:, :: self.pool]
+        return states.max(2).values
+
+    def layers(self) -> list[str]:
+        blocks = [
+            f"convolution {filters} of width {width}, max-pool {self.pool}"
+            for filters, width in zip(self.filters, self.widths, strict=True)
+        ]
+        return [*blocks, *self._last_layers()]
+
+
+class TextCnn(TokenNetwork):
+    name = "textcnn"
+    settings_type = TextCnnSettings
+
+    def reader_shape(self, data: Examples) -> Shape:
+        settings = self.settings
+        given = {key: getattr(settings, key) for key in ("widths", "filters", "dense")}
+        shape: Shape = _USUAL[settings.layout] | {k: v for k, v in given.items() if v is not None}
+        widths, filters = shape["widths"], shape["filters"]
+        # A list that the user gave decides how many convolutions there are.
+        if given["widths"] is None and len(filters) not in (1, len(widths)):
+            widths = widths if len(widths) == 1 else tuple(range(1, len(filters) + 1))
+        if given["filters"] is None and len(widths) > 1:
+            filters = filters[:1]
+        count = max(len(widths), len(filters))
+        if count > DEEPEST or not {len(widths), len(filters)} <= {1, count}:
+            raise FenleiError(
+                f"widths={show_value(widths)} does not go with filters={show_value(filters)}. "
+                f"Give one number for all convolutions, or one for each of at most {DEEPEST}."
+            )
+        return shape | {
+            "layout": settings.layout,
+            "widths": list(widths) * (count // len(widths)),
+            "filters": list(filters) * (count // len(filters)),
+            "pool": settings.pool,
+        }
+
+    @classmethod
+    def reader_type(cls, shape: Shape) -> type[TokenReader]:
+        return {"parallel": _Parallel, "stacked": _Stacked}[shape["layout"]]

@@ -1,0 +1,164 @@
+"""The base of the networks that read a text token by token, from embeddings that they learn."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fenlei.data.examples import Examples
+from fenlei.errors import FenleiError
+from fenlei.features.sequences import UNKNOWN, Lexicon
+from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for, usual_batch
+from fenlei.models.neural.parameters import restore_weights, save_weights
+from fenlei.models.neural.training import Plan
+from fenlei.models.neural.vectors import read_vectors
+from fenlei.models.neural.windows import Network, WindowReader, Windows
+from fenlei.models.ngram_settings import TokenSettings
+from fenlei.models.settings import NAME, integer, number, setting
+from fenlei.runtime import checks
+from fenlei.text.texts import Texts
+
+WIDEST = 4096
+"""The most units in any layer."""
+DEEPEST = 16
+"""The most layers of any one kind."""
+
+_USUAL_DIM = 128
+_MOST_TOKENS = 30_000
+_LONGEST_WINDOW = 16_384
+_EMBEDDING_SPREAD = 0.1
+
+Shape = dict[str, Any]
+"""A reader's sizes as JSON values: what it is built from, in fitting and in loading alike."""
+
+
+@dataclass(frozen=True)
+class TokenNetworkSettings(TrainingSettings, TokenSettings):
+    dim: int | None = setting(None, integer(1, WIDEST), "Size of each embedding.", (64, 128, 256))
+    vectors: str | None = setting(None, NAME, "A word2vec text file to start the embeddings from.")
+    length: int = setting(400, integer(2, _LONGEST_WINDOW), "Most tokens in one window.")
+    token_dropout: float | None = setting(
+        None, number(0, 0.9), "Share of the tokens hidden in training.", (0.0, 0.1, 0.2, 0.3)
+    )
+
+
+class TokenReader(WindowReader):
+    room = 16_384
+    token_dropout = 0.0
+
+    def __init__(self, vocabulary: int, shape: Shape, dropout: float) -> None:
+        super().__init__()
+        self.dim = units(shape["dim"])
+        self.embeddings = nn.Parameter(torch.empty(vocabulary, self.dim))
+
+    def embed(self, tokens: Tensor, inside: Tensor) -> Tensor:
+        """Windows by tokens by `dim`, with zeros for the padding."""
+        if self.training and self.token_dropout:
+            hidden = torch.rand(tokens.shape, device=tokens.device) < self.token_dropout
+            tokens = tokens.masked_fill(hidden, UNKNOWN)
+        return nn.functional.embedding(tokens, self.embeddings) * inside[..., None]
+
+    def layers(self) -> list[str]:
+        raise NotImplementedError
+
+
+def units(value: Any) -> int:
+    return checks.integer(value, 1, WIDEST)
+
+
+class TokenNetwork(NetworkModel):
+    usual_dropout = 0.3
+    usual_learning_rate: ClassVar[float] = 3e-3
+
+    lexicon: Lexicon
+    shape: Shape
+    reader: TokenReader
+
+    @abstractmethod
+    def reader_shape(self, data: Examples) -> Shape:
+        """The reader's sizes, apart from `dim`."""
+
+    @classmethod
+    @abstractmethod
+    def reader_type(cls, shape: Shape) -> type[TokenReader]: ...
+
+    def usual_plan(self, data: Examples) -> Plan:
+        batch = self.settings.batch or usual_batch(len(data))
+        epochs = epochs_for(2500, len(data), batch, fewest=4, most=30)
+        return Plan(
+            epochs,
+            batch,
+            self.usual_learning_rate,
+            patience=max(3, epochs // 2),
+            smoothing=0.1,
+            clip=5.0,
+        )
+
+    def build(self, data: Examples) -> Network:
+        settings = self.settings
+        by_character = data.texts.mostly_chinese() and not settings.dictionary
+        tokens = settings.tokens or ("char" if by_character else "word")
+        self.lexicon = Lexicon.fit(data, tokens, settings.limits(_MOST_TOKENS), settings.segmenter)
+        embeddings = self._first_embeddings()
+        self.shape = {"dim": embeddings.shape[1], "length": settings.length}
+        self.shape |= self.reader_shape(data)
+        network = self._network(self.dropout, len(data.classes))
+        self.reader.embeddings = nn.Parameter(embeddings)
+        hidden = settings.token_dropout
+        self.reader.token_dropout = (
+            (0.1 if len(data) > 20_000 else 0.2) if hidden is None else hidden
+        )
+        return network
+
+    def _network(self, dropout: float, classes: int) -> Network:
+        self.reader = self.reader_type(self.shape)(len(self.lexicon), self.shape, dropout)
+        return Network(self.reader, self.reader.width, dropout, classes)
+
+    def _first_embeddings(self) -> Tensor:
+        dim, file = self.settings.dim, self.settings.vectors
+        if file is None:
+            return torch.randn(len(self.lexicon), dim or _USUAL_DIM) * _EMBEDDING_SPREAD
+        vectors = read_vectors(file, self.lexicon)
+        known = torch.from_numpy(np.stack(list(vectors.values())))
+        if dim not in (None, known.shape[1]) or known.shape[1] > WIDEST:
+            raise FenleiError(
+                f"The vectors in {file} have {known.shape[1]} numbers each, not "
+                f"{dim or f'at most {WIDEST}'}. Leave dim unset, or choose other vectors."
+            )
+        embeddings = torch.randn(len(self.lexicon), known.shape[1])
+        # Brought to the scale of the random ones, which the learning rate is chosen for.
+        embeddings[list(vectors)] = known / known.square().mean().sqrt().clamp(min=1e-12)
+        return embeddings * _EMBEDDING_SPREAD
+
+    def inputs(self, texts: Texts) -> Windows:
+        return Windows(self.lexicon.sequences(texts), self.shape["length"], self.reader.room)
+
+    def layers(self) -> list[str]:
+        return [f"embedding {self.reader.dim} of {self.lexicon}", *self.reader.layers()]
+
+    @property
+    def features(self) -> int:
+        return len(self.lexicon) - 1
+
+    def state(self) -> checks.State:
+        return super().state() | {
+            "features": self.lexicon.state(),
+            "shape": dict(self.shape),
+            "weights": save_weights(self.network),
+        }
+
+    @classmethod
+    def restore(cls, state: checks.State, classes: int) -> Self:
+        model = cls(None)
+        model.lexicon, model.shape = Lexicon.restore(state["features"]), dict(state["shape"])
+        checks.integer(model.shape["length"], 2, _LONGEST_WINDOW)
+        network = restore_weights(lambda: model._network(0, classes), state["weights"])
+        model.restore_network(network, state)
+        return model
+
+
+def masked_maximum(states: Tensor, inside: Tensor, along: int) -> Tensor:
+    return states.masked_fill(~inside, -torch.inf).max(along).values
