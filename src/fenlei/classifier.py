@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Any, NotRequired, Self, TypedDict
 
@@ -72,15 +73,10 @@ class Classifier:
         request = Request.of(**self.get_params())
         owners = None if groups is None else as_list(groups, "groups")
         data = gather_examples(as_texts(texts), as_list(labels, "labels"), owners)
-        return self.adopt(fit(request, data), data)
+        return self.adopt(fit(request, data).usable(), data)
 
     def adopt(self, fitted: "Fitted", data: Examples) -> Self:
         """Become the classifier for a model that was fitted on `data`."""
-        if not fitted.model.describe().features:
-            raise FenleiError(
-                "No feature is within min_df and max_df: by default, one must occur in two "
-                "different texts. Add rows, or loosen these settings (--set min_df=1)."
-            )
         distinct = len(np.unique(data.copies))
         sizes = mix = data.class_sizes()
         if held_out := fitted.held_out:
@@ -161,11 +157,23 @@ class Classifier:
         pairs = zip(self.predict(texts), as_list(labels, "labels"), strict=True)
         return float(np.mean([same(predicted) == same(label) for predicted, label in pairs]))
 
-    def use_device(self, device: str) -> Self:
-        """Run a network on "cpu", "cuda" or "mps". Other models always use the CPU."""
-        for member in members_of(self.predictor.model):
-            getattr(member, "use_device", lambda device: None)(device)
-        return self
+    def describe(self) -> dict[str, Any]:
+        """What the model is, what it was trained on and how it scored, as JSON values."""
+        predictor = self.predictor
+        made_of = predictor.model.describe()
+        return asdict(predictor.about) | {
+            "model": self.model,
+            "settings": self.settings_,
+            "format": file.FORMAT_VERSION,
+            "classes": predictor.classes,
+            "multilabel": predictor.multilabel,
+            "layers": made_of.layers,
+            "features": made_of.features,
+            "parameters": made_of.parameters,
+            "calibrated": predictor.calibrated,
+            "target_accuracy": predictor.target_accuracy(),
+            "holds_rows": any(member.holds_rows for member in members_of(predictor.model)),
+        }
 
     def save(self, path: str | os.PathLike[str]) -> None:
         file.write(path, self.state())
@@ -203,13 +211,11 @@ class Classifier:
         return self
 
     def _top(self, answers: Answers, count: int) -> list[list[Guess]]:
-        if count < 1:
-            raise FenleiError(f"--top must be at least 1, not {count}.")
-        order = np.argsort(-answers.probabilities, axis=1, kind="stable")[:, :count]
-        shares = np.take_along_axis(answers.probabilities, order, axis=1).tolist()
+        order, shares = answers.top(count)
+        rows = zip(self._labels[order].tolist(), shares.tolist(), strict=True)
         return [
-            [] if empty else [Guess(label=a, confidence=b) for a, b in zip(*row, strict=True)]
-            for empty, *row in zip(answers.empty, self._labels[order].tolist(), shares, strict=True)
+            [Guess(label=a, confidence=b) for a, b in zip(*row, strict=True) if a is not None]
+            for row in rows
         ]
 
     def _log_odds(self, target: int, texts: list[str]) -> np.ndarray:
@@ -259,6 +265,13 @@ class Classifier:
         return f"Classifier({', '.join(changed)})"
 
 
-def load(path: str | os.PathLike[str]) -> Classifier:
-    """Open a model file. It holds only numbers and JSON, so opening it runs no code from it."""
-    return file.read(path, Classifier.restore)
+def load(path: str | os.PathLike[str], device: str | None = None) -> Classifier:
+    """Open a model file. It holds only numbers and JSON, so opening it runs no code from it.
+
+    `device` ("cpu", "cuda" or "mps") is where a network runs; other models always use the CPU.
+    """
+    classifier = file.read(path, Classifier.restore)
+    for member in members_of(classifier.predictor.model):
+        if device and hasattr(member, "use_device"):
+            member.use_device(device)
+    return classifier

@@ -17,7 +17,7 @@ _NEAR = 56  # Equal hashes out of 64: an overlap of about 7/8.
 _SHORTEST_MASKED = 8
 _SHARD_ROWS = 8192
 # With fewer groups than this, the near copies are the data's templates and nothing could be split.
-_FEWEST_GROUPS = 10
+FEWEST_GROUPS = 10
 
 _MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
 _HALF = np.uint64(32)
@@ -39,7 +39,7 @@ def split_groups(codes: Codes, copies: np.ndarray, owners: np.ndarray | None) ->
     """A number for each row, shared by copies, near copies and the rows of one owner."""
     _, firsts, distinct = np.unique(copies, return_index=True, return_inverse=True)
     groups = _join(near_copies(codes[firsts])[distinct], owners)
-    return groups if groups.max() + 1 >= _FEWEST_GROUPS else _join(distinct, owners)
+    return groups if groups.max() + 1 >= FEWEST_GROUPS else _join(distinct, owners)
 
 
 def near_copies(codes: Codes) -> np.ndarray:

@@ -85,7 +85,7 @@ def gather_examples(
             "add some, or choose another column with --label."
         )
     copies = np.unique(text_hashes(everything.codes[rows]), return_inverse=True)[1]
-    owners = None if groups is None else _number_owners([groups[r] for r in rows.tolist()], copies)
+    owners = number_owners(groups, rows, copies)
     keys = [*(np.packbits(targets, axis=1).T if targets.ndim == 2 else [targets]), copies]
     order = np.lexsort(keys if owners is None else [owners, *keys])
     return Examples(everything.take(rows), targets, classes, copies, owners, rows).take(order)
@@ -117,9 +117,13 @@ def _sorted_classes(labels: set[Any]) -> list[Any]:
     return sorted(classes, key=lambda label: (isinstance(label, str), label))
 
 
-def _number_owners(groups: Sequence[Any], copies: np.ndarray) -> np.ndarray:
-    """A row with a blank group belongs with its copies alone."""
-    names = [str(group) for group in groups]
+def number_owners(
+    groups: Sequence[Any] | None, rows: np.ndarray, copies: np.ndarray
+) -> np.ndarray | None:
+    """A number for the group of each of `rows`. One with a blank group goes with its copies."""
+    if groups is None:
+        return None
+    names = [str(groups[row]) for row in rows.tolist()]
     distinct = sorted(set(names))
     blank = np.isin(names, ["", "None", "nan", "<NA>"])
     return np.where(blank, len(distinct) + copies, number_values(names, distinct))

@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fenlei.data.examples import Examples
+from fenlei.errors import FenleiError
 from fenlei.models.base import HeldOut, Model
 from fenlei.models.blend import blend
 from fenlei.models.registry import AUTO
@@ -32,6 +33,15 @@ class Fitted:
     held_out: HeldOut | None
     settings: dict[str, Any]
     ranking: list[Ranked]
+
+    def usable(self) -> "Fitted":
+        """Refuse a model that reads nothing. One fold's model may be so; the user's may not."""
+        if not self.model.describe().features:
+            raise FenleiError(
+                "No feature is within min_df and max_df: by default, one must occur in two "
+                "different texts. Add rows, or loosen these settings (--set min_df=1)."
+            )
+        return self
 
 
 def fit(request: Request, data: Examples, deadline: float | None = None) -> Fitted:

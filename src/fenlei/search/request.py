@@ -1,7 +1,7 @@
 """What a user asked to have fitted, checked once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -57,3 +57,9 @@ class Request:
 
 def settings_type(model: str) -> type[Settings]:
     return AutoSettings if model == AUTO else model_type(model).settings_type
+
+
+def with_device(model: str, settings: Mapping[str, Any], device: str | None) -> dict[str, Any]:
+    """The settings, with the device among them if this model can use one."""
+    usable = device and any(each.name == "device" for each in fields(settings_type(model)))
+    return {**settings, "device": device} if usable else dict(settings)

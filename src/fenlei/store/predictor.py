@@ -66,6 +66,20 @@ class Answers:
     def empty(self) -> np.ndarray:
         return self.reasons == _EMPTY
 
+    def class_counts(self) -> np.ndarray:
+        if self.chosen.ndim == 2:
+            return self.chosen.sum(axis=0)
+        return np.bincount(self.chosen[self.chosen >= 0], minlength=self.probabilities.shape[1])
+
+    def top(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's likeliest classes (-1 for an empty text) and their probabilities."""
+        if count < 1:
+            raise FenleiError(f"--top must be at least 1, not {count}.")
+        order = np.argsort(-self.probabilities, axis=1, kind="stable")[:, :count]
+        shares = np.take_along_axis(self.probabilities, order, axis=1)
+        order[self.empty], shares[self.empty] = -1, 0
+        return order, shares
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
@@ -100,7 +114,7 @@ class Predictor:
         parts = self._by_chunk(self._best, texts)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def answer(self, texts: Sequence[str], target_accuracy: float | None = None) -> Answers:
+    def answer(self, texts: Sequence[str] | Texts, target_accuracy: float | None = None) -> Answers:
         target = self.target_accuracy(target_accuracy)
         threshold = self.promise.threshold(target) if self.promise and target else np.inf
         parts = self._by_chunk(lambda chunk: self._answer(chunk, threshold), texts)
@@ -129,7 +143,9 @@ class Predictor:
         reasons[empty] = _EMPTY
         return probabilities, chosen, confidence, reasons
 
-    def _by_chunk(self, work: Callable[[Texts], Part], texts: Sequence[str]) -> list[Part]:
+    def _by_chunk(self, work: Callable[[Texts], Part], texts: Sequence[str] | Texts) -> list[Part]:
+        if isinstance(texts, Texts):  # Its features may be worked out already.
+            return [work(texts)]
         if len(texts) <= _FEW_TEXTS or self._neural:
             return [work(Texts(texts))]
         sample = texts[:: len(texts) // _FEW_TEXTS]

@@ -1,0 +1,115 @@
+"""Results go to standard output; progress and notes go to standard error."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from fenlei.runtime.progress import Advance, Display
+
+# A label from a file must not be able to move the cursor or recolour the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def show(text: str = "") -> None:
+    print(_plain(text))
+
+
+def say(text: str) -> None:
+    sys.stdout.flush()
+    print(_plain(text), file=sys.stderr, flush=True)
+
+
+def say_notes(notes: Iterable[Any]) -> None:
+    for note in notes:
+        say(f"Note: {note}")
+
+
+def show_json(result: Any) -> None:
+    print(json.dumps(result, ensure_ascii=False))
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], align: str = "") -> None:
+    """Columns line up under Chinese too, and are never cut. `align` has < or > for each column;
+    by default only the first is on the left."""
+    cells = [[" ".join(_plain(str(cell)).split()) for cell in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    sides = (align or "<").ljust(len(widths), ">")
+    for row in cells:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = [c + g if s == "<" else g + c for c, g, s in zip(row, gaps, sides, strict=True)]
+        show(("  " + "  ".join(padded)).rstrip())
+
+
+def command_line(words: Sequence[str]) -> str:
+    """The words quoted for this system's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def show_progress() -> Display:
+    """Bars on a terminal; elsewhere, one line for each outermost task."""
+    return _Bars().task if sys.stderr.isatty() else _Lines().task
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self.depth = 0
+
+    @contextmanager
+    def task(self, description: str, total: float | None) -> Iterator[Advance]:
+        if not self.depth:
+            say(f"{description}...")
+        self.depth += 1
+        try:
+            yield lambda amount: None
+        finally:
+            self.depth -= 1
+
+
+class _Bars:
+    def __init__(self) -> None:
+        self.bars: Any = None
+
+    @contextmanager
+    def task(self, description: str, total: float | None) -> Iterator[Advance]:
+        outermost = self.bars is None
+        if outermost:
+            self.bars = _new_bars()
+            self.bars.start()
+        bars = self.bars
+        task = bars.add_task(_plain(description), total=total)
+        try:
+            yield lambda amount: bars.advance(task, amount)
+        finally:
+            bars.remove_task(task)
+            if outermost:
+                bars.stop()
+                self.bars = None
+
+
+def _new_bars() -> Any:
+    from rich import progress
+    from rich.console import Console
+
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+
+
+def _plain(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
+
+
+def _width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)

@@ -1,0 +1,61 @@
+"""Small seeded data for tests. Every text is made up here."""
+
+import random
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+TICKETS = ROOT / "examples" / "tickets.csv"
+
+TOPICS = {
+    "体育": ["足球", "比赛", "冠军", "球队", "教练", "进球", "联赛", "跑步"],
+    "美食": ["火锅", "面条", "好吃", "餐厅", "厨师", "甜点", "米饭", "饺子"],
+    "财经": ["股票", "银行", "利率", "基金", "投资", "上涨", "债券", "货币"],
+}
+FILLER = [
+    "今天",
+    "我们",
+    "听说",
+    "这个",
+    "已经",
+    "大家",
+    "可能",
+    "非常",
+    "消息",
+    "最近",
+    "还有",
+    "一起",
+]
+
+
+def separable(rows=90, seed=0, topics=TOPICS):
+    """Texts of topic words and filler, and their topics, which take turns."""
+    rng = random.Random(seed)
+    names = list(topics)
+    labels = [names[row % len(names)] for row in range(rows)]
+    return [_sentence(rng, [topics[label]]) for label in labels], labels
+
+
+def multilabel(rows=150, seed=0):
+    rng = random.Random(seed)
+    labels = [sorted(rng.sample(list(TOPICS), rng.choice([1, 2]))) for _ in range(rows)]
+    return [_sentence(rng, [TOPICS[label] for label in row]) for row in labels], labels
+
+
+def noisy(rows=600, seed=0, wrong=0.1):
+    """Like `separable`, but this share of the texts is filler alone and cannot be told apart."""
+    rng = random.Random(seed)
+    texts, labels = separable(rows, seed)
+    return [_sentence(rng, [FILLER]) if rng.random() < wrong else text for text in texts], labels
+
+
+def unrelated(rows, seed=0):
+    """Texts of random words, which share words but no meaning."""
+    rng = random.Random(seed)
+    words = FILLER + [word for topic in TOPICS.values() for word in topic]
+    return ["".join(rng.sample(words, 10)) for _ in range(rows)]
+
+
+def _sentence(rng, topics):
+    words = rng.sample(FILLER, 3) + [word for topic in topics for word in rng.sample(topic, 4)]
+    rng.shuffle(words)
+    return "".join(words)
