@@ -40,6 +40,8 @@ def streamed(source, model, **options):
         ["[1]"],
         ['{"a" is odd', "x"],
         ["a\tb"],
+        ["Question, if I may", "Thanks, bye"],
+        ["text,label"],
     ],
 )
 def test_plain_text_is_one_text_a_line(pipe, model, lines):

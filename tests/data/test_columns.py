@@ -90,6 +90,12 @@ def test_spellings_merge():
     assert labelled(["a", "A"]).labels == labelled(["A", "a"]).labels
 
 
+@pytest.mark.parametrize("labels", [["1", "1.0"], ["ham", "ham."], ["1.0", "2.0"]])
+def test_doubtful_spellings_are_kept_and_pointed_out(labels):
+    data = labelled(labels)
+    assert data.labels == labels and len(data.notes) == 1
+
+
 @pytest.mark.parametrize(
     ("labels", "options"),
     [

@@ -88,6 +88,17 @@ def test_stray_quotes_lose_nothing(save, separator, odd):
     assert read(save("a.txt", f"label{separator}text\n{lines}")).texts == texts
 
 
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_numbered_list_in_a_cell_is_not_rows(save, end):
+    content = 'label,text\n1,"fine, thanks"\n1,plain\n2,dull\n2,flat\n1,"Found:\n1,one\n2,two"\n1,x'
+    assert read(save("a.csv", content + end)).texts[4] == "Found:\n1,one\n2,two"
+
+
+def test_long_texts_of_many_lines(save):
+    rows = [[f"第{n}篇\n" + "这是很长的一段, 还有下文\n" * 900, "ab"[n % 2]] for n in range(30)]
+    assert read_pairs(save("a.txt", rows, delimiter=";")) == rows
+
+
 @pytest.mark.parametrize("header", [True, False])
 @pytest.mark.parametrize("order", [1, -1])
 def test_unquoted_commas_stay_in_the_text(save, header, order):
@@ -121,7 +132,10 @@ def test_labels_that_are_also_column_names(save):
     assert read_pairs(save("a.csv", rows)) == rows
 
 
-@pytest.mark.parametrize("header", [["客户原话", "问题分类"], ["var_1", "var_2"], ["0", "1"]])
+@pytest.mark.parametrize(
+    "header",
+    [["客户原话", "问题分类"], ["var_1", "var_2"], ["Customer message", "Dept"], ["0", "1"]],
+)
 def test_unfamiliar_headers(save, pairs, header):
     assert read_pairs(save("a.csv", [header, *pairs])) == pairs
 

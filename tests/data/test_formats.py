@@ -123,7 +123,7 @@ def test_missing_and_empty(save, tmp_path, content, message):
         read(tmp_path / "a.csv" if content is None else save("a.csv", content))
 
 
-@pytest.mark.parametrize("source", [[], None, 3, ""])
+@pytest.mark.parametrize("source", [[], None, 3, "", "a\0"])
 def test_not_a_source(source):
     with pytest.raises(FenleiError):
         read(source)

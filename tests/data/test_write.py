@@ -65,6 +65,11 @@ def test_fasttext_lines(tmp_path):
         convert(pl.DataFrame({"text": ["x", "y"], "label": ["a b", "a_b"]}), tmp_path / "b.txt")
 
 
+def test_an_output_that_cannot_be_written(save):
+    with pytest.raises(FenleiError, match="Cannot write"):
+        write_table(pl.DataFrame({"text": ["one"]}), save("a.txt", "") / "b.csv")
+
+
 def test_check_format():
     assert [check_format(name) for name in ("a.CSV", "a.ndjson.gz")] == ["csv", "jsonl"]
     for name in ("a.xls", "a", "a.txt", "a.xlsx.gz"):

@@ -12,9 +12,9 @@ from fenlei.data.table import Table, as_text, is_blank, is_unnamed
 from fenlei.errors import FenleiError, unknown
 
 _SAMPLE_ROWS = 2000
-_FIGURE = r"\A[-+]?\d[\d.,:/\-eE+ T%Z]*\z"
-_CODE = r"\A(?:[A-Za-z_\-./#]*\d[A-Za-z0-9_\-./#]*|https?://\S+)\z"
-_DATE = r"\A\d{4}[-/.年]\d\d?[-/.月]\d\d?"
+_FIGURE = r"\A[-+]?[0-9][0-9.,:/\-eE+ T%Z]*\z"
+_CODE = r"\A(?:[A-Za-z_\-./#]*[0-9][A-Za-z0-9_\-./#]*|https?://[!-~]+)\z"
+_DATE = r"\A[0-9]{4}[-/.年][0-9]{1,2}[-/.月][0-9]{1,2}[日 T0-9:.+Z]*\z"
 FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 
 
@@ -26,6 +26,7 @@ class _Profile:
     # Averaged over all rows, so that an occasional remark does not rival the text.
     length: float
     is_code: bool
+    is_word: bool
     is_date: bool
     is_flag: bool
     example: str
@@ -55,7 +56,9 @@ class Chooser:
             found.append(name)
         return list(dict.fromkeys(found))
 
-    def text(self, taken: Sequence[str], trained: Sequence[str] = ()) -> list[str]:
+    def text(
+        self, taken: Sequence[str], trained: Sequence[str], needs_label: bool = False
+    ) -> list[str]:
         if self._table.fixed_columns:
             return ["text"]
         if known := self._trained([name for name in trained if not is_unnamed(name)]):
@@ -74,13 +77,17 @@ class Chooser:
         if not prose:
             raise FenleiError(
                 f"{self._table.name} has no column of text. Name one with --text. "
-                f"Its columns are: {', '.join(self._sample.columns)}."
+                f"Its columns are: {', '.join(self._sample.columns[:50]) or 'none'}."
             )
         # A column that repeats itself is a text only if nothing more varied is there.
         prose = [p for p in prose if p.distinct * 3 > max(q.distinct for q in prose)]
         longest = max(p.length for p in prose)
         rivals = [p for p in prose if p.length * 3 > longest]
         rivals = [p for p in rivals if not p.repeats] or rivals
+        rivals = [p for p in rivals if not p.is_word] or rivals
+        if needs_label and not labels and len(rivals) == sum(p.filled > 0 for p in others) == 2:
+            # One of the two has to be the label.
+            rivals = [p for p in rivals if p.length * 1.5 > longest]
         if (
             len(by_name := [p for p in rivals if p.name in named]) == 1
             and by_name[0].length == longest
@@ -141,7 +148,8 @@ class Chooser:
                 filled=len(cells),
                 distinct=cells.n_unique(),
                 length=int(cells.str.len_bytes().sum()) / max(len(column), 1),
-                is_code=mostly(f"{_FIGURE}|{_CODE}|{_DATE}.{{0,12}}\\z"),
+                is_code=mostly(f"{_FIGURE}|{_CODE}|{_DATE}"),
+                is_word=mostly(r"\A[A-Za-z0-9_:/\-]+\z"),
                 is_date=mostly(_DATE),
                 is_flag=bool(cells.str.to_lowercase().is_in(list(FLAGS)).all()),
                 example=cells[0][:30] if len(cells) else "",

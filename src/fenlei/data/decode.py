@@ -67,7 +67,8 @@ class Decoded:
             self._encoding = _detect(raw)
             self._decoder = _decoder(self._encoding)
         try:
-            block = self._decoder.decode(raw, final=not raw).encode() if self._decoder else raw
+            text = self._decoder.decode(raw, final=not raw) if self._decoder else ""
+            block = raw if self.encoding == "utf-8" else text.encode()
         except UnicodeError as error:
             raise self._undecodable(raw, error) from None
         self._bytes_read += len(raw)

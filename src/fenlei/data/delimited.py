@@ -1,7 +1,9 @@
 """Reading CSV and its kin. Polars parses each well-formed block, and `records` the others."""
 
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain
 from statistics import fmean
 
@@ -11,11 +13,12 @@ import polars as pl
 from fenlei.data import limits
 from fenlei.data.formulas import restored
 from fenlei.data.layout import Layout
-from fenlei.data.records import Record, split_records
-from fenlei.data.table import Table, column_names, is_blank, numbered
+from fenlei.data.records import Dialect, Record, are_rows, lines_of, split_records
+from fenlei.data.table import Table, column_names, is_blank
 from fenlei.errors import FenleiError
 
 _QUOTE, _LF, _CR = b'"\n\r'
+_STRAY_QUOTE = "{}: lines between two stray quotes look like rows, and were read as rows."
 
 
 def read_delimited(name: str, blocks: Iterable[bytes], layout: Layout) -> Iterator[Table]:
@@ -33,9 +36,11 @@ def read_delimited(name: str, blocks: Iterable[bytes], layout: Layout) -> Iterat
             rest = content[end:]
         else:
             text = content.decode()
-            records, end, line = split_records(text, layout.dialect, line, final=block is None)
-            rest = text[end:].encode()
-            frame, rows, notes = _to_frame(name, records, layout, schema)
+            split = split_records(text, layout.dialect, line, final=block is None)
+            rest, line = text[split.end :].encode(), split.next_line
+            frame, rows, notes = _to_frame(name, split.records, layout, schema)
+            if split.has_doubtful_quotes:
+                notes.append(_STRAY_QUOTE.format(name))
         if b"'" in content:
             frame = restored(frame)
         yield Table(name, frame, rows, notes=notes)
@@ -45,29 +50,16 @@ def _parse_well_formed(
     content: bytes, layout: Layout, schema: dict[str, type[pl.String]], line: int
 ) -> tuple[pl.DataFrame, pl.Series, int, int] | None:
     """The rows, their lines, the bytes used and the next line; None if Polars cannot be trusted."""
-    dialect, separator = layout.dialect, ord(layout.dialect.separator)
+    dialect = layout.dialect
     data = np.frombuffer(content, np.uint8)
-    if dialect.spaced or data[-1] != _LF or content.startswith(b"\xef\xbb\xbf"):
-        return None
-    if _CR in content and (data[np.flatnonzero(data == _CR) + 1] != _LF).any():
-        return None
     breaks = np.flatnonzero(data == _LF)
-    closing = np.arange(len(breaks))
-    if dialect.quoted and _QUOTE in content:
-        # Polars drops quotes that stand anywhere else, without a word.
-        quotes = np.flatnonzero(data == _QUOTE)
-        beside = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
-        if not np.isin(beside, (separator, _QUOTE, _LF, _CR)).all():
-            return None
-        closing = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
-        if len(closing) == 0 or (
-            len(closing) < len(breaks) and _may_be_rows(data, breaks, closing, separator)
-        ):
-            return None
-    end = int(breaks[closing[-1]]) + 1
+    last_lines = _last_lines(data, content, breaks, dialect)
+    if last_lines is None or len(last_lines) == 0:
+        return None
+    ends = breaks[last_lines] + 1
     try:
         frame = pl.read_csv(
-            content[:end],
+            content[: ends[-1]],
             has_header=False,
             separator=dialect.separator,
             quote_char='"' if dialect.quoted else None,
@@ -75,26 +67,53 @@ def _parse_well_formed(
         )
     except pl.exceptions.PolarsError:
         return None
-    if len(frame) != len(closing):
+    if len(frame) != len(ends):
         return None
-    first_lines = np.concatenate([[0], closing[:-1] + 1])
+    starts = np.concatenate([[0], ends[:-1]])
+    first_lines = np.concatenate([[0], last_lines[:-1] + 1])
+
+    def sources(chosen: np.ndarray) -> Iterator[str]:
+        spans = zip(starts[chosen].tolist(), ends[chosen].tolist(), strict=True)
+        return (content[start:end].decode() for start, end in spans)
+
+    spanning = last_lines > first_lines
+    if spanning.any() and _may_be_rows(sources(spanning), frame, dialect.separator):
+        return None
     rows = pl.Series(first_lines + line, dtype=pl.Int64)
     if layout.width > 1 and frame.to_series(-1).has_nulls():
         # A line with no separator and nothing else on it is not a row.
-        suspects = np.flatnonzero(is_blank(frame.to_series(0)).to_numpy())
-        starts = np.concatenate([[0], breaks + 1])[first_lines[suspects]]
-        ends = breaks[closing[suspects]]
-        empty = [not content[a:b].strip(b" \r") for a, b in zip(starts, ends, strict=True)]
-        kept = ~numbered(len(frame), 0).is_in(suspects[np.array(empty, bool)].tolist())
-        frame, rows = frame.filter(kept), rows.filter(kept)
-    return frame, rows, end, line + int(closing[-1]) + 1
+        empty = is_blank(frame.to_series(0)).to_numpy(writable=True)
+        empty[empty] = [not record.strip(" \r\n") for record in sources(empty)]
+        frame, rows = frame.filter(~empty), rows.filter(pl.Series(~empty))
+    return frame, rows, int(ends[-1]), line + int(last_lines[-1]) + 1
 
 
-def _may_be_rows(data: np.ndarray, breaks: np.ndarray, closing: np.ndarray, separator: int) -> bool:
-    """Whether a cell that spans lines has a separator on each, so that they could be rows."""
-    separators = np.diff(np.searchsorted(np.flatnonzero(data == separator), breaks), prepend=0)
-    lines_without = np.diff(np.cumsum(separators == 0)[closing], prepend=0)
-    return bool(((np.diff(closing, prepend=-1) > 1) & (lines_without == 0)).any())
+def _may_be_rows(records: Iterator[str], frame: pl.DataFrame, separator: str) -> bool:
+    """Whether every cell that spans lines could be several rows between two stray quotes."""
+    edges = [frame.to_series(edge).drop_nulls() for edge in (0, -1)]
+    common = cache(lambda: [set(cells.filter(cells.is_duplicated())) for cells in edges])
+    return all(
+        all(separator in line for line in lines)
+        and are_rows(lines, separator, frame.width, common())
+        for lines in map(lines_of, records)
+    )
+
+
+def _last_lines(
+    data: np.ndarray, content: bytes, breaks: np.ndarray, dialect: Dialect
+) -> np.ndarray | None:
+    """Which lines end a row; None where Polars would drop or misplace characters, unannounced."""
+    if dialect.spaced or data[-1] != _LF or content.startswith(BOM_UTF8):
+        return None
+    if _CR in content and (data[np.flatnonzero(data == _CR) + 1] != _LF).any():
+        return None
+    if not dialect.quoted or _QUOTE not in content:
+        return np.arange(len(breaks))
+    quotes = np.flatnonzero(data == _QUOTE)
+    outside = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
+    if not np.isin(outside, (ord(dialect.separator), _QUOTE, _LF, _CR)).all():
+        return None
+    return np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
 
 
 def _to_frame(
@@ -136,7 +155,7 @@ def _mend_long_rows(name: str, records: list[Record], layout: Layout) -> list[st
             cell, joined = record.cells[index], record.cells[wide].split(separator)
             # Before the text, a cell is in its place as long as it is not a text itself.
             placed = lengths[index] * 2 <= lengths[wide] if index < wide else cell in known
-            if not fitting or not placed or joined[-1] in known - {""}:
+            if not fitting or not placed or (joined[-1] and joined[-1] in known):
                 raise FenleiError(
                     f"{name}, line {record.line}: there are more cells than the table's {width}. "
                     f"Put quotes around a text that holds {separator!r}, give every column a "

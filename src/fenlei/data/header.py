@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from statistics import median
 
-from fenlei.data.names import has_header_word, is_known, name_key
+from fenlei.data.names import header_likeness, is_known, name_key
 
 Grid = Sequence[Sequence[str]]
 
 SAMPLE_ROWS = 300
 _TITLE_ROWS = 30
 _LONGEST_NAME = 40
+_COLUMNS_COMPARED = 50
 _is_figure = re.compile(r"[-+]?\d[\d.,:/\-eE+ T%]*").fullmatch
 _is_identifier = re.compile(r"[A-Za-z]+[\d_][A-Za-z\d_]*|[a-z]+[A-Z][a-z]+").fullmatch
 _has_sentence_marks = re.compile(r"[，。！？；,!?;]|\.$").search
@@ -38,17 +39,20 @@ def find_named_header(grid: Grid, wanted: Collection[str]) -> int | None:
         if not any(row) or (best is not None and row == grid[best]):
             continue
         hits = sum(
-            2 if name_key(cell) in keys else is_known(cell)
+            weight
             for column, cell in enumerate(row)
-            if 0 < len(cell) <= 200 and not _is_repeated(grid, index, column)
+            if 0 < len(cell) <= 200
+            and (weight := 2 if name_key(cell) in keys else is_known(cell))
+            and not _is_repeated(grid, index, column)
         )
         # One familiar word is not enough in a title, beside a sentence, or deep in the data.
         credible = hits > 1 or (
-            full_rows < 3
+            hits == 1
+            and full_rows < 3
             and _width(row) >= min(usual, 2)
             and _header_evidence(grid, index) >= (2 if full_rows else 0)
         )
-        if hits and credible and (hits, _width(row)) > best_rank:
+        if credible and (hits, _width(row)) > best_rank:
             best, best_rank = index, (hits, _width(row))
         full_rows += _width(row) >= usual
         if usual == 1 and full_rows and not keys:
@@ -68,11 +72,13 @@ def repeats(cells: Sequence[str]) -> bool:
 
 def _header_evidence(grid: Grid, index: int) -> int:
     """How much a row differs from those below it, in the ways that a header does."""
-    row = grid[index]
+    row = grid[index][:_COLUMNS_COMPARED]
     filled = [cell for cell in row if cell]
     if len(filled) > 1 and filled == [str(number) for number in range(len(filled))]:
         return 3  # What pandas writes for columns with no names.
-    evidence = int(any(map(has_header_word, filled)))
+    evidence = max(
+        (header_likeness(cell) for cell in filled if len(cell) <= _LONGEST_NAME), default=0
+    )
     for column, head in enumerate(row):
         below = [cells[column] for cells in grid[index + 1 :] if _cell(cells, column)]
         if not head or not below:

@@ -22,7 +22,7 @@ def source_list(sources: Source) -> list[Source]:
     if not several:
         raise FenleiError("No data was given. Name a file or a folder.")
     for source in several:
-        if not is_frame(source) and not (isinstance(source, str | os.PathLike) and source):
+        if not is_frame(source) and not _is_path(source):
             raise FenleiError(
                 f"Cannot read {source!r:.60}. Give the path of a file or a folder, or a pandas or "
                 "Polars data frame."
@@ -36,3 +36,7 @@ def tables_of(source: Source, request: Request) -> Iterator[Table]:
     if source != STANDARD_INPUT and os.path.isdir(source):  # noqa: PTH112 (never raises)
         return folder_tables(Path(source), request)
     return file_tables(source, request)
+
+
+def _is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) and bool(source) and "\0" not in str(source)

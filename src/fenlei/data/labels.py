@@ -19,7 +19,6 @@ from fenlei.text.normalise import normalise
 Meanings = dict[str, list[str] | None]
 
 _is_spreadsheet_error = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!)").fullmatch
-_EDGES = re.compile(r"\A[\s\x00\u200b\ufeff]+|[\s\x00\u200b\ufeff]+\Z")
 _TYPED_SEPARATORS = re.compile(r"[,;|，；、]")
 
 
@@ -78,7 +77,7 @@ def refuse_too_many(classes: int) -> None:
 
 
 def _cleaned(label: str) -> str | None:
-    label = _EDGES.sub("", label)
+    label = label.strip().strip("\0\u200b\ufeff").strip()
     return None if _is_spreadsheet_error(label) else label
 
 
@@ -124,8 +123,10 @@ def _commonest_spellings(
                 f"Merged {', '.join(map(repr, others))} into the label {best!r}: they differ "
                 "only in letter case, character width or spacing."
             )
-        if key.endswith(".0") and key[:-2] in variants:
-            notes.append(f"The labels {key[:-2]!r} and {best!r} are kept as two classes.")
+        if (plain := re.sub(r"\.0+$|[.,;。]$", "", key)) != key and plain in variants:
+            notes.append(f"The labels {plain!r} and {best!r} look alike, but are two classes.")
+    if variants and all(re.fullmatch(r"-?\d+(\.0+|(\.\d+)?e\+\d+)", key) for key in variants):
+        notes.append(f"Labels are kept as written: {min(spellings)!r} is a name, not a number.")
     return spellings, notes
 
 

@@ -4,8 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from fenlei.data.header import SAMPLE_ROWS, Grid, find_header, find_named_header, is_figure, repeats
+from fenlei.data.limits import MAX_COLUMNS
+from fenlei.data.names import is_known
 from fenlei.data.records import Dialect, Record, lines_of, split_records
 
 # In order of preference: texts hold commas more often than tabs.
@@ -41,7 +44,7 @@ def find_layout(
     if found:
         return max(found, key=lambda ranked: ranked[0])[1]
     dialect = Dialect(NO_SEPARATOR)
-    records = split_records(sample, dialect).records[:SAMPLE_ROWS]
+    records = split_records(sample, dialect, limit=SAMPLE_ROWS).records
     # Plain text has no header, so that every line gets an answer, unless --text names one.
     header = find_header(_grid(records), wanted) if usual or expect_table else None
     return _layout(sample, dialect, records, header, 1) if usual or header is not None else None
@@ -51,7 +54,7 @@ def _try(
     sample: str, separator: str, wanted: Collection[str], expect_table: bool, usual: str
 ) -> tuple[tuple[float, ...], Layout] | None:
     dialect = _dialect(sample, separator)
-    records = split_records(sample, dialect).records[:SAMPLE_ROWS]
+    records = split_records(sample, dialect, limit=SAMPLE_ROWS).records
     if records and records[0].cells[0].startswith("sep="):
         records = records[1:]
     grid = _grid(records)
@@ -59,7 +62,11 @@ def _try(
     if header is not None:
         if len(grid[header]) < 2:
             return None
-        share = sum(len(row) > 1 for row in grid[header:]) / len(grid[header:])
+        share = fmean(len(row) > 1 for row in grid[header:] if any(row))
+        # "Question, if I may" and the lines after it are not a table.
+        is_sentence = dialect.spaced and not all(map(is_known, grid[header]))
+        if not expect_table and (share < 0.7 or header + 1 == len(grid) or is_sentence):
+            return None
         return (2, share), _layout(sample, dialect, records, header, len(grid[header]))
     if any(grid) and find_named_header([[separator.join(row)] for row in grid], wanted) == 0:
         return None  # One named column, whose texts hold this character.
@@ -102,7 +109,7 @@ def _dialect(sample: str, separator: str) -> Dialect:
 
 
 def _grid(records: list[Record]) -> Grid:
-    return [[cell.strip() for cell in record.cells] for record in records]
+    return [[cell.strip() for cell in record.cells[: MAX_COLUMNS + 1]] for record in records]
 
 
 def _layout(
@@ -113,6 +120,6 @@ def _layout(
             dialect, width, None, *((records[0].start, records[0].line) if records else ())
         )
     names = records[header].cells
-    if header + 1 == len(records):
-        return Layout(dialect, width, names, len(sample), records[header].line + 1)
+    if header + 1 == len(records):  # The sample holds nothing more.
+        return Layout(dialect, width, names, len(sample), len(lines_of(sample)) + 1)
     return Layout(dialect, width, names, records[header + 1].start, records[header + 1].line)

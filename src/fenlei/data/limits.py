@@ -16,11 +16,16 @@ SHEET_ROWS = 1_048_576
 CELL_CHARACTERS = 32_767
 
 
-def check_unpacked_size(name: str, size: int) -> None:
-    if size > MAX_UNPACKED_BYTES:
+def unpacked_limit(packed: int) -> int:
+    """Real text packs about tenfold, so a small file cannot honestly hold gigabytes."""
+    return min(MAX_UNPACKED_BYTES, max(256 * 2**20, 200 * packed))
+
+
+def check_unpacked_size(name: str, size: int, packed: int) -> None:
+    if size > unpacked_limit(packed):
         raise FenleiError(
-            f"{name} unpacks to more than {MAX_UNPACKED_BYTES / 2**30:g} GB, the limit for a "
-            "compressed file. Unpack it or save it as CSV first, or split it."
+            f"{name} unpacks to more than {unpacked_limit(packed) // 2**20:,} MB, the limit for a "
+            "compressed file of its size. Unpack it or save it as CSV first, or split it."
         )
 
 

@@ -22,6 +22,8 @@ def read_plain(name: str, blocks: Iterable[bytes]) -> Iterator[Table]:
 
 def is_fasttext(sample: str) -> bool:
     lines = [line for line in lines_of(sample)[:100] if line.strip()]
+    if lines and "label" in re.split(r'[,\t;|"]', lines[0].lower()):
+        return False  # A table with a header, whose labels have kept their prefix.
     return sum(bool(_TAG.search(line)) for line in lines) * 2 > len(lines)
 
 

@@ -38,6 +38,7 @@ _DETAIL_FORMS = re.compile(r"[\s_]id$|编号$|^(predicted|suggested|confidence)[
 # Parts of names: too weak to pick a column, but a sign that a row is a header.
 _HEADER_WORDS = re.compile(
     r"text|label|class|categor|content|message|comment|review|descr|note|type|name|code|title|"
+    r"feedback|findings?|diagnosis|remarks?|summary|subject|complaint|response|反馈|留言|原话|"
     r"group|col(umn)?\b|\bid\b|文本|内容|內容|标签|标题|类|類|分型|分级|等级|所见|诊断|描述|结果|"
     r"结论|意见|备注|名称|编号|科室|部门|列"
 )
@@ -57,8 +58,12 @@ def is_detail(name: str) -> bool:
     return name_key(name) in _DETAILS or bool(_DETAIL_FORMS.search(normalise(name)))
 
 
-def has_header_word(name: str) -> bool:
-    return _HEADER_WORDS.search(normalise(name).replace("_", " ")) is not None
+def header_likeness(name: str) -> int:
+    """2 for a short name that ends like a heading (`Customer message`), 1 for a hint of one."""
+    words = normalise(name).replace("_", " ")
+    found = list(_HEADER_WORDS.finditer(words))
+    is_short = len(words.split()) <= 2 and (words.isascii() or len(words) <= 6)
+    return bool(found) + bool(found and is_short and found[-1].end() == len(words))
 
 
 def called(columns: Sequence[str], names: frozenset[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
@@ -28,47 +28,67 @@ class Record(NamedTuple):
     cells: list[str]
 
 
-class Split(NamedTuple):
-    records: list[Record]
+@dataclass
+class Split:
+    records: list[Record] = field(default_factory=list)
     # Where the first record starts whose closing quote may be in the next block, and its line.
-    end: int
-    next_line: int
+    end: int = 0
+    next_line: int = 1
+    # Whether a quote seemed to open a cell, though the lines that follow look like rows.
+    has_doubtful_quotes: bool = False
+    # Cells that are properly quoted, less those with a stray quote.
+    trust: int = 0
 
 
-def split_records(text: str, dialect: Dialect, first_line: int = 1, final: bool = True) -> Split:
+def split_records(
+    text: str, dialect: Dialect, first_line: int = 1, final: bool = True, limit: int | None = None
+) -> Split:
     """A cell is quoted only if its quotes are well formed; otherwise they are part of the text."""
-    records: list[Record] = []
-    position, line = 0, first_line
-    common: list[set[str]] | None = None
-    while position < len(text):
-        whole = _LINE.match(text, position)
-        assert whole is not None
-        end, lines = whole.end(), 1
-        if not dialect.quoted or '"' not in whole[1]:
-            cells = whole[1].split(dialect.separator)
-        else:
-            found = _quoted_record(text, position, dialect.separator, final)
-            if found is None:
+    split = _split(text, dialect, first_line, final, limit, join_rows=False)
+    if split.has_doubtful_quotes and split.trust > 0:  # Whatever wrote this knows how to quote.
+        return _split(text, dialect, first_line, final, limit, join_rows=True)
+    return split
+
+
+def _split(
+    text: str, dialect: Dialect, first_line: int, final: bool, limit: int | None, join_rows: bool
+) -> Split:
+    split, separator = Split(next_line=first_line), dialect.separator
+    common = cache(lambda: _common_edges(text, separator))
+    while split.end < len(text) and len(split.records) != limit:
+        line = _LINE.match(text, split.end)
+        assert line is not None
+        cells, end, lines = line[1].split(separator), line.end(), 1
+        if dialect.quoted and '"' in line[1]:
+            quoted = _quoted_record(text, split.end, separator, final)
+            if quoted is None:
                 break
-            cells, end = found
-            if end > whole.end():
-                parts = _LINE_END.split(text[position:end].rstrip("\r\n"))
-                common = _common_edges(text, dialect.separator) if common is None else common
-                if _are_rows(parts, dialect.separator, len(cells), common):
-                    cells, end = whole[1].split(dialect.separator), whole.end()
-                else:
-                    lines = len(parts)
+            parts = lines_of(text[split.end : quoted.end]) if quoted.end > end else [line[1]]
+            if (
+                len(parts) > 1
+                and not join_rows
+                and are_rows(parts, separator, len(quoted.cells), common())
+            ):
+                split.has_doubtful_quotes = True
+                split.trust += 1  # Its closing quote is about to be counted as a stray one.
+            else:
+                cells, end, lines = quoted.cells, quoted.end, len(parts)
+                split.trust += quoted.trust
         if dialect.spaced:
             cells[1:] = [cell.removeprefix(" ") for cell in cells[1:]]
-        records.append(Record(line, position, cells))
-        position, line = end, line + lines
-    return Split(records, position, line)
+        split.records.append(Record(split.next_line, split.end, cells))
+        split.end, split.next_line = end, split.next_line + lines
+    return split
 
 
-def _quoted_record(
-    text: str, start: int, separator: str, final: bool
-) -> tuple[list[str], int] | None:
-    cells: list[str] = []
+class _Quoted(NamedTuple):
+    cells: list[str]
+    end: int
+    trust: int
+
+
+def _quoted_record(text: str, start: int, separator: str, final: bool) -> _Quoted | None:
+    cells, trust = [], 0
     may_wait = not final and len(text) - start <= limits.MAX_LINE_BYTES
     while True:
         cell = _cell_pattern(separator).match(text, start)
@@ -76,9 +96,10 @@ def _quoted_record(
         if cell[1] is None and may_wait and _STILL_OPEN.match(text, start):
             return None
         cells.append(cell[2] if cell[1] is None else cell[1].replace('""', '"'))
+        trust += -('"' in cell[2]) if cell[1] is None else 1
         start = cell.end()
         if cell[3] != separator:
-            return cells, start
+            return _Quoted(cells, start, trust)
 
 
 @cache
@@ -94,12 +115,12 @@ def _common_edges(text: str, separator: str) -> list[set[str]]:
     return [{value for value, count in seen.items() if value and count > 1} for seen in counts]
 
 
-def _are_rows(lines: list[str], separator: str, width: int, common: list[set[str]]) -> bool:
+def are_rows(lines: list[str], separator: str, width: int, common: list[set[str]]) -> bool:
     """Whether two stray quotes only seem to enclose a cell: each line has a label of its own."""
+    firsts, lasts = common
     rows = [line.split(separator) for line in lines]
-    return all(len(row) >= max(width, 2) for row in rows) and any(
-        all(row[edge] in values for row in rows)
-        for edge, values in zip((0, -1), common, strict=True)
+    return all(len(row) >= max(width, 2) for row in rows) and (
+        all(row[0] in firsts for row in rows) or all(row[-1] in lasts for row in rows)
     )
 
 

@@ -65,7 +65,8 @@ def extract(
     chooser = Chooser(own)
     group = chooser.named(options.group, "--group")
     labels = _given_labels(chooser, table, sheet, options) if labelled is not False else []
-    texts = chooser.named(options.text, "--text") or chooser.text(labels + group, trained)
+    texts = chooser.named(options.text, "--text")
+    texts = texts or chooser.text(labels + group, trained, bool(labelled) and not labels)
     if set(texts) & set(labels):
         raise FenleiError(f"{table.name}: --text and --label name the same column. Name two.")
     if labelled is not False and not listed(options.label):

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -43,19 +44,14 @@ def byte_blocks(path: str) -> Iterator[bytes]:
 def refuse_oversized_gzip(path: str) -> None:
     """Unpacking alone is quick, so the size is known before anything fills the memory."""
     with _explained(path):
-        file = Path(path)
-        if (
-            not file.is_file()
-            or file.stat().st_size * _BEST_GZIP_RATIO <= limits.MAX_UNPACKED_BYTES
-        ):
+        packed = Path(path).stat().st_size if Path(path).is_file() else 0
+        if packed * _BEST_GZIP_RATIO <= limits.unpacked_limit(packed):
             return
-        with file.open("rb") as packed:
-            if packed.read(len(_GZIP)) != _GZIP:
+        with Path(path).open("rb") as file:
+            if file.read(len(_GZIP)) != _GZIP:
                 return
-    size = 0
-    for block in byte_blocks(path):
-        size += len(block)
-        limits.check_unpacked_size(path, size)
+    for size in accumulate(map(len, byte_blocks(path))):
+        limits.check_unpacked_size(path, size, packed)
 
 
 class _Rewound(io.RawIOBase):

@@ -100,8 +100,11 @@ def typed_column(name: str, values: Sequence[Any]) -> pl.Series:
             return pl.Series(name, moments)
         if len(kinds) == 1:
             column = pl.Series(name, values)
-            if column.dtype != pl.Object and (
-                not column.dtype.is_nested() or column.to_list() == list(values)
+            # Parquet cannot hold an empty object.
+            if (
+                column.dtype != pl.Object
+                and "Struct({})" not in str(column.dtype)
+                and (not column.dtype.is_nested() or column.to_list() == list(values))
             ):
                 return column
     except (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):

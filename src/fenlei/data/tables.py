@@ -1,5 +1,6 @@
 """From a file to its tables. The content decides the format, since extensions often mislead."""
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from fenlei.errors import FenleiError
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAMPLE_BYTES = 2**16
-_SAMPLE_LINES = 100
+_SAMPLE_ROWS = 20
 _starts_as_json = re.compile(rb'\s*(?:\[\s*[{"\]]|\[\s*\[\s*"|\{\s*")').match
 
 
@@ -114,11 +115,16 @@ def _parse(
 
 
 def _sample(block: bytes) -> str:
-    """The first whole lines: enough of them even where each is long."""
-    end = 0
-    for _ in range(_SAMPLE_LINES):
-        end = block.find(b"\n", end) + 1 or len(block)
-    return block[: block.find(b"\n", max(end - 1, _SAMPLE_BYTES)) + 1 or None].decode()
+    """The first rows. It does not end inside a quoted cell, unless one seems never to close."""
+    size = quotes = 0
+    row_ends = []
+    for line in io.BytesIO(block):
+        size, quotes = size + len(line), quotes + line.count(b'"')
+        if quotes % 2 == 0:
+            row_ends.append(size)
+        if size > _SAMPLE_BYTES * (1 if len(row_ends) > _SAMPLE_ROWS else 8):
+            return block[: row_ends[-1] if len(row_ends) > 2 else size].decode()
+    return block.decode()
 
 
 def _ends_as_json(sample: str, block: bytes) -> bool:

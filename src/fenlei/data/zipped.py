@@ -24,7 +24,8 @@ def inspect_zipped(name: str, content: bytes) -> dict[str, list[Merge]] | None:
         return None
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = archive.namelist()
-        limits.check_unpacked_size(name, sum(member.file_size for member in archive.infolist()))
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check_unpacked_size(name, size, len(content))
         if "content.xml" in members:
             with archive.open("content.xml") as sheets:
                 return _ods_merges(sheets)

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -27,7 +27,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     except OSError as error:
         raise FenleiError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):  # Renamed already, or never made.
+            temporary.unlink()
 
 
 def check_output(path: Path, inputs: Iterable[str | Path], force: bool) -> Path:
@@ -43,7 +44,9 @@ def check_output(path: Path, inputs: Iterable[str | Path], force: bool) -> Path:
     if not path.is_file():
         raise FenleiError(f"{path} is not an ordinary file. Give the name of a file to write.")
     for source in map(Path, inputs):
-        if source.exists() and (source.samefile(path) or source.resolve() in path.resolve().parents):
+        if source.exists() and (
+            source.samefile(path) or source.resolve() in path.resolve().parents
+        ):
             raise FenleiError(f"{path} is an input, which is never replaced. Choose another name.")
     if _is_open_elsewhere(path):
         raise FenleiError(f"{path} is open in Excel or another program, or is read-only. Close it.")
