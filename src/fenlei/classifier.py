@@ -186,8 +186,9 @@ class Classifier:
             raise FenleiError("This classifier is not fitted yet. Call fit first.") from None
 
     def state(self) -> State:
-        # The encoder may be a folder on the training machine, and the file holds its weights.
-        settings = {k: v for k, v in self.settings_.items() if k not in ("encoder", "device")}
+        # These name things on the training machine, and the file holds all it needs of them.
+        local = ("encoder", "vectors", "device")
+        settings = {k: v for k, v in self.settings_.items() if k not in local}
         made_by = {
             "model": self.model,
             "settings": settings,
