@@ -2,8 +2,10 @@ import csv
 import datetime
 import io
 import json
+import re
 import subprocess
 import sys
+import zipfile
 
 import openpyxl
 import polars as pl
@@ -157,6 +159,14 @@ def test_a_workbook_keeps_its_formats(workbook, model, tmp_path):
     assert sheet.auto_filter.ref == "A2:I4"
     assert str(sheet.data_validations.dataValidation[0].sqref) == "I3:I4"
     assert [row[0] for row in book.worksheets[-1].values] == choices
+
+
+def test_a_formula_passes_through_as_its_result(workbook, model, tmp_path):
+    with zipfile.ZipFile(workbook) as old, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"</f><v ?/>|</f><v></v>", b"</f><v>2</v>", old.read(name)))
+    annotate_file(tmp_path / "saved.xlsx", tmp_path / "out.xlsx", model)
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx", data_only=True).active["D4"].value == 2
 
 
 def test_keep_leaves_the_rest_behind(workbook, model, tmp_path):

@@ -67,6 +67,7 @@ def test_an_id_is_not_a_label():
     with pytest.raises(FenleiError, match=r"12 different values.*an ID.*--label"):
         read(frame, label="id")
     assert read(frame, labelled=None).labels is None
+    assert read(frame.rename({"id": "流水"}), labelled=None).labels is None
     assert len(read(frame, label="id", trained_columns=[])) == 12
 
 

@@ -112,7 +112,9 @@ class Chooser:
             rivals = [p for p in profiles if p.repeats and p.filled * 4 >= len(self._sample)]
             if len(flags) > 2 and all(p.is_flag for p in rivals):
                 return flags
-            profiles = rivals or (profiles if len(profiles) == 1 else [])
+            # In a few rows, even labels may all differ.
+            possible = [p for p in profiles if p.filled < 10 or p.distinct < p.filled]
+            profiles = rivals or (possible if len(profiles) == 1 else [])
         if len(profiles) > 1:
             both = all(p.is_flag for p in profiles)
             raise self._ambiguous(

@@ -66,7 +66,7 @@ def extract(
     group = chooser.named(options.group, "--group")
     labels = _given_labels(chooser, table, sheet, options) if labelled is not False else []
     texts = chooser.named(options.text, "--text")
-    texts = texts or chooser.text(labels + group, trained, bool(labelled) and not labels)
+    texts = texts or chooser.text(labels + group, trained, labelled is not False and not labels)
     if set(texts) & set(labels):
         raise FenleiError(f"{table.name}: --text and --label name the same column. Name two.")
     if labelled is not False and not listed(options.label):

@@ -66,9 +66,8 @@ def _cells(
     while grid and not any((cell_text(cell) or "").strip() for cell in grid[-1]):
         grid.pop()
     merges = sheet.merged_cell_ranges if ods_merges is None else ods_merges.get(title, [])
-    for (top, left), (bottom, right) in merges:
-        # A block that spans columns too is a title or a remark.
-        if left == right and top < len(grid) and left < len(grid[top]):
+    for (top, left), (bottom, _) in merges:
+        if top < len(grid) and left < len(grid[top]):
             for row in grid[top + 1 : bottom + 1]:
                 row[left] = grid[top][left]
     return grid
