@@ -95,5 +95,5 @@ def _jieba(entries: frozenset[str]) -> Any:
 
     jieba = rjieba.Jieba()
     for entry in sorted(entries):
-        jieba.add_word(entry)
+        jieba.add_word(entry, None, None)
     return jieba
