@@ -6,19 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from fenlei.data.examples import Examples
 from fenlei.features.counts import Grams, scratch_for
-from fenlei.features.featuriser import FeatureSet, Featuriser
+from fenlei.features.featuriser import Featuriser
 from fenlei.features.hashing import CHAR, WORD, Recipe, text_keys
 from fenlei.features.table import find
-from fenlei.features.vocabulary import BINARY, Limits
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel
 from fenlei.text.codes import KIND_SHIFT, LETTER, POINT_MASK, encode
-from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
 UNKNOWN = 0
+_CHARACTERS, _WORDS = Grams(CHAR, 1, 1), Grams(WORD, 1, 1)
+SINGLE_TOKENS = {"char": (_CHARACTERS,), "word": (_WORDS,), "both": (_CHARACTERS, _WORDS)}
 
 
 @dataclass(slots=True)
@@ -49,12 +48,6 @@ class Lexicon:
     """
 
     featuriser: Featuriser
-
-    @classmethod
-    def fit(cls, data: Examples, tokens: str, limits: Limits, segmenter: Segmenter) -> Self:
-        units = {"char": (CHAR,), "word": (WORD,), "both": (CHAR, WORD)}[tokens]
-        grams = tuple(Grams(unit, 1, 1) for unit in units)
-        return cls(FeatureSet(grams, BINARY, limits, segmenter).fit(data))
 
     def __len__(self) -> int:
         return self.featuriser.width + 1
@@ -96,9 +89,8 @@ class Lexicon:
     @classmethod
     def restore(cls, state: checks.State) -> Self:
         featuriser = Featuriser.restore(state)
-        grams = [each.grams for each in featuriser.vocabularies]
-        single = all(each in (Grams(CHAR, 1, 1), Grams(WORD, 1, 1)) for each in grams)
-        checks.require(single and 1 <= len(grams) <= 2, "a network's tokens are not single")
+        grams = tuple(each.grams for each in featuriser.vocabularies)
+        checks.require(grams in SINGLE_TOKENS.values(), "a network's tokens are not single")
         return cls(featuriser)
 
 

@@ -1,6 +1,7 @@
 """A pretrained encoder with its tokenizer: reading texts, and going into a model file and back."""
 
 import json
+import re
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -24,6 +25,8 @@ from fenlei.text.texts import Texts
 
 SHORTEST_WINDOW = 8
 _TEXTS_AT_ONCE = 2048
+_MOST_LAYERS = 1024
+_COUNTS_LAYERS = re.compile(r"(layers?|blocks|block_sizes|repeats|groups|_num|experts|networks)$")
 _SPARE_BUFFER_VALUES = 1 << 26
 # Entries that name code, files or kernels to fetch, or that belong to a head that we do not keep.
 _UNWANTED = (
@@ -141,10 +144,10 @@ def _restore_transformer(entries: dict[str, Any], stored: list[checks.State]) ->
     entries = _plain(entries)
     for key, value in entries.items():
         # Even an outline takes time and memory for each layer.
-        if any(part in key for part in ("layer", "block", "group", "expert")):
+        if _COUNTS_LAYERS.search(key):
             counts = value if isinstance(value, list) else [value]
-            too_many = any(type(count) is int and count > len(stored) for count in counts)
-            checks.require(not too_many, "it has more layers than weights")
+            total = sum(abs(count) for count in counts if isinstance(count, int | float))
+            checks.require(total <= _MOST_LAYERS, "it has too many layers")
     config = transformers.CONFIG_MAPPING[entries.pop("model_type")](**entries)
 
     def build() -> nn.Module:

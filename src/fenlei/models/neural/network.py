@@ -23,7 +23,7 @@ from fenlei.text.texts import Texts
 _FEWEST_ROWS_TO_CUT = 40
 _SMALL_DATA = 2000  # Below this, the validation rows are too dear to leave out of the model.
 _MOST_VALIDATION_ROWS = 4000
-_SGD_GAIN = 20  # Plain gradient steps are far shorter than Adam's at the same rate.
+_SGD_GAIN = 50  # Plain gradient steps are far shorter than Adam's at the same rate.
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class NetworkModel(Model):
     def fit(self, data: Examples, seed: int) -> None:
         plan, split = self._plan(data), _validation_split(data, seed)
         self.held_out = None
+        self.prepare(data)  # Now, so as not to wait on the thread pool while holding the seed.
         if split is None:
             self.history = self._train(data, None, plan, seed)
             return

@@ -10,7 +10,9 @@ from torch import Tensor, nn
 
 from fenlei.data.examples import Examples
 from fenlei.errors import FenleiError
-from fenlei.features.sequences import UNKNOWN, Lexicon
+from fenlei.features.featuriser import FeatureSet
+from fenlei.features.sequences import SINGLE_TOKENS, UNKNOWN, Lexicon
+from fenlei.features.vocabulary import BINARY
 from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for, usual_batch
 from fenlei.models.neural.parameters import restore_weights, save_weights
 from fenlei.models.neural.training import Plan
@@ -43,6 +45,11 @@ class TokenNetworkSettings(TrainingSettings, TokenSettings):
     token_dropout: float | None = setting(
         None, number(0, 0.9), "Share of the tokens hidden in training.", (0.0, 0.1, 0.2, 0.3)
     )
+
+    def token_set(self, texts: Texts) -> FeatureSet:
+        by_character = texts.mostly_chinese() and not self.dictionary
+        grams = SINGLE_TOKENS[self.tokens or ("char" if by_character else "word")]
+        return FeatureSet(grams, BINARY, self.limits(_MOST_TOKENS), self.segmenter)
 
 
 class TokenReader(WindowReader):
@@ -87,7 +94,7 @@ class TokenNetwork(NetworkModel):
 
     def usual_plan(self, data: Examples) -> Plan:
         batch = self.settings.batch or usual_batch(len(data))
-        epochs = epochs_for(2500, len(data), batch, fewest=4, most=30)
+        epochs = epochs_for(2500, len(data), batch, fewest=3, most=30)
         return Plan(
             epochs,
             batch,
@@ -97,11 +104,13 @@ class TokenNetwork(NetworkModel):
             clip=5.0,
         )
 
+    def prepare(self, data: Examples) -> None:
+        for grams in self.settings.token_set(data.texts).grams:
+            grams.count(data.texts, self.settings.segmenter)
+
     def build(self, data: Examples) -> Network:
         settings = self.settings
-        by_character = data.texts.mostly_chinese() and not settings.dictionary
-        tokens = settings.tokens or ("char" if by_character else "word")
-        self.lexicon = Lexicon.fit(data, tokens, settings.limits(_MOST_TOKENS), settings.segmenter)
+        self.lexicon = Lexicon(settings.token_set(data.texts).fit(data))
         embeddings = self._first_embeddings()
         self.shape = {"dim": embeddings.shape[1], "length": settings.length}
         self.shape |= self.reader_shape(data)
