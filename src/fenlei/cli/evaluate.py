@@ -2,6 +2,7 @@
 
 from fenlei.cli import options
 from fenlei.cli.console import say_notes, show, show_json
+from fenlei.cli.reporting import Reporting
 from fenlei.cli.summaries import say_what_was_read, show_classes, show_review, show_scores
 from fenlei.data.options import ReadOptions
 
@@ -11,8 +12,10 @@ def evaluate(
     data: options.DataFiles,
     target_accuracy: options.TargetAccuracy = None,
     device: options.Device = None,
+    force: options.Force = False,
     json: options.Json = False,
     *,
+    reporting: Reporting,
     reading: ReadOptions,
     threads: None,
 ) -> None:
@@ -22,16 +25,23 @@ def evaluate(
     """
     from fenlei.classifier import load
     from fenlei.data.read import read_with
+    from fenlei.report.commands import Command
+    from fenlei.report.findings import Findings
     from fenlei.workflows import evaluate as workflow
 
+    reporting = reporting.checked(None, options.input_paths(reading, model, *data), force)
     classifier = load(model, device)
     dataset = read_with(data, reading, trained_columns=classifier.predictor.about.text_columns)
     say_what_was_read(dataset)
     evaluation = workflow.evaluate(classifier, dataset, target_accuracy)
     if json:
-        show_json(evaluation.to_dict())
+        show_json(evaluation.to_dict() | reporting.to_dict())
     else:
         for part in (show_scores, show_classes, show_review):
             show()
             part(evaluation)
     say_notes(evaluation.notes)
+    if reporting:
+        aim = {"target-accuracy": target_accuracy}
+        command = Command("evaluate", [str(model), *data], aim, reading)
+        reporting.write(Findings.of_evaluation(evaluation, classifier, command))

@@ -1,5 +1,6 @@
 """Fitting a classifier and scoring it on rows that the fitting never saw."""
 
+import os
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -10,11 +11,15 @@ import numpy as np
 from fenlei.classifier import FEWEST_TEXTS_TO_CALIBRATE, Classifier
 from fenlei.data.copies import text_hashes
 from fenlei.data.examples import Examples
+from fenlei.data.options import ReadOptions
 from fenlei.data.splits import Splitting
 from fenlei.errors import FenleiError
 from fenlei.models.blend import members_of
+from fenlei.report.commands import Command, sources_of
 from fenlei.report.data_summary import DataSummary
+from fenlei.report.findings import Findings, segmenter_of, sole_trial
 from fenlei.report.notes import Note
+from fenlei.report.profile import Profile
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.scoring.promise import SHOWN_TARGETS
 from fenlei.search.choice import Ranked
@@ -46,6 +51,8 @@ class Training:
     notes: list[Note]
     tuned: dict[str, Any]
     seconds: float
+    command: Command
+    splitting: Splitting | None
     test_copies: int | None = None
     without_copies: Evaluation | None = None
 
@@ -79,6 +86,35 @@ class Training:
             without = self.without_copies.scores if self.without_copies else None
             result |= {"test_copies": self.test_copies, "scores_without_copies": without}
         return result
+
+    def findings(self, reading: ReadOptions | None = None) -> Findings:
+        """What the report shows. `reading` goes into the command that repeats the run."""
+        data = self.summary.data
+        profile = Profile.measured(self.classifier.predictor, data, np.arange(len(data)))
+        return Findings(
+            "train",
+            self.summary,
+            self.evaluation,
+            [sole_trial(self.evaluation, profile)],
+            self.evaluation.headline,
+            self.notes,
+            {
+                "tuned" if self.classifier.budget else "again": replace(
+                    self.command, reading=reading
+                )
+            },
+            self.splitting,
+            candidates=self.ranking,
+            without_copies=self.without_copies if self.test_copies else None,
+            classifier=self.classifier,
+            segmenter=segmenter_of(self.classifier.settings_),
+        )
+
+    def save_report(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Write the HTML report; the options are `language`, `quote` and `charts`."""
+        from fenlei.report.page import save_report
+
+        save_report(self.findings(), path, **options)
 
 
 def train(
@@ -126,14 +162,19 @@ def train(
         evaluation = evaluate(classifier, test)
     predictor.about.scores, predictor.about.scored_by = evaluation.scores, evaluation.method
 
+    tuned = _tuned(request, fitted.settings)
+    options = {"model": model, "set": {**(settings or {}), **tuned}, "metric": metric, "seed": seed}
+    options |= {"test": test and sources_of(test)[0], "folds": folds, "holdout": holdout}
     training = Training(
         classifier,
         summary,
         evaluation,
         fitted.ranking,
         [*evaluation.notes, *summary.notes, *_model_notes(classifier, request)],
-        _tuned(request, fitted.settings),
+        tuned,
         time.monotonic() - started,
+        Command("train", sources_of(data), options),
+        splitting if test is None else None,
     )
     return training if test is None else _with_test_copies(training, examples)
 

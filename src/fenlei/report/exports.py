@@ -1,0 +1,50 @@
+"""The charts as SVG and the tables as CSV, for a paper."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fenlei.data.write import write_table
+from fenlei.errors import FenleiError
+from fenlei.report.canvas import Chart
+from fenlei.report.findings import Findings, Trial
+from fenlei.report.mistakes import each_row_once
+from fenlei.runtime.files import replacing
+
+
+def export(findings: Findings, charts: Iterable[Chart], folder: Path) -> None:
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise FenleiError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    for chart in charts:
+        with replacing(folder / f"{chart.name}.svg") as temporary:
+            temporary.write_text(chart.svg, encoding="utf-8")
+    per_class = each_row_once(findings.evaluation).per_class
+    tables = {
+        "ranking.csv": [_ranking_row(trial, findings) for trial in findings.trials],
+        "per-class.csv": [asdict(each) | {"label": str(each.label)} for each in per_class],
+    }
+    for name, rows in tables.items():
+        frame = pl.DataFrame(rows, infer_schema_length=None)
+        write_table(frame.with_columns(pl.col(pl.Float64).round(4)), folder / name)
+
+
+def _ranking_row(trial: Trial, findings: Findings) -> dict[str, Any]:
+    row: dict[str, Any] = {"trial": trial.label, "model": trial.model}
+    row |= {key: trial.varied.get(key) for key in findings.varied}
+    for measure in findings.evaluation.scores:
+        low, high = trial.intervals.get(measure, (None, None))
+        row |= {measure: trial.scores.get(measure), f"{measure}_low": low, f"{measure}_high": high}
+    if findings.kind != "compare":
+        return row
+    return row | {
+        "tied_with_best": trial.tied,
+        "train_seconds": trial.train_seconds,
+        "texts_per_second": trial.texts_per_second and round(trial.texts_per_second),
+        "file_bytes": trial.file_bytes,
+        "failed": trial.error is not None,
+    }

@@ -1,0 +1,104 @@
+"""Where a model went wrong: the classes that it confuses, and its surest errors."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fenlei.classifier import Classifier
+from fenlei.models.blend import is_neural
+from fenlei.scoring.evaluation import Evaluation
+from fenlei.scoring.explain import Phrase, explain
+
+_MOST_MISTAKES = 20
+_MOST_EXPLAINED_BY_A_NETWORK = 5
+_MOST_PAIRS = 10
+QUOTED_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Pair:
+    truth: Any
+    predicted: Any
+    rows: int
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`pieces` are the quoted text's stretches, and whether each pushed towards `predicted`."""
+
+    row: int | str
+    truth: list[Any]
+    predicted: Any
+    confidence: float
+    pieces: list[tuple[str, bool]]
+
+
+def each_row_once(evaluation: Evaluation) -> Evaluation:
+    """Repeated splits score a row several times; this keeps the first."""
+    firsts = np.unique(evaluation.scored.positions, return_index=True)[1]
+    return (
+        evaluation if len(firsts) == len(evaluation.scored.positions) else evaluation.only(firsts)
+    )
+
+
+def confusion(evaluation: Evaluation) -> csr_array:
+    """Rows by true and predicted class; for multi-label, by label missed and label added."""
+    truth, predicted = evaluation.scored.truth, evaluation.scored.predicted
+    if evaluation.outcomes.multilabel:
+        missed, added = (
+            csr_array(each).astype(np.int64) for each in (truth & ~predicted, predicted & ~truth)
+        )
+        return (missed.T @ added).tocsr()
+    answered, classes = predicted >= 0, len(evaluation.classes)
+    cells = truth[answered], predicted[answered]
+    return csr_array((np.ones(answered.sum(), np.int64), cells), shape=(classes, classes))
+
+
+def confused_pairs(evaluation: Evaluation) -> list[Pair]:
+    cells, classes = confusion(evaluation).tocoo(), evaluation.classes
+    wrong = np.flatnonzero(cells.row != cells.col)
+    most = wrong[np.argsort(-cells.data[wrong], kind="stable")[:_MOST_PAIRS]]
+    return [Pair(classes[cells.row[i]], classes[cells.col[i]], int(cells.data[i])) for i in most]
+
+
+def worst_mistakes(
+    evaluation: Evaluation, quote: bool, classifier: Classifier | None
+) -> list[Mistake]:
+    """The rows whose most probable class is wrong by the widest margin, copies counted once."""
+    scored, data, classes = evaluation.scored, evaluation.data, evaluation.classes
+    wrong = np.flatnonzero(~evaluation.outcomes.best_correct)
+    margins = (scored.rival_probability - scored.label_probability)[wrong]
+    wrong = wrong[np.lexsort([scored.positions[wrong], -margins])]
+    worst = wrong[np.sort(np.unique(scored.groups[wrong], return_index=True)[1])][:_MOST_MISTAKES]
+    slow = classifier is not None and is_neural(classifier.predictor.model)
+    mistakes = []
+    for rank, at in enumerate(worst.tolist()):
+        position, truth, guess = scored.positions[at], scored.truth[at], classes[scored.best[at]]
+        labels = [classes[c] for c in (np.flatnonzero(truth) if truth.ndim else [truth])]
+        explainer = None if slow and rank >= _MOST_EXPLAINED_BY_A_NETWORK else classifier
+        pieces = _pieces(data.texts[position], guess, explainer) if quote else []
+        confidence = float(scored.confidence[at])
+        mistakes.append(Mistake(data.rows[position], labels, guess, confidence, pieces))
+    return mistakes
+
+
+def _pieces(text: str, guess: Any, classifier: Classifier | None) -> list[tuple[str, bool]]:
+    phrases = _towards(guess, text, classifier) if classifier else []
+    # A long text is quoted around its strongest phrase.
+    first = phrases[0]["start"] - QUOTED_CHARACTERS // 2 if phrases else 0
+    first = max(0, min(first, len(text) - QUOTED_CHARACTERS))
+    last = first + QUOTED_CHARACTERS
+    pieces, done = [("… " if first else "", False)], first
+    for start, end in sorted((each["start"], each["end"]) for each in phrases):
+        if done <= start and end <= last:
+            pieces += [(text[done:start], False), (text[start:end], True)]
+            done = end
+    return [*pieces, (text[done:last] + (" …" if last < len(text) else ""), False)]
+
+
+def _towards(guess: Any, text: str, classifier: Classifier) -> list[Phrase]:
+    """The final model has often learnt this very row, so its own answer may not be `guess`."""
+    return explain(text, partial(classifier._log_odds, classifier.predictor.classes.index(guess)))

@@ -1,0 +1,79 @@
+"""The report as one HTML file that needs nothing else."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+from fenlei import __version__
+from fenlei.classifier import Classifier
+from fenlei.report import figures
+from fenlei.report.commands import last_name
+from fenlei.report.findings import Findings
+from fenlei.report.notes import some
+from fenlei.report.sections import Sections
+from fenlei.report.terms import FEWEST_TEXTS
+from fenlei.report.wording import Wording, check_language, read_resource
+from fenlei.runtime.files import replacing
+from fenlei.runtime.progress import task
+from fenlei.scoring.evaluation import Evaluation
+
+_TEMPLATES = Environment(
+    loader=FunctionLoader(partial(read_resource, "templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    each.__name__: each
+    for each in (figures.score, figures.percent, figures.count, figures.rough, figures.size)
+} | {"some": some, "last_name": last_name}
+
+
+def save_report(
+    result: Any,
+    path: str | os.PathLike[str] | None,
+    *,
+    language: str | None = None,
+    quote: bool = False,
+    charts: str | os.PathLike[str] | None = None,
+    classifier: Classifier | None = None,
+) -> None:
+    """Write the report on what `train`, `evaluate` or `compare` returned.
+
+    `language` is en or zh, by default the locale's. `quote` adds texts, so that the report is no
+    longer fit to share. `charts` is a folder for the charts as SVG and the tables as CSV. With an
+    evaluation, pass its `classifier` to have the model described and its mistakes explained.
+    """
+    with task("Writing the report"):
+        findings = _findings_of(result, classifier)
+        sections = Sections(findings, Wording(check_language(language)), quote)
+        if path is not None:
+            page = _render(sections)
+            with replacing(path) as temporary:
+                temporary.write_text(page, encoding="utf-8", errors="replace")
+        if charts is not None:
+            from fenlei.report.exports import export
+
+            export(findings, sections.charts.values(), Path(charts))
+
+
+def _findings_of(result: Any, classifier: Classifier | None) -> Findings:
+    if isinstance(result, Evaluation):
+        return Findings.of_evaluation(result, classifier)
+    findings = getattr(result, "findings", result)
+    return findings() if callable(findings) else findings
+
+
+def _render(sections: Sections) -> str:
+    return _TEMPLATES.get_template("report.html").render(
+        **sections.context(),
+        say=sections.say,
+        quote=sections.quote,
+        shareable=sections.shareable,
+        fewest_texts=FEWEST_TEXTS,
+        version=__version__,
+    )

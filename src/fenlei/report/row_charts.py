@@ -1,0 +1,131 @@
+"""Charts of the rows: their lengths, and how one model answered them."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+
+from fenlei.report import canvas
+from fenlei.report.canvas import BLUE, FULL_WIDTH, GREY, HALF_WIDTH, INK, RED, Chart
+from fenlei.report.mistakes import confusion
+from fenlei.report.wording import Wording
+from fenlei.scoring.calibration import reliability
+from fenlei.scoring.evaluation import Evaluation
+
+_MOST_CLASSES = 20
+_MOST_ROWS = 400
+
+
+def lengths_chart(lengths: np.ndarray, say: Wording) -> Chart:
+    axes = canvas.new_axes(HALF_WIDTH, 2.3, left=0.8)
+    shortest, longest = max(int(lengths.min()), 1), int(lengths.max()) + 1
+    skewed = longest > 8 * np.median(lengths) and longest > 30 * shortest
+    if skewed:
+        edges = np.unique(np.geomspace(shortest, longest, 30).round())
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+    else:
+        step = -(-(longest - shortest) // 30)
+        edges = np.arange(shortest, longest + step, step)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.stairs(np.histogram(lengths, edges)[0], edges, fill=True, color=BLUE, alpha=0.75)
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.set(xlabel=say("characters"), ylabel=say("rows"))
+    return canvas.finish(axes, "lengths")
+
+
+def confusion_chart(evaluation: Evaluation, say: Wording) -> Chart:
+    """Each cell is shaded by its share of the true class. Of many classes, the most confused."""
+    matrix = confusion(evaluation)
+    actual, guessed = matrix.sum(axis=1), matrix.sum(axis=0)
+    present = np.flatnonzero(actual + guessed)
+    errors = (actual + guessed - 2 * matrix.diagonal())[present]
+    shown = np.sort(present[np.argsort(-errors, kind="stable")[:_MOST_CLASSES]])
+    cells, count = matrix[shown][:, shown].toarray(), len(shown)
+    names = canvas.shortened(evaluation.classes[c] for c in shown)
+    cell, room = float(np.clip(3.2 / count, 0.3, 0.8)), canvas.inches(names)
+    cell = max(cell, canvas.inches([str(cells.max())]) + 0.04)
+    slanted = room > cell
+    left, bottom = room + 0.5, 0.45 + (0.72 * room if slanted else 0.1)
+    axes = canvas.new_axes(left + cell * count + 0.2, bottom + cell * count + 0.15, left, bottom)
+    shares = cells / np.maximum(actual[shown], 1)[:, None]
+    right = np.eye(count, dtype=bool)
+    depth = np.where(right, shares, np.sqrt(shares))[..., None]  # Few errors must still show.
+    hues = np.where(right[..., None], to_rgb(BLUE), to_rgb(RED))
+    edges = np.arange(count + 1) - 0.5
+    axes.pcolormesh(edges, edges, 1 - depth * (1 - hues), edgecolors=canvas.FAINT, linewidth=0.5)
+    for row, column in np.argwhere(cells).tolist():
+        colour = "white" if depth[row, column, 0] > 0.62 else INK
+        axes.text(column, row, str(cells[row, column]), ha="center", va="center", color=colour)
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    axes.set_xticks(range(count), names, **slant)
+    axes.set_yticks(range(count), names)
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    axes.set(xlabel=say("predicted_class"), ylabel=say("true_class"))
+    _pin_labels(axes, left, bottom)
+    cut = say("confusion_cut", shown=count, classes=len(present)) if count < len(present) else ""
+    return canvas.finish(axes, "confusion", say("confusion_caption") + cut)
+
+
+def rows_chart(evaluation: Evaluation, say: Wording) -> Chart:
+    """True against predicted class for each row, in the order of the file."""
+    scored = evaluation.scored
+    order = np.argsort(scored.positions)
+    order = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_ROWS)).astype(int)]
+    truth, predicted = scored.truth[order], scored.predicted[order]
+    numbers = [evaluation.data.rows[at] for at in scored.positions[order].tolist()]
+    numbered = all(isinstance(number, int) for number in numbers)
+    x = np.array(numbers) if numbered else scored.positions[order] + 1
+
+    sizes = np.bincount(truth, minlength=len(evaluation.classes))
+    present = np.union1d(truth, predicted[predicted >= 0])
+    shown = np.sort(present[np.argsort(-sizes[present], kind="stable")[:_MOST_CLASSES]])
+    names = canvas.shortened(evaluation.classes[c] for c in shown)
+    names += [say("other_classes")] * (len(shown) < len(present))
+    levels = np.full(len(sizes), len(shown))
+    levels[shown] = np.arange(len(shown))
+    true_y, predicted_y, wrong = levels[truth], levels[predicted], truth != predicted
+
+    left, height = canvas.inches(names) + 0.25, 1.3 + max(0.2 * len(names), 0.9)
+    axes = canvas.new_axes(FULL_WIDTH, height, left, bottom=0.8)
+    axes.vlines(x[wrong], true_y[wrong], predicted_y[wrong], RED, linewidth=0.6, alpha=0.45)
+    axes.plot(x, true_y, "o", color=GREY, mfc="none", ms=5, mew=0.6, label=say("true_class"))
+    axes.plot(x[~wrong], predicted_y[~wrong], ".", color=BLUE, ms=4, label=say("predicted_right"))
+    axes.plot(x[wrong], predicted_y[wrong], "x", color=RED, label=say("predicted_wrong"))
+    axes.set_yticks(range(len(names)), names)
+    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=say("row" if numbered else "position"))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.margins(x=0.015)
+    axes.grid(axis="y")
+    axes.figure.legend(loc="lower center", ncols=3)
+    total = len(scored.positions)
+    cut = say("rows_cut", shown=len(order), rows=total) if len(order) < total else ""
+    return canvas.finish(axes, "rows", say("rows_caption") + cut)
+
+
+def reliability_chart(evaluation: Evaluation, say: Wording) -> Chart:
+    bins = reliability(evaluation.scored.confidence, evaluation.outcomes.best_correct)
+    stated, right, rows = np.array(bins).T
+    axes = canvas.new_axes(HALF_WIDTH, 3.2)
+    axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8)
+    axes.plot(stated, right, color=BLUE, linewidth=1, alpha=0.5)
+    axes.scatter(stated, right, 8 + 170 * rows / rows.max(), BLUE, clip_on=False, linewidths=0)
+    axes.set(
+        xlim=(0, 1.03), ylim=(-0.03, 1.05), xlabel=say("confidence"), ylabel=say("share_right")
+    )
+    axes.grid()
+    caption = say("reliability_caption", error=evaluation.calibration_error)
+    return canvas.finish(axes, "reliability", caption)
+
+
+def _pin_labels(axes: Axes, left: float, bottom: float) -> None:
+    """Keep the axis titles at the figure's edge, however wide the class names turn out."""
+    transform = axes.figure.dpi_scale_trans
+    width, height = axes.figure.bbox.size / axes.figure.dpi
+    axes.xaxis.set_label_coords((left + width) / 2, 0.22, transform)
+    axes.yaxis.set_label_coords(0.2, (bottom + height) / 2, transform)

@@ -1,0 +1,130 @@
+"""From findings to what the template shows: its charts, tables and phrases."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from fenlei.report import row_charts, trial_charts
+from fenlei.report.canvas import Chart, drawing
+from fenlei.report.commands import without_folders
+from fenlei.report.findings import Findings, Trial
+from fenlei.report.mistakes import confused_pairs, each_row_once, worst_mistakes
+from fenlei.report.notes import some
+from fenlei.report.terms import telling_terms
+from fenlei.report.wording import Wording, read_words
+from fenlei.scoring.metrics import ClassScore
+from fenlei.scoring.promise import SHOWN_TARGETS
+from fenlei.text.normalise import normalise
+
+_MEASURES = ("precision_at_1", "accuracy", "macro_f1", "micro_f1")
+_WARNINGS = ("no_better", "rough", "templates", "no_promise", "unseen_labels", "holds_rows")
+_KEEP_ORDER_UP_TO = 30
+_SEGMENTED_TEXTS, _SEGMENTED_CHARACTERS = 4, 120
+
+
+@dataclass(frozen=True)
+class Sections:
+    findings: Findings
+    say: Wording
+    quote: bool
+
+    def context(self) -> dict[str, Any]:
+        findings, once = self.findings, each_row_once(self.findings.evaluation)
+        data, multilabel = findings.summary.data, once.outcomes.multilabel
+        terms = telling_terms(data, findings.segmenter)
+        predictor = findings.classifier.predictor if findings.classifier else None
+        promise = predictor.promise if predictor else None
+        notes = [(n.kind in _WARNINGS, n.text(self.say.language)) for n in findings.notes]
+        return {
+            "findings": findings,
+            "data": data,
+            "evaluation": findings.evaluation,
+            "once": once,
+            "best": findings.trials[0],
+            "multilabel": multilabel,
+            "measures": {m: self.say.measure(m, multilabel) for m in _MEASURES if m in once.scores},
+            "method": self._method(),
+            "warnings": [self.shareable(text) for warns, text in notes if warns],
+            "notes": [self.shareable(text) for warns, text in notes if not warns],
+            "lengths": findings.summary.to_dict()["lengths"],
+            "skipped": self._skipped(),
+            "charts": self.charts,
+            "vary_charts": [c for name, c in self.charts.items() if name.startswith("vary-")],
+            "per_class": _in_reading_order(once.per_class),
+            "pairs": confused_pairs(once),
+            "answered": {t: promise.share_answered(t) for t in SHOWN_TARGETS} if promise else {},
+            "terms": [
+                (label, terms.by_class[label])
+                for label in findings.summary.labels
+                if label in terms.by_class
+            ],
+            "term_rows": terms.rows,
+            "mistakes": worst_mistakes(once, self.quote, findings.classifier),
+            "models": self._best_of_each_model(),
+            "principles": read_words("models"),
+            "segmented": self._segmented() if self.quote else [],
+        }
+
+    @cached_property
+    def charts(self) -> dict[str, Chart]:
+        findings, say = self.findings, self.say
+        once, trials, measure = (
+            each_row_once(findings.evaluation),
+            findings.finished,
+            findings.measure,
+        )
+        title = say.measure(measure, once.outcomes.multilabel)
+        with drawing():
+            drawn: list[Chart | None] = [row_charts.lengths_chart(findings.summary.lengths, say)]
+            if len(trials) > 1:
+                drawn.append(trial_charts.ranking_chart(trials, measure, title, say))
+            for key, values in findings.varied.items():
+                drawn.append(trial_charts.vary_chart(trials, key, values, measure, title, say))
+            if not once.outcomes.multilabel:
+                drawn += [row_charts.confusion_chart(once, say), row_charts.rows_chart(once, say)]
+            if findings.kind != "compare":  # Its trials skip calibration.
+                drawn.append(row_charts.reliability_chart(once, say))
+            for trial in self._best_of_each_model():
+                curves = trial.profile.description.curves if trial.profile else {}
+                drawn.append(trial_charts.curves_chart(trial.model, curves, say))
+        return {chart.name: chart for chart in drawn if chart}
+
+    def shareable(self, text: object) -> str:
+        return without_folders(text, self.findings.sources)
+
+    def _method(self) -> str:
+        splitting, repeats = self.findings.splitting, self.findings.repeats
+        if splitting is None:
+            return self.say("by_test")
+        method = self.say("by_folds" if splitting.folds else "by_holdout", **vars(splitting))
+        return self.say("by_repeats", method=method, repeats=repeats) if repeats > 1 else method
+
+    def _skipped(self) -> list[tuple[str, int, str]]:
+        reasons: dict[str, list[int | str]] = {}
+        for row, reason in self.findings.summary.data.skipped:
+            reasons.setdefault(reason, []).append(row)
+        return [
+            (self.say.translated(reason), len(rows), self.shareable(some(rows, 50)))
+            for reason, rows in reasons.items()
+        ]
+
+    def _best_of_each_model(self) -> list[Trial]:
+        best: dict[str, Trial] = {}
+        for trial in self.findings.finished:
+            best.setdefault(trial.model, trial)
+        return list(best.values())
+
+    def _segmented(self) -> list[tuple[int | str, list[str]]]:
+        data, segmenter = self.findings.summary.data, self.findings.segmenter
+        spread = range(0, len(data), -(-len(data) // _SEGMENTED_TEXTS))
+        return [
+            (data.rows[at], segmenter.words(normalise(data.texts[at][:_SEGMENTED_CHARACTERS])))
+            for at in spread
+        ]
+
+
+def _in_reading_order(classes: list[ClassScore]) -> list[ClassScore]:
+    """A few classes keep their own order. Of many, the largest come first."""
+    if len(classes) <= _KEEP_ORDER_UP_TO:
+        return classes
+    return sorted(classes, key=lambda each: -each.rows)

@@ -1,0 +1,90 @@
+"""The words that set each class apart, counted in the data: a model's features are only hashes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fenlei.data.copies import split_groups, text_hashes
+from fenlei.data.dataset import Dataset
+from fenlei.data.examples import number_labels, number_owners
+from fenlei.text.codes import encode
+from fenlei.text.normalise import normalise
+from fenlei.text.segment import Segmenter
+
+FEWEST_TEXTS = 5
+"""A rarer word could give one text, or one person, away."""
+_FEWEST_IN_CLASS = 3
+_TERMS_A_CLASS = 10
+_MOST_ROWS = 20_000
+_MOST_CHARACTERS = 500_000
+_CHARACTERS_A_TEXT = 1500
+
+
+@dataclass(frozen=True)
+class Terms:
+    by_class: dict[Any, list[str]]
+    rows: int
+
+
+def telling_terms(data: Dataset, segmenter: Segmenter) -> Terms:
+    """Words ranked by (p - q) log(p / q), where p and q are the smoothed shares of the texts
+    inside and outside the class that have the word."""
+    rows = _sample(data)
+    labels = data.labels or []
+    classes, targets = number_labels([labels[row] for row in rows])
+    members = targets if targets.ndim == 2 else targets[:, None] == np.arange(len(classes))
+    words, has = _word_matrix([data.texts[row] for row in rows], segmenter)
+    grouping = _grouping(data, rows)
+    has, members = (((grouping @ m) > 0).astype(np.int32) for m in (has, csr_array(members)))
+    everywhere, sizes = has.sum(axis=0), members.sum(axis=0)
+    inside = (members.T @ has).tocsr()
+    by_class = {}
+    for at, label in enumerate(classes):
+        own = slice(*inside.indptr[at : at + 2])
+        columns, counts = inside.indices[own], inside.data[own]
+        p = (counts + 0.5) / (sizes[at] + 1)
+        q = (everywhere[columns] - counts + 0.5) / (has.shape[0] - sizes[at] + 1)
+        shown = (everywhere[columns] >= FEWEST_TEXTS) & (counts >= _FEWEST_IN_CLASS) & (p > 1.5 * q)
+        order = np.lexsort([columns, -(p - q) * np.log(p / q)])
+        if best := columns[order[shown[order]][:_TERMS_A_CLASS]].tolist():
+            by_class[label] = [words[column] for column in best]
+    return Terms(by_class, len(rows))
+
+
+def _sample(data: Dataset) -> list[int]:
+    """A bounded share of the rows, in which the classes take turns so that small ones are kept."""
+    drawn = np.random.default_rng(0).choice(len(data), min(len(data), _MOST_ROWS), replace=False)
+    labels, seen, turns = data.labels or [], dict[str, int](), []
+    for row in drawn.tolist():
+        label = str(labels[row])
+        seen[label] = seen.get(label, 0) + 1
+        turns.append(seen[label])
+    drawn = drawn[np.argsort(turns, kind="stable")]
+    characters = np.cumsum([min(len(data.texts[row]), _CHARACTERS_A_TEXT) for row in drawn])
+    return sorted(drawn[characters <= _MOST_CHARACTERS].tolist())
+
+
+def _word_matrix(texts: list[str], segmenter: Segmenter) -> tuple[list[str], csr_array]:
+    numbers: dict[str, int] = {}
+    columns, ends = [], [0]
+    for text in texts:
+        words = dict.fromkeys(segmenter.words(normalise(text[:_CHARACTERS_A_TEXT])))
+        columns += [numbers.setdefault(w, len(numbers)) for w in words if _has_letter(w)]
+        ends.append(len(columns))
+    shape = len(texts), max(len(numbers), 1)
+    return list(numbers), csr_array((np.ones(len(columns), np.int32), columns, ends), shape=shape)
+
+
+def _has_letter(word: str) -> bool:
+    return any(map(str.isalpha, word))
+
+
+def _grouping(data: Dataset, rows: list[int]) -> csr_array:
+    """Sums the rows of each group, so that copies, near copies and one `--group` count once."""
+    codes = encode([data.texts[row] for row in rows])
+    copies = np.unique(text_hashes(codes), return_inverse=True)[1]
+    groups = split_groups(codes, copies, number_owners(data.groups, np.array(rows), copies))
+    groups = np.unique(groups, return_inverse=True)[1]
+    return csr_array((np.ones(len(rows), np.int32), (groups, np.arange(len(rows)))))

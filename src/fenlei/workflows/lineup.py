@@ -1,0 +1,93 @@
+"""The trials of a comparison: each model with each mix of the varied settings that it has."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from itertools import product
+from os import PathLike
+from typing import Any
+
+from fenlei.errors import FenleiError, unknown
+from fenlei.models.registry import AUTO, MODELS
+from fenlei.report.commands import setting_text
+from fenlei.report.findings import Trial
+from fenlei.search.request import Request, settings_type, with_device
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """`varied` has each varied setting's values by their short names, in the order given."""
+
+    trials: dict[Request, Trial]
+    models: list[str]
+    varied: dict[str, dict[str, Any]]
+
+
+def line_up(
+    models: str | Sequence[str] | None,
+    settings: Mapping[str, Any] | None,
+    vary: Mapping[str, Any] | None,
+    seed: int = 0,
+    metric: str = "accuracy",
+    device: str | None = None,
+    multilabel: bool = False,
+) -> Lineup:
+    """Every trial, checked before any runs. Settings that come to the same thing run once."""
+    named = [models] if isinstance(models, str) else models
+    names = list(dict.fromkeys(named or _usual_models(multilabel)))
+    fixed = dict(settings or {})
+    varied = {key: _by_short_name(key, values) for key, values in (vary or {}).items()}
+    keys = {name: _keys_of(name) for name in names}
+    _check_keys(fixed, varied, keys)
+    trials: dict[Request, Trial] = {}
+    for name in names:
+        own = with_device(name, {k: v for k, v in fixed.items() if k in keys[name]}, device)
+        crossed = [key for key in varied if key in keys[name]]
+        for mix in product(*(varied[key] for key in crossed)):
+            chosen = dict(zip(crossed, mix, strict=True))
+            given = own | {key: varied[key][short] for key, short in chosen.items()}
+            label = " ".join([name, *(f"{key}={short}" for key, short in chosen.items())])
+            request = _request(name, given, seed, metric)
+            trials.setdefault(request, Trial(label, name, given, chosen))
+    return Lineup(trials, names, varied)
+
+
+def _usual_models(multilabel: bool) -> list[str]:
+    ready = {name: e for name, e in MODELS.items() if e.installed and not e.downloads}
+    return [AUTO, *(name for name, entry in ready.items() if entry.multilabel or not multilabel)]
+
+
+def _keys_of(model: str) -> list[str]:
+    return [*(each.name for each in fields(settings_type(model))), "calibrate"]
+
+
+def _check_keys(
+    fixed: Mapping[str, Any], varied: Mapping[str, Any], keys: Mapping[str, list[str]]
+) -> None:
+    known = sorted({key for own in keys.values() for key in own})
+    for key in (*fixed, *varied):
+        if key not in known:
+            raise unknown(f"setting (of {', '.join(keys)})", key, known)
+        if key in fixed and key in varied:
+            raise FenleiError(f"{key} is given to both --set and --vary. Keep one of them.")
+
+
+def _by_short_name(key: str, values: Any) -> dict[str, Any]:
+    if isinstance(values, str):
+        values = [value.strip() for value in values.replace("，", ",").split(",")]
+    values = list(values) if isinstance(values, Iterable) else [values]
+    if not values or any(isinstance(value, str) and not value for value in values):
+        raise FenleiError(f"--vary {key} has an empty value. Write it as {key}=V1,V2.")
+    named: dict[str, Any] = {}
+    for number, value in enumerate(values, 1):
+        plain = str(value) if isinstance(value, PathLike) else value
+        short = setting_text(plain, shareable=True)
+        named[short if named.get(short, plain) == plain else f"{short}#{number}"] = plain
+    return named
+
+
+def _request(model: str, settings: dict[str, Any], seed: int, metric: str) -> Request:
+    try:
+        settings_type(model).parse({k: v for k, v in settings.items() if k != "calibrate"}, model)
+    except FenleiError as error:
+        raise FenleiError(f"For `{model}`: {error}") from error
+    return Request.of(model, settings, None, seed, metric)
