@@ -75,7 +75,8 @@ def without_folders(text: object, sources: Sequence[str]) -> str:
     above = {Path(source).parent for source in sources if Path(source).is_absolute()}
     for folder in sorted((str(each) for each in above if each.name), key=len, reverse=True):
         shown = shown.replace(folder + os.sep, "")
-    return _FOLDERS.sub("", shown)
+    # A label such as /arts/music only looks like a path.
+    return _FOLDERS.sub(lambda found: "" if os.path.isdir(found[0]) else found[0], shown)  # noqa: PTH112
 
 
 def _pairs(settings: Mapping[str, Any], several: bool, shareable: bool) -> Iterator[str]:

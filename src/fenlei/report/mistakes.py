@@ -15,7 +15,7 @@ from fenlei.scoring.explain import Phrase, explain
 _MOST_MISTAKES = 20
 _MOST_EXPLAINED_BY_A_NETWORK = 5
 _MOST_PAIRS = 10
-QUOTED_CHARACTERS = 300
+_QUOTED_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,10 @@ def confused_pairs(evaluation: Evaluation) -> list[Pair]:
 def worst_mistakes(
     evaluation: Evaluation, quote: bool, classifier: Classifier | None
 ) -> list[Mistake]:
-    """The rows whose most probable class is wrong by the widest margin, copies counted once."""
+    """The rows whose most probable class is wrong, the surest first and copies only once."""
     scored, data, classes = evaluation.scored, evaluation.data, evaluation.classes
     wrong = np.flatnonzero(~evaluation.outcomes.best_correct)
-    margins = (scored.rival_probability - scored.label_probability)[wrong]
-    wrong = wrong[np.lexsort([scored.positions[wrong], -margins])]
+    wrong = wrong[np.lexsort([scored.positions[wrong], -scored.confidence[wrong]])]
     worst = wrong[np.sort(np.unique(scored.groups[wrong], return_index=True)[1])][:_MOST_MISTAKES]
     slow = classifier is not None and is_neural(classifier.predictor.model)
     mistakes = []
@@ -88,9 +87,9 @@ def worst_mistakes(
 def _pieces(text: str, guess: Any, classifier: Classifier | None) -> list[tuple[str, bool]]:
     phrases = _towards(guess, text, classifier) if classifier else []
     # A long text is quoted around its strongest phrase.
-    first = phrases[0]["start"] - QUOTED_CHARACTERS // 2 if phrases else 0
-    first = max(0, min(first, len(text) - QUOTED_CHARACTERS))
-    last = first + QUOTED_CHARACTERS
+    first = phrases[0]["start"] - _QUOTED_CHARACTERS // 2 if phrases else 0
+    first = max(0, min(first, len(text) - _QUOTED_CHARACTERS))
+    last = first + _QUOTED_CHARACTERS
     pieces, done = [("… " if first else "", False)], first
     for start, end in sorted((each["start"], each["end"]) for each in phrases):
         if done <= start and end <= last:

@@ -58,7 +58,8 @@ _WORDING = {
         "此模型保存了每一条训练文本的特征。请只把模型文件交给有权阅读这些文本的人。",
     ),
     "rare_features": (
-        "With min_df=1 the model keeps features found in only one text, which can reveal that text.",
+        "With min_df=1 the model keeps features found in only one text, which can reveal "
+        "that text.",
         "min_df=1 时，模型会保留只在一条文本中出现的特征，可能泄露该文本。",
     ),
     "negations_kept": (

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from fenlei.report import canvas
 from fenlei.report.canvas import BLUE, FULL_WIDTH, GREY, HALF_WIDTH, INK, RED, Chart
@@ -20,9 +20,12 @@ def lengths_chart(lengths: np.ndarray, say: Wording) -> Chart:
     axes = canvas.new_axes(HALF_WIDTH, 2.3, left=0.8)
     shortest, longest = max(int(lengths.min()), 1), int(lengths.max()) + 1
     skewed = longest > 8 * np.median(lengths) and longest > 30 * shortest
+    edges: np.ndarray
     if skewed:
         edges = np.unique(np.geomspace(shortest, longest, 30).round())
         axes.set_xscale("log")
+        between = (1, 3) if longest < 1000 * shortest else (1,)
+        axes.xaxis.set_major_locator(LogLocator(subs=between))
         axes.xaxis.set_minor_locator(NullLocator())
     else:
         step = -(-(longest - shortest) // 30)
@@ -59,8 +62,9 @@ def confusion_chart(evaluation: Evaluation, say: Wording) -> Chart:
     for row, column in np.argwhere(cells).tolist():
         colour = "white" if depth[row, column, 0] > 0.62 else INK
         axes.text(column, row, str(cells[row, column]), ha="center", va="center", color=colour)
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    axes.set_xticks(range(count), names, **slant)
+    axes.set_xticks(range(count), names)
+    for label in axes.get_xticklabels() if slanted else ():
+        label.set(rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(count), names)
     axes.invert_yaxis()
     axes.tick_params(length=0)
@@ -126,6 +130,6 @@ def reliability_chart(evaluation: Evaluation, say: Wording) -> Chart:
 def _pin_labels(axes: Axes, left: float, bottom: float) -> None:
     """Keep the axis titles at the figure's edge, however wide the class names turn out."""
     transform = axes.figure.dpi_scale_trans
-    width, height = axes.figure.bbox.size / axes.figure.dpi
+    width, height = np.divide(axes.figure.bbox.size, axes.figure.dpi)
     axes.xaxis.set_label_coords((left + width) / 2, 0.22, transform)
     axes.yaxis.set_label_coords(0.2, (bottom + height) / 2, transform)

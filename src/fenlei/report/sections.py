@@ -17,7 +17,10 @@ from fenlei.scoring.promise import SHOWN_TARGETS
 from fenlei.text.normalise import normalise
 
 _MEASURES = ("precision_at_1", "accuracy", "macro_f1", "micro_f1")
-_WARNINGS = ("no_better", "rough", "templates", "no_promise", "unseen_labels", "holds_rows")
+_WARNINGS = ("no_better", "rough", "templates", "unseen_labels", "checked_only", "holds_rows")
+_PLACES = dict.fromkeys(_WARNINGS, "verdict") | dict.fromkeys(
+    ("uncalibrated", "no_evidence", "no_promise"), "review"
+)
 _KEEP_ORDER_UP_TO = 30
 _SEGMENTED_TEXTS, _SEGMENTED_CHARACTERS = 4, 120
 
@@ -34,7 +37,6 @@ class Sections:
         terms = telling_terms(data, findings.segmenter)
         predictor = findings.classifier.predictor if findings.classifier else None
         promise = predictor.promise if predictor else None
-        notes = [(n.kind in _WARNINGS, n.text(self.say.language)) for n in findings.notes]
         return {
             "findings": findings,
             "data": data,
@@ -44,8 +46,7 @@ class Sections:
             "multilabel": multilabel,
             "measures": {m: self.say.measure(m, multilabel) for m in _MEASURES if m in once.scores},
             "method": self._method(),
-            "warnings": [self.shareable(text) for warns, text in notes if warns],
-            "notes": [self.shareable(text) for warns, text in notes if not warns],
+            "notes": self._notes_by_place(),
             "lengths": findings.summary.to_dict()["lengths"],
             "skipped": self._skipped(),
             "charts": self.charts,
@@ -99,14 +100,22 @@ class Sections:
         method = self.say("by_folds" if splitting.folds else "by_holdout", **vars(splitting))
         return self.say("by_repeats", method=method, repeats=repeats) if repeats > 1 else method
 
+    def _notes_by_place(self) -> dict[str, list[str]]:
+        places: dict[str, list[str]] = {"verdict": [], "data": [], "review": []}
+        for note in self.findings.notes:
+            place = _PLACES.get(note.kind, "data")
+            places[place].append(self.shareable(note.text(self.say.language)))
+        return places
+
     def _skipped(self) -> list[tuple[str, int, str]]:
         reasons: dict[str, list[int | str]] = {}
-        for row, reason in self.findings.summary.data.skipped:
-            reasons.setdefault(reason, []).append(row)
-        return [
-            (self.say.translated(reason), len(rows), self.shareable(some(rows, 50)))
-            for reason, rows in reasons.items()
-        ]
+        data, scored = self.findings.summary.data, self.findings.evaluation.data
+        for row, reason in data.skipped:
+            reasons.setdefault(self.say.translated(reason), []).append(row)
+        for row, reason in scored.skipped if scored is not data else ():
+            where = self.say("in_test", reason=self.say.translated(reason))
+            reasons.setdefault(where, []).append(row)
+        return [(why, len(rows), self.shareable(some(rows, 50))) for why, rows in reasons.items()]
 
     def _best_of_each_model(self) -> list[Trial]:
         best: dict[str, Trial] = {}
@@ -127,4 +136,4 @@ def _in_reading_order(classes: list[ClassScore]) -> list[ClassScore]:
     """A few classes keep their own order. Of many, the largest come first."""
     if len(classes) <= _KEEP_ORDER_UP_TO:
         return classes
-    return sorted(classes, key=lambda each: -each.rows)
+    return sorted(classes, key=lambda each: (-each.rows, each.f1))

@@ -71,14 +71,15 @@ def _word_matrix(texts: list[str], segmenter: Segmenter) -> tuple[list[str], csr
     columns, ends = [], [0]
     for text in texts:
         words = dict.fromkeys(segmenter.words(normalise(text[:_CHARACTERS_A_TEXT])))
-        columns += [numbers.setdefault(w, len(numbers)) for w in words if _has_letter(w)]
+        columns += [numbers.setdefault(w, len(numbers)) for w in words if _is_a_word(w)]
         ends.append(len(columns))
     shape = len(texts), max(len(numbers), 1)
     return list(numbers), csr_array((np.ones(len(columns), np.int32), columns, ends), shape=shape)
 
 
-def _has_letter(word: str) -> bool:
-    return any(map(str.isalpha, word))
+def _is_a_word(token: str) -> bool:
+    """Signs, numbers and serial numbers say nothing to a reader."""
+    return token.isalpha() or (any(map(str.isalpha, token)) and sum(map(str.isdigit, token)) < 4)
 
 
 def _grouping(data: Dataset, rows: list[int]) -> csr_array:
