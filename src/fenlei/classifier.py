@@ -117,7 +117,7 @@ class Classifier:
         top: int | None = None,
         explain: bool = False,
     ) -> list[Record]:
-        """A record for each text. Those not flagged `review` are at least `target_accuracy` right."""
+        """A record for each text. Those without `review` are at least `target_accuracy` right."""
         texts = as_texts(texts)
         answers = self.predictor.answer(texts, target_accuracy)
         columns = self.labels_of(answers), answers.confidence.tolist(), answers.reasons.tolist()

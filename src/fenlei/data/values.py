@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from fenlei.errors import FenleiError
 
 
@@ -15,7 +17,7 @@ def as_list(values: Any, name: str) -> list[Any]:
     if len(shape) > 1:
         if shape[1:] != (1,):
             raise FenleiError(f"Give the {name} as one column, not a table of shape {shape}.")
-        return (values.to_numpy() if hasattr(values, "to_numpy") else values)[:, 0].tolist()
+        return np.asarray(values)[:, 0].tolist()
     for method in ("to_list", "tolist"):
         if hasattr(values, method):
             return getattr(values, method)()

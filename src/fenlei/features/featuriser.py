@@ -8,7 +8,15 @@ import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.features.counts import Grams
-from fenlei.features.vocabulary import TFIDF, Limits, Vocabulary, select, term_weight
+from fenlei.features.vocabulary import (
+    MEAN_BINARY,
+    TFIDF,
+    Limits,
+    Vocabulary,
+    row_length,
+    select,
+    term_weight,
+)
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel
 from fenlei.text.segment import Segmenter
@@ -104,7 +112,7 @@ class Featuriser:
     def restore(cls, state: checks.State) -> "Featuriser":
         return cls(
             [Vocabulary.restore(each) for each in state["vocabularies"]],
-            checks.integer(state["weighting"], 0, 2),
+            checks.integer(state["weighting"], 0, MEAN_BINARY),
             Segmenter(tuple(map(str, state["dictionary"])), tuple(map(str, state["stopwords"]))),
         )
 
@@ -141,15 +149,16 @@ def _weigh_rows(
     indexes, values = out
     for row in range(len(spans)):
         written = cursors[row]
-        squares = 0.0
+        total = squares = 0.0
         for position in range(spans[row, 0], spans[row, 1]):
             column = columns[counted[position]]
             if column >= 0:
                 indexes[written] = first_column + column
                 values[written] = term_weight(repeats[position], weighting) * idf[column]
+                total += values[written]
                 squares += values[written] ** 2
                 written += 1
-        if weighting == TFIDF:
-            for entry in range(cursors[row], written):
-                values[entry] /= np.float32(np.sqrt(squares))
+        length = row_length(total, squares, weighting)
+        for entry in range(cursors[row], written):
+            values[entry] /= length
         cursors[row] = written

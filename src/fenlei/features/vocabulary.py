@@ -13,6 +13,8 @@ from fenlei.runtime.kernels import kernel
 
 WEIGHTINGS = ("counts", "binary", "tfidf")
 COUNTS, BINARY, TFIDF = range(3)
+# The first two, divided by their sum in each text.
+MEAN_COUNTS, MEAN_BINARY = 3, 4
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,14 @@ def _spread(columns: np.ndarray, spans: np.ndarray, sources: np.ndarray, width: 
 @kernel
 def term_weight(repeats: int, weighting: int) -> np.float32:
     """An n-gram's weight in one text, before IDF and scaling to unit length."""
-    if repeats == 1 or weighting == BINARY:
+    if repeats == 1 or weighting == BINARY or weighting == MEAN_BINARY:  # noqa: SIM109 (kernel)
         return np.float32(1)
-    return np.float32(repeats) if weighting == COUNTS else np.float32(1 + np.log(repeats))
+    return np.float32(1 + np.log(repeats)) if weighting == TFIDF else np.float32(repeats)
+
+
+@kernel
+def row_length(total: float, squares: float, weighting: int) -> np.float32:
+    """What one text's weights are divided by, given their sum and the sum of their squares."""
+    if weighting < TFIDF or total == 0:
+        return np.float32(1)
+    return np.float32(np.sqrt(squares) if weighting == TFIDF else total)

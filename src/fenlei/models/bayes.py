@@ -6,10 +6,11 @@ import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.features.featuriser import FeatureSet
+from fenlei.features.weights import MOST_WEIGHTS
 from fenlei.models.emphasis import class_totals
 from fenlei.models.ngram_settings import NgramSettings
 from fenlei.models.settings import Between, choice, number, setting
-from fenlei.models.weights import MOST_WEIGHTS, WeightsModel
+from fenlei.models.weights import WeightsModel
 
 _VARIANTS = ("multinomial", "complement")
 

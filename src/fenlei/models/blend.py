@@ -55,7 +55,7 @@ def blend(members: Sequence[Model], shares: Sequence[float], bias: np.ndarray) -
     """The weighted sum plus `bias`, with linear members that share features folded into one."""
     kin: dict[int, list[tuple[Model, float]]] = {}
     for member, share in zip(members, shares, strict=True):
-        family = member.featuriser if isinstance(member, WeightsModel) else member
+        family = member.weights.featuriser if isinstance(member, WeightsModel) else member
         kin.setdefault(id(family), []).append((member, share))
     merged: list[tuple[Model, float]] = []
     for group in kin.values():

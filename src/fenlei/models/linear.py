@@ -10,11 +10,12 @@ from fenlei.data.examples import Examples
 from fenlei.errors import FenleiError
 from fenlei.features.featuriser import FeatureSet, Featuriser
 from fenlei.features.projection import Projection, project
+from fenlei.features.weights import MOST_WEIGHTS
 from fenlei.models.emphasis import EMPHASES, focused
 from fenlei.models.ngram_settings import LONG_TEXT, ReducibleSettings
 from fenlei.models.settings import Between, choice, integer, number, setting
 from fenlei.models.svm import Gains, fit_svm
-from fenlei.models.weights import MOST_WEIGHTS, WeightsModel
+from fenlei.models.weights import WeightsModel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -129,7 +129,7 @@ def _epoch(
             distance += abs(change)
         if distance == 0:
             continue
-        moved += distance
+        moved += float(distance)
         steps = load(work, 0)
         store(weights, bias, load(weights, bias) + steps * fill(_BIAS_FEATURE))
         for entry in range(starts[row], starts[row + 1]):

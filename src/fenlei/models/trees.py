@@ -1,7 +1,7 @@
 """A decision tree and a random forest: grown by scikit-learn, stored and walked as plain arrays."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from fenlei.features.featuriser import FeatureSet
 from fenlei.models.base import Description
 from fenlei.models.ngram_settings import ReducibleSettings
 from fenlei.models.rows import RowsModel
-from fenlei.models.settings import Between, integer, number, setting
+from fenlei.models.settings import Between, Settings, integer, number, setting
 from fenlei.models.svm import Rows
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel
@@ -58,7 +58,7 @@ class _Nodes(NamedTuple):
 
 class Tree(RowsModel):
     name = "tree"
-    settings_type: type[TreeSettings] = TreeSettings
+    settings_type: ClassVar[type[Settings]] = TreeSettings
 
     def feature_set(self, data: Examples) -> FeatureSet:
         weighting = "tfidf" if self.settings.pca else "binary"

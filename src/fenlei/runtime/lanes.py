@@ -1,4 +1,4 @@
-"""Sixteen float32 values that kernels keep in vector registers: one for each of 16 classes.
+"""Sixteen float32 values that kernels keep in vector registers: 16 classes, or 16 dimensions.
 
 Numba would keep such a running sum in memory, and wait for a store and a load at every feature.
 Each operation is plain IEEE arithmetic, lane by lane, so results do not depend on the processor.
@@ -67,6 +67,19 @@ def _store(typing: Any, array: Any, start: Any, values: Any) -> Any:
     return None
 
 
+@intrinsic
+def _add_up(typing: Any, values: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, half = arguments[0], LANES // 2
+        while half:
+            partners = ir.VectorType(ir.IntType(32), LANES)([lane ^ half for lane in range(LANES)])
+            vector = builder.fadd(vector, builder.shuffle_vector(vector, vector, partners))
+            half //= 2
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return types.float32(_lanes), generate
+
+
 def _define(operation: Callable[..., Any], instruction: str) -> None:
     @intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:
@@ -90,3 +103,5 @@ load: Callable[..., Any] = _load
 """`load(array, start)`: 16 values of a float32 or int8 array, counting as if it were flat."""
 store: Callable[..., Any] = _store
 """`store(array, start, lanes)`: the reverse, for float32."""
+add_up: Callable[..., Any] = _add_up
+"""`add_up(lanes)`: their sum."""

@@ -1,17 +1,21 @@
 """From scores to probabilities and labels, tuned on rows that the model was not fitted on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from fenlei.runtime.checks import State, require
+from fenlei.runtime.kernels import kernel
 
 _SLOPES = (0.01, 100.0)
+_TINY = 1e-12
+_PULL_TO_UNBENT = 2.0
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Softmax of `slope * scores`; for multi-label, the sigmoid of `slope * scores + offset`.
+    """Softmax of `slope * scores`, after which the top class's log odds are multiplied by `bend`
+    and moved by `offset`. For multi-label it is the sigmoid of `slope * scores + offset`.
 
     Neither reorders a text's classes. A multi-label text gets each class from `threshold` up.
     """
@@ -19,16 +23,13 @@ class Calibration:
     multilabel: bool
     slope: float = 1.0
     offset: float = 0.0
+    bend: float = 1.0
     threshold: float = 0.5
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        logits = np.multiply(scores, self.slope, dtype=np.float64)
         if self.multilabel:
-            return 0.5 + 0.5 * np.tanh(0.5 * (logits + self.offset))
-        logits -= logits.max(axis=1, keepdims=True)
-        np.exp(logits, out=logits)
-        logits /= logits.sum(axis=1, keepdims=True)
-        return logits
+            return _sigmoid(np.multiply(scores, self.slope, dtype=np.float64) + self.offset)
+        return _bent_softmax(scores, self.slope, self.bend, self.offset)
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """Class numbers, or boolean rows for multi-label."""
@@ -38,9 +39,10 @@ class Calibration:
 
     @classmethod
     def restore(cls, state: State) -> "Calibration":
-        slope, offset, threshold = (float(state[key]) for key in ("slope", "offset", "threshold"))
-        require(0 < slope < 1e6 and abs(offset) < 1e6 and 0 <= threshold <= 1, "bad calibration")
-        return cls(bool(state["multilabel"]), slope, offset, threshold)
+        slope, offset, bend, threshold = (float(state[each.name]) for each in fields(cls)[1:])
+        within = 0 < slope < 1e6 and 0 < bend < 1e6 and abs(offset) < 1e6 and 0 <= threshold <= 1
+        require(within, "the calibration is out of range")
+        return cls(bool(state["multilabel"]), slope, offset, bend, threshold)
 
 
 def calibrate(
@@ -48,10 +50,16 @@ def calibrate(
 ) -> Calibration:
     """The calibration with the least log loss on held-out scores."""
     if targets.ndim == 2:
-        slope, offset = _fit_sigmoid(scores, targets, weights)
+        slope, offset = _fit_line(scores, targets, np.broadcast_to(weights[:, None], scores.shape))
         probabilities = Calibration(True, slope, offset).probabilities(scores)
-        return Calibration(True, slope, offset, _best_threshold(probabilities, targets, metric))
-    return Calibration(False, _fit_temperature(scores, targets, weights))
+        threshold = _best_threshold(probabilities, targets, metric)
+        return Calibration(True, slope, offset, threshold=threshold)
+    slope = _fit_temperature(scores, targets, weights)
+    # One temperature cannot suit both the clear texts and the hopeless ones.
+    top = Calibration(False, slope).probabilities(scores).max(axis=1)
+    odds = np.log(top / np.maximum(1 - top, _TINY))
+    bend, offset = _fit_line(odds, scores.argmax(axis=1) == targets, weights, _PULL_TO_UNBENT)
+    return Calibration(False, slope, offset, bend)
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
@@ -87,24 +95,53 @@ def _fit_temperature(scores: np.ndarray, targets: np.ndarray, weights: np.ndarra
     return float(np.exp(brentq(gradient, low, high, xtol=1e-3)))
 
 
-def _fit_sigmoid(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
+def _fit_line(
+    values: np.ndarray, true: np.ndarray, weights: np.ndarray, pull: float = 0.0
+) -> tuple[float, ...]:
+    """Logistic regression of `true` on `values`: (slope, offset), pulled towards (1, 0)."""
     from scipy.optimize import minimize
 
-    # Pooling scores into narrow bins makes each step cheap, however many classes there are.
-    cells = np.broadcast_to(weights[:, None], scores.shape)
-    totals, edges = np.histogram(scores, 4000, weights=cells)
-    positives = np.histogram(scores[targets], edges, weights=cells[targets])[0]
+    # Pooling the values into narrow bins makes each step cheap, however many there are.
+    span = float(values.min()) - 1, float(values.max()) + 1
+    totals, edges = np.histogram(values, 4000, span, weights=weights)
+    positives = np.histogram(values[true], edges, weights=weights[true])[0]
     doubt = 1 / (totals.sum() + 2)
     positives = (1 - 2 * doubt) * positives + doubt * totals
     centres = (edges[1:] + edges[:-1]).astype(np.float64) / 2
+    plain = np.array([1.0, 0.0])
 
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = line[0] * centres + line[1]
-        excess = totals * (0.5 + 0.5 * np.tanh(logits / 2)) - positives
-        total = (totals * np.logaddexp(0, logits) - positives * logits).sum()
-        return total, np.array([(excess * centres).sum(), excess.sum()])
+        logits, stray = line[0] * centres + line[1], line - plain
+        excess = totals * _sigmoid(logits) - positives
+        total = (totals * np.logaddexp(0, logits) - positives * logits).sum() + pull * stray @ stray
+        return total, np.array([excess @ centres, excess.sum()]) + 2 * pull * stray
 
-    return tuple(minimize(loss, [1.0, 0.0], jac=True, bounds=[_SLOPES, (-1e3, 1e3)]).x.tolist())
+    return tuple(minimize(loss, plain, jac=True, bounds=[_SLOPES, (-1e3, 1e3)]).x.tolist())
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)
+
+
+@kernel
+def _bent_softmax(scores: np.ndarray, slope: float, bend: float, offset: float) -> np.ndarray:
+    probabilities = np.empty(scores.shape)
+    for row in range(len(scores)):
+        best = 0
+        for column in range(scores.shape[1]):
+            if scores[row, column] > scores[row, best]:
+                best = column
+        others = runner_up = 0.0
+        for column in range(scores.shape[1]):
+            odds = np.exp(slope * (np.float64(scores[row, column]) - scores[row, best])) + _TINY
+            probabilities[row, column] = odds
+            if column != best:
+                others, runner_up = others + odds, max(runner_up, odds)
+        bent = others * np.exp(min(offset - bend * np.log(others), 30.0))
+        probabilities[row, best] = top = max(bent, runner_up * (1 + 1e-6))
+        for column in range(scores.shape[1]):
+            probabilities[row, column] /= top + others
+    return probabilities
 
 
 def _best_threshold(probabilities: np.ndarray, targets: np.ndarray, metric: str) -> float:

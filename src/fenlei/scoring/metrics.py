@@ -56,11 +56,6 @@ class Outcomes:
             return self.truth[np.arange(len(self)), self.best]
         return self.truth == self.best
 
-    def take(self, rows: np.ndarray) -> "Outcomes":
-        parts = (part[rows] for part in (self.truth, self.predicted, self.best, self.groups))
-        weights = None if self.weights is None else self.weights[rows]
-        return Outcomes(self.classes, *parts, weights=weights)
-
     def scores(self) -> dict[str, float]:
         totals = self._tallies.sum(axis=0)[None]
         return {name: float(values[0]) for name, values in self._measures(totals).items()}
@@ -94,7 +89,7 @@ class Outcomes:
         f1 = _share(2 * hits, guessed + actual)
         return [
             ClassScore(self.classes[c], int(rows[c]), *map(float, (precision[c], recall[c], f1[c])))
-            for c in np.flatnonzero(guessed + actual)
+            for c in np.flatnonzero(guessed + actual).tolist()
         ]
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -43,10 +44,8 @@ class AutoSearch:
             settings["candidates"] = self._try_in_turn(deadline)
         self.folds.forget()
         with task("Blending"):
-            evidence = self._evidence()
-            members = self._worth_keeping(evidence)
-            mix = evidence.mix(members)
-            held_out = self._cross_fitted(evidence, members)
+            mix, held_out = self._blend()
+            members = np.flatnonzero(mix.importance).tolist()
         with task("Fitting the blend on all rows"):
             chosen = [self.pool[member] for member in members]
             for candidate in chosen:
@@ -114,17 +113,29 @@ class AutoSearch:
             [each.scores for each in self.pool], priors, self.data.members()[rows], weights
         )
 
-    def _worth_keeping(self, evidence: Evidence) -> list[int]:
-        """The members with a real share, less each extra pass over the text that does not pay."""
-        mix = evidence.mix(range(len(self.pool)))
-        members = np.flatnonzero(mix.importance >= _LEAST_IMPORTANCE).tolist()
-        families = self._families(members, mix)
-        for family in families[:-1]:
+    def _blend(self) -> tuple[Mix, HeldOut]:
+        """The blend for all rows, and scores for each half from a blend chosen on the other.
+
+        Scores from the blend's own rows would flatter it, and the promise rests on them.
+        """
+        evidence, rows = self._evidence(), self.folds.rows()
+        odd = self.data.groups[rows] % 2 == 1
+        whole, on_even, on_odd = parallel_map(partial(self._choose, evidence), (True, ~odd, odd))
+        scores = [each.scores for each in self.pool]
+        blended = np.empty_like(scores[0])
+        blended[odd], blended[~odd] = on_even.apply(scores, odd), on_odd.apply(scores, ~odd)
+        return whole, HeldOut(rows, blended)
+
+    def _choose(self, evidence: Evidence, counted: np.ndarray | bool) -> Mix:
+        """The best blend on these rows, less each extra pass over the text that does not pay."""
+        members = list(range(len(self.pool)))
+        mix = evidence.mix(members, counted)
+        for family in self._families(members, mix)[:-1]:
             others = [member for member in members if member not in family]
-            without = evidence.mix(others)
+            without = evidence.mix(others, counted)
             if not clearly_better(mix, without):
                 members, mix = others, without
-        return members
+        return mix.without_least(_LEAST_IMPORTANCE)
 
     def _families(self, members: Sequence[int], mix: Mix) -> list[list[int]]:
         """Members that would fold into one model, the least important family first."""
@@ -134,17 +145,6 @@ class AutoSearch:
             key = model.feature_set(self.data) if isinstance(model, WeightsModel) else member
             families.setdefault(key, []).append(member)
         return sorted(families.values(), key=lambda family: mix.importance[family].sum())
-
-    def _cross_fitted(self, evidence: Evidence, members: list[int]) -> HeldOut:
-        """Blended scores for each half of the rows, with shares found on the other half."""
-        rows, scores = self.folds.rows(), [each.scores for each in self.pool]
-        odd = self.data.groups[rows] % 2 == 1
-        blended = np.empty_like(scores[0])
-        halves = (odd, ~odd)
-        mixes = parallel_map(lambda half: evidence.mix(members, ~half), halves)
-        for half, mix in zip(halves, mixes, strict=True):
-            blended[half] = mix.apply(scores, half)
-        return HeldOut(rows, blended)
 
     def _score(self, scores: np.ndarray) -> float:
         rows = self.folds.rows()[: len(scores)]

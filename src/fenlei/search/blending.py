@@ -22,6 +22,12 @@ class Mix:
     importance: np.ndarray
     row_losses: np.ndarray
 
+    def without_least(self, least: float) -> "Mix":
+        """Members of less importance lose their share, so that they need no refitting."""
+        kept = self.importance >= min(least, self.importance.max())
+        scale = kept / self.importance[kept].sum()
+        return Mix(self.shares * scale, self.bias, self.importance * scale, self.row_losses)
+
     def apply(self, scores: Sequence[np.ndarray], rows: np.ndarray | slice) -> np.ndarray:
         parts = (
             np.float32(share) * each[rows] for share, each in zip(self.shares, scores, strict=True)
@@ -57,7 +63,7 @@ class Evidence:
         self.scores = np.stack([np.take_along_axis(s, self.contenders, axis=1) for s in scores])
         self.scores *= self.scales.astype(np.float32)[:, None, None]
 
-    def mix(self, members: Sequence[int], counted: np.ndarray | float = 1) -> Mix:
+    def mix(self, members: Sequence[int], counted: np.ndarray | bool = True) -> Mix:
         """The best blend of these members, on the rows that are `counted`; others get no share."""
         scores = self.scores[list(members)].reshape(len(members), -1)
         prior = self.priors[list(members)] / self.priors[list(members)].sum()

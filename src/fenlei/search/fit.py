@@ -25,7 +25,7 @@ _TILTS = (0.0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 
 @dataclass(frozen=True)
 class Fitted:
-    """`held_out` has scores from models that did not see those rows; `settings` repeat the model."""
+    """`held_out` is from models that did not see those rows; `settings` repeat the model."""
 
     model: Model
     calibration: Calibration

@@ -48,6 +48,7 @@ class Folds:
     def __init__(self, data: Examples, splits: list[Split], seed: int) -> None:
         self.data, self.splits, self.seed = data, splits, seed
         self.parts = [(data.take(fitted), data.texts.take(scored)) for fitted, scored in splits]
+        self.times_forgotten = 0
 
     @classmethod
     def of(cls, data: Examples, most_to_cross_validate: int, seed: int) -> "Folds":
@@ -84,13 +85,15 @@ class Folds:
         if not is_spread():
             self._prepare(jobs)
         serial = any(candidate.model.is_network for candidate in candidates)
-        results = run_trials(_trial, self, [(each.model, fold) for each, fold in jobs], serial)
+        items = [(each.model, fold, self.times_forgotten) for each, fold in jobs]
+        results = run_trials(_trial, self, items, serial)
         for (candidate, _), (scores, seconds) in zip(jobs, results, strict=True):
             candidate.fold_scores.append(scores)
             candidate.fit_seconds = seconds
 
     def forget(self) -> None:
         """Free the matrices that trials have shared."""
+        self.times_forgotten += 1
         for part, _ in self.parts:
             part.learnt.clear()
 
@@ -104,7 +107,11 @@ class Folds:
         parallel_map(prepare, folds[1:])
 
 
-def _trial(folds: Folds, job: tuple[Model, int]) -> tuple[np.ndarray, float]:
+def _trial(folds: Folds, job: tuple[Model, int, int]) -> tuple[np.ndarray, float]:
+    if folds.times_forgotten < job[2]:  # A worker's copy, which would otherwise grow for ever.
+        folds.forget()
+        folds.data.learnt.clear()
+        folds.times_forgotten = job[2]
     model, (fitted_on, scored) = copy(job[0]), folds.parts[job[1]]
     started = time.perf_counter()
     model.fit(fitted_on, folds.seed)

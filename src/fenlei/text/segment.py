@@ -82,7 +82,7 @@ class Segmenter:
 
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Where the words and signs of a text lie, as its user wrote it."""
-    spans = []
+    spans: list[tuple[int, int]] = []
     for found in WORD.finditer(text):
         pieces = _jieba(frozenset()).cut(found[0]) if _HAS_HAN(found[0]) else [found[0]]
         spans += pairwise(accumulate(map(len, pieces), initial=found.start()))

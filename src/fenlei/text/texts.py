@@ -48,7 +48,7 @@ class Texts:
 
         It must treat each text alone: what it learnt from other rows would leak across a split.
         """
-        whole = self._worked_out.get(key)
+        whole: Any = self._worked_out.get(key)
         if whole is None:
             whole = compute(self if self._rows is None else self._view(None))
             self._worked_out[key] = whole

@@ -96,7 +96,9 @@ def _doubted(scored: Scored, classes: Sequence[Any]) -> dict[int, tuple[float, A
         suggested = classes[scored.best[at]]
         why = f"likely wrong label: {suggested} is {rival:.0%} likely, the given label {own:.1%}"
         if scored.truth.ndim == 2:
-            suggested = [classes[c] for c in np.flatnonzero(scored.predicted[at])] or [suggested]
+            suggested = [classes[c] for c in np.flatnonzero(scored.predicted[at]).tolist()] or [
+                suggested
+            ]
         found[int(scored.positions[at])] = 1 - own / rival, suggested, why
     return found
 

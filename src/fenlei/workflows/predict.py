@@ -132,7 +132,7 @@ class _Labeller:
         return pl.Series(self.classifier.explain(texts), dtype=pl.List(pl.Struct(phrase)))
 
     def _spot_check(self, answers: Answers) -> np.ndarray:
-        """A random 5% of the unflagged rows; in a long file, ever fewer, so that a person can cope."""
+        """A random 5% of the unflagged rows; in a long file ever fewer, for a person to cope."""
         unflagged = np.flatnonzero(~answers.review)
         before = self.tally.rows - self.tally.flagged
         seen = before + len(unflagged)

@@ -1,0 +1,32 @@
+# Each target makes its own virtual environment, so only Python 3.11+, make and git are needed.
+PYTHON ?= python3
+DEV := .venv
+DEMO := .venv-demo
+
+.PHONY: demo test wheel-check
+
+demo: $(DEMO)/installed
+	mkdir -p build
+	$(DEMO)/bin/fenlei train examples/tickets.csv -o build/tickets.fenlei --report build/tickets.html --force
+	$(DEMO)/bin/fenlei predict build/tickets.fenlei examples/new-tickets.txt
+
+test: $(DEV)/installed
+	$(DEV)/bin/ruff check .
+	$(DEV)/bin/ruff format --check .
+	$(DEV)/bin/lint-imports
+	$(DEV)/bin/mypy
+	$(DEV)/bin/pytest -q -n 2 --dist loadfile
+
+# The built wheel, with core dependencies only, does the main job outside the checkout.
+wheel-check: $(DEV)/installed
+	$(DEV)/bin/python .ci/check_wheel.py
+
+$(DEMO)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(DEMO)
+	$(DEMO)/bin/python -m pip install --quiet -c constraints.txt -e .
+	touch $@
+
+$(DEV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(DEV)
+	$(DEV)/bin/python -m pip install --quiet -c constraints.txt -e ".[neural,serve,cluster,dev]"
+	touch $@

@@ -1,0 +1,174 @@
+"""The mean of n-gram embeddings into a softmax (Joulin et al. 2016)."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from fenlei.data.examples import Examples
+from fenlei.errors import FenleiError
+from fenlei.features.counts import LONGEST_NGRAM, Grams
+from fenlei.features.featuriser import FeatureSet, Featuriser
+from fenlei.features.hashing import SUBWORD
+from fenlei.features.vocabulary import BINARY, COUNTS, MEAN_BINARY, MEAN_COUNTS, TFIDF
+from fenlei.features.weights import MOST_WEIGHTS, Weights
+from fenlei.models import huffman
+from fenlei.models.base import Description, Model
+from fenlei.models.fasttext_kernels import HIERARCHICAL, SOFTMAX, Goals, output_logits, run_epoch
+from fenlei.models.ngram_settings import NgramSettings
+from fenlei.models.settings import Between, choice, integer, number, setting, span
+from fenlei.runtime import checks
+from fenlei.runtime.lanes import LANES
+from fenlei.text.texts import Texts
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_LOSSES = ("softmax", "hs", "ova")
+_AVERAGED = {COUNTS: MEAN_COUNTS, BINARY: MEAN_BINARY, TFIDF: TFIDF}
+_LARGEST_WEIGHT = 1e6
+_ARTICLE_LENGTH = 500
+
+
+@dataclass(frozen=True)
+class FastTextSettings(NgramSettings):
+    dim: int | None = setting(None, integer(1, 1024), "Length of an embedding.", (16, 32, 64))
+    epochs: int | None = setting(None, integer(1, 100_000), "Passes.", Between(5, 200))
+    lr: float | None = setting(
+        None, number(1e-5, 100), "The first learning rate; it falls to zero.", Between(0.02, 3)
+    )
+    loss: str | None = setting(
+        None, choice(*_LOSSES), "Softmax, hierarchical softmax or one-vs-all."
+    )
+    dropout: float = setting(
+        0.5, number(0, 0.95), "Share of n-grams hidden at each step.", (0.0, 0.3, 0.5, 0.7)
+    )
+    subwords: tuple[int, int] | None = setting(
+        None, span(LONGEST_NGRAM), "Add character n-grams inside words, of these lengths."
+    )
+    buckets: int = setting(0, integer(0), "Hash n-grams into this many embeddings; 0 is one each.")
+
+
+class FastText(Model):
+    name = "fasttext"
+    settings_type = FastTextSettings
+
+    def feature_set(self, data: Examples) -> FeatureSet:
+        settings = self.settings
+        most = MOST_WEIGHTS // _padded(self._dim(data))
+        # A plain mean drowns an article's few telling words.
+        weighting = "tfidf" if data.texts.mean_length() > _ARTICLE_LENGTH else "binary"
+        features = settings.feature_set(data.texts, weighting, most, edges=2)
+        grams = features.grams
+        if settings.subwords:
+            grams = (*(g for g in grams if g.unit != SUBWORD), Grams(SUBWORD, *settings.subwords))
+        return replace(features, grams=grams, weighting=_AVERAGED[features.weighting])
+
+    def prepare(self, data: Examples) -> None:
+        self.feature_set(data).fit_matrix(data)
+
+    def fit(self, data: Examples, seed: int) -> None:
+        loss = _LOSSES.index(self.settings.loss or ("ova" if data.multilabel else "softmax"))
+        if data.multilabel and loss in (SOFTMAX, HIERARCHICAL):
+            raise FenleiError("A softmax gives each text one label. For multi-label, set loss=ova.")
+        featuriser, matrix = self.feature_set(data).fit_matrix(data)
+        self.dim = self._dim(data)
+        self.tree = huffman.build(data.class_sizes()) if loss == HIERARCHICAL else None
+        slots = self._slots(featuriser)
+        rate = self.settings.lr or self._usual_rate(matrix)
+        while (learnt := self._descend(matrix, slots, data, loss, rate, seed)) is None:
+            rate /= 2
+        embeddings, self.outputs = learnt
+        self.embeddings = Weights.of(featuriser, embeddings[slots])
+
+    def _dim(self, data: Examples) -> int:
+        return self.settings.dim or int(np.clip(_padded(2 * len(data.classes)), 32, 128))
+
+    def _usual_rate(self, matrix: "csr_array") -> float:
+        """Long texts have small means, and need larger steps to learn as fast."""
+        energy = float((matrix.data**2).sum()) / matrix.shape[0]
+        return 0.02 / max(energy, 1e-3)
+
+    def _slots(self, featuriser: Featuriser) -> np.ndarray:
+        """The embedding that each feature uses. Buckets that none uses are never made."""
+        if not (self.settings.buckets and featuriser.width):
+            return np.arange(max(featuriser.width, 1), dtype=np.int32)
+        keys = np.concatenate([vocabulary.keys for vocabulary in featuriser.vocabularies])
+        return np.unique(keys % self.settings.buckets, return_inverse=True)[1].astype(np.int32)
+
+    def _descend(
+        self,
+        matrix: "csr_array",
+        slots: np.ndarray,
+        data: Examples,
+        loss: int,
+        rate: float,
+        seed: int,
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """The embeddings and output vectors, or None if this rate makes them diverge."""
+        random = np.random.default_rng(seed)
+        width, classes = _padded(self.dim), len(data.classes)
+        # Random outputs and zero embeddings: an n-gram that is seldom met then adds no noise.
+        embeddings = np.zeros((slots.max() + 1, width), np.float32)
+        outputs = np.zeros((classes - (loss == HIERARCHICAL), width), np.float32)
+        outputs[:, : self.dim] = random.normal(0, 3 / self.dim**0.5, (len(outputs), self.dim))
+        rows, goals = (matrix.indptr, slots[matrix.indices], matrix.data), self._goals(data)
+        epochs = self.settings.epochs or int(np.clip(1500 / len(data) ** 0.5, 5, 300))
+        for epoch in range(epochs):
+            left = np.linspace(
+                epochs - epoch, epochs - epoch - 1, len(data), False, dtype=np.float32
+            )
+            order, rates = random.permutation(len(data)), left * np.float32(rate / epochs)
+            noise = int(random.integers(2**62))
+            run_epoch(
+                rows, goals, order, rates, loss, self.settings.dropout, noise, embeddings, outputs
+            )
+            if not np.abs(outputs).max() < _LARGEST_WEIGHT:
+                return None
+        return (embeddings, outputs) if np.abs(embeddings).max() < _LARGEST_WEIGHT else None
+
+    def _goals(self, data: Examples) -> Goals:
+        if data.multilabel:
+            goal_of, sizes = np.arange(len(data)), data.targets.sum(axis=1)
+            named = np.nonzero(data.targets)[1].copy()
+            wanted = np.ones(len(named))
+        else:
+            own = [[(target, 1)] for target in range(len(data.classes))]
+            paths = own if self.tree is None else huffman.paths(self.tree)
+            goal_of, sizes = data.targets, np.array(list(map(len, paths)))
+            named, wanted = np.concatenate(paths).T.copy()
+        return goal_of, np.append(0, np.cumsum(sizes)), named, wanted.astype(np.float32)
+
+    def scores(self, texts: Texts) -> np.ndarray:
+        hidden = self.embeddings.apply(texts, np.zeros(self.outputs.shape[1], np.float32))
+        logits = output_logits(hidden, self.outputs)
+        return logits if self.tree is None else huffman.log_probabilities(self.tree, logits)
+
+    def describe(self) -> Description:
+        featuriser = self.embeddings.featuriser
+        last = "linear map to the classes" if self.tree is None else "hierarchical softmax"
+        layers = [str(featuriser), f"mean of {self.dim}-dimensional embeddings", last]
+        return Description(
+            layers, featuriser.width, (featuriser.width + len(self.outputs)) * self.dim
+        )
+
+    def state(self) -> checks.State:
+        return self.embeddings.state() | {
+            "dim": self.dim,
+            "outputs": self.outputs,
+            "tree": self.tree,
+        }
+
+    @classmethod
+    def restore(cls, state: checks.State, classes: int) -> Self:
+        model = cls(None)
+        model.dim = checks.integer(state["dim"], 1, 1024)
+        model.tree = None if state["tree"] is None else huffman.restore(state["tree"], classes)
+        shape = classes - (model.tree is not None), _padded(model.dim)
+        model.outputs = checks.array(state["outputs"], np.float32, *shape)
+        model.embeddings = Weights.restore(state, shape[1])
+        return model
+
+
+def _padded(length: int) -> int:
+    return -(-length // LANES) * LANES

@@ -1,0 +1,77 @@
+import random
+
+import numpy as np
+import pytest
+import samples
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fenlei.data.examples import gather_examples
+from fenlei.data.splits import Splitting
+from fenlei.errors import FenleiError
+
+splittings = st.sampled_from([Splitting(2), Splitting(5), Splitting(holdout=0.3)])
+rows = st.lists(st.tuples(st.integers(0, 39), st.integers(0, 2), st.integers(0, 60)), max_size=60)
+TEXTS = samples.unrelated(40)
+
+
+def groups_by_position(texts):
+    data = gather_examples(texts, [row % 2 for row in range(len(texts))])
+    return data.groups[np.argsort(data.positions)]
+
+
+@given(rows, splittings, st.integers(0, 5))
+def test_copies_and_groups_never_straddle_a_split(rows, splitting, seed):
+    numbers, labels, owners = zip((0, 0, 0), (1, 1, 1), *rows, strict=True)
+    data = gather_examples([TEXTS[number] for number in numbers], labels, owners)
+    for sides in splitting.split(data, seed):
+        assert sorted(np.concatenate(sides)) == list(range(len(data)))
+        for column in (numbers, owners):
+            one, other = ({column[at] for at in data.positions[side]} for side in sides)
+            assert not one & other
+
+
+def test_folds_score_every_row_once_and_share_each_class_evenly():
+    data = gather_examples(samples.unrelated(200), ["a"] * 180 + ["b"] * 20)
+    scored = [rows for _, rows in Splitting(5).split(data, 0)]
+    assert sorted(np.concatenate(scored)) == list(range(200))
+    assert [np.bincount(data.targets[rows]).tolist() for rows in scored] == [[36, 4]] * 5
+
+
+def test_a_holdout_takes_its_share_and_each_seed_draws_another():
+    data = gather_examples(samples.unrelated(200), [0, 1] * 100)
+    drawn = {tuple(Splitting(holdout=0.25).split(data, seed)[0][1]) for seed in range(10)}
+    assert len(drawn) == 10
+    assert {len(rows) for rows in drawn} == {50}
+
+
+@pytest.mark.parametrize("how", [{"folds": 1}, {"holdout": 1.0}, {"folds": 3, "holdout": 0.2}])
+def test_impossible_splits_are_refused(how):
+    with pytest.raises(FenleiError, match="--"):
+        Splitting(**how)
+
+
+@pytest.mark.parametrize("form", ["{} 编号{n}", "No. AB{n}X {}", "2024-03-{n} {}", "{}{n}"])
+def test_a_text_with_another_serial_number_or_date_is_a_near_copy(form):
+    texts = [form.format(text, n=7**power) for text in TEXTS for power in range(1, 6)]
+    groups = groups_by_position(texts).reshape(40, 5)
+    assert (groups == groups[:, :1]).all()
+    assert len(np.unique(groups)) == 40
+
+
+def test_a_long_letter_with_another_name_is_a_near_copy():
+    letters = ["".join(samples.unrelated(15, seed)) for seed in range(20)]
+    groups = groups_by_position([name + letter for letter in letters for name in ("张三", "李四")])
+    assert (groups[::2] == groups[1::2]).all()
+    assert len(np.unique(groups)) == 20
+
+
+def test_texts_that_drift_step_by_step_do_not_chain_into_one_group():
+    rng = random.Random(0)
+    long = "".join(chr(rng.randrange(0x4E00, 0x9000)) for _ in range(2000))
+    groups = groups_by_position([long[start : start + 200] for start in range(0, 1800, 3)])
+    assert 1 < np.bincount(groups).max() < 20
+
+
+def test_texts_made_of_numbers_are_not_near_copies():
+    assert len(np.unique(groups_by_position([f"w{n} w{n * 7} w{n * 13}" for n in range(50)]))) > 45

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+import samples
+from scipy.special import expit, softmax
+
+import fenlei
+from fenlei.scoring.calibration import calibrate, calibration_error
+from fenlei.scoring.promise import Promise, once_each
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return fenlei.Classifier("linear").fit(*samples.noisy(1500, wrong=0.2))
+
+
+def honest_answers(random, rows):
+    confidence = random.beta(5, 0.6, rows)
+    return confidence, random.random(rows) < confidence
+
+
+def test_calibration_recovers_the_true_temperature():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(4000, 4)).astype(np.float32)
+    targets = (softmax(3 * scores, axis=1).cumsum(axis=1) < random.random((4000, 1))).sum(axis=1)
+    assert calibrate(scores, targets, np.ones(4000), "accuracy").slope == pytest.approx(3, rel=0.07)
+
+
+def test_multi_label_calibration_recovers_the_true_line():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(3000, 6)).astype(np.float32)
+    found = calibrate(
+        scores, random.random(scores.shape) < expit(2 * scores - 3), np.ones(3000), ""
+    )
+    assert (found.slope, found.offset) == pytest.approx((2, -3), rel=0.1)
+    assert found.threshold < 0.5
+
+
+def test_calibration_error_is_the_mean_gap_by_bin():
+    confidence, correct = np.array([0.95] * 6 + [0.55] * 2), np.array([1, 1, 1, 0, 0, 0, 1, 1])
+    assert calibration_error(confidence, correct) == pytest.approx(0.45)
+
+
+def test_the_promise_is_kept_about_95_times_in_100():
+    random = np.random.default_rng(0)
+    population, _ = honest_answers(random, 200_000)
+    delivered = []
+    for _ in range(100):
+        threshold = Promise.fit(*honest_answers(random, 1500), np.ones(1500)).threshold(0.95)
+        delivered.append(population[population >= threshold].mean())
+    assert np.mean(np.array(delivered) >= 0.95) >= 0.9
+    assert np.mean(delivered) < 0.97
+
+
+def test_copies_count_once_towards_a_promise():
+    confidence, correct = np.tile(np.linspace(0.9, 1, 20), 50), np.ones(1000, bool)
+    assert Promise.fit(confidence, correct, np.ones(1000)).most > 0.99
+    assert Promise.fit(confidence, correct, once_each(np.tile(np.arange(20), 50))).most == 0.86
+
+
+@pytest.mark.parametrize(("rows", "target"), [(100, 0.95), (40, 0.9), (20, 0.8), (5, 0.8)])
+def test_the_default_target_is_the_highest_that_answers_half(rows, target):
+    faultless = Promise.fit(np.linspace(0.9, 1, rows), np.ones(rows, bool), np.ones(rows))
+    assert faultless.default_target == target
+
+
+def test_unflagged_rows_meet_the_target_and_confidence_is_calibrated(classifier):
+    evaluation = fenlei.evaluate(classifier, fenlei.Dataset(*samples.noisy(3000, 9, 0.2)), 0.97)
+    assert evaluation.scores["accuracy"] < 0.9
+    assert evaluation.unflagged.accuracy >= 0.97
+    assert evaluation.unflagged.share > 0.7
+    assert evaluation.calibration_error < 0.05
+
+
+def test_a_target_that_cannot_be_promised_flags_every_row(classifier):
+    data = fenlei.Dataset(*samples.separable(30, 5))
+    assert all(record["review"] for record in classifier.classify(data.texts, 0.9999))
+    assert "cannot be promised" in str(fenlei.evaluate(classifier, data, 0.9999).notes)
+    with pytest.raises(fenlei.FenleiError, match="such as 0.97"):
+        classifier.classify(data.texts, 97)
+
+
+@pytest.mark.parametrize(
+    "text", ["？！……", "12345", "The weather is fine", "明天北京多云转晴", "Привет"]
+)
+def test_text_that_the_model_knows_nothing_about_is_always_flagged(classifier, text):
+    (record,) = classifier.classify([text], target_accuracy=0.1)
+    assert (record["review"], record["reason"]) == (True, "unlike the training texts")
+
+
+def test_under_fifty_different_texts_is_uncalibrated(classifier):
+    texts, labels = samples.separable(45)
+    training = fenlei.train(fenlei.Dataset(texts * 3, labels * 3), "linear")
+    assert classifier.calibrated_
+    assert not training.classifier.calibrated_
+    assert "uncalibrated" in str(training.notes)
+
+
+def test_multi_label_flags_a_row_with_no_label_and_takes_no_target():
+    texts, labels = samples.multilabel()
+    blanks = samples.noisy(30, wrong=1)[0]
+    classifier = fenlei.Classifier("linear").fit(texts + blanks, labels + [[]] * 30)
+    none, both = classifier.classify([blanks[0], "足球比赛冠军球队教练火锅面条好吃"])
+    assert (none["predicted"], none["review"]) == ([], True)
+    assert (both["predicted"], both["review"]) == (["体育", "美食"], False)
+    with pytest.raises(fenlei.FenleiError, match="no target accuracy"):
+        classifier.classify(texts, 0.9)

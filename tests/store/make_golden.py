@@ -1,0 +1,45 @@
+"""Write golden files for a new format version. Those of a released version are never rewritten."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+import samples
+
+import fenlei
+from fenlei.models.blend import Blend
+from fenlei.store.file import FORMAT_VERSION
+
+TEXTS = ["今天足球比赛", "听说ＡＢＣ股票\n上涨", "我们一起火锅", "大家可能", "hello", ""]
+RECIPES = {
+    "linear": {"tokens": "both", "lead": 4, "stopwords": ["我们"], "dictionary": ["足球比赛"]},
+    "bayes": {"weighting": "counts"},
+    "knn": {"pca": 4},
+    "forest": {"trees": 5},
+    "fasttext": {"loss": "hs", "dim": 8, "subwords": "2-3"},
+}
+
+
+def write(name, classifier):
+    path = Path(__file__).parent / "golden" / f"v{FORMAT_VERSION}-{name}.fenlei"
+    if not path.exists():
+        classifier.save(path)
+        rows = [{"text": t, **r} for t, r in zip(TEXTS, classifier.classify(TEXTS), strict=True)]
+        path.with_suffix(".json").write_text(json.dumps(rows, ensure_ascii=False), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    fitted = {
+        name: fenlei.Classifier(name, settings).fit(*samples.noisy(60, wrong=0.2))
+        for name, settings in RECIPES.items()
+    }
+    for name, classifier in fitted.items():
+        write(name, classifier)
+    members = [fitted[name].predictor.model for name in ("bayes", "forest")]
+    state = fitted["bayes"].state()
+    state["model"] = {"name": "blend", **Blend(members, np.array([0.1, 1]), np.ones(3)).state()}
+    write("blend", fenlei.Classifier.restore(state))

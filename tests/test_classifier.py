@@ -1,0 +1,132 @@
+import multiprocessing
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import samples
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
+
+import fenlei
+
+TEXTS, LABELS = samples.separable()
+MANY = samples.unrelated(12_000)
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return fenlei.Classifier("linear").fit(TEXTS, LABELS)
+
+
+def python(code, **environment):
+    command = [sys.executable, "-c", code]
+    return subprocess.run(
+        command, env=os.environ | environment, capture_output=True, check=True
+    ).stdout.decode()
+
+
+@pytest.mark.parametrize("wrap", [tuple, np.array, pd.Series, pl.Series, pd.DataFrame, iter])
+def test_any_column_of_texts_gives_the_same_model(classifier, wrap):
+    again = fenlei.Classifier("linear").fit(wrap(TEXTS), wrap(LABELS))
+    np.testing.assert_array_equal(again.predict_proba(wrap(TEXTS)), classifier.predict_proba(TEXTS))
+
+
+@pytest.mark.parametrize(
+    "names", [[10, 2, 7], ["007", "NA", "None"], [True, False, False], [1, "1", 2.5]]
+)
+def test_labels_come_back_as_they_went_in(names, tmp_path):
+    labels = [names[list(samples.TOPICS).index(label)] for label in LABELS]
+    fenlei.Classifier("linear").fit(TEXTS, labels).save(tmp_path / "m")
+    predicted = fenlei.load(tmp_path / "m").predict(TEXTS).tolist()
+    assert list(map(repr, predicted)) == list(map(repr, labels))
+
+
+def test_an_empty_or_missing_text_keeps_its_place_with_no_label(classifier):
+    records = classifier.classify(["", None, float("nan"), " \n", pd.NA, TEXTS[0]])
+    assert [(r["predicted"], r["review"]) for r in records] == [(None, True)] * 5 + [
+        ("体育", False)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels", "message"),
+    [
+        (TEXTS, LABELS[1:], "90 texts but 89 labels"),
+        (TEXTS, ["a"] * 90, "only one class"),
+        ([], [], "no row"),
+        (TEXTS, [None, *LABELS[1:]], "None cannot be a label"),
+        (TEXTS, [float("nan"), *LABELS[1:]], "nan cannot be a label"),
+        ("one text", LABELS, "as a list"),
+        ([text.encode() for text in TEXTS], LABELS, "not bytes"),
+    ],
+)
+def test_bad_input_is_explained(texts, labels, message):
+    with pytest.raises(fenlei.FenleiError, match=message):
+        fenlei.Classifier("linear").fit(texts, labels)
+
+
+def test_predicting_before_fitting_is_explained():
+    with pytest.raises(fenlei.FenleiError, match="not fitted"):
+        fenlei.Classifier().predict(TEXTS)
+
+
+def test_works_inside_scikit_learns_tools(classifier):
+    assert is_classifier(classifier)
+    assert clone(classifier).get_params() == classifier.get_params()
+    assert cross_val_score(classifier, TEXTS, LABELS, cv=3, scoring="f1_macro").min() > 0.9
+    assert cross_val_predict(classifier, TEXTS, LABELS, cv=3, method="predict_proba").shape == (
+        90,
+        3,
+    )
+    grid = {"model": ["linear", "bayes"], "settings__max_features": [2, 500]}
+    search = GridSearchCV(fenlei.Classifier(), grid, cv=3, scoring="neg_log_loss").fit(
+        TEXTS, LABELS
+    )
+    assert search.best_params_["settings__max_features"] == 500
+    assert list(search.predict(TEXTS)) == LABELS
+
+
+def test_one_model_serves_many_threads(classifier):
+    expected = classifier.predict_proba(MANY)
+    with ThreadPoolExecutor(6) as pool:
+        for answer in pool.map(classifier.predict_proba, [MANY] * 12):
+            np.testing.assert_array_equal(answer, expected)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_model_works_after_a_fork(classifier):
+    fenlei.set_threads(2)
+    expected = list(classifier.predict(MANY))
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: os._exit(list(classifier.predict(MANY)) != expected), daemon=True
+    )
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+def test_importing_is_light():
+    loaded = python("import sys, fenlei; print(*sys.modules)").split()
+    assert not {"numpy", "numba", "polars"} & set(loaded)
+
+
+def test_predicting_imports_neither_torch_nor_scikit_learn():
+    golden = samples.ROOT / "tests" / "store" / "golden"
+    code = f"""if True:
+        import pathlib, sys, fenlei
+        for name in ("linear", "bayes", "knn", "forest", "fasttext", "blend"):
+            fenlei.load(pathlib.Path({str(golden)!r}, f"v1-{{name}}.fenlei")).classify(["a"])
+        print(*sys.modules)"""
+    assert not {"torch", "sklearn"} & set(python(code).split())
+
+
+def test_kernels_run_with_no_writable_cache():
+    code = "from fenlei.text.codes import encode; print(encode(['A  B']).text(0))"
+    # The only place left for Numba's cache is one that a plain process does not have.
+    assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator").strip() == "a b"

@@ -1,0 +1,33 @@
+from hypothesis import given
+from reference import any_text
+
+from fenlei.text.segment import Segmenter, word_spans
+from fenlei.text.stopwords import BUILT_IN
+
+
+def test_no_word_digit_or_sign_is_dropped_by_default():
+    words = Segmenter().words("未见癌,hp(-) 3个")
+    assert "".join(words) == "未见癌,hp(-)3个"
+    assert {"hp", "-", "3"} <= set(words)
+
+
+def test_a_dictionary_keeps_its_words_whole_and_affects_no_other_model():
+    text = "印戒细胞癌伴ki-67阳性"
+    assert {"印戒细胞癌", "ki-67"} <= set(Segmenter(("印戒细胞癌", "Ki-67")).words(text))
+    assert not {"印戒细胞癌", "ki-67"} & set(Segmenter().words(text))
+
+
+def test_a_stop_list_drops_its_words_but_never_a_negation():
+    segmenter = Segmenter(stopwords=("的", "不", "没有", "not", "THE", "-"))
+    assert segmenter.words("我的胃不疼") == ["我", "胃", "不", "疼"]
+    assert segmenter.words("not the hp -") == ["not", "hp", "-"]
+    assert segmenter.characters("我的胃没有问题") == "我胃没有问题"
+
+
+def test_the_built_in_list_covers_both_languages():
+    assert Segmenter(stopwords=BUILT_IN).words("the card 的 问题") == ["card", "问题"]
+
+
+@given(any_text)
+def test_word_spans_cover_the_text_as_written(text):
+    assert "".join(text[start:end] for start, end in word_spans(text)) == "".join(text.split())

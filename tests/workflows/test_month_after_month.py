@@ -1,0 +1,93 @@
+"""Audit, predict, correct, evaluate and retrain, through the files that a user handles."""
+
+import random
+
+import openpyxl
+import polars as pl
+import pytest
+import samples
+
+import fenlei
+from fenlei.workflows.predict import label_file
+
+
+def write(path, texts, labels=None):
+    pl.DataFrame({"text": texts} | ({"label": labels} if labels else {})).write_csv(path)
+    return path
+
+
+def correct(path, correction):
+    """Fill in `corrected` wherever `correction(row)` gives a label."""
+    book = openpyxl.load_workbook(path)
+    header, *rows = book.active.iter_rows()
+    names = [cell.value for cell in header]
+    for row in rows:
+        values = dict(zip(names, (cell.value for cell in row), strict=True))
+        row[names.index("corrected")].value = correction(values)
+    book.save(path)
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return fenlei.Classifier("linear").fit(*samples.noisy(900))
+
+
+def test_audit_puts_the_wrong_labels_first_and_its_corrections_mend_them(tmp_path):
+    texts, right = samples.separable(300)
+    wrong = set(random.Random(0).sample(range(300), 12))
+    labels = [right[at - 1] if at in wrong else right[at] for at in range(300)]
+    base = write(tmp_path / "base.csv", texts, labels)
+    found = fenlei.audit(base, "linear")
+    assert {(s["row"], s["suggested"]) for s in found[:12]} == {(at + 2, right[at]) for at in wrong}
+    found.save(tmp_path / "audit.xlsx")
+    correct(tmp_path / "audit.xlsx", lambda row: right[int(row["row"]) - 2])
+    mended = fenlei.read([base, tmp_path / "audit.xlsx"])
+    assert (mended.texts, mended.labels) == (texts, right)
+
+
+def test_audit_lists_every_row_of_a_conflict():
+    texts, labels = samples.separable(90)
+    found = fenlei.audit(fenlei.Dataset([*texts, texts[0]], [*labels, "财经"]), "linear")
+    assert [(s["row"], s["suggested"]) for s in found] == [(91, "体育"), (1, "体育")]
+    assert "row 1 (体育)" in found[0]["reason"]
+
+
+def test_a_clean_set_gives_an_empty_sheet(tmp_path):
+    fenlei.audit(fenlei.Dataset(*samples.separable(90)), "linear").save(tmp_path / "a.csv")
+    assert pl.read_csv(tmp_path / "a.csv").columns[:5] == [
+        "row",
+        "text",
+        "label",
+        "suggested",
+        "reason",
+    ]
+
+
+def test_a_corrected_sheet_estimates_the_whole_batch_and_teaches_only_checked_rows(
+    classifier, tmp_path
+):
+    texts, labels = samples.noisy(1500, seed=3)
+    truth, sheet = dict(zip(texts, labels, strict=True)), tmp_path / "january.xlsx"
+    tally = label_file(classifier, write(tmp_path / "new.csv", texts), sheet).tally
+    correct(sheet, lambda row: truth[row["text"]] if row["review"] or row["spot_check"] else None)
+    evaluation = fenlei.evaluate(classifier, sheet)
+    assert len(evaluation.data) == tally.flagged + tally.spot_checks < 400
+    assert evaluation.scores["accuracy"] == pytest.approx(classifier.score(texts, labels), abs=0.05)
+    assert evaluation.outcomes.correct.mean() < evaluation.scores["accuracy"] - 0.1
+
+
+@pytest.mark.parametrize(
+    ("batch", "warnings"),
+    [
+        (samples.noisy(600, seed=4)[0], []),
+        (samples.noisy(1800, seed=4)[0][::3], ["mix_moved"]),
+        (samples.noisy(600, seed=4, wrong=0.4)[0], ["review_moved"]),
+    ],
+    ids=["alike", "one class", "harder"],
+)
+def test_predict_warns_when_a_batch_has_moved(classifier, batch, warnings, tmp_path):
+    labelled = label_file(classifier, write(tmp_path / "new.csv", batch), tmp_path / "out.csv")
+    assert [note.kind for note in labelled.notes] == warnings
+    rows = pl.read_csv(tmp_path / "out.csv")
+    assert 5 <= rows["spot_check"].sum() <= 30
+    assert not (rows["spot_check"] & rows["review"]).any()
