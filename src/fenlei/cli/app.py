@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from fenlei import __version__
-from fenlei.cli import audit, convert, evaluate, inspect, models, predict, train
+from fenlei.cli import audit, compare, convert, evaluate, inspect, models, predict, serve, train
 from fenlei.cli.console import say, show_progress
 from fenlei.cli.options import with_shared_options
 from fenlei.errors import FenleiError
@@ -25,10 +25,12 @@ for _command in (
     train.train,
     predict.predict,
     evaluate.evaluate,
+    compare.compare,
     audit.audit,
     inspect.inspect,
     convert.convert,
     models.models,
+    serve.serve,
 ):
     app.command()(with_shared_options(_command))
 

@@ -1,0 +1,87 @@
+"""The routes that take a file as their body."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, TypeVar
+
+import anyio
+from anyio import to_process, to_thread
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.responses import FileResponse
+
+from fenlei.classifier import Classifier
+from fenlei.server import uploads
+from fenlei.server.schemas import MAX_UPLOAD_BYTES, Labelling, Preview, Reading, TooLarge
+from fenlei.server.uploads import Upload
+
+SUMMARY_HEADER = "Fenlei-Summary"
+_PROCESSES = 2
+_FILE_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
+
+Result = TypeVar("Result")
+
+
+def _private_folder() -> Iterator[Path]:
+    """Removed when the response has been sent, however the request ends."""
+    with TemporaryDirectory(prefix="fenlei-upload-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+Folder = Annotated[Path, Depends(_private_folder)]
+
+
+def file_routes(classifier: Classifier, device: str | None) -> APIRouter:
+    routes = APIRouter(max_body_size=MAX_UPLOAD_BYTES)
+    processes = anyio.CapacityLimiter(_PROCESSES)
+
+    async def apart(work: Callable[..., Result], *arguments: Any) -> Result:
+        try:
+            return await to_process.run_sync(work, *arguments, cancellable=True, limiter=processes)
+        except (anyio.BrokenWorkerProcess, MemoryError):
+            raise TooLarge(
+                "Reading stopped, probably for lack of memory. Split the file, or save it as CSV."
+            ) from None
+
+    @routes.post("/columns", openapi_extra=_FILE_BODY)
+    async def columns(
+        request: Request, reading: Annotated[Reading, Query()], folder: Folder
+    ) -> Preview:
+        """A file's sheets and columns, and the likely text column."""
+        upload = await _receive(request, Upload(folder, reading.name))
+        return await apart(
+            uploads.preview, upload, reading, classifier.predictor.about.text_columns
+        )
+
+    @routes.post("/label", openapi_extra=_FILE_BODY, response_class=FileResponse)
+    async def label(
+        request: Request, labelling: Annotated[Labelling, Query()], folder: Folder
+    ) -> FileResponse:
+        """The file as `fenlei predict` writes it, with a JSON summary in `Fenlei-Summary`."""
+        upload = await _receive(request, Upload(folder, labelling.name))
+        # From memory, since the file that was served may have been retrained since.
+        await to_thread.run_sync(classifier.save, upload.model)
+        summary = await apart(uploads.label, upload, labelling, device)
+        stem = re.sub(r"[^\w\- ]", "_", Path(labelling.name.removesuffix(".gz")).stem)
+        return FileResponse(
+            upload.labelled,
+            media_type="application/octet-stream",
+            filename=f"{stem}-labelled.{labelling.format}",
+            headers={SUMMARY_HEADER: json.dumps(summary), "Cache-Control": "no-store"},
+        )
+
+    return routes
+
+
+async def _receive(request: Request, upload: Upload) -> Upload:
+    async with await anyio.open_file(upload.source, "wb") as file:
+        async for chunk in request.stream():
+            await file.write(chunk)
+    return upload

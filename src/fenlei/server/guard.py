@@ -1,0 +1,98 @@
+"""Who may use the server, and what a failure may reveal."""
+
+import asyncio
+import hmac
+import ipaddress
+import logging
+import traceback
+from dataclasses import dataclass
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from starlette.requests import ClientDisconnect
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+KEY_VARIABLE = "FENLEI_API_KEY"
+_OPEN_PATHS = ("/", "/health", "/openapi.json")
+_OPEN_FOLDER = "/page/"
+
+Headers = dict[bytes, bytes]
+
+
+@dataclass(frozen=True)
+class Access:
+    """`key` is asked of all who use the model. With `local`, the Host header must be loopback."""
+
+    key: str | None = None
+    local: bool = True
+
+    def refusal(self, scope: Scope) -> Response | None:
+        headers, path = dict(scope["headers"]), scope["path"]
+        # A foreign site can point its own name at 127.0.0.1, but cannot change what Host says.
+        if self.local and not _names_loopback(headers.get(b"host", b"")):
+            return problem(400, "Unknown host. Open this server as localhost or 127.0.0.1.")
+        if scope["method"] not in ("GET", "HEAD") and _is_cross_site(headers):
+            return problem(403, "Requests from another site's pages are refused.")
+        is_open = path in _OPEN_PATHS or path.startswith(_OPEN_FOLDER)
+        if self.key and not is_open and not _has_key(headers, self.key):
+            response = problem(401, "Send the API key in the header `Authorization: Bearer KEY`.")
+            response.headers["WWW-Authenticate"] = "Bearer"
+            return response
+        return None
+
+
+class Guard:
+    """Middleware that refuses a request before its body is read, and keeps texts out of the log."""
+
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self.app, self.access = app, access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        try:
+            return await (self.access.refusal(scope) or self.app)(scope, receive, send)
+        except ClientDisconnect:
+            return None
+        except asyncio.CancelledError:
+            response = problem(503, "The server is stopping. Try again when it is back.")
+        except Exception as error:
+            # An exception's message may quote a text, so only its kind and place are logged.
+            place = "".join(traceback.format_tb(error.__traceback__))
+            logging.getLogger("fenlei").error("%s in a request:\n%s", type(error).__name__, place)
+            response = problem(500, "The server failed. Its log says where.")
+        return await response(scope, receive, send)
+
+
+def problem(status: int, detail: str, ask: str | None = None) -> Response:
+    return JSONResponse({"detail": detail} | ({"ask": ask} if ask else {}), status)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+@lru_cache(maxsize=16)
+def _names_loopback(host: bytes) -> bool:
+    try:
+        return b"@" not in host and is_loopback(urlsplit(f"//{host.decode()}").hostname or "")
+    except ValueError:
+        return False
+
+
+def _is_cross_site(headers: Headers) -> bool:
+    """Browsers say where a request comes from; other programs say nothing, and pass."""
+    if site := headers.get(b"sec-fetch-site"):
+        return site not in (b"same-origin", b"none")
+    origin = headers.get(b"origin")
+    return origin is not None and origin.partition(b"://")[2] != headers.get(b"host")
+
+
+def _has_key(headers: Headers, key: str) -> bool:
+    scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+    given = token.strip() if scheme.lower() == b"bearer" else headers.get(b"x-api-key", b"")
+    return hmac.compare_digest(given, key.encode())

@@ -1,0 +1,49 @@
+// The frame of the page: its language, the API key, and what the model is.
+
+import { showFile } from "./file.js";
+import { byId, call, latestOnly, session, showProblem } from "./shared.js";
+import { showText } from "./text.js";
+import { language, say, switchLanguage } from "./words.js";
+
+let problem = null;
+
+const run = latestOnly((found) => {
+  problem = found;
+  showPage();
+});
+
+async function fetchModel(signal) {
+  session.model = await (await call("model", undefined, signal)).json();
+}
+
+function aboutModel({ classes, rows, scores, multilabel }) {
+  const about = say("about", { classes: classes.length, rows });
+  if (multilabel || scores.accuracy === undefined) return about;
+  return about + say("accuracy", { accuracy: `${(100 * scores.accuracy).toFixed(1)}%` });
+}
+
+function showPage() {
+  document.documentElement.lang = language === "zh" ? "zh-Hans" : "en";
+  for (const part of document.querySelectorAll("[data-say]")) part.textContent = say(part.dataset.say);
+  byId("language").textContent = say("otherLanguage");
+  byId("about").textContent = session.model ? aboutModel(session.model) : "";
+  const needsKey = problem?.kind === "wrongKey";
+  byId("key-form").hidden = !needsKey;
+  showProblem("page-problem", needsKey && !session.key ? null : problem);
+  document.querySelector("main").hidden = !session.model;
+  showText();
+  showFile();
+}
+
+byId("language").addEventListener("click", () => {
+  switchLanguage();
+  showPage();
+});
+byId("key-form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  session.key = byId("key").value.trim();
+  run(fetchModel);
+});
+
+showPage();
+run(fetchModel);

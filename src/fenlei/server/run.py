@@ -1,0 +1,83 @@
+"""Starting and stopping the server."""
+
+import os
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from fenlei.classifier import Classifier
+from fenlei.errors import FenleiError
+from fenlei.server.app import create_app
+from fenlei.server.guard import KEY_VARIABLE, Access, is_loopback
+
+_SECONDS_TO_FINISH = 5
+_WARMING_TEXTS = ["预热 warming up 123", "Ａ²\n文", ""]
+
+
+def serve(
+    classifier: Classifier,
+    host: str,
+    port: int,
+    announce: Callable[[str], None],
+    device: str | None = None,
+) -> None:
+    """Serve until SIGTERM or Ctrl+C. `announce` gets the URL once requests are welcome."""
+    key = _api_key()
+    with _bound(host, port, has_key=key is not None) as listener:
+        address, port = listener.getsockname()[:2]
+        app = create_app(classifier, Access(key, is_loopback(address)), device)
+        # The first call of a kernel loads or compiles it, which no request should wait for.
+        for texts in (_WARMING_TEXTS[:1], _WARMING_TEXTS):
+            classifier.classify(texts, top=1, explain=True)
+        server = uvicorn.Server(
+            uvicorn.Config(
+                app,
+                log_level="warning",
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                ws="none",
+                timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+            )
+        )
+        # uvicorn raises the signal again after stopping, which would make a clean stop a failure.
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, server.handle_exit)
+        listener.listen(server.config.backlog)
+        announce(f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}")
+        server.run([listener])
+
+
+def _api_key() -> str | None:
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise FenleiError(f"{KEY_VARIABLE} travels in a header. Use only ASCII letters and signs.")
+    return key or None
+
+
+def _bound(host: str, port: int, has_key: bool) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise FenleiError(f"Unknown host {host!r}. Give an address such as 127.0.0.1.") from None
+    family, kind, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+    if not has_key and not is_loopback(str(address[0])):
+        raise FenleiError(
+            f"On {host}, other machines can reach the model, so it needs an API key. Put a long "
+            f"random one in the environment variable {KEY_VARIABLE}, or leave out --host."
+        )
+    # asyncio turns off Nagle's delay only on a socket that names its protocol.
+    listener = socket.socket(family, kind, socket.IPPROTO_TCP)
+    if os.name == "posix":  # On Windows, this would let two servers share a port.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind(address)
+    except OSError as error:
+        listener.close()
+        raise FenleiError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. "
+            "Choose another with --port or --host."
+        ) from error
+    return listener

@@ -1,0 +1,133 @@
+"""What the server takes and gives, and how much of it."""
+
+import json
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from fenlei.errors import FenleiError
+
+MAX_BODY_BYTES = 8 * 2**20
+MAX_UPLOAD_BYTES = 100 * 2**20
+MAX_TEXTS = 10_000
+MAX_GUESSES = 200_000
+# Explaining scores each text about a hundred times.
+MAX_EXPLAINED_TEXTS = 100
+MAX_EXPLAINED_CHARACTERS = 100_000
+LIMITS = {
+    "body_bytes": MAX_BODY_BYTES,
+    "upload_bytes": MAX_UPLOAD_BYTES,
+    "texts": MAX_TEXTS,
+    "guesses": MAX_GUESSES,
+    "explained_texts": MAX_EXPLAINED_TEXTS,
+    "explained_characters": MAX_EXPLAINED_CHARACTERS,
+}
+
+Label = str | int | float | bool
+_EXAMPLE = '{"texts": ["first", "second"]}'
+
+
+class TooLarge(FenleiError):
+    """A request beyond one of the limits."""
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    texts: list[str | None] = Field(description="A null or blank text is flagged.", fail_fast=True)
+    top: int | None = Field(None, ge=1, description="Add this many of the likeliest classes.")
+    explain: bool = Field(False, description="Add the deciding phrases.")
+    target_accuracy: float | None = Field(
+        None, gt=0, le=1, description="Flag texts so that the others are right at this rate."
+    )
+
+    @classmethod
+    def parse(cls, body: bytes) -> Self:
+        """The errors say what is wrong and where, but quote nothing from the body."""
+        try:
+            # Pydantic's own parser would fail a whole batch for half a surrogate pair.
+            return cls.model_validate(json.loads(body))
+        except ValidationError as error:
+            first = error.errors()[0]
+            if not first["loc"] or first["type"] == "extra_forbidden":
+                problem = f"The body is an object with only {', '.join(cls.model_fields)}"
+            else:
+                problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        except (ValueError, RecursionError):
+            problem = "The body is not valid JSON in UTF-8"
+        raise FenleiError(f"{problem}. Send, for example, {_EXAMPLE}.")
+
+    def check_size(self, classes: int) -> None:
+        count = len(self.texts)
+        characters = sum(len(text or "") for text in self.texts) if self.explain else 0
+        for what, size, limit in (
+            ("texts", count, MAX_TEXTS),
+            ("guesses (texts times top)", count * min(self.top or 0, classes), MAX_GUESSES),
+            ("texts to explain", count * self.explain, MAX_EXPLAINED_TEXTS),
+            ("characters to explain", characters, MAX_EXPLAINED_CHARACTERS),
+        ):
+            if size > limit:
+                raise TooLarge(f"A request may have {limit:,} {what}, not {size:,}. Send fewer.")
+
+
+class Guess(BaseModel):
+    label: Label
+    confidence: float
+
+
+class Phrase(BaseModel):
+    """`start` and `end` count Unicode code points, not UTF-16 units."""
+
+    text: str
+    start: int
+    end: int
+    weight: float
+
+
+class Prediction(BaseModel):
+    predicted: Label | list[Label] | None
+    confidence: float
+    review: bool = Field(description="True where a person should look.")
+    reason: str | None = Field(description="Why `review` is true.")
+    top: list[Guess] = Field(default_factory=list)
+    explanation: list[Phrase] = Field(default_factory=list)
+
+
+class Predictions(BaseModel):
+    predictions: list[Prediction]
+
+
+class Reading(BaseModel):
+    """How to read an upload. No option names a path or a pattern."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field("table", max_length=255, description="The file's name, for its extension.")
+    sheet: str | None = Field(None, description="A sheet, or `all`.")
+    encoding: str | None = None
+
+
+class Labelling(Reading):
+    text: list[str] = Field(default_factory=list, description="The text columns.")
+    target_accuracy: float | None = Field(None, gt=0, le=1)
+    format: Literal["xlsx", "csv", "tsv", "jsonl", "parquet"] = "xlsx"
+
+
+class Column(BaseModel):
+    name: str
+    examples: list[str]
+
+
+class Preview(BaseModel):
+    columns: list[Column]
+    text: list[str] = Field(description="The likely text columns; none where it is unclear.")
+    sheets: list[str]
+    sheet: str | None
+    encoding: str | None
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="The cause and the fix.")
+    ask: Literal["sheet", "encoding", "text"] | None = Field(
+        None, description="The option that would let an upload be read."
+    )

@@ -1,0 +1,131 @@
+"""Reading and labelling an uploaded file.
+
+This runs in a process of its own: workbooks are parsed under the GIL, which would stall every
+other request, and a file that exhausts the memory then takes only that process with it.
+"""
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+from fenlei.classifier import load
+from fenlei.data.inputs import tables_of
+from fenlei.data.options import ReadOptions
+from fenlei.data.own_columns import take_apart
+from fenlei.data.rows import text_columns
+from fenlei.data.sheets import ALL_SHEETS
+from fenlei.data.sources import extension, refuse_oversized_gzip
+from fenlei.data.table import as_text
+from fenlei.data.tables import Request
+from fenlei.errors import FenleiError
+from fenlei.server.schemas import Column, Labelling, Preview, Reading
+from fenlei.workflows.predict import Asked, label_file
+
+_EXAMPLES = 3
+_EXAMPLE_CHARACTERS = 80
+# The summary travels in a header, which must stay small.
+_SUMMARY_LABELS = 12
+_SUMMARY_NOTES = 5
+_NOTE_CHARACTERS = 300
+
+
+class Unreadable(FenleiError):
+    """`args` has the message, and the option that would mend it if there is one."""
+
+
+@dataclass(frozen=True)
+class Upload:
+    """The files of one request. Of the sender's file name, only a plain extension is in a path."""
+
+    folder: Path
+    name: str
+
+    @property
+    def source(self) -> Path:
+        kind = extension(self.name)
+        return self.folder / (f"upload.{kind}" if re.fullmatch("[a-z]{1,8}", kind) else "upload")
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "model"
+
+    @property
+    def labelled(self) -> Path:
+        return self.folder / "labelled"
+
+
+def preview(upload: Upload, reading: Reading, trained_columns: Sequence[str]) -> Preview:
+    options = ReadOptions(sheet=reading.sheet or ALL_SHEETS, encoding=reading.encoding)
+    with _reading(upload):
+        tables = tables_of(str(upload.source), Request(options, False, trained_columns))
+        table = next(filter(len, tables), None)
+        if table is None:
+            raise FenleiError(f"{upload.source} has no rows. Give a file with a text in each row.")
+    own = replace(table, frame=take_apart(table.frame).frame)
+    try:
+        likely = text_columns(own, options, trained_columns)
+    except FenleiError:
+        likely = []
+    cells = (as_text(column.drop_nulls().head(_EXAMPLES)) for column in own.frame)
+    return Preview(
+        columns=[
+            Column(name=name, examples=column.str.head(_EXAMPLE_CHARACTERS).drop_nulls().to_list())
+            for name, column in zip(own.frame.columns, cells, strict=True)
+        ],
+        text=likely,
+        sheets=_visible_sheets(upload.source) if table.sheet else [],
+        sheet=table.sheet and (reading.sheet or table.sheet),
+        encoding=next(iter(table.encodings), None),
+    )
+
+
+def label(upload: Upload, labelling: Labelling, device: str | None) -> dict[str, Any]:
+    """Write `upload.labelled`, and return a short summary."""
+    options = ReadOptions(labelling.text, sheet=labelling.sheet, encoding=labelling.encoding)
+    asked = Asked(labelling.target_accuracy, reading=options)
+    classifier = load(upload.model, device)
+    with _reading(upload):
+        labelled = label_file(classifier, upload.source, upload.labelled, asked, labelling.format)
+    notes = [
+        {each: _as_sent(note.text(each), upload)[:_NOTE_CHARACTERS] for each in ("en", "zh")}
+        for note in labelled.notes[-_SUMMARY_NOTES:]
+    ]
+    return labelled.to_dict() | {
+        "labels": list(labelled.tally.labels().items())[:_SUMMARY_LABELS],
+        "notes": notes,
+    }
+
+
+@contextmanager
+def _reading(upload: Upload) -> Iterator[None]:
+    # Libraries spool sheets to temporary files, which must go when the upload does.
+    usual, tempfile.tempdir = tempfile.tempdir, str(upload.folder)
+    try:
+        refuse_oversized_gzip(str(upload.source))
+        yield
+    except FenleiError as error:
+        message = _as_sent(str(error), upload)
+        ask = next((each for each in ("sheet", "encoding", "text") if f"--{each}" in message), None)
+        if ask == "text":  # The reader's own words quote cells.
+            message = (
+                "The text column is unclear or missing. Name one that /columns lists in text=."
+            )
+        raise Unreadable(re.sub(r"--(sheet|encoding) ?", r"\1=", message), ask) from None
+    finally:
+        tempfile.tempdir = usual
+
+
+def _as_sent(message: str, upload: Upload) -> str:
+    return message.replace(str(upload.source), upload.name).replace(str(upload.folder), "")
+
+
+def _visible_sheets(path: Path) -> list[str]:
+    with path.open("rb") as file:
+        sheets = CalamineWorkbook.from_filelike(file).sheets_metadata
+    return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
