@@ -37,6 +37,7 @@ def compare(
     folds: options.Folds = None,
     holdout: options.Holdout = None,
     device: options.Device = None,
+    cluster: options.Cluster = None,
     force: options.Force = False,
     json: options.Json = False,
     *,
@@ -65,20 +66,21 @@ def compare(
     if test is not None:
         test_data = read_with(test, reading, trained_columns=dataset.text_columns)
         say_what_was_read(test_data)
-    comparison = workflow.compare(
-        dataset,
-        models,
-        fixed,
-        vary=varied,
-        repeats=repeats,
-        test=test_data,
-        seed=seed,
-        folds=folds,
-        holdout=holdout,
-        metric=metric,
-        device=device,
-        reading=reading,
-    )
+    with options.on_cluster(cluster):
+        comparison = workflow.compare(
+            dataset,
+            models,
+            fixed,
+            vary=varied,
+            repeats=repeats,
+            test=test_data,
+            seed=seed,
+            folds=folds,
+            holdout=holdout,
+            metric=metric,
+            device=device,
+            reading=reading,
+        )
     if json:
         show_json(comparison.to_dict() | reporting.to_dict())
     else:

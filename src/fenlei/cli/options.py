@@ -2,14 +2,16 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from fenlei.cli.reporting import report_options
 from fenlei.data.options import ReadOptions
-from fenlei.errors import FenleiError
+from fenlei.errors import FenleiError, require_extra
 from fenlei.runtime.files import check_output, free_name
 from fenlei.runtime.threads import set_threads
 
@@ -29,6 +31,9 @@ Holdout = Annotated[float | None, Option(metavar="FRACTION", help="Score on this
 Device = Annotated[str | None, Option(metavar="NAME", help="For networks: cpu, cuda or mps.")]
 TargetAccuracy = Annotated[
     float | None, Option(metavar="P", help="Flag rows so that the others are at least P right.")
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS|local", help="Spread the work over a Dask cluster.")
 ]
 Force = Annotated[bool, Option("--force", help="Replace an output that exists.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
@@ -71,7 +76,11 @@ def _threads(
     set_threads(threads)
 
 
-OPTION_GROUPS: dict[str, Callable[..., Any]] = {"reading": _reading, "threads": _threads}
+OPTION_GROUPS: dict[str, Callable[..., Any]] = {
+    "reporting": report_options,
+    "reading": _reading,
+    "threads": _threads,
+}
 """A command's parameter with one of these names stands for all of that function's options."""
 
 
@@ -107,6 +116,16 @@ def parse_pairs(pairs: Sequence[str] | None, option: str = "--set") -> dict[str,
     return parsed
 
 
+def on_cluster(address: str | None) -> AbstractContextManager[Any]:
+    """Within the block, trials run on the cluster, if one is named."""
+    if address is None:
+        return nullcontext()
+    require_extra("cluster", "--cluster")
+    from fenlei.workflows.cluster import connect
+
+    return connect(address)
+
+
 def input_paths(reading: ReadOptions, *given: str | Path | None) -> list[str | Path]:
     """Everything a command may read, none of which it may replace."""
     return [path for path in (*given, reading.label_names) if isinstance(path, str | Path)]
@@ -116,6 +135,10 @@ def choose_output(
     given: Path | None, source: str, ending: str, inputs: Sequence[str | Path], force: bool
 ) -> Path:
     """The checked output; by default a free name in this folder, made from the source's."""
-    stem = "data" if source == "-" else Path(source).resolve().name.partition(".")[0] or "data"
-    default = Path(stem + ending)
+    default = default_name(source, ending)
     return check_output(given or (default if force else free_name(default)), inputs, force)
+
+
+def default_name(source: str, ending: str) -> Path:
+    stem = "data" if source == "-" else Path(source).resolve().name.partition(".")[0] or "data"
+    return Path(stem + ending)

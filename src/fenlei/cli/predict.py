@@ -12,6 +12,7 @@ from typer import Argument, Option
 from fenlei.cli import options
 from fenlei.cli.console import say, say_notes, show_json
 from fenlei.data.options import ReadOptions
+from fenlei.errors import FenleiError
 from fenlei.report.notes import some
 from fenlei.runtime.files import check_output
 
@@ -27,7 +28,10 @@ def predict(
     output: Annotated[
         Path | None,
         Option(
-            "--output", "-o", metavar="OUT", help="The file to write; by default, standard output."
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="A file, or a folder for a folder of tables. By default, standard output.",
         ),
     ] = None,
     format: Annotated[
@@ -43,6 +47,7 @@ def predict(
         list[str] | None, Option(metavar="COLUMNS", help="Pass on only these input columns.")
     ] = None,
     device: options.Device = None,
+    cluster: options.Cluster = None,
     force: options.Force = False,
     json: options.Json = False,
     *,
@@ -59,11 +64,31 @@ def predict(
 
     if output == Path("-"):
         output = None
+    asked = Asked(target_accuracy, top, explain, keep or (), reading)
+    if cluster is not None and device:
+        raise FenleiError("Each worker chooses its own device. With --cluster, drop --device.")
+    if output and Path(data).is_dir() and (output.is_dir() or not output.suffix):
+        from fenlei.workflows.predict_folder import label_folder
+
+        classifier = load(model, device)
+        with options.on_cluster(cluster) as workers:
+            folder = label_folder(classifier, data, output, asked, format, force, workers)
+        if json:
+            show_json(folder.to_dict() | {"output": str(output)})
+        say_labelled(folder.total)
+        say(
+            f"Saved {len(folder.written):,} files in {output}; {len(folder.reused):,} were current."
+        )
+        return
+    if cluster is not None:
+        raise FenleiError(
+            "A cluster labels a folder of tables, one table a task. Give a folder as DATA, and "
+            "as -o a folder that exists or a name with no extension."
+        )
     if output:
         check_format(output, format)
         check_output(output, options.input_paths(reading, model, data), force)
     classifier = load(model, device)
-    asked = Asked(target_accuracy, top, explain, keep or (), reading)
     if json and not output:
         labelled = _print_as_one_object(
             lambda file: label_file(classifier, data, file, asked, "jsonl")

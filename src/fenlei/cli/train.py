@@ -8,6 +8,7 @@ from typer import Option
 
 from fenlei.cli import options
 from fenlei.cli.console import command_line, say, say_notes, show, show_json, show_table
+from fenlei.cli.reporting import Reporting
 from fenlei.cli.summaries import say_what_was_read, show_classes, show_review, show_scores
 from fenlei.data.options import ReadOptions
 from fenlei.report.notes import some
@@ -36,9 +37,11 @@ def train(
     folds: options.Folds = None,
     holdout: options.Holdout = None,
     device: options.Device = None,
+    cluster: options.Cluster = None,
     force: options.Force = False,
     json: options.Json = False,
     *,
+    reporting: Reporting,
     reading: ReadOptions,
     threads: None,
 ) -> None:
@@ -55,6 +58,8 @@ def train(
     Request.of(model, given, budget, seed, metric)  # A mistyped setting is refused before any work.
     inputs = options.input_paths(reading, *data, test, *given.values())
     output = options.choose_output(output, data[0], ".fenlei", inputs, force)
+    reporting = reporting.checked(output.with_suffix(".html"), inputs, force, output)
+    reserved = reporting.reserve_seconds() if budget else 0
 
     dataset = read_with(data, reading)
     say_what_was_read(dataset)
@@ -62,24 +67,27 @@ def train(
     if test is not None:
         test_data = read_with(test, reading, trained_columns=dataset.text_columns)
         say_what_was_read(test_data)
-    training = workflow.train(
-        dataset,
-        model,
-        given,
-        test=test_data,
-        budget=budget and max(budget - (time.monotonic() - started), 0.01),
-        metric=metric,
-        seed=seed,
-        folds=folds,
-        holdout=holdout,
-    )
+    with options.on_cluster(cluster):
+        training = workflow.train(
+            dataset,
+            model,
+            given,
+            test=test_data,
+            budget=budget and max(budget - reserved - (time.monotonic() - started), 0.01),
+            metric=metric,
+            seed=seed,
+            folds=folds,
+            holdout=holdout,
+        )
     training.classifier.save(output)
     if json:
-        show_json(training.to_dict() | {"output": str(output)})
+        show_json(training.to_dict() | {"output": str(output)} | reporting.to_dict())
     else:
         _show(training, tuned=budget is not None)
     say_notes(training.notes)
     say(f"Saved {output} ({output.stat().st_size / 1e6:.2f} MB).")
+    if reporting:
+        reporting.write(training.findings(reading))
 
 
 def _show(training: "Training", tuned: bool) -> None:

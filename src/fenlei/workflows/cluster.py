@@ -1,0 +1,208 @@
+"""Running trials and labelling files on a Dask cluster."""
+
+import asyncio
+import logging
+import os
+import pickle
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+from uuid import uuid4
+
+import dask
+from distributed import (
+    Client,
+    KilledWorker,
+    LocalCluster,
+    SchedulerPlugin,
+    WorkerPlugin,
+    as_completed,
+    get_worker,
+)
+from threadpoolctl import threadpool_limits
+
+from fenlei import __version__
+from fenlei.errors import FenleiError
+from fenlei.runtime.progress import task
+from fenlei.runtime.threads import set_threads, thread_count
+from fenlei.search.workers import Trial, spread_over
+
+LOCAL = "local"
+_SECONDS_TO_CONNECT = 5
+_SECONDS_FOR_A_WORKER = 30
+_PREFIX = "fenlei-"
+
+# Networks share their process's random state, so a worker runs one task at a time.
+_one_at_a_time = threading.Lock()
+
+
+@contextmanager
+def connect(address: str) -> Iterator["Cluster"]:
+    """Within the block, searches and comparisons run on the scheduler at `address`, or `local`."""
+    with ExitStack() as stack:
+        with task("Starting a local cluster" if address == LOCAL else "Joining the cluster"):
+            if address == LOCAL:
+                address = stack.enter_context(local_cluster(thread_count())).scheduler_address
+            client = stack.enter_context(_client(address))
+            _check_workers(client, address)
+            client.register_plugin(_Sweeper())
+        cluster = Cluster(client)
+        with spread_over(cluster):
+            yield cluster
+
+
+def local_cluster(workers: int) -> LocalCluster:
+    """Every address is given, or Dask would listen everywhere and probe an outside address."""
+    environment = dict(os.environ)
+    try:
+        with dask.config.set({"distributed.worker.profile.enabled": False}):
+            return LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                processes=True,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                memory_limit=0,  # Dask cannot spill what a trial holds, and would pause for ever.
+                env={"POLARS_MAX_THREADS": "1"},
+                silence_logs=logging.CRITICAL,
+            )
+    finally:
+        # Dask sets its workers' limits of one thread in this process too.
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment)
+
+
+class Cluster:
+    """The `Workers` of a search. Dask runs a task again if its worker dies."""
+
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self._shared: Any = None
+        self._name: str | None = None
+
+    def count(self) -> int:
+        return len(self.client.nthreads())
+
+    def map(self, trial: Trial, shared: Any, items: Sequence[Any]) -> list[Any]:
+        results = dict(self.as_finished(trial, shared, items))
+        return [results[place] for place in range(len(items))]
+
+    def as_finished(
+        self, trial: Trial, shared: Any, items: Sequence[Any]
+    ) -> Iterator[tuple[int, Any]]:
+        """Each item's place and `trial(shared, item)`, as soon as it is known."""
+        if not items:
+            return
+        try:
+            name = self._send(shared)
+            # As bytes, or Dask would look inside for tasks of its own.
+            jobs = [pickle.dumps((trial, item)) for item in items]
+            futures = self.client.map(_run, jobs, name=name, pure=False)
+            places = {future.key: place for place, future in enumerate(futures)}
+            for future in as_completed(futures, loop=self.client.loop):
+                result = future.result()
+                if isinstance(result, FenleiError):
+                    raise result
+                yield places[future.key], result
+        except KilledWorker as error:
+            raise FenleiError(
+                "One task ended every worker that tried it, probably for lack of memory. "
+                "Give the workers more (dask worker --memory-limit), or use smaller data."
+            ) from error
+        except (CancelledError, OSError) as error:
+            raise FenleiError(
+                f"The cluster failed ({error}). Check its scheduler and workers, and try again."
+            ) from error
+
+    def _send(self, shared: Any) -> str:
+        if self._name is None or shared is not self._shared:
+            if self._name:
+                self.client.unregister_worker_plugin(self._name)
+            self._name = None
+            name = f"{_PREFIX}{self.client.id}-{uuid4().hex}"
+            self.client.register_plugin(_Shared(pickle.dumps(shared)), name)
+            self._shared, self._name = shared, name
+        return self._name
+
+
+class _Shared(WorkerPlugin):
+    """A plugin goes once to each worker, even one that joins later. Scattered data would be
+    dropped from idle workers, and lost with the last one that had it."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self.pickled = pickled
+
+    @cached_property
+    def value(self) -> Any:
+        return pickle.loads(vars(self).pop("pickled"))
+
+
+class _Sweeper(SchedulerPlugin):
+    """Takes a client's texts and model off the cluster when it leaves, even if it was killed."""
+
+    name, idempotent = f"{_PREFIX}sweeper", True
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        left = [name for name in scheduler.worker_plugins if name.startswith(_PREFIX + client)]
+        removals = (scheduler.unregister_worker_plugin(None, name) for name in left)
+        self.removing = asyncio.gather(*removals, return_exceptions=True)
+
+
+def _run(job: bytes, name: str) -> Any:
+    worker = get_worker()
+    with _one_at_a_time:
+        trial, item = pickle.loads(job)
+        shared = worker.plugins[name].value  # type: ignore[attr-defined]
+        set_threads(worker.state.nthreads)
+        try:
+            with threadpool_limits(1, "blas"):
+                return trial(shared, item)
+        except FenleiError as error:  # Raised, it would go to the worker's log, texts and all.
+            return error
+
+
+def _client(address: str) -> Client:
+    scheme, _, place = address.rpartition("://")
+    if scheme not in ("", "tcp", "tls") or not place.rpartition(":")[2].isdecimal():
+        raise FenleiError(
+            f"--cluster takes `{LOCAL}` or a scheduler's address such as tcp://HOST:8786, "
+            f"not {address!r}."
+        )
+    try:
+        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError, OverflowError) as error:
+        raise FenleiError(
+            f"Cannot reach a Dask scheduler at {address} ({error}). Check the address and that "
+            f"`dask scheduler` is running there, or use --cluster {LOCAL}."
+        ) from error
+
+
+def _check_workers(client: Client, address: str) -> None:
+    try:
+        client.wait_for_workers(1, _SECONDS_FOR_A_WORKER)
+    except TimeoutError as error:
+        raise FenleiError(
+            f"The scheduler at {address} has no workers. Start some: dask worker {address}"
+        ) from error
+    found = client.run(version, "fenlei", on_error="return")
+    found["the scheduler"] = _version_on_scheduler(client)
+    for place, theirs in found.items():
+        if theirs != __version__ and not isinstance(theirs, OSError):  # That worker has just left.
+            has = f"fenlei {theirs}" if isinstance(theirs, str) else "no fenlei"
+            raise FenleiError(
+                f"On the cluster, {place} has {has}. "
+                f"Install fenlei {__version__} on the scheduler and on every worker."
+            )
+
+
+def _version_on_scheduler(client: Client) -> str | None:
+    try:
+        return client.run_on_scheduler(version, "fenlei")
+    except ImportError:
+        return None

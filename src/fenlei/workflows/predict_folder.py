@@ -1,0 +1,236 @@
+"""Labelling each table of a folder into a file of its own, here or on a cluster, resumably."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+from fenlei import __version__
+from fenlei.classifier import Classifier
+from fenlei.data.folders import TABLE_EXTENSIONS, visible_files
+from fenlei.data.sources import extension
+from fenlei.data.write import FORMATS, check_format
+from fenlei.errors import FenleiError
+from fenlei.report.notes import Note, some
+from fenlei.runtime.files import check_output
+from fenlei.runtime.progress import task
+from fenlei.store.file import to_bytes
+from fenlei.workflows.drift import Tally
+from fenlei.workflows.predict import Asked, Labelled, label_file
+from fenlei.workflows.receipts import Receipt, file_hash
+
+if TYPE_CHECKING:
+    from fenlei.workflows.cluster import Cluster
+
+RECEIPTS = ".fenlei"
+_UNFINISHED = ".unfinished"
+_NEAREST_FORMAT = {"json": "jsonl", "ndjson": "jsonl", "tab": "tsv"} | dict.fromkeys(
+    ("xls", "xlsm", "xlsb", "ods"), "xlsx"
+)
+_COUNTS = ("rows", "flagged", "blank", "spot_checks")
+
+
+@dataclass(frozen=True)
+class LabelledFolder:
+    """`total` covers every table: those `written` now and those `reused` from an earlier run."""
+
+    total: Labelled
+    written: list[str]
+    reused: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.total.to_dict() | {"written": self.written, "reused": self.reused}
+
+
+@dataclass(frozen=True)
+class _Run:
+    """What every table's job shares. Paths are absolute, since workers start elsewhere."""
+
+    classifier: Classifier
+    asked: Asked
+    recipe: str
+    out: Path
+    unfinished: Path
+    force: bool
+
+
+@dataclass(frozen=True)
+class _Job:
+    source: Path
+    name: str
+
+
+@dataclass(frozen=True)
+class _Done:
+    summary: dict[str, Any]
+    reused: bool
+
+
+def label_folder(
+    classifier: Classifier,
+    folder: str | Path,
+    out: str | Path,
+    asked: Asked | None = None,
+    format: str | None = None,
+    force: bool = False,
+    cluster: "Cluster | None" = None,
+) -> LabelledFolder:
+    """Write an output into `out` for each table that has no current one there.
+
+    A file that this did not write, or that was edited since, is replaced only with `force`.
+    """
+    asked, folder, out = asked or Asked(), Path(folder).resolve(), Path(out).resolve()
+    classifier.classify([""], asked.target_accuracy, asked.top)  # Refuses bad options at once.
+    jobs, notes = _plan(folder, out, format, force)
+    unfinished = out / RECEIPTS / _UNFINISHED
+    run = _Run(classifier, asked, _recipe(classifier, asked), out, unfinished / uuid4().hex, force)
+    shutil.rmtree(unfinished, ignore_errors=True)  # What a killed run left.
+    try:
+        run.unfinished.mkdir(parents=True)
+    except OSError as error:
+        raise FenleiError(f"Cannot write in {out}: {error.strerror}. Choose another.") from error
+    results: dict[int, _Done | str] = {}
+    try:
+        with task(f"Labelling {len(jobs):,} tables", len(jobs)) as advance:
+            for place, result in _results(run, jobs, cluster):
+                results[place] = result
+                advance(1)
+    finally:
+        shutil.rmtree(unfinished, ignore_errors=True)
+    ordered = [(job.name, results[place]) for place, job in enumerate(jobs)]
+    if failures := [result for _, result in ordered if isinstance(result, str)]:
+        raise FenleiError(
+            f"{len(failures):,} of {len(jobs):,} tables have no current output. Mend these and run "
+            "this again; the others are done.\n" + some(failures, between="\n")
+        )
+    done = {name: result for name, result in ordered if isinstance(result, _Done)}
+    return LabelledFolder(
+        _total(run, [each.summary for each in done.values()], notes),
+        written=[name for name, each in done.items() if not each.reused],
+        reused=[name for name, each in done.items() if each.reused],
+    )
+
+
+def _plan(folder: Path, out: Path, format: str | None, force: bool) -> tuple[list[_Job], list[str]]:
+    if out.is_relative_to(folder):
+        raise FenleiError(f"Outputs in {out} would be read as inputs. Write outside {folder}.")
+    format = format and check_format("", format)
+    jobs: dict[str, _Job] = {}
+    others = []
+    for file in visible_files(folder):
+        name, kind = file.relative_to(folder).as_posix(), extension(file)
+        if kind not in TABLE_EXTENSIONS and kind != "txt":
+            others.append(name)
+            continue
+        wanted = format or (kind if kind in FORMATS else _NEAREST_FORMAT.get(kind, "csv"))
+        is_packed_binary = name.lower().endswith(".gz") and wanted in ("xlsx", "parquet")
+        job = _Job(file, name if wanted == kind and not is_packed_binary else f"{name}.{wanted}")
+        if (first := jobs.setdefault(job.name, job)) is not job:
+            raise FenleiError(f"{first.source} and {file} would share one output. Rename one.")
+        if (out / job.name).exists() and not _receipt_path(out, job.name).exists():
+            check_output(out / job.name, [folder], force)
+    if not jobs:
+        raise FenleiError(f"{folder} has no tables. For documents, give -o the name of one file.")
+    notes = [f"Not tables, and not read: {some(others)}."] if others else []
+    if stale := sorted(_earlier_outputs(out) - jobs.keys()):
+        notes.append(f"Left from an earlier run, and not outputs of this one: {some(stale)}.")
+    return list(jobs.values()), notes
+
+
+def _receipt_path(out: Path, name: str) -> Path:
+    return out / RECEIPTS / f"{name}.receipt"
+
+
+def _earlier_outputs(out: Path) -> set[str]:
+    receipts = (out / RECEIPTS).rglob("*.receipt")
+    names = (path.relative_to(out / RECEIPTS).with_suffix("").as_posix() for path in receipts)
+    return {name for name in names if (out / name).exists()}
+
+
+def _recipe(classifier: Classifier, asked: Asked) -> str:
+    options = json.dumps([__version__, asdict(asked)], sort_keys=True, default=str)
+    return hashlib.sha256(options.encode() + to_bytes(classifier.state())).hexdigest()
+
+
+def _results(
+    run: _Run, jobs: list[_Job], cluster: "Cluster | None"
+) -> Iterator[tuple[int, _Done | str]]:
+    if cluster:
+        return cluster.as_finished(_attempt, run, jobs)
+    return enumerate(_attempt(run, job) for job in jobs)
+
+
+def _attempt(run: _Run, job: _Job) -> _Done | str:
+    """One bad table must not stop the others, so its error is a result."""
+    if not run.unfinished.is_dir():
+        raise FenleiError(
+            f"{run.out} is not shared with a worker, or another run is writing there. Every worker "
+            "must see the input and output folders at the same paths as this machine."
+        )
+    try:
+        return _label(run, job)
+    except FenleiError as error:
+        return str(error)
+    except OSError as error:
+        return f"{error.filename or job.source}: {error.strerror or error}."
+
+
+def _label(run: _Run, job: _Job) -> _Done:
+    target, receipt_path = run.out / job.name, _receipt_path(run.out, job.name)
+    receipt, stamp, source = Receipt.read(receipt_path), _stamp(job.source), file_hash(job.source)
+    found, present = _stamp(target), file_hash(target) if target.is_file() else None
+    if receipt.is_current(run.recipe, source, present):
+        return _Done(receipt.summary, reused=True)
+    is_ours = present is not None and receipt.wrote(present)
+    if present and not is_ours and not run.force:
+        raise FenleiError(f"{target} was edited, or is not an output. Move it, or pass --force.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    check_output(target, [job.source], force=True)
+
+    # Its own name, since a worker that was given up for dead may be writing the same table.
+    written = run.unfinished / f"{uuid4().hex}{''.join(target.suffixes[-2:])}"
+    labelled = label_file(run.classifier, job.source, written, run.asked)
+    if _stamp(job.source) != stamp:
+        raise FenleiError(f"{job.source} changed while it was being read.")
+    if _stamp(target) != found and not run.force:
+        return _label(run, job)  # Judge the newcomer as any other file that is there.
+    summary = _summary(labelled)
+    replaces = present if is_ours else None
+    Receipt(run.recipe, source, file_hash(written), replaces, summary).write(receipt_path)
+    written.replace(target)
+    return _Done(summary, reused=False)
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+
+
+def _summary(labelled: Labelled) -> dict[str, Any]:
+    return {name: getattr(labelled.tally, name) for name in _COUNTS} | {
+        "counts": labelled.tally.counts.tolist(),
+        "text_columns": labelled.text_columns,
+        "encodings": labelled.encodings,
+        "notes": [str(note) for note in labelled.notes if note.kind == "plain"],
+    }
+
+
+def _total(run: _Run, summaries: list[dict[str, Any]], notes: list[str]) -> Labelled:
+    def distinct(name: str) -> list[str]:
+        return list(dict.fromkeys(item for summary in summaries for item in summary[name]))
+
+    predictor, target = run.classifier.predictor, run.asked.target_accuracy
+    tally = Tally.empty(predictor.classes)
+    for name in ("counts", *_COUNTS):
+        setattr(tally, name, sum((each[name] for each in summaries), getattr(tally, name)))
+    plain = [Note("plain", text=text) for text in notes + distinct("notes")]
+    return Labelled(
+        tally,
+        predictor.target_accuracy(target),
+        distinct("text_columns"),
+        distinct("encodings"),
+        plain + tally.notes(predictor, target),
+    )
