@@ -1,6 +1,6 @@
 """The peak memory and the rate of `fenlei predict` on a file, and on ten times as many rows.
 
-    python benchmarks/streaming.py [--rows 1000000] [--data LABELLED] [--format csv]...
+    python benchmarks/streaming.py [--rows 1000000] [--data DATA] [--model NAME] [--format csv]...
 
 The target: at most 1.5 times the peak, and under 1,000 MB. Rows are the texts of --data (by default
 the example tickets) in turn, each with its number appended. `pipe` is CSV through standard input
@@ -69,16 +69,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000, help="the smaller of the two sizes")
     parser.add_argument("--data", default=TICKETS, help="labelled data, for the model and the rows")
+    parser.add_argument("--model", default="auto", help="the kind of model to fit")
     parser.add_argument("--format", action="append", choices=FORMATS, help="by default, all")
     arguments = parser.parse_args()
     data = fenlei.read(arguments.data)
     texts = pl.Series(data.texts).str.replace_all(r"\s+", " ")
     sizes, missed = (arguments.rows, 10 * arguments.rows), False
-    print(f"{os.cpu_count()} cores; {texts.str.len_chars().mean():.0f} characters a text")
+    print(
+        f"{os.cpu_count()} cores; {arguments.model}; {texts.str.len_chars().mean():.0f} characters"
+    )
     print(f"{'':8} {f'MB at {sizes[0]:,}':>17} {f'MB at {sizes[1]:,}':>17}  ratio     rows/s")
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder) / "model.fenlei"
-        fenlei.Classifier().fit(data.texts, data.labels).save(model)
+        fenlei.Classifier(arguments.model).fit(data.texts, data.labels).save(model)
         measure(model, texts, "csv", 1000)  # Compiling kernels would count towards the first peak.
         for format in arguments.format or FORMATS:
             (small, _), (large, rate) = (measure(model, texts, format, rows) for rows in sizes)

@@ -19,10 +19,12 @@ from distributed import (
     KilledWorker,
     LocalCluster,
     SchedulerPlugin,
+    Security,
     WorkerPlugin,
     as_completed,
     get_worker,
 )
+from distributed.utils import silence_logging_cmgr
 from threadpoolctl import threadpool_limits
 
 from fenlei import __version__
@@ -44,6 +46,8 @@ _one_at_a_time = threading.Lock()
 def connect(address: str) -> Iterator["Cluster"]:
     """Within the block, searches and comparisons run on the scheduler at `address`, or `local`."""
     with ExitStack() as stack:
+        # The client logs a traceback for each failure that is reported here as an error anyway.
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
         with task("Starting a local cluster" if address == LOCAL else "Joining the cluster"):
             if address == LOCAL:
                 address = stack.enter_context(local_cluster(thread_count())).scheduler_address
@@ -116,8 +120,9 @@ class Cluster:
                 "Give the workers more (dask worker --memory-limit), or use smaller data."
             ) from error
         except (CancelledError, OSError) as error:
+            cause = error if isinstance(error, OSError) else "the scheduler was lost"
             raise FenleiError(
-                f"The cluster failed ({error}). Check its scheduler and workers, and try again."
+                f"The cluster failed ({cause}). Check its scheduler and workers, and try again."
             ) from error
 
     def _send(self, shared: Any) -> str:
@@ -169,18 +174,37 @@ def _run(job: bytes, name: str) -> Any:
 
 def _client(address: str) -> Client:
     scheme, _, place = address.rpartition("://")
-    if scheme not in ("", "tcp", "tls") or not place.rpartition(":")[2].isdecimal():
+    host, _, port = place.rpartition(":")
+    if not (scheme in ("", "tcp", "tls") and host and port.isdecimal() and int(port) < 2**16):
         raise FenleiError(
             f"--cluster takes `{LOCAL}` or a scheduler's address such as tcp://HOST:8786, "
             f"not {address!r}."
         )
+    security = _security(scheme)
     try:
-        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError, OverflowError) as error:
+        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False, security=security)
+    except (OSError, ValueError, RuntimeError) as error:
         raise FenleiError(
             f"Cannot reach a Dask scheduler at {address} ({error}). Check the address and that "
             f"`dask scheduler` is running there, or use --cluster {LOCAL}."
         ) from error
+
+
+def _security(scheme: str) -> Security:
+    """Checked beforehand, since a client that fails at this also hangs when it is closed."""
+    try:
+        security = Security()
+        has_certificate = security.get_connection_args("client")["ssl_context"] is not None
+    except (OSError, ValueError) as error:
+        raise FenleiError(f"Cannot load Dask's TLS files ({error}). Check their paths.") from error
+    if scheme == "tls" and not has_certificate:
+        raise FenleiError(
+            "A tls:// address needs a certificate. Name its files in the environment variables "
+            "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, ...__CLIENT__CERT and ...__CLIENT__KEY."
+        )
+    if scheme != "tls" and security.require_encryption:
+        raise FenleiError("Dask's configuration requires encryption. Give a tls:// address.")
+    return security
 
 
 def _check_workers(client: Client, address: str) -> None:
