@@ -7,7 +7,7 @@ from typer import Option
 from fenlei.cli import options
 from fenlei.cli.console import say_notes, show, show_json, show_table
 from fenlei.cli.reporting import Reporting
-from fenlei.cli.summaries import MEASURES, say_what_was_read
+from fenlei.cli.summaries import MEASURES
 from fenlei.data.options import ReadOptions
 from fenlei.report import figures
 from fenlei.report.notes import some
@@ -49,7 +49,6 @@ def compare(
 
     Example: fenlei compare reports.xlsx --model bayes --model linear --vary tokens=char,word
     """
-    from fenlei.data.read import read_with
     from fenlei.workflows import compare as workflow
     from fenlei.workflows.lineup import line_up
 
@@ -60,12 +59,7 @@ def compare(
     inputs = options.input_paths(reading, *data, test, *values)
     reporting = reporting.checked(options.default_name(data[0], "-compare.html"), inputs, force)
 
-    dataset = read_with(data, reading)
-    say_what_was_read(dataset)
-    test_data = None
-    if test is not None:
-        test_data = read_with(test, reading, trained_columns=dataset.text_columns)
-        say_what_was_read(test_data)
+    dataset, test_data = options.read_data(data, test, reading)
     with options.on_cluster(cluster):
         comparison = workflow.compare(
             dataset,

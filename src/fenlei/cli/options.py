@@ -10,6 +10,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from fenlei.cli.reporting import report_options
+from fenlei.cli.summaries import say_what_was_read
+from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
 from fenlei.errors import FenleiError, require_extra
 from fenlei.runtime.files import check_output, free_name
@@ -129,6 +131,21 @@ def on_cluster(address: str | None) -> AbstractContextManager[Any]:
 def input_paths(reading: ReadOptions, *given: str | Path | None) -> list[str | Path]:
     """Everything a command may read, none of which it may replace."""
     return [path for path in (*given, reading.label_names) if isinstance(path, str | Path)]
+
+
+def read_data(
+    data: list[str], test: str | None, reading: ReadOptions
+) -> tuple[Dataset, Dataset | None]:
+    """The training data and any test data, each announced as it is read."""
+    from fenlei.data.read import read_with
+
+    dataset = read_with(data, reading)
+    say_what_was_read(dataset)
+    if test is None:
+        return dataset, None
+    test_data = read_with(test, reading, trained_columns=dataset.text_columns)
+    say_what_was_read(test_data)
+    return dataset, test_data
 
 
 def choose_output(

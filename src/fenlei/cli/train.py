@@ -9,7 +9,7 @@ from typer import Option
 from fenlei.cli import options
 from fenlei.cli.console import command_line, say, say_notes, show, show_json, show_table
 from fenlei.cli.reporting import Reporting
-from fenlei.cli.summaries import say_what_was_read, show_classes, show_review, show_scores
+from fenlei.cli.summaries import show_classes, show_review, show_scores
 from fenlei.data.options import ReadOptions
 from fenlei.report.notes import some
 
@@ -50,7 +50,6 @@ def train(
     Example: fenlei train reports.xlsx -o reports.fenlei
     """
     started = time.monotonic()
-    from fenlei.data.read import read_with
     from fenlei.search.request import Request, with_device
     from fenlei.workflows import train as workflow
 
@@ -61,12 +60,7 @@ def train(
     reporting = reporting.checked(output.with_suffix(".html"), inputs, force, output)
     reserved = reporting.reserve_seconds() if budget else 0
 
-    dataset = read_with(data, reading)
-    say_what_was_read(dataset)
-    test_data = None
-    if test is not None:
-        test_data = read_with(test, reading, trained_columns=dataset.text_columns)
-        say_what_was_read(test_data)
+    dataset, test_data = options.read_data(data, test, reading)
     with options.on_cluster(cluster):
         training = workflow.train(
             dataset,

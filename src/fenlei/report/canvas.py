@@ -18,6 +18,7 @@ from matplotlib.figure import Figure
 INK, GREY, FAINT, BLUE, RED = "#1d2733", "#8794a1", "#e4e8ec", "#1f62a8", "#c8452f"
 SERIES = (BLUE, "#e08a1e", "#2e9c74", RED, "#8560b5", "#47aed6", "#8a6239", "#d46aa5", INK, GREY)
 MARKERS = "osD^vP<X>*"
+DASHES = ("-", "--", "-.", ":")
 FULL_WIDTH, HALF_WIDTH = 8.6, 4.2
 _INCHES_A_COLUMN = 0.073
 
@@ -100,4 +101,5 @@ def _shorten(label: str, most: int) -> str:
 
 
 def _columns(text: str) -> float:
-    return sum(1.75 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    wide = sum(unicodedata.east_asian_width(c) in "WFA" for c in text)
+    return len(text) + 0.75 * wide + 0.25 * sum(map(str.isupper, text))

@@ -1,12 +1,13 @@
 """Charts of the trials: their ranking, their varied settings and their training curves."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from fenlei.report import canvas
-from fenlei.report.canvas import BLUE, FULL_WIDTH, GREY, MARKERS, SERIES, Chart
+from fenlei.report.canvas import BLUE, DASHES, FULL_WIDTH, GREY, MARKERS, SERIES, Chart
 from fenlei.report.findings import Trial
 from fenlei.report.wording import Wording
 
@@ -48,9 +49,12 @@ def vary_chart(
     places = dict(zip(values, numbers or range(len(values)), strict=True))
     names = canvas.shortened(best, 40)
     axes = canvas.new_axes(FULL_WIDTH, 3.0, left=0.75, right=canvas.inches(names) + 0.8)
-    for name, shown, colour, marker in zip(best, names, SERIES, MARKERS, strict=False):
+    # Hollow markers and different dashes keep lines visible where they coincide, and in print.
+    styles = zip(best, names, SERIES, MARKERS, cycle(DASHES), strict=False)
+    for name, shown, colour, marker, dashes in styles:
         points = sorted((places[value], score) for value, score in lines[name].items())
-        axes.plot(*np.array(points).T, marker=marker, color=colour, linewidth=1.2, label=shown)
+        x, y = np.array(points).T
+        axes.plot(x, y, dashes, marker=marker, ms=7, mfc="none", color=colour, lw=1.3, label=shown)
     if numbers and min(numbers) > 0 and max(numbers) >= 50 * min(numbers):
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
@@ -83,7 +87,7 @@ def curves_chart(model: str, curves: Mapping[str, Sequence[float]], say: Wording
         axes.set(xlabel=say("epoch"), ylabel=say(measure))
         axes.grid(axis="y")
         axes.legend(loc="upper right" if measure == "loss" else "lower right")
-    return canvas.finish(first, f"curves-{model}")
+    return canvas.finish(first, f"curves-{model}", say("curves_caption"))
 
 
 def _as_numbers(values: Sequence[str]) -> list[float] | None:
