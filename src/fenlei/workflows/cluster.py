@@ -37,6 +37,8 @@ LOCAL = "local"
 _SECONDS_TO_CONNECT = 5
 _SECONDS_FOR_A_WORKER = 30
 _PREFIX = "fenlei-"
+# Ctrl+C reaches local workers too, each of which would print a traceback. Their parent stops them.
+_IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 # Networks share their process's random state, so a worker runs one task at a time.
 _one_at_a_time = threading.Lock()
@@ -73,6 +75,7 @@ def local_cluster(workers: int) -> LocalCluster:
                 scheduler_kwargs={"dashboard": False},
                 memory_limit=0,  # Dask cannot spill what a trial holds, and would pause for ever.
                 env={"POLARS_MAX_THREADS": "1"},
+                preload=[_IGNORE_CTRL_C],
                 silence_logs=logging.CRITICAL,
             )
     finally:
