@@ -127,6 +127,6 @@ def test_predicting_imports_neither_torch_nor_scikit_learn():
 
 
 def test_kernels_run_with_no_writable_cache():
-    code = "from fenlei.text.codes import encode; print(encode(['A  B']).text(0))"
+    code = "from fenlei.text.codes import encode; print(encode(['A  B']).texts()[0])"
     # The only place left for Numba's cache is one that a plain process does not have.
     assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator").strip() == "a b"

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
-from functools import partial
 from typing import TYPE_CHECKING, Any, NotRequired, Self, TypedDict
 
 import numpy as np
@@ -14,7 +13,7 @@ from fenlei.errors import FenleiError, unknown
 from fenlei.features.familiarity import Familiarity
 from fenlei.models.blend import members_of
 from fenlei.runtime.checks import State
-from fenlei.scoring.explain import Phrase, explain
+from fenlei.scoring.explain import Phrase
 from fenlei.store import file
 from fenlei.store.predictor import REASONS, About, Answers, Predictor
 
@@ -77,7 +76,7 @@ class Classifier:
 
     def adopt(self, fitted: "Fitted", data: Examples) -> Self:
         """Become the classifier for a model that was fitted on `data`."""
-        distinct = len(np.unique(data.copies))
+        distinct = data.distinct_texts
         sizes = mix = data.class_sizes()
         if held_out := fitted.held_out:
             chosen = fitted.calibration.decide(held_out.scores)
@@ -138,7 +137,7 @@ class Classifier:
         texts = as_texts(texts)
         best = self.predictor.best(texts).tolist()
         return [
-            explain(text, partial(self._log_odds, target)) if target >= 0 else []
+            self.predictor.explain(text, target) if target >= 0 else []
             for text, target in zip(texts, best, strict=True)
         ]
 
@@ -218,12 +217,6 @@ class Classifier:
             [Guess(label=a, confidence=b) for a, b in zip(*row, strict=True) if a is not None]
             for row in rows
         ]
-
-    def _log_odds(self, target: int, texts: list[str]) -> np.ndarray:
-        logits = self.predictor.scores(texts).astype(np.float64) * self.predictor.calibration.slope
-        if self.predictor.multilabel:
-            return logits[:, target]
-        return logits[:, target] - np.logaddexp.reduce(np.delete(logits, target, axis=1), axis=1)
 
     # scikit-learn's estimator protocol, written out because importing its base class is slow.
 

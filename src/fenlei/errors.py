@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 _EXTRAS = {
     "neural": ("torch", "transformers"),
-    "serve": ("fastapi", "uvicorn", "python_multipart"),
+    "serve": ("fastapi", "uvicorn"),
     "cluster": ("distributed",),
 }
 

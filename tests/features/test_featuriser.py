@@ -75,7 +75,7 @@ def test_scoring_without_a_matrix_equals_the_matrix_product(training, others, we
     ],
 )
 def test_hashes_never_change(text, grams, keys):
-    assert list(counted([text], grams)[0]) == keys
+    assert sorted(counted([text], grams)[0]) == sorted(keys)
 
 
 @pytest.mark.parametrize(

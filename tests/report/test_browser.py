@@ -1,4 +1,3 @@
-import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -6,14 +5,6 @@ from samples import TOPICS, noisy
 
 import fenlei
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
 LABELS = dict(zip(TOPICS, ["<script>1</script>", r"$\x$ & {{ 2 }}", "_中文\x01" * 30], strict=True))
 MARKUP = "</td></svg><img src=x><b>"
 
@@ -33,19 +24,15 @@ def test_labels_stay_text_in_saved_charts(folder):
     assert set(list(LABELS.values())[:2]) <= texts
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-def test_the_page_shows_markup_as_text_and_loads_nothing(folder):
-    playwright = pytest.importorskip("playwright.sync_api")
+def test_the_page_shows_markup_as_text_and_loads_nothing(folder, browser):
     address, loaded, complaints = (folder / "report.html").as_uri(), [], []
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
-        page.on("request", lambda request: loaded.append(request.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.goto(address)
-        assert page.locator("script, img, b").count() == 0
-        assert MARKUP in page.inner_text("#mistakes")
-        assert LABELS["体育"] in page.locator("#classes svg text").all_text_contents()
-        for width in (1000, 400):
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.on("request", lambda request: loaded.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto(address)
+    assert page.locator("script, img, b").count() == 0
+    assert MARKUP in page.inner_text("#mistakes")
+    assert LABELS["体育"] in page.locator("#classes svg text").all_text_contents()
+    for width in (1000, 400):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert (loaded, complaints) == ([address], [])

@@ -1,27 +1,16 @@
 """The page, in real Chromium."""
 
-import os
 import re
-import shutil
 
 import polars as pl
 import pytest
 from openpyxl import Workbook, load_workbook
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from samples import TICKETS, TOPICS, separable
 
 import fenlei
 from fenlei.store.predictor import REASONS
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 PATIENCE_MS = 60_000
 MARKUP = "<img src=x onerror=alert(1)>"
 DROP = """([name, bytes]) => {
@@ -31,20 +20,11 @@ DROP = """([name, bytes]) => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
 @pytest.fixture
 def visit(browser):
     """Open a server's page. It must raise no script error, and ask no other server for anything."""
     faults, pages = [], []
+    expect.set_options(timeout=PATIENCE_MS)
 
     def open_page(server, locale):
         page = browser.new_page(locale=locale)

@@ -33,12 +33,11 @@ def test_what_is_folded_and_what_is_kept(written, read):
 @settings(max_examples=400)
 @given(st.lists(any_text, max_size=4))
 def test_kernels_normalise_as_the_normaliser_does(texts):
-    codes = encode(texts)
-    assert [codes.text(row) for row in range(len(texts))] == list(map(normalise, texts))
+    assert encode(texts).texts() == list(map(normalise, texts))
 
 
 def test_kernels_agree_on_every_character_after_a_letter_and_a_line_break():
     assigned = [*range(0x32400), *range(0xE0000, 0xE0200), sys.maxunicode]
     texts = [f"e{chr(point)}\n{chr(point)}" for point in assigned]
-    codes = encode(texts)
-    assert [text for row, text in enumerate(texts) if codes.text(row) != normalise(text)] == []
+    pairs = zip(texts, encode(texts).texts(), strict=True)
+    assert [text for text, normalised in pairs if normalised != normalise(text)] == []

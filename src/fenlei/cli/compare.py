@@ -73,7 +73,6 @@ def compare(
             holdout=holdout,
             metric=metric,
             device=device,
-            reading=reading,
         )
     if json:
         show_json(comparison.to_dict() | reporting.to_dict())

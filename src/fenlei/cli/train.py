@@ -81,7 +81,7 @@ def train(
     say_notes(training.notes)
     say(f"Saved {output} ({output.stat().st_size / 1e6:.2f} MB).")
     if reporting:
-        reporting.write(training.findings(reading))
+        reporting.write(training.findings())
 
 
 def _show(training: "Training", tuned: bool) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.runtime.kernels import kernel
-from fenlei.runtime.threads import parallel_map
+from fenlei.runtime.kernels import kernel, step
+from fenlei.runtime.threads import importing, parallel_map
 from fenlei.text.codes import DIGIT, HAN_LETTER, HAN_SIGN, KIND_SHIFT, LETTER, Codes
 
 # MinHash over runs of 3 characters for Chinese and 6 for English, which say about as much.
@@ -63,8 +63,9 @@ def _row_spans(rows: int, width: int) -> np.ndarray:
 def _join(groups: np.ndarray, owners: np.ndarray | None) -> np.ndarray:
     """Merge the groups that share an owner, and number the result from 0."""
     if owners is not None:
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
+        with importing:
+            from scipy.sparse import coo_array
+            from scipy.sparse.csgraph import connected_components
 
         nodes = owners + groups.max() + 1
         links = coo_array((np.ones(len(groups)), (groups, nodes)), shape=(nodes.max() + 1,) * 2)
@@ -72,7 +73,7 @@ def _join(groups: np.ndarray, owners: np.ndarray | None) -> np.ndarray:
     return np.unique(groups, return_inverse=True)[1]
 
 
-@kernel
+@step
 def _stir(state: np.uint64, value: np.uint64) -> np.uint64:
     state = (state + value + np.uint64(1)) * _MULTIPLIER
     return state ^ (state >> _HALF)
@@ -87,7 +88,7 @@ def _hash_texts(points: np.ndarray, spans: np.ndarray) -> np.ndarray:
     return hashes
 
 
-@kernel
+@step
 def _mask_numbers(text: np.ndarray, masked: np.ndarray) -> int:
     """Copy the text with one mark for each word that holds a digit; returns the new length."""
     written = word_start = 0
@@ -107,7 +108,7 @@ def _mask_numbers(text: np.ndarray, masked: np.ndarray) -> int:
     return written
 
 
-@kernel
+@step
 def _letter_weight(text: np.ndarray) -> int:
     """The amount of wording in a text, in letters; a Chinese character counts double."""
     total = 0
@@ -134,7 +135,7 @@ def _sign(points: np.ndarray, spans: np.ndarray) -> np.ndarray:
     return signatures
 
 
-@kernel
+@step
 def _least_hashes(text: np.ndarray, least: np.ndarray) -> None:
     """Under each hash function, the least hash of the text's shingles."""
     for index in range(_HASHES):
@@ -177,7 +178,7 @@ def _follow_leaders(signatures: np.ndarray, packed: np.ndarray) -> np.ndarray:
     return leaders
 
 
-@kernel
+@step
 def _agreement(signatures: np.ndarray, row: int, other: int) -> int:
     equal = 0
     for index in range(_HASHES):

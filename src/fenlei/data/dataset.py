@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fenlei.data.options import ReadOptions
+
 
 class Skipped(NamedTuple):
     row: int | str
@@ -24,6 +26,7 @@ class Dataset:
     label_columns: list[str] = field(default_factory=list)
     encodings: list[str] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
+    options: ReadOptions = field(default_factory=ReadOptions)
     # For a corrected prediction sheet: how many of its rows each checked row stands for.
     weights: list[float] | None = None
 

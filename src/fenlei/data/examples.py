@@ -38,6 +38,10 @@ class Examples:
     def multilabel(self) -> bool:
         return self.targets.ndim == 2
 
+    @property
+    def distinct_texts(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.copies)))
+
     @cached_property
     def groups(self) -> np.ndarray:
         """Rows with one number (copies, near copies, one owner) stay on one side of a split."""
@@ -93,11 +97,11 @@ def gather_examples(
 
 def number_labels(labels: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
     """The sorted classes, and the labels as `Examples.targets`."""
-    several = [isinstance(label, list | tuple | set | np.ndarray) for label in labels]
-    if not any(several):
+    several = list, tuple, set, np.ndarray
+    if not any(issubclass(kind, several) for kind in set(map(type, labels))):
         classes = _sorted_classes(set(labels))
         return classes, number_values(labels, classes)
-    lists = [label if many else [label] for label, many in zip(labels, several, strict=True)]
+    lists = [label if isinstance(label, several) else [label] for label in labels]
     flat = list(chain.from_iterable(lists))
     classes = _sorted_classes(set(flat))
     targets = np.zeros((len(lists), len(classes)), bool)

@@ -63,6 +63,7 @@ def read_with(
             first = next((part for part in parts if not part.table.fixed_columns), None)
             parts.append(extract(table, options, labelled, request.trained_columns, first))
     data = assemble(parts, options, labelled, for_training=trained_columns is None)
+    data.options = options
     data.sources = [
         display_name(one) if isinstance(one, str) else "a data frame" for one in sources
     ]

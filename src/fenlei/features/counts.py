@@ -9,7 +9,7 @@ import numpy as np
 from fenlei.features.hashing import CHAR, Recipe, most_keys, text_keys
 from fenlei.features.table import intern, number_keys, table_size
 from fenlei.runtime.checks import State, integer
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.codes import Codes
 from fenlei.text.segment import Segmenter
@@ -17,8 +17,6 @@ from fenlei.text.texts import Texts
 
 LONGEST_NGRAM = 10
 _SHARD_CHARACTERS = 1 << 19
-
-Scratch = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -97,33 +95,24 @@ def shards(lengths: np.ndarray) -> list[slice]:
 
 
 @kernel
-def scratch_for(spans: np.ndarray, recipe: Recipe) -> Scratch:
-    """Working arrays (units, keys, repeats, table) that fit the longest of these texts."""
+def scratch_for(spans: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
+    """The units and keys arrays that `text_keys` needs for the longest of these texts."""
     longest = 0
     for row in range(len(spans)):
         longest = max(longest, spans[row, 1] - spans[row, 0])
-    room = most_keys(longest, recipe)
-    return (
-        np.empty(longest + 2, np.uint64),
-        np.empty(room, np.uint32),
-        np.empty(room, np.int32),
-        np.empty(table_size(2 * room), np.int64),
-    )
+    return np.empty(2 * (longest + 2), np.uint64), np.empty(most_keys(longest, recipe), np.uint32)
 
 
-@kernel
-def count_text(points: np.ndarray, start: int, end: int, recipe: Recipe, scratch: Scratch) -> int:
-    """Put one text's distinct keys and their repeats in `scratch`; returns how many there are."""
-    units, keys, repeats, table = scratch
-    found = text_keys(points, start, end, recipe, units, keys)
-    size = table_size(2 * found)
+@step
+def _tally(found: np.ndarray, table: np.ndarray, keys: np.ndarray, repeats: np.ndarray) -> int:
+    """Write the distinct keys among `found` and their repeats; returns how many there are."""
+    size = table_size(2 * len(found))
     for slot in range(size):
         table[slot] = 0
     distinct = 0
-    for position in range(found):
-        number = intern(table, size - 1, np.int64(keys[position]), distinct)
-        keys[distinct] = keys[position]
-        repeats[distinct] = 0
+    for key in found:
+        number = intern(table, size - 1, np.int64(key), distinct)
+        keys[distinct], repeats[distinct] = key, 0
         repeats[number] += 1
         distinct += number == distinct
     return distinct
@@ -134,7 +123,8 @@ def _count_texts(
     points: np.ndarray, spans: np.ndarray, recipe: Recipe
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every text's distinct keys and repeats, end to end, and how many each text has."""
-    scratch = scratch_for(spans, recipe)
+    units, found = scratch_for(spans, recipe)
+    table = np.empty(table_size(2 * len(found)), np.int64)
     room = 0
     for row in range(len(spans)):
         room += most_keys(spans[row, 1] - spans[row, 0], recipe)
@@ -142,9 +132,7 @@ def _count_texts(
     sizes = np.empty(len(spans), np.int64)
     written = 0
     for row in range(len(spans)):
-        sizes[row] = count_text(points, spans[row, 0], spans[row, 1], recipe, scratch)
-        for position in range(sizes[row]):
-            keys[written] = scratch[1][position]
-            repeats[written] = scratch[2][position]
-            written += 1
+        total = text_keys(points, spans[row, 0], spans[row, 1], recipe, units, found)
+        sizes[row] = _tally(found[:total], table, keys[written:], repeats[written:])
+        written += sizes[row]
     return keys[:written], repeats[:written], sizes

@@ -19,6 +19,7 @@ from fenlei.features.vocabulary import (
 )
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel
+from fenlei.runtime.threads import importing
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
@@ -81,7 +82,8 @@ class Featuriser:
 
     def matrix(self, texts: Texts) -> "csr_array":
         """One row for each text. It has a column even when no n-gram was kept."""
-        from scipy.sparse import csr_array
+        with importing:
+            from scipy.sparse import csr_array
 
         counts = [each.grams.count(texts, self.segmenter) for each in self.vocabularies]
         columns = [each.columns(c) for each, c in zip(self.vocabularies, counts, strict=True)]

@@ -5,7 +5,7 @@ Model files store these keys, so nothing here may change; tests pin them with go
 
 import numpy as np
 
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import step
 from fenlei.text.codes import BLANK, DIGIT, HAN_LETTER, KIND_SHIFT, LETTER, POINT_MASK
 
 CHAR, WORD, SUBWORD = range(3)
@@ -19,13 +19,13 @@ _WORD_SEED, _PREFIX_SEED, _SUFFIX_SEED, _GRAM_SEED = (np.uint64(n << 40) for n i
 _WORD_EDGE = 0x110000  # Beyond Unicode, so no character is taken for it.
 
 
-@kernel
+@step
 def mix(state: np.uint64, unit: np.uint64) -> np.uint64:
     """The hash of a sequence, from the hash of all but its last unit."""
     return ((state ^ (state >> _HALF)) + unit) * _MULTIPLIER
 
 
-@kernel
+@step
 def word_end(points: np.ndarray, start: int, end: int) -> int:
     """The end of the word at `start`: a run of Han, a run of letters and digits, or a sign."""
     kind = points[start] >> KIND_SHIFT
@@ -39,7 +39,7 @@ def word_end(points: np.ndarray, start: int, end: int) -> int:
     return position
 
 
-@kernel
+@step
 def hash_span(points: np.ndarray, start: int, end: int) -> np.uint64:
     state = _WORD_SEED
     for position in range(start, end):
@@ -47,40 +47,50 @@ def hash_span(points: np.ndarray, start: int, end: int) -> np.uint64:
     return state
 
 
-@kernel
+@step
 def _read_characters(points: np.ndarray, start: int, end: int, units: np.ndarray) -> int:
     for position in range(start, end):
         units[position - start] = points[position] & POINT_MASK
     return end - start
 
 
-@kernel
+@step
 def _read_words(points: np.ndarray, start: int, end: int, units: np.ndarray) -> int:
-    count = 0
-    while start < end:
-        stop = word_end(points, start, end)
-        if points[start] >> KIND_SHIFT != BLANK:
-            units[count] = hash_span(points, start, stop)
-            count += 1
-        start = stop
-    return count
+    """`hash_span` of each word, in one pass with no branch, as word lengths defy prediction."""
+    count, state, previous = 0, _WORD_SEED, BLANK
+    for code in points[start:end]:
+        kind = code >> KIND_SHIFT
+        kind -= kind == DIGIT  # Now LETTER.
+        same_word = (kind == previous) & ((kind == LETTER) | (kind == HAN_LETTER))
+        count += (previous != BLANK) & ~same_word
+        state = _WORD_SEED ^ (state ^ _WORD_SEED) * np.uint64(same_word)
+        state = units[count] = mix(state, np.uint64(code & POINT_MASK))
+        previous = kind
+    return count + (previous != BLANK)
 
 
-@kernel
+@step
 def _add_ngrams(
     units: np.ndarray, length: int, low: int, high: int, keys: np.ndarray, count: int
 ) -> int:
-    """Append the key of every run of `low` to `high` units; returns the new count."""
+    """Append the key of every run of `low` to `high` units; returns the new count.
+
+    Each run's hash grows from that of the run one shorter, which is kept after the units.
+    """
+    states = units[length:]
     for first in range(length):
-        state = _GRAM_SEED
-        for offset in range(min(high, length - first)):
-            state = mix(state, units[first + offset])
-            keys[count] = state >> _HALF
-            count += offset + 1 >= low
+        states[first] = _GRAM_SEED
+    for n in range(1, min(high, length) + 1):
+        last_units, out = units[n - 1 :], keys[count:]
+        for first in range(length - n + 1):
+            states[first] = mix(states[first], last_units[first])
+            out[first] = states[first] >> _HALF
+        if n >= low:
+            count += length - n + 1
     return count
 
 
-@kernel
+@step
 def _add_edges(units: np.ndarray, length: int, edges: int, keys: np.ndarray, count: int) -> int:
     """Append a key for each of the text's shortest `edges` beginnings and endings."""
     prefix, suffix = _PREFIX_SEED, _SUFFIX_SEED
@@ -93,7 +103,7 @@ def _add_edges(units: np.ndarray, length: int, edges: int, keys: np.ndarray, cou
     return count
 
 
-@kernel
+@step
 def _add_subwords(
     points: np.ndarray, start: int, end: int, recipe: Recipe, units: np.ndarray, keys: np.ndarray
 ) -> int:
@@ -111,19 +121,19 @@ def _add_subwords(
     return count
 
 
-@kernel
+@step
 def most_keys(length: int, recipe: Recipe) -> int:
     """Room enough for the keys of any text of this length."""
     unit, low, high, edges, lead = recipe
     read = min(length, lead) if lead else length
-    return (3 if unit == SUBWORD else 1) * read * (high - low + 1) + 2 * edges + 1
+    return (3 if unit == SUBWORD else 1) * read * (high - low + 2) + 2 * edges + 1
 
 
-@kernel
+@step
 def text_keys(
     points: np.ndarray, start: int, end: int, recipe: Recipe, units: np.ndarray, keys: np.ndarray
 ) -> int:
-    """Write the keys of one text and return their count. `units` is scratch, 2 longer than it."""
+    """Write the keys of one text and return their count. `units` is scratch space."""
     unit, low, high, edges, lead = recipe
     if lead:
         end = min(end, start + lead)

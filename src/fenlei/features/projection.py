@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fenlei.runtime import checks
+from fenlei.runtime.threads import importing
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -24,7 +25,8 @@ class Projection:
         components = min(components, min(matrix.shape) - 1)
         if components < 1 or not (matrix.max(axis=0) - matrix.min(axis=0)).count_nonzero():
             return None
-        from sklearn.decomposition import PCA
+        with importing:
+            from sklearn.decomposition import PCA
 
         pca = PCA(components, svd_solver="arpack", random_state=seed).fit(matrix)
         axes = np.ascontiguousarray(pca.components_.T, np.float32)

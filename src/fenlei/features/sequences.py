@@ -105,7 +105,7 @@ def _append(
 ) -> None:
     """Add each text's token numbers at the end of its span in `written`, and extend that span."""
     points, spans = texts
-    units, keys, _, _ = scratch_for(spans, recipe)
+    units, keys = scratch_for(spans, recipe)
     for row in range(len(spans)):
         for position in range(text_keys(points, spans[row, 0], spans[row, 1], recipe, units, keys)):
             number = find(table, np.int64(keys[position]))

@@ -6,12 +6,12 @@ zero means empty. The length is a power of two and at least half the slots stay 
 
 import numpy as np
 
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import kernel, step
 
 _LOW_HALF = 0xFFFFFFFF
 
 
-@kernel
+@step
 def table_size(entries: int) -> int:
     size = 16
     while size < 2 * entries:
@@ -19,7 +19,7 @@ def table_size(entries: int) -> int:
     return size
 
 
-@kernel
+@step
 def slot_of(table: np.ndarray, mask: int, key: int) -> int:
     """The slot that holds `key`, or the empty one where it belongs."""
     slot = key & mask
@@ -28,13 +28,13 @@ def slot_of(table: np.ndarray, mask: int, key: int) -> int:
     return slot
 
 
-@kernel
+@step
 def find(table: np.ndarray, key: int) -> int:
     """The number stored for `key`, or -1."""
     return (table[slot_of(table, len(table) - 1, key)] & _LOW_HALF) - 1
 
 
-@kernel
+@step
 def intern(table: np.ndarray, mask: int, key: int, unused: int) -> int:
     """The number stored for `key`, which becomes `unused` if the key is new."""
     slot = slot_of(table, mask, key)
@@ -77,7 +77,7 @@ def number_keys(keys: np.ndarray) -> np.ndarray:
             distinct[number] = full[number]
 
 
-@kernel
+@step
 def _number_until_full(
     keys: np.ndarray, position: int, table: np.ndarray, distinct: np.ndarray, count: int
 ) -> tuple[int, int]:

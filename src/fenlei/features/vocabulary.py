@@ -9,12 +9,13 @@ from fenlei.data.examples import Examples
 from fenlei.features.counts import Counts, Grams
 from fenlei.features.table import build_table, find_all
 from fenlei.runtime import checks
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import kernel, step
 
 WEIGHTINGS = ("counts", "binary", "tfidf")
 COUNTS, BINARY, TFIDF = range(3)
 # The first two, divided by their sum in each text.
 MEAN_COUNTS, MEAN_BINARY = 3, 4
+_DAMPED = np.append(0, 1 + np.log(np.arange(1, 64))).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def select(counts: Counts, data: Examples, limits: Limits) -> tuple[np.ndarray, 
     Ties go by key, because the order of first sight would spell out the training texts.
     """
     frequency = spread(counts, data.copies)
-    texts = len(np.unique(data.copies))
+    texts = data.distinct_texts
     fewest = (
         frequency if data.owners is None else np.minimum(frequency, spread(counts, data.owners))
     )
@@ -89,15 +90,15 @@ def _spread(columns: np.ndarray, spans: np.ndarray, sources: np.ndarray, width: 
     return tally[:, 0]
 
 
-@kernel
+@step
 def term_weight(repeats: int, weighting: int) -> np.float32:
     """An n-gram's weight in one text, before IDF and scaling to unit length."""
-    if repeats == 1 or weighting == BINARY or weighting == MEAN_BINARY:  # noqa: SIM109 (kernel)
-        return np.float32(1)
-    return np.float32(1 + np.log(repeats)) if weighting == TFIDF else np.float32(repeats)
+    if weighting != TFIDF:
+        return np.float32(min(repeats, 1) if weighting in (BINARY, MEAN_BINARY) else repeats)
+    return _DAMPED[repeats] if repeats < len(_DAMPED) else np.float32(1 + np.log(repeats))
 
 
-@kernel
+@step
 def row_length(total: float, squares: float, weighting: int) -> np.float32:
     """What one text's weights are divided by, given their sum and the sum of their squares."""
     if weighting < TFIDF or total == 0:

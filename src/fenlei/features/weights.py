@@ -1,23 +1,26 @@
 """A weight matrix over n-gram features, stored small and applied straight to texts."""
 
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from fenlei.features.counts import Grams, count_text, scratch_for
+from fenlei.features.counts import Grams, scratch_for
 from fenlei.features.featuriser import Featuriser
-from fenlei.features.hashing import Recipe
+from fenlei.features.hashing import Recipe, text_keys
 from fenlei.features.table import find
 from fenlei.features.vocabulary import row_length, term_weight
 from fenlei.runtime import checks
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.lanes import LANES, fill, load, store
 from fenlei.text.texts import Texts
 
 MOST_WEIGHTS = 40_000_000
 """Features times columns, by default: about the size of the file in bytes."""
+
+_own = threading.local()
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +46,9 @@ class Weights:
         segmenter, weighting = self.featuriser.segmenter, self.featuriser.weighting
         for grams, table, factors, levels in self._blocks:
             codes = grams.codes(texts, segmenter)
-            _add_scores(
-                codes.points, codes.spans, grams.recipe, weighting, table, factors, levels, sums
-            )
+            repeats = _zeroed(len(factors))
+            text = codes.points, codes.spans, grams.recipe
+            _add_scores(*text, weighting, table, factors, levels, repeats, sums)
         return sums
 
     @cached_property
@@ -71,6 +74,13 @@ class Weights:
         return cls(featuriser, levels, checks.array(state["scales"], np.float32, len(levels)))
 
 
+def _zeroed(length: int) -> np.ndarray:
+    """This thread's array of zeros. Making one for each call would outweigh scoring one text."""
+    if len(getattr(_own, "zeros", ())) <= length:
+        _own.zeros = np.zeros(length + 1, np.int32)
+    return _own.zeros
+
+
 @kernel
 def _quantise(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     levels, scales = np.zeros(matrix.shape, np.int8), np.zeros(len(matrix), np.float32)
@@ -93,40 +103,68 @@ def _add_scores(
     table: np.ndarray,
     factors: np.ndarray,
     levels: np.ndarray,
+    repeats: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Add one vocabulary's part to each text's scores."""
-    scratch = scratch_for(spans, recipe)
-    _, keys, repeats, _ = scratch
+    """Add one vocabulary's part to each text's scores. `repeats` is zeroed before and after."""
+    units, keys = scratch_for(spans, recipe)
     amounts = np.empty(len(keys), np.float32)
     sums = np.empty(scores.shape[1] + LANES, np.float32)
     for row in range(len(spans)):
-        found = count_text(points, spans[row, 0], spans[row, 1], recipe, scratch)
-        known = _keep_known(keys, repeats, found, table)
-        total = squares = np.float32(0)
-        for entry in range(known):
-            value = term_weight(repeats[entry], weighting) * factors[keys[entry], 0]
-            amounts[entry] = value * factors[keys[entry], 1]
-            total += value
-            squares += value * value
-        _sum_rows(levels, scores.shape[1], keys, amounts, known, sums)
-        length = row_length(total, squares, weighting)
-        for column in range(scores.shape[1]):
-            scores[row, column] += sums[column] / length
+        found = text_keys(points, spans[row, 0], spans[row, 1], recipe, units, keys)
+        known = _keep_known(keys, found, table)
+        length = _weigh(keys[:known], weighting, factors, repeats, amounts)
+        _sum_rows(levels, scores.shape[1], keys, amounts, _keep_nonzero(keys, amounts, known), sums)
+        for target in range(scores.shape[1]):
+            scores[row, target] += sums[target] / length
 
 
-@kernel
-def _keep_known(keys: np.ndarray, repeats: np.ndarray, found: int, table: np.ndarray) -> int:
+# Looking up and closing gaps are separate loops in the next three steps. Where a write's place
+# hangs on a cache miss, the processor cannot overlap that miss with the next.
+
+
+@step
+def _keep_known(keys: np.ndarray, found: int, table: np.ndarray) -> int:
     """Replace the keys by their columns, dropping unknown ones; returns how many remain."""
+    for entry in range(found):
+        keys[entry] = find(table, np.int64(keys[entry]))
     known = 0
     for entry in range(found):
-        column = find(table, np.int64(keys[entry]))
-        keys[known], repeats[known] = column, repeats[entry]
-        known += column >= 0
+        column = keys[known] = keys[entry]
+        known += np.int32(column) >= 0
     return known
 
 
-@kernel
+@step
+def _weigh(
+    columns: np.ndarray,
+    weighting: int,
+    factors: np.ndarray,
+    repeats: np.ndarray,
+    amounts: np.ndarray,
+) -> np.float32:
+    """Give each column's first occurrence its amount, and the others 0; returns the row's length."""
+    for column in columns:
+        repeats[column] += 1
+    total = squares = np.float32(0)
+    for entry, column in enumerate(columns):
+        value = term_weight(repeats[column], weighting) * factors[column, 0]
+        amounts[entry], repeats[column] = value * factors[column, 1], 0
+        total += value
+        squares += value * value
+    return row_length(total, squares, weighting)
+
+
+@step
+def _keep_nonzero(columns: np.ndarray, amounts: np.ndarray, count: int) -> int:
+    kept = 0
+    for entry in range(count):
+        columns[kept], amounts[kept] = columns[entry], amounts[entry]
+        kept += amounts[entry] != 0
+    return kept
+
+
+@step
 def _sum_rows(
     levels: np.ndarray,
     width: int,
@@ -136,8 +174,17 @@ def _sum_rows(
     sums: np.ndarray,
 ) -> None:
     """`sums[:width]` becomes the sum of the first `count` rows, each times its amount."""
-    for first in range(0, width, LANES):
-        total = fill(0.0)
+    paired = (width + LANES - 1) // (2 * LANES) * 2
+    for first in range(0, paired * LANES, 2 * LANES):  # Two sums hide each other's latency.
+        left = right = fill(0.0)
         for entry in range(count):
-            total = total + fill(amounts[entry]) * load(levels, rows[entry] * width + first)
-        store(sums, first, total)
+            amount, at = fill(amounts[entry]), rows[entry] * width + first
+            left = left + amount * load(levels, at)
+            right = right + amount * load(levels, at + LANES)
+        store(sums, first, left)
+        store(sums, first + LANES, right)
+    if paired * LANES < width:
+        last = fill(0.0)
+        for entry in range(count):
+            last = last + fill(amounts[entry]) * load(levels, rows[entry] * width + paired * LANES)
+        store(sums, paired * LANES, last)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fenlei.models.svm import Rows
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.lanes import LANES, add_up, fill, load, store
 
 Goals = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -36,8 +36,8 @@ def run_epoch(
     errors = np.empty(len(outputs), np.float32)
     random, boost = np.uint64(seed), np.float32(1 / (1 - dropout))
     cutoff = np.uint64(dropout * 2**32)
-    for step in range(len(order)):
-        row, count = order[step], 0
+    for turn in range(len(order)):
+        row, count = order[turn], 0
         for entry in range(starts[row], starts[row + 1]):
             random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             kept[count], amounts[count] = columns[entry] * width, values[entry] * boost
@@ -48,7 +48,7 @@ def run_epoch(
                 total = total + fill(amounts[at]) * load(embeddings, kept[at] + first)
             store(hidden, first, total)
             store(gradient, first, fill(0.0))
-        _step_outputs(goals, row, loss, rates[step], hidden, outputs, errors, gradient)
+        _step_outputs(goals, row, loss, rates[turn], hidden, outputs, errors, gradient)
         for first in range(0, width, LANES):
             change = load(gradient, first)
             for at in range(count):
@@ -56,7 +56,7 @@ def run_epoch(
                 store(embeddings, kept[at] + first, moved)
 
 
-@kernel
+@step
 def _step_outputs(
     goals: Goals,
     row: int,
@@ -85,7 +85,7 @@ def _step_outputs(
             _step_output(outputs, output, -rate * errors[output], hidden, gradient)
 
 
-@kernel
+@step
 def _step_output(
     outputs: np.ndarray, output: int, size: float, hidden: np.ndarray, gradient: np.ndarray
 ) -> None:
@@ -95,7 +95,7 @@ def _step_output(
         store(outputs, output * len(hidden) + first, vector + fill(size) * load(hidden, first))
 
 
-@kernel
+@step
 def _dot(outputs: np.ndarray, output: int, hidden: np.ndarray) -> np.float32:
     total = fill(0.0)
     for first in range(0, len(hidden), LANES):
@@ -103,12 +103,12 @@ def _dot(outputs: np.ndarray, output: int, hidden: np.ndarray) -> np.float32:
     return add_up(total)
 
 
-@kernel
+@step
 def _sigmoid(logit: np.float32) -> np.float32:
     return np.float32(1) / (np.float32(1) + np.exp(-logit))
 
 
-@kernel
+@step
 def _to_probabilities(logits: np.ndarray, loss: int) -> None:
     if loss == ONE_VS_ALL:
         for at in range(len(logits)):

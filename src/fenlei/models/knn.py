@@ -12,7 +12,7 @@ from fenlei.models.rows import RowsModel
 from fenlei.models.settings import Between, choice, integer, setting
 from fenlei.models.svm import Rows
 from fenlei.runtime import checks
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import kernel, step
 from fenlei.text.texts import Texts
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def _vote(
                 votes[query, targets[nearest[place]]] += weight
 
 
-@kernel
+@step
 def _take_largest(values: np.ndarray, rows: np.ndarray, largest: np.ndarray) -> None:
     """Put the largest positive values and their rows in order, and zero `values` for reuse."""
     for place in range(len(largest)):

@@ -1,6 +1,7 @@
 """One weight for each feature and class, each class against the rest."""
 
 import threading
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from fenlei.models.ngram_settings import LONG_TEXT, ReducibleSettings
 from fenlei.models.settings import Between, choice, integer, number, setting
 from fenlei.models.svm import Gains, fit_svm
 from fenlei.models.weights import WeightsModel
+from fenlei.runtime.threads import importing
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -86,8 +88,10 @@ class Linear(WeightsModel):
     def _fit_liblinear(
         self, matrix: "csr_array", data: Examples, costs: np.ndarray, seed: int, gains: Gains | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        from sklearn.linear_model import LogisticRegression
-        from sklearn.svm import LinearSVC
+        with importing:
+            from sklearn.exceptions import ConvergenceWarning
+            from sklearn.linear_model import LogisticRegression
+            from sklearn.svm import LinearSVC
 
         weights = np.zeros((matrix.shape[1], len(costs)), np.float32)
         bias = np.zeros(len(costs), np.float32)
@@ -105,7 +109,8 @@ class Linear(WeightsModel):
                 )
             scales = np.sqrt(gains(slice(target, target + 1))[:, 0]) if gains else 1
             scaled = (rows * scales).tocsr() if gains else rows
-            with _liblinear:
+            # Weights that still creep after a thousand passes rank the classes as well.
+            with _liblinear, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 learner.fit(scaled, member)
             weights[:, target], bias[target] = learner.coef_[0] * scales, learner.intercept_[0]
         return weights, bias

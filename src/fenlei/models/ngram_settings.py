@@ -64,7 +64,7 @@ class NgramSettings(TokenSettings):
         edges = edges if self.edges is None else self.edges
         words = Grams(WORD, *(self.ngrams or (1, 2)), edges)
         characters = Grams(CHAR, *(self.ngrams or ((1, 2) if chinese else (2, 4))), edges)
-        both = [characters, words] if chinese else [words, Grams(SUBWORD, *(self.ngrams or (2, 5)))]
+        both = [characters, words] if chinese else [words, Grams(SUBWORD, *(self.ngrams or (3, 4)))]
         grams = {"char": [characters], "word": [words], "both": both}[tokens]
         if self.lead:
             grams.append(

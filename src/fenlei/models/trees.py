@@ -14,7 +14,7 @@ from fenlei.models.settings import Between, Settings, integer, number, setting
 from fenlei.models.svm import Rows
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel
-from fenlei.runtime.threads import parallel_map
+from fenlei.runtime.threads import importing, parallel_map
 from fenlei.text.texts import Texts
 
 if TYPE_CHECKING:
@@ -65,7 +65,8 @@ class Tree(RowsModel):
         return self.settings.feature_set(data.texts, weighting, _MOST_FEATURES)
 
     def fit(self, data: Examples, seed: int) -> None:
-        from sklearn.tree import DecisionTreeClassifier
+        with importing:
+            from sklearn.tree import DecisionTreeClassifier
 
         matrix = _for_trees(self.fit_rows(data, seed))
         self.classes = len(data.classes)

@@ -1,7 +1,6 @@
 """Where a model went wrong: the classes that it confuses, and its surest errors."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy.sparse import csr_array
 from fenlei.classifier import Classifier
 from fenlei.models.blend import is_neural
 from fenlei.scoring.evaluation import Evaluation
-from fenlei.scoring.explain import Phrase, explain
+from fenlei.scoring.explain import Phrase
 
 _MOST_MISTAKES = 20
 _MOST_EXPLAINED_BY_A_NETWORK = 5
@@ -100,4 +99,4 @@ def _pieces(text: str, guess: Any, classifier: Classifier | None) -> list[tuple[
 
 def _towards(guess: Any, text: str, classifier: Classifier) -> list[Phrase]:
     """The final model has often learnt this very row, so its own answer may not be `guess`."""
-    return explain(text, partial(classifier._log_odds, classifier.predictor.classes.index(guess)))
+    return classifier.predictor.explain(text, classifier.predictor.classes.index(guess))

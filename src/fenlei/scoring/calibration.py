@@ -6,6 +6,7 @@ import numpy as np
 
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.kernels import kernel
+from fenlei.runtime.threads import importing
 
 _SLOPES = (0.01, 100.0)
 _TINY = 1e-12
@@ -76,7 +77,8 @@ def reliability(confidence: np.ndarray, correct: np.ndarray) -> list[tuple[float
 
 
 def _fit_temperature(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
-    from scipy.optimize import brentq
+    with importing:
+        from scipy.optimize import brentq
 
     gaps = scores - scores.max(axis=1, keepdims=True)
     # One imagined mistake, spread over all rows, stops a faultless sample from meaning certainty.
@@ -99,7 +101,8 @@ def _fit_line(
     values: np.ndarray, true: np.ndarray, weights: np.ndarray, pull: float = 0.0
 ) -> tuple[float, ...]:
     """Logistic regression of `true` on `values`: (slope, offset), pulled towards (1, 0)."""
-    from scipy.optimize import minimize
+    with importing:
+        from scipy.optimize import minimize
 
     # Pooling the values into narrow bins makes each step cheap, however many there are.
     span = float(values.min()) - 1, float(values.max()) + 1

@@ -16,7 +16,7 @@ Scorer = Callable[[list[str]], np.ndarray]
 MOST_PHRASES = 5
 _MOST_TRIES = 96  # For each round, which bounds the work on a long text.
 _REFINED_BUNDLES = 6
-_LEAST_SHARE = 0.2  # Of the strongest word's push.
+_LEAST_SHARE = 0.45  # Of the strongest word's push.
 _JOINING_GAP = re.compile(r"[\s\-+/'’%]{0,2}").fullmatch
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from fenlei.errors import FenleiError
 from fenlei.runtime import checks
+from fenlei.runtime.threads import importing
 
 SHOWN_TARGETS = (0.90, 0.95, 0.97, 0.99)
 _DEFAULT_TARGETS = (0.95, 0.90, 0.80)
@@ -26,7 +27,8 @@ class Promise:
     @classmethod
     def fit(cls, confidence: np.ndarray, correct: np.ndarray, weights: np.ndarray) -> "Promise":
         """Clopper-Pearson bounds. Weights make each group of copies count once."""
-        from scipy.special import betaincinv
+        with importing:
+            from scipy.special import betaincinv
 
         order = np.argsort(-confidence, kind="stable")
         falling = confidence[order]

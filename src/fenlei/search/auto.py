@@ -78,24 +78,30 @@ class AutoSearch:
     def _try_in_turn(self, deadline: float | None) -> int:
         """Go through the plan and beyond while there is time; returns how many were tried."""
         request = self.request
-        queue = chain(self.plan, wider(self.data, request.settings, request.seed))
+        endless = chain(self.plan, wider(self.data, request.settings, request.seed))
+        queue = islice(endless, request.settings.candidates)
         tried, slowest = 0, 0.0
         with task("Trying candidates", deadline and deadline - time.monotonic()) as advance:
-            for candidate in islice(queue, request.settings.candidates):
+            while batch := list(islice(queue, self.folds.candidates_at_once())):
                 started = time.monotonic()
                 if tried and deadline and started + slowest / 2 + self._time_to_finish() > deadline:
                     break
-                self.folds.try_out([candidate])
-                self.pool.append(candidate)
-                extras = [each for each in self.pool if each not in self.plan]
-                if extras:
-                    self.folds.forget()
-                if len(extras) > _MOST_EXTRAS:
-                    self._drop(min(extras, key=lambda each: self._score(each.scores)), "outdone")
-                tried += 1
+                self.folds.try_out(batch)
+                for candidate in batch:
+                    self._admit(candidate)
+                tried += len(batch)
                 slowest = max(0.8 * slowest, time.monotonic() - started)
                 advance(time.monotonic() - started)
         return tried
+
+    def _admit(self, candidate: Candidate) -> None:
+        """Of the candidates beyond the plan, only the best few stay in the pool."""
+        self.pool.append(candidate)
+        extras = [each for each in self.pool if each not in self.plan]
+        if extras:
+            self.folds.forget()
+        if len(extras) > _MOST_EXTRAS:
+            self._drop(min(extras, key=lambda each: self._score(each.scores)), "outdone")
 
     def _time_to_finish(self) -> float:
         """Seconds that blending and refitting should take."""

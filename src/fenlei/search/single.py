@@ -14,7 +14,6 @@ from fenlei.runtime.threads import thread_count
 from fenlei.search.choice import Choice, Ranked, ranked
 from fenlei.search.request import Request
 from fenlei.search.trials import Candidate, Folds, selection_score
-from fenlei.search.workers import trials_at_once
 
 _MOST_ROWS_TO_CROSS_VALIDATE = 12_000
 _MOST_ROWS_TO_TUNE_BY_FOLDS = 2000
@@ -81,7 +80,7 @@ class _Tuner:
             self.folds.try_out([self.best])
             self._record(self.best)
             return
-        trials = [self._study().ask() for _ in range(-(-trials_at_once() // len(self.folds)))]
+        trials = [self._study().ask() for _ in range(self.folds.candidates_at_once())]
         suggested = [self._suggest(trial) for trial in trials]
         try:
             candidates = [self._candidate(values) for values in suggested]

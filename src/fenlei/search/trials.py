@@ -14,7 +14,7 @@ from fenlei.models.base import Model
 from fenlei.runtime.threads import parallel_map
 from fenlei.scoring.calibration import calibrate
 from fenlei.scoring.metrics import Outcomes
-from fenlei.search.workers import is_spread, run_trials
+from fenlei.search.workers import is_spread, run_trials, trials_at_once
 
 _MOST_HELD_OUT = 50_000
 
@@ -61,6 +61,10 @@ class Folds:
 
     def __reduce__(self) -> tuple[type["Folds"], tuple[Any, ...]]:
         return Folds, (self.data, self.splits, self.seed)
+
+    def candidates_at_once(self) -> int:
+        """How many candidates give every worker a trial."""
+        return -(-trials_at_once() // len(self))
 
     def rows(self, folds: int | None = None) -> np.ndarray:
         """The scored rows of the first few folds, in the order of `Candidate.scores`."""

@@ -15,6 +15,7 @@ from fenlei.models.registry import restore_model, save_model
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.threads import parallel_map
 from fenlei.scoring.calibration import Calibration
+from fenlei.scoring.explain import Phrase, explain
 from fenlei.scoring.promise import Promise, check_target
 from fenlei.text.texts import Texts
 
@@ -106,8 +107,16 @@ class Predictor:
             )
         return check_target(asked)
 
-    def scores(self, texts: Sequence[str]) -> np.ndarray:
-        return np.concatenate(self._by_chunk(self.model.scores, texts))
+    def explain(self, text: str, target: int) -> list[Phrase]:
+        """The stretches of the text that push towards the class with this number."""
+
+        def log_odds(texts: list[str]) -> np.ndarray:
+            scores = np.concatenate(self._by_chunk(self.model.scores, texts))
+            logits = scores.astype(np.float64) * self.calibration.slope
+            rivals = np.logaddexp.reduce(np.delete(logits, target, axis=1), axis=1)
+            return logits[:, target] - (0 if self.multilabel else rivals)
+
+        return explain(text, log_odds)
 
     def best(self, texts: Sequence[str]) -> np.ndarray:
         """Each text's most probable class, or -1 if it is empty."""

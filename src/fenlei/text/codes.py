@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import kernel, step
 from fenlei.text.normalise import HAN, LINE_BREAKS, UNSPACED, fold_characters, normalise
 
 KIND_SHIFT = 24
@@ -50,13 +50,19 @@ class Codes:
     def lengths(self) -> np.ndarray:
         return self.spans[:, 1] - self.spans[:, 0]
 
+    def replacing(self, rows: np.ndarray, others: "Codes") -> "Codes":
+        """These codes, with `others` in the place of those rows."""
+        spans = self.spans.copy()
+        spans[rows] = others.spans + len(self.points)
+        return Codes(np.concatenate([self.points, others.points]), spans)
+
     def mark_empty(self, numbers: np.ndarray) -> None:
         """Set the number of each empty text to -1."""
         _mark_empty(self.spans, numbers)
 
-    def text(self, row: int) -> str:
-        start, end = self.spans[row]
-        return (self.points[start:end] & POINT_MASK).tobytes().decode("utf-32-le")
+    def texts(self) -> list[str]:
+        joined = _join_texts(self.points, self.spans).tobytes().decode("utf-32-le")
+        return joined.split("\n")[:-1]  # Normalising leaves no line break.
 
 
 def encode(texts: Sequence[str]) -> Codes:
@@ -69,9 +75,7 @@ def encode(texts: Sequence[str]) -> Codes:
     if not unfinished:
         return codes
     rows = np.flatnonzero(codes.spans[:, 1] < 0)
-    rest = encode_as_is([normalise(texts[row]) for row in rows.tolist()])
-    codes.spans[rows] = rest.spans + len(raw)
-    return Codes(np.concatenate([codes.points, rest.points]), codes.spans)
+    return codes.replacing(rows, encode_as_is([normalise(texts[row]) for row in rows.tolist()]))
 
 
 def encode_as_is(texts: Sequence[str]) -> Codes:
@@ -83,8 +87,10 @@ def encode_as_is(texts: Sequence[str]) -> Codes:
 
 
 def _code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    joined = "".join(texts).encode("utf-32-le", "surrogatepass")
-    return np.frombuffer(joined, np.uint32), np.fromiter(map(len, texts), np.int64, len(texts))
+    joined, lengths = "".join(texts), np.fromiter(map(len, texts), np.int64, len(texts))
+    if joined.isascii():
+        return np.frombuffer(joined.encode(), np.uint8), lengths
+    return np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32), lengths
 
 
 def _learn(raw: np.ndarray) -> bool:
@@ -138,28 +144,26 @@ def _fold_texts(
     return unfinished
 
 
-@kernel
+@step
 def _fold_text(raw: np.ndarray, start: int, end: int, table: np.ndarray, out: np.ndarray) -> int:
     """Write one normalised text from `out[start]` on and return its end, or -1."""
-    written = start
-    blank = line_break = False
+    written, previous, line_break = start, SPACE, False
     for position in range(start, end):
-        code = table[raw[position]]
-        if code > SPACE:
-            if blank and written > start:
-                beside_chinese = max(code, out[written - 1]) >> KIND_SHIFT >= HAN_SIGN
-                if not (line_break and beside_chinese):
-                    out[written] = SPACE
-                    written += 1
-            out[written] = code
-            written += 1
-            blank = line_break = False
-        elif code <= _NEEDS_CONTEXT:
-            return -1
-        elif code != _INVISIBLE:
-            blank = True
-            line_break |= code == _LINE_BREAK
-    return written
+        code = int(np.int64(table[raw[position]]))
+        if code < SPACE or line_break:  # Rare, so that the usual path has nothing to mispredict.
+            if code <= _NEEDS_CONTEXT:
+                return -1
+            if code == _INVISIBLE:
+                continue
+            line_break = code <= SPACE
+            if line_break:
+                code = SPACE
+            elif written > start and max(code, out[written - 2]) >> KIND_SHIFT >= HAN_SIGN:
+                written -= 1
+        out[written] = code
+        written += (code != SPACE) | (previous != SPACE)
+        previous = code
+    return written - (written > start and previous == SPACE)
 
 
 @kernel
@@ -177,3 +181,19 @@ def _mark_empty(spans: np.ndarray, numbers: np.ndarray) -> None:
     for row in range(len(spans)):
         if spans[row, 0] == spans[row, 1]:
             numbers[row] = -1
+
+
+@kernel
+def _join_texts(points: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """The code points of the texts, each followed by a line break."""
+    size = len(spans)
+    for row in range(len(spans)):
+        size += spans[row, 1] - spans[row, 0]
+    joined, written = np.empty(size, np.uint32), 0
+    for row in range(len(spans)):
+        for position in range(spans[row, 0], spans[row, 1]):
+            joined[written] = points[position] & POINT_MASK
+            written += 1
+        joined[written] = 10
+        written += 1
+    return joined

@@ -6,6 +6,8 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, filterfalse, pairwise
 from typing import Any
 
+import numpy as np
+
 from fenlei.text.codes import (
     HAN_LETTER,
     KIND_SHIFT,
@@ -21,6 +23,7 @@ from fenlei.text.stopwords import droppable
 
 # A run of Han, a run of other letters and digits, or one sign. The n-gram kernels cut the same way.
 WORD = re.compile(f"[{HAN}]+|[^\\W_{UNSPACED}]+|\\S")
+_WORD_OR_CONTRACTION = re.compile(f"[a-zA-Z]+['’][a-zA-Z]+|{WORD.pattern}")
 _HAS_HAN = re.compile(f"[{HAN}]").search
 _SPACE_BESIDE_CHINESE = re.compile(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
 
@@ -45,20 +48,22 @@ class Segmenter:
     def character_codes(self, codes: Codes) -> Codes:
         if not self.stopwords:
             return codes
-        return encode_as_is([self.characters(codes.text(row)) for row in range(len(codes))])
+        return encode_as_is(list(map(self.characters, codes.texts())))
 
     def word_codes(self, codes: Codes) -> Codes:
         """Codes in which a kernel finds the same words as `words` does."""
-        texts = map(codes.text, range(len(codes)))
         if self.dictionary or self.stopwords:
-            cut = encode_as_is([" ".join(self.words(text)) for text in texts])
+            cut = encode_as_is([" ".join(self.words(text)) for text in codes.texts()])
             # All letters, so that a dictionary's "ki-67" is not cut again.
             inside = cut.points != SPACE
             cut.points[inside] = cut.points[inside] & POINT_MASK | LETTER << KIND_SHIFT
             return cut
-        if count_kind(codes.points, codes.spans, HAN_LETTER).any():
-            return encode_as_is(list(map(self._spaced, texts)))
-        return codes
+        chinese = np.flatnonzero(count_kind(codes.points, codes.spans, HAN_LETTER))
+        if not len(chinese):
+            return codes
+        # One call for all is faster, and no word spans a line break.
+        spaced = self._spaced("\n".join(codes[chinese].texts())).split(" \n ")
+        return codes.replacing(chinese, encode_as_is(spaced))
 
     def _spaced(self, normalised: str) -> str:
         if self.dictionary or _HAS_HAN(normalised):
@@ -83,7 +88,7 @@ class Segmenter:
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Where the words and signs of a text lie, as its user wrote it."""
     spans: list[tuple[int, int]] = []
-    for found in WORD.finditer(text):
+    for found in _WORD_OR_CONTRACTION.finditer(text):
         pieces = _jieba(frozenset()).cut(found[0]) if _HAS_HAN(found[0]) else [found[0]]
         spans += pairwise(accumulate(map(len, pieces), initial=found.start()))
     return spans

@@ -37,8 +37,7 @@ class Texts:
         return self.shared("codes", _encode)
 
     def normalised(self) -> list[str]:
-        codes = self.codes
-        return [codes.text(row) for row in range(len(codes))]
+        return self.codes.texts()
 
     def take(self, rows: np.ndarray) -> "Texts":
         return self._view(rows if self._rows is None else self._rows[rows])

@@ -11,7 +11,6 @@ import numpy as np
 from fenlei.data.copies import text_hashes
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
-from fenlei.data.options import ReadOptions
 from fenlei.data.splits import Split, Splitting
 from fenlei.errors import FenleiError
 from fenlei.report.commands import Command, sources_of
@@ -99,19 +98,16 @@ def compare(
     holdout: float | None = None,
     metric: str = "accuracy",
     device: str | None = None,
-    reading: ReadOptions | None = None,
 ) -> Comparison:
     """Score the models on the same splits of a Dataset, or of anything that `read` takes.
 
     `models` are by default all that are installed and need no download. `vary` maps settings to
     lists of values, which are crossed; like `settings`, each goes to the models that have it.
-    `reading` says how the data is (or was) read, so that the winner's command can say it too.
     """
     lineup = line_up(models, settings, vary, seed, metric, device)
     splitting = check_splitting(folds, holdout, repeats, test is not None)
-    options = vars(reading) if reading else {}
-    data = as_dataset(data, **options)
-    test = None if test is None else as_dataset(test, trained_columns=data.text_columns, **options)
+    data = as_dataset(data)
+    test = None if test is None else as_dataset(test, trained_columns=data.text_columns)
     examples, summary = examples_of(data), DataSummary.of(data)
     if examples.multilabel and not models:
         lineup = line_up(models, settings, vary, seed, metric, device, multilabel=True)
@@ -131,8 +127,10 @@ def compare(
     again = {"model": lineup.models, "set": settings, "vary": varied, "repeats": repeats}
     winner = {"model": request.model, "set": trials[0].settings}
     commands = {
-        "again": Command("compare", sources_of(data), again | shared | {"device": device}, reading),
-        "winner": Command("train", sources_of(data), winner | shared, reading),
+        "again": Command(
+            "compare", sources_of(data), again | shared | {"device": device}, data.options
+        ),
+        "winner": Command("train", sources_of(data), winner | shared, data.options),
     }
     on_test = [] if test is None else _test_notes(examples, evaluation)
     notes = [*with_notes(evaluation, on_test).notes, *summary.notes]

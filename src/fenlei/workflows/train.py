@@ -11,7 +11,6 @@ import numpy as np
 from fenlei.classifier import FEWEST_TEXTS_TO_CALIBRATE, Classifier
 from fenlei.data.copies import text_hashes
 from fenlei.data.examples import Examples
-from fenlei.data.options import ReadOptions
 from fenlei.data.splits import Splitting
 from fenlei.errors import FenleiError
 from fenlei.models.blend import members_of
@@ -87,8 +86,8 @@ class Training:
             result |= {"test_copies": self.test_copies, "scores_without_copies": without}
         return result
 
-    def findings(self, reading: ReadOptions | None = None) -> Findings:
-        """What the report shows. `reading` goes into the command that repeats the run."""
+    def findings(self) -> Findings:
+        """What the report shows."""
         data = self.summary.data
         profile = Profile.measured(self.classifier.predictor, data, np.arange(len(data)))
         return Findings(
@@ -98,11 +97,7 @@ class Training:
             [sole_trial(self.evaluation, profile)],
             self.evaluation.headline,
             self.notes,
-            {
-                "tuned" if self.classifier.budget else "again": replace(
-                    self.command, reading=reading
-                )
-            },
+            {"tuned" if self.classifier.budget else "again": self.command},
             self.splitting,
             candidates=self.ranking,
             without_copies=self.without_copies if self.test_copies else None,
@@ -173,7 +168,7 @@ def train(
         [*evaluation.notes, *summary.notes, *_model_notes(classifier, request)],
         tuned,
         time.monotonic() - started,
-        Command("train", sources_of(data), options),
+        Command("train", sources_of(data), options, data.options),
         splitting if test is None else None,
     )
     return training if test is None else _with_test_copies(training, examples)

@@ -1,0 +1,239 @@
+"""Speed against fastText 0.9.3 and a jieba plus scikit-learn pipeline, taking turns in one run.
+
+fenlei is timed from raw strings to labels through its public API, on distinct texts. fastText gets
+text that is already split, and the splitting is not timed. Run it with nothing else running.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from unittest import mock
+
+import common
+import numpy as np
+import peers
+
+import fenlei
+from fenlei.features.weights import Weights
+from fenlei.text.texts import Texts
+
+HEADLINES, ENGLISH = "thucnews", ("banking77", "reuters46")
+ROUNDS = 5
+SAME_AS_FASTTEXT = {
+    "tokens": "char", "ngrams": "1-2", "edges": 0, "dim": 32, "epochs": 10, "lr": 0.5,
+    "dropout": 0, "weighting": "counts", "min_df": 1, "calibrate": False,
+}  # fmt: skip
+
+
+class Bench:
+    """One corpus, with fastText ready to train on it."""
+
+    def __init__(self, folder: Path, scratch: Path, targets: common.Targets) -> None:
+        self.name, self.scratch, self.targets = folder.name, scratch, targets
+        self.train, self.test = common.corpus(folder)
+        self.texts = list(dict.fromkeys(self.test.texts + self.train.texts))
+        self.lines = peers.split_for_fasttext(self.texts)
+        self.peer = peers.FastText(
+            scratch, peers.split_for_fasttext(self.train.texts), self.train.labels
+        )
+
+    def fit(self, model: str, **settings: object) -> fenlei.Classifier:
+        return fenlei.Classifier(model, settings).fit(self.train.texts, self.train.labels)
+
+    def fit_peer(self, threads: int = 2, **settings: object) -> peers.FastText:
+        return self.peer.fit(**peers.USUAL_FASTTEXT | {"thread": threads} | settings)
+
+    def accuracy(self, fitted: object) -> float:
+        texts = self.test.texts
+        given = peers.split_for_fasttext(texts) if fitted is self.peer else texts
+        return 100 * common.hit_rate(fitted.predict(given), self.test.labels)
+
+    def predicting(self, entrants: dict[str, tuple[object, int]]) -> dict[str, tuple[float, float]]:
+        """Texts a second and accuracy of each (model, threads)."""
+
+        def predict(fitted: object, threads: int) -> int:
+            fenlei.set_threads(threads)
+            if fitted is self.peer:
+                return len(fitted.model.predict(self.lines)[0])
+            slow = isinstance(fitted, peers.Pipeline)
+            return len(fitted.predict(self.texts[:20_000] if slow else self.texts))
+
+        runs = common.in_turn([partial(predict, *each) for each in entrants.values()], ROUNDS)
+        results = {}
+        for (name, (fitted, _)), (seconds, count) in zip(entrants.items(), runs, strict=True):
+            rate, accuracy = results[name] = count / seconds, self.accuracy(fitted)
+            common.row(f"predict {self.name}", name, f"{rate:,.0f} a second", f"{accuracy:.2f}")
+        fenlei.set_threads(2)
+        return results
+
+    def fitting(self, fits: dict[str, partial]) -> list[tuple[float, float]]:
+        """Seconds and accuracy of each."""
+        results = []
+        for name, (seconds, fitted) in zip(
+            fits, common.in_turn(list(fits.values()), 3), strict=True
+        ):
+            results.append((seconds, self.accuracy(fitted)))
+            common.row(f"fit {self.name}", name, f"{seconds:.2f} s", f"{results[-1][1]:.2f}")
+        return results
+
+
+def batch_prediction(bench: Bench, times: float, **others: tuple[object, int]) -> dict:
+    linear = bench.fit("linear")
+    ours = {"`linear`, 2 threads": (linear, 2), "`linear`, 1 thread": (linear, 1)}
+    rates = bench.predicting(ours | {"fastText": (bench.peer, 1)} | others)
+    (rate, accuracy), (peer_rate, peer_accuracy) = rates["`linear`, 2 threads"], rates["fastText"]
+    bench.targets.at_least(
+        f"`linear` predicts {bench.name}, times fastText", rate / peer_rate, times
+    )
+    floor = 92 if bench.name == HEADLINES else peer_accuracy
+    bench.targets.at_least(f"`linear` on {bench.name}, accuracy", accuracy, floor)
+    return rates
+
+
+def fitting(bench: Bench) -> None:
+    fits = {
+        "`linear`, `calibrate=false`": partial(bench.fit, "linear", calibrate=False),
+        "`linear`": partial(bench.fit, "linear"),
+        "fastText, 2 threads": partial(bench.fit_peer),
+    }
+    bare, usual, peer = bench.fitting(fits)
+    bench.targets.at_most(
+        "`linear` fits with `calibrate=false`, over fastText", bare[0] / peer[0], 1
+    )
+    bench.targets.at_most("`linear` fits at its defaults, over fastText", usual[0] / peer[0], 2)
+    fenlei.set_threads(1)
+    fits = {
+        "`fasttext`, 1 thread": partial(bench.fit, "fasttext", **SAME_AS_FASTTEXT),
+        "fastText, 1 thread": partial(bench.fit_peer, 1),
+    }
+    ours, peer = bench.fitting(fits)
+    fenlei.set_threads(2)
+    bench.targets.at_most("`fasttext` fits, over fastText", ours[0] / peer[0], 1)
+    bench.targets.at_least("`fasttext` less fastText, points", ours[1] - peer[1], -0.3)
+
+
+def one_text_a_call(bench: Bench, linear: fenlei.Classifier) -> None:
+    def each(predict: object, texts: list[str]) -> None:
+        for text in texts[:20_000]:
+            predict([text])
+
+    calls = (
+        partial(each, linear.predict, bench.texts),
+        partial(each, bench.peer.model.predict, bench.lines),
+    )
+    ours, theirs = (seconds / 20_000 * 1e6 for seconds, _ in common.in_turn(calls, ROUNDS))
+    common.row("one text a call", "`linear`", f"{ours:.1f} µs", "")
+    common.row("one text a call", "fastText", f"{theirs:.1f} µs", "")
+    bench.targets.at_most("one text a call, over fastText", ours / theirs, 3)
+
+
+def file_and_process(bench: Bench, linear: fenlei.Classifier) -> None:
+    path = bench.scratch / "linear.fenlei"
+    linear.save(path)
+    bench.targets.at_most("`linear` file, MB", path.stat().st_size / 1e6, 5)
+    with mock.patch.object(Weights, "of", wraps=Weights.of) as quantise:
+        fitted = bench.fit("linear", calibrate=False).predictor.model
+    featuriser, weights, scale = quantise.call_args.args
+    exact = featuriser.matrix(Texts(bench.test.texts)) @ weights * scale + fitted.bias
+    loss = 100 * common.hit_rate(linear.classes_[exact.argmax(axis=1)], bench.test.labels)
+    bench.targets.at_most("points lost to quantising", loss - bench.accuracy(linear), 0.1)
+
+    run = partial(subprocess.run, check=True, capture_output=True, input=bench.texts[0].encode())
+    ours = partial(run, [sys.executable, "-m", "fenlei", "predict", path, "-"])
+    start = "import jieba, sklearn.feature_extraction.text, sklearn.svm; jieba.initialize()"
+    (warm, _), (theirs, _) = common.in_turn([ours, partial(run, [sys.executable, "-c", start])], 7)
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(bench.scratch / "empty")}
+    common.row("a whole process", "`fenlei predict`, one line", f"{warm:.2f} s", "")
+    common.row("a whole process", "import scikit-learn, start jieba", f"{theirs:.2f} s", "")
+    bench.targets.at_most("`fenlei predict` on one line, over that start", warm / theirs, 0.6)
+    example = Path(__file__).parent.parent / "examples" / "tickets.csv"
+    train = partial(run, [sys.executable, "-m", "fenlei", "train", example, "-o", path, "--force"])
+    for name, command in (("predict", ours), ("train", train)):
+        first, second = (common.timed(partial(command, env=cold))[0] for _ in range(2))
+        common.row("compiling, once", f"first `fenlei {name}`", f"{first - second:.1f} s more", "")
+
+
+def grow_and_fit(folder: Path, times: int) -> tuple[int, float, float]:
+    """Rows, seconds and added megabytes. Each text is halves of two real ones of one class."""
+    fenlei.set_threads(2)
+    data = fenlei.read(folder / "train.jsonl.gz")
+    rows = sorted(zip(data.labels, data.texts, strict=True), key=lambda row: row[0])
+    texts = [
+        text[: len(text) // 2] + (other := rows[at - step][1])[len(other) // 2 :]
+        for step in range(1, times + 1)
+        for at, (_, text) in enumerate(rows)
+    ]
+    labels = [label for label, _ in rows] * times
+    fenlei.Classifier("linear").fit(texts[::50], labels[::50])
+    before = common.peak_megabytes()
+    seconds, _ = common.timed(partial(fenlei.Classifier("linear").fit, texts, labels))
+    return len(texts), seconds, common.peak_megabytes() - before
+
+
+def scaling(folder: Path, targets: common.Targets) -> None:
+    small, large = (common.in_new_process(grow_and_fit, folder, times) for times in (1, 10))
+    for rows, seconds, megabytes in (small, large):
+        common.row(
+            f"fit {rows:,} rows", "`linear`", f"{seconds:.1f} s, {megabytes:,.0f} MB more", ""
+        )
+    targets.at_most("ten times the rows, time", large[1] / small[1], 12)
+    targets.at_most("ten times the rows, memory", large[2] / small[2], 10)
+
+
+def draw(rates: dict[str, tuple[float, float]], path: Path) -> None:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    order = sorted(rates, key=rates.get)
+    figure = Figure(figsize=(7.5, 2.6), layout="constrained")
+    axes = figure.subplots()
+    names = [f"fenlei {name}".replace("`", "") if "`" in name else name for name in order]
+    colours = ["#1f6f8b" if "`" in name else "#a9b0b7" for name in order]
+    bars = axes.barh(names, [rates[name][0] for name in order], color=colours)
+    axes.bar_label(
+        bars,
+        [f"{np.round(rates[n][0], -3):,.0f}  ({rates[n][1]:.1f}% right)" for n in order],
+        padding=4,
+    )
+    axes.set(xticks=[], xlim=(0, 1.5 * rates[order[-1]][0]))
+    axes.set_title("Chinese headlines classified each second", loc="left")
+    axes.spines[["top", "right", "bottom"]].set_visible(False)
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fenlei"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
+def main() -> None:
+    parser = common.parser(__doc__)
+    parser.add_argument("--chart", type=Path, help="write the README's chart to this SVG file")
+    arguments, targets = parser.parse_args(), common.Targets()
+    fenlei.set_threads(2)
+    common.header("job", "by", "median", "accuracy")
+    with tempfile.TemporaryDirectory() as temporary:
+        bench = Bench(arguments.corpora / HEADLINES, Path(temporary), targets)
+        linear = bench.fit("linear")
+        fitting(bench)
+        pipeline = peers.Pipeline("words").fit(bench.train.texts, bench.train.labels)
+        others = {
+            "`auto`, 2 threads": (bench.fit("auto"), 2),
+            "jieba and scikit-learn": (pipeline, 1),
+        }
+        rates = batch_prediction(bench, 8, **others)
+        (auto, _), (slow, _) = (rates[name] for name in others)
+        targets.at_least("`auto` predicts, times jieba and scikit-learn", auto / slow, 10)
+        if arguments.chart:
+            draw(rates, arguments.chart)
+        one_text_a_call(bench, linear)
+        file_and_process(bench, linear)
+        for name in ENGLISH:
+            bench = Bench(arguments.corpora / name, Path(temporary), targets)
+            bench.fit_peer(epoch=25)
+            batch_prediction(bench, 3)
+    scaling(arguments.corpora / HEADLINES, targets)
+    targets.finish()
+
+
+if __name__ == "__main__":
+    main()
