@@ -89,7 +89,7 @@ class Classifier:
             fitted.calibration,
             calibrated,
             fitted.promise,
-            Familiarity.fit(data),
+            Familiarity.fit(data, fitted.settings.get("min_df", 2)),
             about,
         )
         fitted.model.held_out = None

@@ -26,6 +26,7 @@ def test_labels_stay_text_in_saved_charts(folder):
 
 def test_the_page_shows_markup_as_text_and_loads_nothing(folder, browser):
     address, loaded, complaints = (folder / "report.html").as_uri(), [], []
+    page = browser.new_page()
     page.on("request", lambda request: loaded.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
     page.goto(address)

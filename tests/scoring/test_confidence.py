@@ -75,7 +75,7 @@ def test_a_target_that_cannot_be_promised_flags_every_row(classifier):
     data = fenlei.Dataset(*samples.separable(30, 5))
     assert all(record["review"] for record in classifier.classify(data.texts, 0.9999))
     assert "cannot be promised" in str(fenlei.evaluate(classifier, data, 0.9999).notes)
-    with pytest.raises(fenlei.FenleiError, match="such as 0.97"):
+    with pytest.raises(fenlei.FenleiError, match=r"such as 0\.97"):
         classifier.classify(data.texts, 97)
 
 

@@ -101,7 +101,7 @@ def test_a_forged_file_with_a_right_checksum_is_refused_or_harmless(name, tmp_pa
     refused = 0
     for holder, key in places_in(state):
         genuine = holder[key]
-        for holder[key] in forgeries(genuine):  # noqa: B020 (each forgery in turn takes its place)
+        for holder[key] in forgeries(genuine):
             (tmp_path / "m").write_bytes(file.to_bytes(state))
             refused += 1
             with suppress(fenlei.FenleiError):

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.features.counts import Counts, gather
+from fenlei.features.counts import gather
 from fenlei.features.hashing import hash_span, word_end
 from fenlei.features.table import build_table, find_all
 from fenlei.features.vocabulary import Limits, select, spread
@@ -33,14 +33,14 @@ class Familiarity:
     floor_without_han: float
 
     @classmethod
-    def fit(cls, data: Examples) -> "Familiarity":
+    def fit(cls, data: Examples, min_df: int) -> "Familiarity":
         """The floor lies well below what the oddest training texts reach without their own help."""
-        codes = data.texts.codes
+        codes, fewest = data.texts.codes, max(min_df, 2)
         keys, lengths, sizes = _terms(codes.points, codes.spans)
-        counts: Counts = gather(keys, lengths, sizes)
-        kept, _ = select(counts, data, Limits(most=_MOST_TERMS))
+        counts = gather(keys, lengths, sizes)
+        kept, _ = select(counts, data, Limits(fewest, most=_MOST_TERMS))
         known_to_others = np.zeros(len(counts.keys), bool)
-        known_to_others[kept] = spread(counts, data.copies)[kept] > 2
+        known_to_others[kept] = spread(counts, data.copies)[kept] > fewest
         coverage = _coverage(known_to_others[counts.columns], lengths, sizes)
         floor = _SLACK * float(np.quantile(coverage, _ODDEST_SHARE))
         chinese = _has_han(codes).mean() > 0.9

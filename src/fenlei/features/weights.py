@@ -131,7 +131,7 @@ def _keep_known(keys: np.ndarray, found: int, table: np.ndarray) -> int:
     known = 0
     for entry in range(found):
         column = keys[known] = keys[entry]
-        known += np.int32(column) >= 0
+        known += int(np.int32(column) >= 0)
     return known
 
 
@@ -143,7 +143,7 @@ def _weigh(
     repeats: np.ndarray,
     amounts: np.ndarray,
 ) -> np.float32:
-    """Give each column's first occurrence its amount, and the others 0; returns the row's length."""
+    """Give a column's first occurrence its amount, and any other 0; returns the row's length."""
     for column in columns:
         repeats[column] += 1
     total = squares = np.float32(0)

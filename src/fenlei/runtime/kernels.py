@@ -10,13 +10,16 @@ from numba.core.runtime import rtsys
 
 Kernel = Callable[..., Any]
 
+_OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_MERGED: Any = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+
 
 def kernel(function: Kernel) -> Kernel:
     """Compile on first use, release the GIL, and keep the machine code for the next process.
 
     Kernels check no bounds: whatever comes from a file is checked before it reaches one.
     """
-    compiled: Any = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled: Any = njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # With no writable cache folder, each process compiles.
         compiled._cache = _QuickCache(function)
     return compiled
@@ -27,8 +30,7 @@ def step(function: Kernel) -> Kernel:
 
     It may not allocate an array, and so need not count references to those that it is given.
     """
-    options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return njit(error_model="numpy", forceinline=True, **options)(function)
+    return njit(**_OPTIONS, **_MERGED)(function)
 
 
 class _QuickCache(FunctionCache):

@@ -9,8 +9,8 @@ import numpy as np
 from fenlei.data.examples import Examples
 from fenlei.models.base import Model
 from fenlei.models.likeness import Centroids, ClassNames
-from fenlei.models.ngram_settings import LONG_TEXT, NgramSettings
-from fenlei.models.registry import model_type
+from fenlei.models.ngram_settings import LONG_TEXT, ReducibleSettings
+from fenlei.models.registry import MODELS, model_type
 from fenlei.models.settings import NAME, integer, setting, show_value
 from fenlei.search.trials import Candidate
 
@@ -19,35 +19,37 @@ _MOST_DOCUMENT_CHARACTERS = 1_000_000  # Beyond this, forests and L1 are slow an
 
 
 @dataclass(frozen=True)
-class AutoSettings(NgramSettings):
-    encoder: str | None = setting(None, NAME, "Add this frozen pretrained encoder to the blend.")
+class AutoSettings(ReducibleSettings):
+    encoder: str = setting(
+        "off",
+        NAME,
+        "Add a frozen pretrained encoder: a name, a folder, or auto to have one chosen.",
+    )
     device: str | None = setting(None, NAME, "Where the encoder runs: cpu, cuda or mps.")
     candidates: int | None = setting(
         None, integer(1), "Try exactly this many, which repeats a run that had a budget."
     )
-    pca: int = setting(0, integer(0, 10_000), "Reduce to this many components for the forest.")
 
 
 def planned(data: Examples, settings: AutoSettings) -> list[Candidate]:
     """The default candidates, the most useful first."""
     rich = _rich_features(data, settings)
-    plan = [
-        _candidate("SVM, rare classes weighted", "linear", rich, class_weights="root"),
+    plan = [_candidate("SVM, rare classes weighted", "linear", rich, class_weights="root")]
+    if settings.encoder != "off":
+        encoder = {"encoder": settings.encoder, "device": settings.device}
+        plan.append(_candidate("frozen encoder", "embedding", encoder, 3.0))
+    if _is_small(data):
+        plan += _for_small_data(data, settings)
+    plan += [
         _candidate("SVM, class contrast", "linear", rich, emphasis="contrast", strength=0.8),
         _candidate("SVM, specific features", "linear", rich, emphasis="specific", strength=0.8),
+        _candidate("naive Bayes", "bayes", rich, 0.15, smoothing=0.02),
         _candidate("SVM, common features", "linear", rich, 0.5, emphasis="common", focus=1),
         _candidate("SVM, second feature kind", "linear", rich, 0.5, focus=2),
         _candidate("class centroids", Centroids, rich, 0.15),
         _candidate("class names", ClassNames, rich, 0.15),
     ]
-    if not data.multilabel:
-        plan.insert(3, _candidate("naive Bayes", "bayes", rich, 0.15, smoothing=0.02))
-    if _is_small(data):
-        plan[1:1] = _for_small_data(data, settings)
-    if settings.encoder:
-        encoder = {"encoder": settings.encoder, "device": settings.device}
-        plan.insert(1, _candidate("frozen encoder", "embedding", encoder, 3.0))
-    return plan
+    return [each for each in plan if MODELS[each.model.name].multilabel or not data.multilabel]
 
 
 def wider(data: Examples, settings: AutoSettings, seed: int) -> Iterator[Candidate]:
@@ -81,7 +83,7 @@ def _is_small(data: Examples) -> bool:
 
 def _given(settings: AutoSettings) -> dict[str, Any]:
     """The user's feature settings, which hold for every candidate."""
-    shared = {each.name for each in fields(NgramSettings)}
+    shared = {each.name for each in fields(ReducibleSettings)}
     return {key: value for key, value in settings.changed().items() if key in shared}
 
 
@@ -99,13 +101,11 @@ def _for_small_data(data: Examples, settings: AutoSettings) -> list[Candidate]:
     """With few rows, a class often hangs on whether one phrase is there at all."""
     lengths = {"ngrams": "1-3"} if data.texts.mostly_chinese() else {}
     present = {**lengths, "weighting": "binary", "edges": 0, **_given(settings)}
-    plan = [
+    return [
         _candidate("L1 SVM, binary features", "linear", present, 2.0, penalty="l1", strength=0.6),
         _candidate("SVM, binary features", "linear", present, emphasis="contrast", strength=5),
+        _candidate("random forest", "forest", present, trees=100),
     ]
-    if not data.multilabel:
-        plan.append(_candidate("random forest", "forest", present, trees=100, pca=settings.pca))
-    return plan
 
 
 def _candidate(
@@ -114,4 +114,6 @@ def _candidate(
     made = model_type(kind) if isinstance(kind, str) else kind
     known = {each.name for each in fields(made.settings_type)}
     settings = {key: value for key, value in shared.items() if key in known} | own
+    if settings.get("pca"):  # These weigh n-grams, which components are not.
+        settings |= {"emphasis": None, "focus": None} if "focus" in known else {}
     return Candidate(label, made(made.settings_type.parse(settings, made.name)), prior)
