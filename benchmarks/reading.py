@@ -8,7 +8,6 @@ Each measurement runs in a new process, on generated Chinese texts. Needs Linux 
 import argparse
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from common import peak_megabytes
 
 from fenlei.data.annotate import annotate_file
 from fenlei.data.read import read
@@ -36,14 +36,6 @@ def generated(rows: int) -> pl.DataFrame:
     mark = pl.Series(np.where(random.random(rows) < 0.1, ",", "，"))
     labels = "类别" + pl.Series(random.integers(0, 20, rows)).cast(pl.String)
     return pl.DataFrame({"text": first + mark + second + third, "label": labels})
-
-
-def peak_megabytes() -> float:
-    # On Linux, ru_maxrss starts from the parent's peak.
-    status = Path("/proc/self/status")
-    if status.exists():
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def polars_lists(path: str) -> list[list[str]]:

@@ -104,3 +104,9 @@ def test_multi_label_flags_a_row_with_no_label_and_takes_no_target():
     assert (both["predicted"], both["review"]) == (["体育", "美食"], False)
     with pytest.raises(fenlei.FenleiError, match="no target accuracy"):
         classifier.classify(texts, 0.9)
+
+
+def test_numbers_are_familiar_to_a_model_of_numbers():
+    texts = [f"{n % 2 * 100 + n % 7} {n % 2 * 50 + n % 5} {n}" for n in range(80)]
+    classifier = fenlei.Classifier("linear").fit(texts, ["a", "b"] * 40)
+    assert classifier.classify(["103 52 91"])[0]["reason"] is None

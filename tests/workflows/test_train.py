@@ -138,3 +138,15 @@ def test_the_settings_from_a_budget_repeat_its_winner(model, ticks, monkeypatch)
     np.testing.assert_array_equal(repeated.predict_proba(texts), tuned.predict_proba(texts))
     if model == "auto":
         assert (tuned.settings_["candidates"] > 11) == (ticks > 1)
+
+
+def test_held_out_rows_that_show_nothing_do_not_spoil_the_blend():
+    texts, meaningless = samples.separable(20)[0], [row // 2 for row in range(20)]
+    assert fenlei.Classifier().fit(texts, meaningless).score(texts, meaningless) > 0.9
+
+
+def test_a_few_templates_are_scored_with_a_note_and_their_answers_need_no_review():
+    texts = [f"{form} {n}" for n in range(30) for form in ("my card was lost", "refund my order")]
+    training = fenlei.train(Dataset(texts, ["lost", "refund"] * 30))
+    assert "only for more texts from those templates" in str(training.notes)
+    assert not training.classifier.classify(["my card was lost 77"])[0]["review"]

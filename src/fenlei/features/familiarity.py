@@ -43,8 +43,12 @@ class Familiarity:
         known_to_others[kept] = spread(counts, data.copies)[kept] > fewest
         coverage = _coverage(known_to_others[counts.columns], lengths, sizes)
         floor = _SLACK * float(np.quantile(coverage, _ODDEST_SHARE))
+        if np.median(sizes) == 0:  # The texts are numbers or signs, so wording says nothing.
+            floor = -1.0
         chinese = _has_han(codes).mean() > 0.9
-        return cls(np.sort(counts.keys[kept]), floor, max(floor, _FOREIGN_FLOOR * chinese))
+        return cls(
+            np.sort(counts.keys[kept]), floor, max(floor, _FOREIGN_FLOOR) if chinese else floor
+        )
 
     def unfamiliar(self, texts: Texts) -> np.ndarray:
         codes = texts.codes

@@ -70,7 +70,7 @@ class Outcomes:
         intervals = {}
         for name, score in self.scores().items():
             low, middle, high = np.quantile(self.resampled[name], [0.025, 0.5, 0.975])
-            floor, ceiling = wilson(score, self._tallies.shape[0], _Z)
+            floor, ceiling = wilson(score, self._sample_size, _Z)
             intervals[name] = (
                 float(max(0, min(score + low - middle, floor))),
                 float(min(1, max(score + high - middle, ceiling))),
@@ -91,6 +91,13 @@ class Outcomes:
             ClassScore(self.classes[c], int(rows[c]), *map(float, (precision[c], recall[c], f1[c])))
             for c in np.flatnonzero(guessed + actual).tolist()
         ]
+
+    @cached_property
+    def _sample_size(self) -> float:
+        """The groups, or fewer where unequal weights let some of them decide the score."""
+        if self.weights is None:
+            return self._tallies.shape[0]
+        return min(self._tallies.shape[0], self.weights.sum() ** 2 / (self.weights**2).sum())
 
     @cached_property
     def resampled(self) -> dict[str, np.ndarray]:

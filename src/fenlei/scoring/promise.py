@@ -43,7 +43,11 @@ class Promise:
     def threshold(self, target: float) -> float:
         """The least confidence that needs no review; above 1 if `target` cannot be promised."""
         kept = np.flatnonzero(self.bounds >= check_target(target))
-        return float(self.thresholds[kept[-1]]) if len(kept) else np.inf
+        if not len(kept):
+            return np.inf
+        lowest = float(self.thresholds[kept[-1]])
+        # Below every held-out row there is no evidence but the confidence itself.
+        return min(lowest, target) if kept[-1] == len(self.bounds) - 1 else lowest
 
     def share_answered(self, target: float) -> float:
         return float(self.answered[self.bounds >= target].max(initial=0))

@@ -11,6 +11,8 @@ _PRIOR_PULL = 2.0
 _SCALE_PULL = 0.3
 _USUAL_SCALE = 3.0
 _BIAS_PULL = 3.0
+# Below this the held-out rows show no signal, and a bias fitted to them would drown the members.
+_LEAST_SCALE = 1.5
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,8 @@ class Evidence:
         bounds = [(1e-4, None)] * len(members) + [(None, None)] * self.classes
         limits = {"maxiter": 25, "ftol": 1e-6}
         best = minimize(objective, start, jac=True, bounds=bounds, options=limits).x
+        if best[: len(members)].sum() < _LEAST_SCALE:
+            best = start
         shares, bias = best[: len(members)], best[len(members) :]
         importance = np.zeros(len(self.priors))
         importance[list(members)] = shares / shares.sum()

@@ -38,19 +38,23 @@ def outer_splits(examples: Examples, splitting: Splitting, seed: int) -> list[Sp
     if not splits:
         raise FenleiError(
             f"No rows can be set aside for {splitting}: copies and the rows of one --group stay "
-            f"together, which leaves {examples.groups.max() + 1} group(s). Add rows, choose "
-            "another --group column, or split with --folds."
+            f"together, which leaves {examples.groups.max() + 1} group(s). Add different "
+            "texts, choose another --group column, or take the score from --test."
         )
     return splits
 
 
 def score_split(
-    request: Request, examples: Examples, split: Split, deadline: float | None = None
+    request: Request,
+    examples: Examples,
+    split: Split,
+    deadline: float | None = None,
+    target_accuracy: float | None = None,
 ) -> tuple[Scored, Classifier]:
     """Fit on one side of the split and score the other."""
     fitted_on, scored = map(examples.take, split)
     classifier = Classifier(request.model).adopt(fit(request, fitted_on, deadline), fitted_on)
-    answers = classifier.predictor.answer(scored.texts)
+    answers = classifier.predictor.answer(scored.texts, target_accuracy)
     classes = len(examples.classes)
     return score_answers(
         answers, scored.targets, classes, scored.positions, scored.groups
@@ -58,14 +62,18 @@ def score_split(
 
 
 def score_splits(
-    request: Request, examples: Examples, splits: list[Split], deadline: float | None = None
+    request: Request,
+    examples: Examples,
+    splits: list[Split],
+    deadline: float | None = None,
+    target_accuracy: float | None = None,
 ) -> Scored:
     """Every split in turn, each with an equal share of the time that is left."""
     parts = []
     with task("Scoring on rows kept from the model", len(splits)) as advance:
         for done, split in enumerate(splits):
             own = share_of(deadline, 1 / (len(splits) - done))
-            parts.append(score_split(request, examples, split, own)[0])
+            parts.append(score_split(request, examples, split, own, target_accuracy)[0])
             advance(1)
     return Scored.join(parts)
 

@@ -149,9 +149,10 @@ def train(
     predictor.about.text_columns = data.text_columns
 
     if test is None:
-        scored = score_splits(request, examples, splits, deadline)
+        target = predictor.target_accuracy()
+        scored = score_splits(request, examples, splits, deadline, target)
         evaluation = held_out_evaluation(model, data, examples, scored, splitting)
-        evaluation = replace(evaluation, target_accuracy=predictor.target_accuracy())
+        evaluation = replace(evaluation, target_accuracy=target)
         evaluation = with_notes(evaluation, promise_notes(predictor, None))
     else:
         evaluation = evaluate(classifier, test)
