@@ -24,7 +24,7 @@ HEADLINES, ENGLISH = "thucnews", ("banking77", "reuters46")
 ROUNDS = 5
 SAME_AS_FASTTEXT = {
     "tokens": "char", "ngrams": "1-2", "edges": 0, "dim": 32, "epochs": 10, "lr": 0.5,
-    "dropout": 0, "weighting": "counts", "min_df": 1, "calibrate": False,
+    "dropout": 0, "weighting": "counts", "emphasis": "none", "min_df": 1, "calibrate": False,
 }  # fmt: skip
 
 

@@ -14,9 +14,11 @@ from fenlei.features.vocabulary import BINARY, COUNTS, MEAN_BINARY, MEAN_COUNTS,
 from fenlei.features.weights import MOST_WEIGHTS, Weights
 from fenlei.models import huffman
 from fenlei.models.base import Description, Model
+from fenlei.models.emphasis import specific
 from fenlei.models.fasttext_kernels import HIERARCHICAL, SOFTMAX, Goals, output_logits, run_epoch
 from fenlei.models.ngram_settings import NgramSettings
 from fenlei.models.settings import Between, choice, integer, number, setting, span
+from fenlei.models.svm import Rows
 from fenlei.runtime import checks
 from fenlei.runtime.lanes import LANES
 from fenlei.text.texts import Texts
@@ -28,20 +30,25 @@ _LOSSES = ("softmax", "hs", "ova")
 _AVERAGED = {COUNTS: MEAN_COUNTS, BINARY: MEAN_BINARY, TFIDF: TFIDF}
 _LARGEST_WEIGHT = 1e6
 _ARTICLE_LENGTH = 500
+_FEW_ROWS = 1000
+_MANY_CLASSES = 20
 
 
 @dataclass(frozen=True)
 class FastTextSettings(NgramSettings):
     dim: int | None = setting(None, integer(1, 1024), "Length of an embedding.", (16, 32, 64))
-    epochs: int | None = setting(None, integer(1, 100_000), "Passes.", Between(5, 200))
+    epochs: int | None = setting(None, integer(1, 100_000), "Passes.", Between(3, 100))
     lr: float | None = setting(
         None, number(1e-5, 100), "The first learning rate; it falls to zero.", Between(0.02, 3)
     )
     loss: str | None = setting(
         None, choice(*_LOSSES), "Softmax, hierarchical softmax or one-vs-all."
     )
-    dropout: float = setting(
-        0.5, number(0, 0.95), "Share of n-grams hidden at each step.", (0.0, 0.3, 0.5, 0.7)
+    dropout: float | None = setting(
+        None, number(0, 0.95), "Share of n-grams hidden at each step.", (0.0, 0.1, 0.3, 0.5)
+    )
+    emphasis: str = setting(
+        "specific", choice("specific", "none"), "Learn faster from class-specific n-grams."
     )
     subwords: tuple[int, int] | None = setting(
         None, span(LONGEST_NGRAM), "Add character n-grams inside words, of these lengths."
@@ -57,7 +64,10 @@ class FastText(Model):
         settings = self.settings
         most = MOST_WEIGHTS // _padded(self._dim(data))
         # A plain mean drowns an article's few telling words.
-        weighting = "tfidf" if data.texts.mean_length() > _ARTICLE_LENGTH else "binary"
+        articles = data.texts.mean_length() > _ARTICLE_LENGTH
+        weighting = "tfidf" if articles else "binary"
+        if settings.tokens in (None, "char") and data.texts.mostly_chinese() and not articles:
+            settings = replace(settings, ngrams=settings.ngrams or (1, 3))
         features = settings.feature_set(data.texts, weighting, most, edges=2)
         grams = features.grams
         if settings.subwords:
@@ -76,13 +86,29 @@ class FastText(Model):
         self.tree = huffman.build(data.class_sizes()) if loss == HIERARCHICAL else None
         slots = self._slots(featuriser)
         rate = self.settings.lr or self._usual_rate(matrix)
-        while (learnt := self._descend(matrix, slots, data, loss, rate, seed)) is None:
+        # Scaling a feature in training, and its embedding afterwards, changes only its rate.
+        paces = np.ones((len(slots), 1), np.float32)
+        if self.settings.emphasis == "specific":
+            paces = np.sqrt(specific(matrix, data)(slice(None)))
+        rows = matrix.indptr, slots[matrix.indices], matrix.data * paces[matrix.indices, 0]
+        while (learnt := self._descend(rows, int(slots.max()) + 1, data, loss, rate, seed)) is None:
             rate /= 2
         embeddings, self.outputs = learnt
-        self.embeddings = Weights.of(featuriser, embeddings[slots])
+        self.embeddings = Weights.of(featuriser, embeddings[slots] * paces)
 
     def _dim(self, data: Examples) -> int:
         return self.settings.dim or int(np.clip(_padded(2 * len(data.classes)), 32, 128))
+
+    def _epochs(self, data: Examples) -> int:
+        """Fewer for more rows, and for a few classes, which are soon learnt and then overfitted."""
+        difficulty = min(1, len(data.classes) / _MANY_CLASSES)
+        usual = 1500 * (difficulty / len(data)) ** 0.5
+        return self.settings.epochs or int(np.clip(usual, 5, 300))
+
+    def _dropout(self, data: Examples) -> float:
+        """With few rows, a class often hangs on one phrase, and hiding it teaches noise."""
+        usual = 0.1 if len(data) < _FEW_ROWS else 0.5
+        return usual if self.settings.dropout is None else self.settings.dropout
 
     def _usual_rate(self, matrix: "csr_array") -> float:
         """Long texts have small means, and need larger steps to learn as fast."""
@@ -97,32 +123,21 @@ class FastText(Model):
         return np.unique(keys % self.settings.buckets, return_inverse=True)[1].astype(np.int32)
 
     def _descend(
-        self,
-        matrix: "csr_array",
-        slots: np.ndarray,
-        data: Examples,
-        loss: int,
-        rate: float,
-        seed: int,
+        self, rows: Rows, slots: int, data: Examples, loss: int, rate: float, seed: int
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """The embeddings and output vectors, or None if this rate makes them diverge."""
         random = np.random.default_rng(seed)
         width, classes = _padded(self.dim), len(data.classes)
         # Random outputs and zero embeddings: an n-gram that is seldom met then adds no noise.
-        embeddings = np.zeros((slots.max() + 1, width), np.float32)
+        embeddings = np.zeros((slots, width), np.float32)
         outputs = np.zeros((classes - (loss == HIERARCHICAL), width), np.float32)
         outputs[:, : self.dim] = random.normal(0, 3 / self.dim**0.5, (len(outputs), self.dim))
-        rows, goals = (matrix.indptr, slots[matrix.indices], matrix.data), self._goals(data)
-        epochs = self.settings.epochs or int(np.clip(1500 / len(data) ** 0.5, 5, 300))
+        goals, epochs, dropout = self._goals(data), self._epochs(data), self._dropout(data)
         for epoch in range(epochs):
-            left = np.linspace(
-                epochs - epoch, epochs - epoch - 1, len(data), False, dtype=np.float32
-            )
-            order, rates = random.permutation(len(data)), left * np.float32(rate / epochs)
-            noise = int(random.integers(2**62))
-            run_epoch(
-                rows, goals, order, rates, loss, self.settings.dropout, noise, embeddings, outputs
-            )
+            progress = (epoch + np.arange(len(data), dtype=np.float32) / len(data)) / epochs
+            order, noise = random.permutation(len(data)), int(random.integers(2**62))
+            rates = np.float32(rate) * (1 - progress)
+            run_epoch(rows, goals, order, rates, loss, dropout, noise, embeddings, outputs)
             if not np.abs(outputs).max() < _LARGEST_WEIGHT:
                 return None
         return (embeddings, outputs) if np.abs(embeddings).max() < _LARGEST_WEIGHT else None
