@@ -63,11 +63,10 @@ class FastText(Model):
     def feature_set(self, data: Examples) -> FeatureSet:
         settings = self.settings
         most = MOST_WEIGHTS // _padded(self._dim(data))
-        # A plain mean drowns an article's few telling words.
+        # A plain mean drowns the telling n-grams among an article's, or among common Chinese ones.
         articles = data.texts.mean_length() > _ARTICLE_LENGTH
-        weighting = "tfidf" if articles else "binary"
-        if settings.tokens in (None, "char") and data.texts.mostly_chinese() and not articles:
-            settings = replace(settings, ngrams=settings.ngrams or (1, 3))
+        chinese = data.texts.mostly_chinese() and len(data) >= _FEW_ROWS
+        weighting = "tfidf" if articles or chinese else "binary"
         features = settings.feature_set(data.texts, weighting, most, edges=2)
         grams = features.grams
         if settings.subwords:
