@@ -12,17 +12,17 @@ from fenlei.data.examples import gather_examples
 from fenlei.errors import FenleiError
 from fenlei.text.texts import Texts
 
-SMALL = {"dim": 16, "epochs": 12, "learning_rate": 0.02}
+SMALL = {"dim": 16, "epochs": 12, "lr": 0.02}
 LAYOUTS = {
-    "mlp": ("mlp", {"layers": "16-16", "epochs": 12, "learning_rate": 0.02}),
-    "mlp-pca": ("mlp", {"pca": 5, "epochs": 12, "learning_rate": 0.02}),
+    "mlp": ("mlp", {"layers": "16-16", "epochs": 12, "lr": 0.02}),
+    "mlp-pca": ("mlp", {"pca": 5, "epochs": 12, "lr": 0.02}),
     "parallel": ("textcnn", SMALL | {"filters": 8, "widths": "2-3", "tokens": "both"}),
     "stacked": ("textcnn", SMALL | {"layout": "stacked", "filters": "16-24", "pool": 4}),
     "attention": ("textrnn", SMALL | {"hidden": 8}),
     "last": ("textrnn", SMALL | {"hidden": 8, "pooling": "last", "depth": 2, "dropout": 0}),
     "textrcnn": ("textrcnn", SMALL | {"hidden": 8, "tokens": "word"}),
     "dpcnn": ("dpcnn", SMALL | {"filters": 16, "blocks": 4}),
-    "bert": ("bert", {"epochs": 8, "learning_rate": 0.003}),
+    "bert": ("bert", {"epochs": 8, "lr": 0.003}),
     "embedding": ("embedding", {}),
 }
 AWKWARD = [

@@ -25,7 +25,7 @@ def no_refit(monkeypatch):
 
 def test_it_stops_early_and_goes_back_to_the_best_epoch(fit, no_refit):
     data = gather_examples(unrelated(300), list("abc") * 100)
-    model = fit("mlp", data, epochs=60, patience=4, learning_rate=0.02, schedule="constant")
+    model = fit("mlp", data, epochs=60, patience=4, lr=0.02, schedule="constant")
     curves = model.describe().curves
     assert sorted(curves) == [
         "training accuracy",
@@ -84,8 +84,8 @@ def test_every_optimiser_lowers_the_loss(optimiser, fit):
 
 def test_divergence_names_the_learning_rate(fit, monkeypatch):
     monkeypatch.setattr("fenlei.models.neural.mlp._FIRST_LAYER_SPREAD", 1e30)
-    with pytest.raises(FenleiError, match="diverged at learning_rate=10"):
-        fit("mlp", optimiser="sgd", learning_rate=10)
+    with pytest.raises(FenleiError, match=r"diverged .* lr=10"):
+        fit("mlp", optimiser="sgd", lr=10)
 
 
 def test_progress_adds_up_to_its_total(fit, no_refit):

@@ -71,7 +71,7 @@ def test_a_bad_file_is_explained(content, message, tmp_path):
 def test_a_network_starts_from_the_vectors_and_its_file_does_not_name_them(tmp_path, fit):
     path = tmp_path / "private-vectors.txt"
     path.write_text("球 1 -1 1\n饭 -1 1 1\n", encoding="utf-8")
-    settings = {"vectors": str(path), "epochs": 1, "learning_rate": 1e-8, "filters": 2}
+    settings = {"vectors": str(path), "epochs": 1, "lr": 1e-8, "filters": 2}
     classifier = fenlei.Classifier("textcnn", settings).fit(*separable())
     model = classifier.predictor.model
     learnt = model.reader.embeddings.detach().cpu()[numbers(model.lexicon, "球饭")]

@@ -27,7 +27,7 @@ _BASE_WIDTH, _BASE_RATE = 768, 5e-5
 
 @dataclass(frozen=True)
 class BertSettings(EncoderSettings, TrainingSettings):
-    learning_rate: float | None = setting(
+    lr: float | None = setting(
         None, number(1e-8, 10), "The highest learning rate.", Between(1e-5, 2e-4)
     )
 
@@ -54,7 +54,7 @@ class Bert(NetworkModel):
             # The new layer learns slowly at this rate, and the more so the more classes it has.
             epochs=epochs_for(max(300, 25 * classes), len(data), batch, fewest=2, most=15),
             batch=batch,
-            learning_rate=_BASE_RATE * _BASE_WIDTH / width,  # Narrower layers take longer steps.
+            lr=_BASE_RATE * _BASE_WIDTH / width,  # Narrower layers take longer steps.
             patience=3,
             clip=1.0,
             bf16=gains_from_bf16(pick_device(self.settings.device), width),

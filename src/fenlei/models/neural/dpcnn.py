@@ -77,7 +77,7 @@ class _Pyramid(TokenReader):
 class Dpcnn(TokenNetwork):
     name = "dpcnn"
     settings_type = DpcnnSettings
-    usual_learning_rate = 2e-3
+    usual_lr = 2e-3
 
     def reader_shape(self, data: Examples) -> Shape:
         usual = min(np.median(self.lexicon.sequences(data.texts).lengths), self.settings.length)

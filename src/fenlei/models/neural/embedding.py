@@ -28,7 +28,7 @@ _TINY = 1e-6
 
 @dataclass(frozen=True)
 class EmbeddingSettings(EncoderSettings):
-    cost: float = setting(
+    strength: float = setting(
         1.0, number(1e-4, 1e4), "Cost of an error; lower is smoother.", Between(0.05, 10)
     )
 
@@ -55,7 +55,7 @@ class Embedding(Model):
 
         self.prepare(data)
         self.centre = self._vectors(data.texts).mean(axis=0, dtype=np.float64).astype(np.float32)
-        costs = np.full(len(data.classes), self.settings.cost, np.float32)
+        costs = np.full(len(data.classes), self.settings.strength, np.float32)
         self.weights, self.bias = fit_svm(
             csr_array(self._directions(data.texts)), data, costs, seed
         )

@@ -30,7 +30,7 @@ _SGD_GAIN = 50  # Plain gradient steps are far shorter than Adam's at the same r
 class TrainingSettings(Settings):
     epochs: int | None = setting(None, integer(1, 10_000), "Most passes over the rows.")
     batch: int | None = setting(None, integer(1), "Rows in each step.", (16, 32, 64, 128))
-    learning_rate: float | None = setting(
+    lr: float | None = setting(
         None, number(1e-8, 10), "The highest learning rate.", Between(5e-4, 1e-2)
     )
     optimiser: str = setting("adam", choice(*OPTIMISERS), "How the weights are updated.")
@@ -90,7 +90,7 @@ class NetworkModel(Model):
     def _plan(self, data: Examples) -> Plan:
         plan = self.usual_plan(data)
         if self.settings.optimiser == "sgd":
-            plan = replace(plan, learning_rate=plan.learning_rate * _SGD_GAIN)
+            plan = replace(plan, lr=plan.lr * _SGD_GAIN)
         given = {each.name: getattr(self.settings, each.name, None) for each in fields(Plan)}
         return replace(plan, **{key: value for key, value in given.items() if value is not None})
 

@@ -66,7 +66,7 @@ def _lstm(source: int, hidden: int) -> nn.LSTM:
 
 
 class RecurrentNetwork(TokenNetwork):
-    usual_learning_rate = 5e-3
+    usual_lr = 5e-3
 
     def reader_shape(self, data: Examples) -> Shape:
         return {"hidden": self.settings.hidden, "depth": self.settings.depth}

@@ -1,4 +1,4 @@
-"""A bidirectional LSTM, summed up by attention (Zhou et al. 2016) or by its last states."""
+"""A bidirectional LSTM, summed up by attention or by its last states."""
 
 from dataclasses import dataclass
 

@@ -78,7 +78,7 @@ def units(value: Any) -> int:
 
 class TokenNetwork(NetworkModel):
     usual_dropout = 0.3
-    usual_learning_rate: ClassVar[float] = 3e-3
+    usual_lr: ClassVar[float] = 3e-3
 
     lexicon: Lexicon
     shape: Shape
@@ -98,7 +98,7 @@ class TokenNetwork(NetworkModel):
         return Plan(
             epochs,
             batch,
-            self.usual_learning_rate,
+            self.usual_lr,
             patience=max(3, epochs // 2),
             smoothing=0.1,
             clip=5.0,

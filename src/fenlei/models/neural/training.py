@@ -34,7 +34,7 @@ class Plan:
 
     epochs: int
     batch: int
-    learning_rate: float
+    lr: float
     patience: int
     optimiser: str = "adam"
     schedule: str = "falling"
@@ -92,7 +92,7 @@ class Trainer:
                     break
         if best_weights is None:
             raise FenleiError(
-                f"Training diverged at learning_rate={self.plan.learning_rate:g}. Set a lower one."
+                f"Training diverged with the learning rate lr={self.plan.lr:g}. Set a lower one."
             )
         self.network.load_state_dict(best_weights)
         self.network.eval().zero_grad()
@@ -176,11 +176,11 @@ def _rate(schedule: str, step: int, steps: int) -> float:
 def _optimiser(network: nn.Module, plan: Plan) -> torch.optim.Optimizer:
     weights = list(network.parameters())
     if plan.optimiser == "rmsprop":
-        return torch.optim.RMSprop(weights, plan.learning_rate, alpha=0.9, eps=1e-7)
+        return torch.optim.RMSprop(weights, plan.lr, alpha=0.9, eps=1e-7)
     if plan.optimiser == "sgd":
-        return torch.optim.SGD(weights, plan.learning_rate, momentum=0.9)
+        return torch.optim.SGD(weights, plan.lr, momentum=0.9)
     groups = [
         {"params": [each for each in weights if each.ndim > 1], "weight_decay": plan.weight_decay},
         {"params": [each for each in weights if each.ndim <= 1], "weight_decay": 0.0},
     ]
-    return torch.optim.AdamW(groups, plan.learning_rate, fused=True)
+    return torch.optim.AdamW(groups, plan.lr, fused=True)
