@@ -1,7 +1,10 @@
 """Finding, loading, sharing and storing pretrained encoders. Nothing here reaches the network."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -93,6 +96,15 @@ def test_the_file_predicts_without_the_folder(model, encoder, tmp_path):
     assert b"private-folder" not in (tmp_path / "m.fenlei").read_bytes()
     loaded = fenlei.load(tmp_path / "m.fenlei")
     np.testing.assert_array_equal(loaded.predict_proba(PROBES), classifier.predict_proba(PROBES))
+
+
+def test_a_new_process_predicts_offline_and_with_no_cache(encoder, tmp_path):
+    classifier = fenlei.Classifier("embedding", {"encoder": encoder}).fit(*separable())
+    classifier.save(tmp_path / "m.fenlei")
+    script = "import fenlei; print(fenlei.load('m.fenlei').predict_proba(['a cat']).tolist())"
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty")}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=offline)
+    np.testing.assert_allclose(json.loads(printed), classifier.predict_proba(["a cat"]), atol=1e-5)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from fenlei.models.neural.devices import our_threads
+from fenlei.models.neural.parameters import count_parameters
 from fenlei.runtime.progress import Advance
 
 _MOST_BATCHES_SORTED = 50
@@ -60,7 +61,8 @@ def device_of(network: nn.Module) -> torch.device:
 def outputs(network: nn.Module, inputs: Inputs, width: int, advance: Advance) -> np.ndarray:
     """What a network in evaluation mode gives for each text. Progress counts `sizes`."""
     result = np.empty((len(inputs.sizes), width), np.float32)
-    with our_threads(), torch.no_grad():
+    work = min(inputs.room, int(inputs.sizes.sum())) * count_parameters(network)
+    with our_threads(work), torch.no_grad():
         for rows in pieces(inputs, np.arange(len(result))):
             result[rows] = forward(network, inputs.batch(rows)).cpu().numpy()
             advance(float(inputs.sizes[rows].sum()))

@@ -1,5 +1,6 @@
 """Where a network runs, on how many threads, and from which random state."""
 
+import math
 import re
 import threading
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from fenlei.runtime.threads import thread_count
 
 CPU = torch.device("cpu")
 _NARROWEST_FOR_BF16 = 256  # Below this width, converting costs more than it saves.
+_LEAST_WORK_TO_SHARE = 3e8
 _random_state = threading.RLock()
 
 
@@ -60,13 +62,17 @@ def precision(device: torch.device, bf16: bool) -> torch.autocast:
 
 
 @contextmanager
-def our_threads() -> Iterator[None]:
-    """Hold PyTorch to fenlei's number of threads."""
-    before = torch.get_num_threads()
-    if before == thread_count():
+def our_threads(work: float = math.inf) -> Iterator[None]:
+    """Hold PyTorch to fenlei's number of threads. `work` is a batch's tokens times the weights.
+
+    Little work gets one thread: its operations are so short that more would mostly wait for each
+    other, and on a busy machine that makes it many times slower.
+    """
+    before, wanted = torch.get_num_threads(), thread_count() if work > _LEAST_WORK_TO_SHARE else 1
+    if before == wanted:
         yield
         return
-    torch.set_num_threads(thread_count())
+    torch.set_num_threads(wanted)
     try:
         yield
     finally:

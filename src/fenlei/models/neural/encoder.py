@@ -10,6 +10,7 @@ import numpy as np
 import transformers
 from tokenizers import Tokenizer
 from torch import Tensor, nn
+from transformers.initialization import no_init_weights
 
 from fenlei.features.sequences import Sequences
 from fenlei.models.neural.devices import seeded
@@ -159,7 +160,7 @@ def _restore_transformer(entries: dict[str, Any], stored: list[checks.State]) ->
         buffers = sum(each.numel() for each in outline.buffers())
         checks.require(buffers <= count_parameters(outline) + _SPARE_BUFFER_VALUES, "it is too big")
         # Built again in memory, because some buffers are computed and not stored.
-        with transformers.initialization.no_init_weights():
+        with no_init_weights():
             transformer = build()
     transformer.load_state_dict(weights, assign=True)
     return transformer

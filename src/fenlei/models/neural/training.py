@@ -18,7 +18,8 @@ from fenlei.models.neural.batches import (
     pieces,
     shuffled_batches,
 )
-from fenlei.models.neural.devices import precision
+from fenlei.models.neural.devices import our_threads, precision
+from fenlei.models.neural.parameters import count_parameters
 from fenlei.runtime.progress import Advance, task
 
 OPTIMISERS = ("adam", "rmsprop", "sgd")
@@ -78,7 +79,8 @@ class Trainer:
         work = float(self.training.inputs.sizes.sum())
         work += _SCORING_COST * validation.inputs.sizes.sum() if validation else 0
         history, least_loss, best_weights = History(), math.inf, None
-        with task(title, epochs * work) as advance:
+        step = self.training.inputs.sizes.mean() * self.plan.batch * count_parameters(self.network)
+        with task(title, epochs * work) as advance, our_threads(step):
             for epoch in range(1, epochs + 1):
                 loss, accuracy = self._epoch(advance)
                 if not (math.isfinite(loss) and self._is_finite()):
