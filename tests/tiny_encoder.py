@@ -7,13 +7,13 @@ SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 POSITIONS = 64
 
 
-def build_tiny_encoder(folder: Path) -> Path:
-    """Its vocabulary has ASCII and the 6,763 characters of GB 2312."""
+def build_tiny_encoder(folder: Path, han: str = "") -> Path:
+    """Its vocabulary has ASCII and the characters in `han`, by default the 6,763 of GB 2312."""
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
     pairs = (bytes([row, cell]) for row in range(0xB0, 0xF8) for cell in range(0xA1, 0xFF))
-    han = [found for pair in pairs if len(found := pair.decode("gb2312", "ignore")) == 1]
+    han = han or [found for pair in pairs if len(found := pair.decode("gb2312", "ignore")) == 1]
     spelling = string.ascii_lowercase + string.digits
     tokens = [*SPECIAL, *spelling, *(f"##{each}" for each in spelling), *string.punctuation]
     vocabulary = {token: number for number, token in enumerate([*tokens, "。", "、", *han])}

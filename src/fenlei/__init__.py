@@ -1,7 +1,19 @@
 """Fast, honest text classification for Chinese and English."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fenlei.classifier import Classifier as Classifier
+    from fenlei.classifier import load as load
+    from fenlei.data.dataset import Dataset as Dataset
+    from fenlei.data.read import read as read
+    from fenlei.errors import FenleiError as FenleiError
+    from fenlei.runtime.threads import set_threads as set_threads
+    from fenlei.workflows.audit import audit as audit
+    from fenlei.workflows.compare import compare as compare
+    from fenlei.workflows.evaluate import evaluate as evaluate
+    from fenlei.workflows.train import train as train
 
 __version__ = "0.1.0"
 

@@ -34,6 +34,8 @@ def new(tmp_path_factory):
 
 
 QUICK = {"bert": {"lr": 0.003, "epochs": 12}, "forest": {"trees": 30}}
+QUICK |= {name: {"dim": 32, "hidden": 16} for name in ("textrnn", "textrcnn")}
+QUICK |= {name: {"dim": 32, "filters": 16} for name in ("textcnn", "dpcnn")}
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import samples
+from tiny_encoder import build_tiny_encoder
 
 import fenlei
 from fenlei.models.blend import Blend
@@ -21,6 +23,11 @@ RECIPES = {
     "knn": {"pca": 4},
     "forest": {"trees": 5},
     "fasttext": {"loss": "hs", "dim": 8, "subwords": "2-3"},
+    "mlp": {"layers": "8-8"},
+    "textcnn": {"dim": 8, "filters": 4},
+    "textrnn": {"dim": 8, "hidden": 4},
+    "textrcnn": {"dim": 8, "hidden": 4},
+    "dpcnn": {"dim": 8, "filters": 4},
 }
 
 
@@ -33,10 +40,13 @@ def write(name, classifier):
 
 
 if __name__ == "__main__":
-    fitted = {
-        name: fenlei.Classifier(name, settings).fit(*samples.noisy(60, wrong=0.2))
-        for name, settings in RECIPES.items()
-    }
+    with tempfile.TemporaryDirectory() as folder:
+        han = "".join(sorted(set("".join(samples.unrelated(100)))))
+        tiny = {"encoder": str(build_tiny_encoder(Path(folder), han))}
+        fitted = {
+            name: fenlei.Classifier(name, settings).fit(*samples.noisy(60, wrong=0.2))
+            for name, settings in (RECIPES | {"embedding": tiny, "bert": tiny}).items()
+        }
     for name, classifier in fitted.items():
         write(name, classifier)
     members = [fitted[name].predictor.model for name in ("bayes", "forest")]

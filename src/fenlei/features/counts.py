@@ -11,7 +11,7 @@ from fenlei.features.table import intern, number_keys, table_size
 from fenlei.runtime.checks import State, integer
 from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.threads import parallel_map
-from fenlei.text.codes import Codes
+from fenlei.text.codes import Codes, take_rows
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
@@ -69,7 +69,7 @@ class Counts:
     spans: np.ndarray
 
     def __getitem__(self, rows: np.ndarray) -> "Counts":
-        return Counts(self.keys, self.columns, self.repeats, self.spans[rows])
+        return Counts(self.keys, self.columns, self.repeats, take_rows(self.spans, rows))
 
 
 def count(codes: Codes, grams: Grams) -> Counts:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.features.counts import Grams
+from fenlei.features.counts import Grams, shards
 from fenlei.features.vocabulary import (
     MEAN_BINARY,
     TFIDF,
@@ -19,7 +19,7 @@ from fenlei.features.vocabulary import (
 )
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel
-from fenlei.runtime.threads import importing
+from fenlei.runtime.threads import importing, parallel_map
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
@@ -87,17 +87,25 @@ class Featuriser:
 
         counts = [each.grams.count(texts, self.segmenter) for each in self.vocabularies]
         columns = [each.columns(c) for each, c in zip(self.vocabularies, counts, strict=True)]
-        starts = np.zeros(len(texts) + 1, np.int64)
-        for counted, column in zip(counts, columns, strict=True):
-            _add_row_sizes(counted.columns, counted.spans, column, starts[1:])
-        starts = np.cumsum(starts)
-        cursors = starts[:-1].copy()
+        blocks = list(zip(self.vocabularies, self.bounds, counts, columns, strict=False))
+        parts = shards(texts.codes.lengths)
+        sizes = np.zeros(len(texts), np.int64)
+
+        def measure(part: slice) -> None:
+            for _, _, counted, column in blocks:
+                _add_row_sizes(counted.columns, counted.spans[part], column, sizes[part])
+
+        parallel_map(measure, parts)
+        starts = np.append(0, np.cumsum(sizes))
         out = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-        for each, first, counted, column in zip(
-            self.vocabularies, self.bounds, counts, columns, strict=False
-        ):
-            rows = counted.columns, counted.repeats, counted.spans
-            _weigh_rows(rows, column, each.idf, self.weighting, first, cursors, out)
+
+        def weigh(part: slice) -> None:
+            cursors = starts[part].copy()
+            for each, first, counted, column in blocks:
+                rows = counted.columns, counted.repeats, counted.spans[part]
+                _weigh_rows(rows, column, each.idf, self.weighting, first, cursors, out)
+
+        parallel_map(weigh, parts)
         if starts[-1] < 2**31:
             starts = starts.astype(np.int32)
         return csr_array((out[1], out[0], starts), shape=(len(texts), max(self.width, 1)))

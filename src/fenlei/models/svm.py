@@ -11,7 +11,7 @@ import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.runtime.kernels import kernel
-from fenlei.runtime.lanes import LANES, fill, load, store
+from fenlei.runtime.lanes import LANES, fill, load, prefetch, store
 from fenlei.runtime.threads import parallel_map
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ Gains = Callable[[slice], np.ndarray]
 column for all. A gain acts as if the feature were multiplied by its square root."""
 
 _MOST_EPOCHS = 200
+_LEAST_RUNS, _LONGEST_RUN = 16_000, 64
+_CACHED_FEATURES = 100_000  # With more, the next row's weights are fetched ahead.
 _TOLERANCE = 0.03  # Stop when an epoch moves the dual variables by this share of their sum.
 _BIAS_FEATURE = 0.25  # The square of a constant feature; a larger one slows every row's step.
 
@@ -79,10 +81,18 @@ def _solve(
     _fill_curvatures(rows, gains, curvatures)
     random = np.random.default_rng(seed)
     for _ in range(_MOST_EPOCHS):
-        order = random.permutation(len(signs))
+        order = _shuffled(len(signs), random)
         moved = _epoch(rows, order, signs, ridges, gains, curvatures, duals, weights)
         if moved <= _TOLERANCE * duals.sum():
             break
+
+
+def _shuffled(rows: int, random: np.random.Generator) -> np.ndarray:
+    """A random order that, for many rows, keeps short runs together so that memory is read in
+    sequence. Rows are sorted by hash, so a run is already a random sample."""
+    run = min(max(rows // _LEAST_RUNS, 1), _LONGEST_RUN)
+    order = (random.permutation(-(-rows // run))[:, None] * run + np.arange(run)).ravel()
+    return order[order < rows]
 
 
 @kernel
@@ -113,7 +123,10 @@ def _epoch(
     bias = (len(weights) - 1) * LANES
     work = np.empty(LANES, np.float32)
     moved = 0.0
-    for row in order:
+    for turn, row in enumerate(order):
+        if len(weights) > _CACHED_FEATURES and turn + 1 < len(order):
+            for entry in range(starts[order[turn + 1]], starts[order[turn + 1] + 1]):
+                prefetch(weights, columns[entry] * LANES)
         scores = load(weights, bias)
         for entry in range(starts[row], starts[row + 1]):
             scores = scores + fill(values[entry]) * load(weights, columns[entry] * LANES)

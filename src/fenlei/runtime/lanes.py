@@ -10,6 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
@@ -68,6 +69,19 @@ def _store(typing: Any, array: Any, start: Any, values: Any) -> Any:
 
 
 @intrinsic
+def _prefetch(typing: Any, array: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_pointer(context, builder, array, *arguments), cgutils.voidptr_t)
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # To read, to keep, as data.
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(hint.type for hint in hints)])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, *hints])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
+
+
+@intrinsic
 def _add_up(typing: Any, values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, half = arguments[0], LANES // 2
@@ -103,5 +117,7 @@ load: Callable[..., Any] = _load
 """`load(array, start)`: 16 values of a float32 or int8 array, counting as if it were flat."""
 store: Callable[..., Any] = _store
 """`store(array, start, lanes)`: the reverse, for float32."""
+prefetch: Callable[..., Any] = _prefetch
+"""`prefetch(array, start)`: begin to bring those lanes into the cache."""
 add_up: Callable[..., Any] = _add_up
 """`add_up(lanes)`: their sum."""

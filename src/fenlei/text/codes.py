@@ -44,7 +44,7 @@ class Codes:
         return len(self.spans)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Codes":
-        return Codes(self.points, self.spans[rows])
+        return Codes(self.points, take_rows(self.spans, rows))
 
     @property
     def lengths(self) -> np.ndarray:
@@ -63,6 +63,11 @@ class Codes:
     def texts(self) -> list[str]:
         joined = _join_texts(self.points, self.spans).tobytes().decode("utf-32-le")
         return joined.split("\n")[:-1]  # Normalising leaves no line break.
+
+
+def take_rows(spans: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+    """`spans[rows]`, several times as fast."""
+    return spans[rows] if isinstance(rows, slice) else spans.take(rows, axis=0)
 
 
 def encode(texts: Sequence[str]) -> Codes:
