@@ -15,7 +15,7 @@ test: $(DEV)/installed
 	$(DEV)/bin/ruff format --check .
 	$(DEV)/bin/lint-imports
 	$(DEV)/bin/mypy
-	$(DEV)/bin/pytest -q -n 2 --dist loadfile
+	$(DEV)/bin/pytest -q
 
 # The built wheel, with core dependencies only, does the main job outside the checkout.
 wheel-check: $(DEV)/installed
