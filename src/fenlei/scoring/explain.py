@@ -17,6 +17,8 @@ MOST_PHRASES = 5
 _MOST_TRIES = 96  # For each round, which bounds the work on a long text.
 _REFINED_BUNDLES = 6
 _LEAST_SHARE = 0.45  # Of the strongest word's push.
+_SPARE_ODDS = 0.5
+_SEPARATORS = frozenset(",.;:、。")  # They may push, but tell a reader nothing.
 _JOINING_GAP = re.compile(r"[\s\-+/'’%]{0,2}").fullmatch
 
 
@@ -35,16 +37,14 @@ def explain(text: str, log_odds: Scorer) -> list[Phrase]:
     words: dict[str, list[Span]] = {}
     for start, end in word_spans(text):
         words.setdefault(normalise(text[start:end]), []).append((start, end))
-    units = list(words.values())
+    units = [spans for word, spans in words.items() if word not in _SEPARATORS]
     while len(units) > _MOST_TRIES:
         units = _narrow(text, units, log_odds)
-    pushes = _pushes(text, units, log_odds)
-    least = max(_LEAST_SHARE * pushes.max(initial=0), 1e-6)
+    odds, pushes = _pushes(text, units, log_odds)
     marked = [
-        (span, float(push) / len(spans))
-        for spans, push in zip(units, pushes, strict=True)
-        if push >= least
-        for span in spans
+        (span, float(pushes[unit]) / len(units[unit]))
+        for unit in _deciding(odds, pushes)
+        for span in units[unit]
     ]
     return _strongest(_merge(text, sorted(marked)))
 
@@ -55,16 +55,25 @@ def blank(text: str, spans: Sequence[Span]) -> str:
     return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
-def _pushes(text: str, units: list[list[Span]], log_odds: Scorer) -> np.ndarray:
+def _pushes(text: str, units: list[list[Span]], log_odds: Scorer) -> tuple[float, np.ndarray]:
+    """The text's log odds, and how far they fall without each unit."""
     odds = log_odds([text, *(blank(text, spans) for spans in units)])
-    return odds[0] - odds[1:]
+    return float(odds[0]), odds[0] - odds[1:]
+
+
+def _deciding(odds: float, pushes: np.ndarray) -> list[int]:
+    """The strongest units, until together they account for the label's lead."""
+    order = np.argsort(-pushes, kind="stable")
+    strong = pushes[order] >= max(_LEAST_SHARE * pushes.max(initial=0), 1e-6)
+    needed = np.cumsum(pushes[order]) - pushes[order] < max(odds, 0) + _SPARE_ODDS
+    return order[strong & needed].tolist()
 
 
 def _narrow(text: str, units: list[list[Span]], log_odds: Scorer) -> list[list[Span]]:
     """Blank neighbouring words in bundles, and keep the words of the bundles that push most."""
     size = -(-len(units) // _MOST_TRIES)
     bundles = [units[first : first + size] for first in range(0, len(units), size)]
-    pushes = _pushes(text, [list(chain.from_iterable(bundle)) for bundle in bundles], log_odds)
+    _, pushes = _pushes(text, [list(chain.from_iterable(bundle)) for bundle in bundles], log_odds)
     best = np.argsort(-pushes, kind="stable")[: max(_REFINED_BUNDLES, _MOST_TRIES // size)]
     return [unit for index in sorted(best) for unit in bundles[index]]
 
