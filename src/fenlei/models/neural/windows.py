@@ -10,7 +10,7 @@ from fenlei.models.neural.batches import padded
 Frame = tuple[list[int], list[int]]
 """The tokens that go before and after every window."""
 
-_MOST_WINDOWS_TRAINED = 8
+_MOST_WINDOWS_TRAINED = 2
 
 
 class Windows:
