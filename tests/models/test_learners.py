@@ -128,3 +128,21 @@ def test_word_lists_are_read_in_any_encoding_and_travel_in_the_model(tmp_path):
     plain, padded = fenlei.load(tmp_path / "m").predict_proba(["足球", "今天我们听说足球"])
     np.testing.assert_array_equal(plain, padded)
     assert b"stop.txt" not in (tmp_path / "m").read_bytes()
+
+
+def test_one_vs_all_learns_hundreds_of_labels():
+    random = np.random.default_rng(0)
+    labels = [random.choice(400, 2, replace=False).tolist() for _ in range(2200)]
+    noise = samples.unrelated(2200)
+    texts = [
+        f"{chr(0x5000 + a)} {chr(0x5000 + b)}{t[:6]}"
+        for (a, b), t in zip(labels, noise, strict=True)
+    ]
+    settings = {"calibrate": False, "weighting": "binary", "epochs": 15}
+    classifier = fenlei.Classifier("fasttext", settings).fit(texts[200:], labels[200:])
+    assert (
+        fenlei.evaluate(classifier, fenlei.Dataset(texts[:200], labels[:200])).scores[
+            "precision_at_1"
+        ]
+        > 0.8
+    )

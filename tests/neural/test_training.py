@@ -125,8 +125,8 @@ def test_windows_cover_a_text_once_inside_their_frame():
 def test_training_draws_a_few_windows_from_all_over_a_very_long_text():
     windows = Windows(Sequences.end_to_end(np.arange(100), np.array([100])), 5, 20)
     random = np.random.default_rng(0)
-    drawn = np.stack([windows.batch(np.array([0]), random)[0] for _ in range(60)])
-    assert drawn.shape == (60, 4, 5)
+    drawn = np.stack([windows.batch(np.array([0]), random)[0] for _ in range(120)])
+    assert drawn.shape == (120, 2, 5)
     assert len(np.unique(drawn)) == 100
 
 

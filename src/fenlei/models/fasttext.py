@@ -15,7 +15,7 @@ from fenlei.features.weights import MOST_WEIGHTS, Weights
 from fenlei.models import huffman
 from fenlei.models.base import Description, Model
 from fenlei.models.emphasis import specific
-from fenlei.models.fasttext_kernels import HIERARCHICAL, SOFTMAX, Goals, output_logits, run_epoch
+from fenlei.models.fasttext_kernels import HIERARCHICAL, ONE_VS_ALL, Goals, output_logits, run_epoch
 from fenlei.models.ngram_settings import NgramSettings
 from fenlei.models.settings import Between, choice, integer, number, setting, span
 from fenlei.models.svm import Rows
@@ -78,11 +78,15 @@ class FastText(Model):
 
     def fit(self, data: Examples, seed: int) -> None:
         loss = _LOSSES.index(self.settings.loss or ("ova" if data.multilabel else "softmax"))
-        if data.multilabel and loss in (SOFTMAX, HIERARCHICAL):
+        if data.multilabel and loss != ONE_VS_ALL:
             raise FenleiError("A softmax gives each text one label. For multi-label, set loss=ova.")
         featuriser, matrix = self.feature_set(data).fit_matrix(data)
         self.dim = self._dim(data)
         self.tree = huffman.build(data.class_sizes()) if loss == HIERARCHICAL else None
+        self.bias = np.zeros(len(data.classes) - (loss == HIERARCHICAL), np.float32)
+        if loss == ONE_VS_ALL:  # From even odds, hundreds of wrong classes would swamp each step.
+            sizes = data.class_sizes()
+            self.bias[:] = np.log((sizes + 1) / (len(data) - sizes + 1))
         slots = self._slots(featuriser)
         rate = self.settings.lr or self._usual_rate(matrix)
         # Scaling a feature in training, and its embedding afterwards, changes only its rate.
@@ -126,17 +130,19 @@ class FastText(Model):
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """The embeddings and output vectors, or None if this rate makes them diverge."""
         random = np.random.default_rng(seed)
-        width, classes = _padded(self.dim), len(data.classes)
+        width = _padded(self.dim)
         # Random outputs and zero embeddings: an n-gram that is seldom met then adds no noise.
         embeddings = np.zeros((slots, width), np.float32)
-        outputs = np.zeros((classes - (loss == HIERARCHICAL), width), np.float32)
+        outputs = np.zeros((len(self.bias), width), np.float32)
         outputs[:, : self.dim] = random.normal(0, 3 / self.dim**0.5, (len(outputs), self.dim))
         goals, epochs, dropout = self._goals(data), self._epochs(data), self._dropout(data)
         for epoch in range(epochs):
             progress = (epoch + np.arange(len(data), dtype=np.float32) / len(data)) / epochs
             order, noise = random.permutation(len(data)), int(random.integers(2**62))
             rates = np.float32(rate) * (1 - progress)
-            run_epoch(rows, goals, order, rates, loss, dropout, noise, embeddings, outputs)
+            run_epoch(
+                rows, goals, order, rates, loss, dropout, noise, embeddings, outputs, self.bias
+            )
             if not np.abs(outputs).max() < _LARGEST_WEIGHT:
                 return None
         return (embeddings, outputs) if np.abs(embeddings).max() < _LARGEST_WEIGHT else None
@@ -155,7 +161,7 @@ class FastText(Model):
 
     def scores(self, texts: Texts) -> np.ndarray:
         hidden = self.embeddings.apply(texts, np.zeros(self.outputs.shape[1], np.float32))
-        logits = output_logits(hidden, self.outputs)
+        logits = output_logits(hidden, self.outputs) + self.bias
         return logits if self.tree is None else huffman.log_probabilities(self.tree, logits)
 
     def describe(self) -> Description:
@@ -170,6 +176,7 @@ class FastText(Model):
         return self.embeddings.state() | {
             "dim": self.dim,
             "outputs": self.outputs,
+            "bias": self.bias,
             "tree": self.tree,
         }
 
@@ -180,6 +187,7 @@ class FastText(Model):
         model.tree = None if state["tree"] is None else huffman.restore(state["tree"], classes)
         shape = classes - (model.tree is not None), _padded(model.dim)
         model.outputs = checks.array(state["outputs"], np.float32, *shape)
+        model.bias = checks.array(state["bias"], np.float32, shape[0])
         model.embeddings = Weights.restore(state, shape[1])
         return model
 

@@ -24,6 +24,7 @@ def run_epoch(
     seed: int,
     embeddings: np.ndarray,
     outputs: np.ndarray,
+    bias: np.ndarray,
 ) -> None:
     """One step for each row in `order`, each at its own learning rate."""
     starts, columns, values = rows
@@ -48,7 +49,7 @@ def run_epoch(
                 total = total + fill(amounts[at]) * load(embeddings, kept[at] + first)
             store(hidden, first, total)
             store(gradient, first, fill(0.0))
-        _step_outputs(goals, row, loss, rates[turn], hidden, outputs, errors, gradient)
+        _step_outputs(goals, row, loss, rates[turn], hidden, outputs, bias, errors, gradient)
         for first in range(0, width, LANES):
             change = load(gradient, first)
             for at in range(count):
@@ -64,6 +65,7 @@ def _step_outputs(
     rate: float,
     hidden: np.ndarray,
     outputs: np.ndarray,
+    bias: np.ndarray,
     errors: np.ndarray,
     gradient: np.ndarray,
 ) -> None:
@@ -76,7 +78,7 @@ def _step_outputs(
             _step_output(outputs, named[at], rate * error, hidden, gradient)
         return
     for output in range(len(outputs)):
-        errors[output] = _dot(outputs, output, hidden)
+        errors[output] = _dot(outputs, output, hidden) + bias[output]
     _to_probabilities(errors, loss)
     for at in range(first, last):
         errors[named[at]] -= wanted[at]

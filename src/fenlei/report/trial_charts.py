@@ -87,7 +87,8 @@ def curves_chart(model: str, curves: Mapping[str, Sequence[float]], say: Wording
         axes.set(xlabel=say("epoch"), ylabel=say(measure))
         axes.grid(axis="y")
         axes.legend(loc="upper right" if measure == "loss" else "lower right")
-    return canvas.finish(first, f"curves-{model}", say("curves_caption"))
+    caption = say("curves_caption") if "validation loss" in curves else ""
+    return canvas.finish(first, f"curves-{model}", caption)
 
 
 def _as_numbers(values: Sequence[str]) -> list[float] | None:
