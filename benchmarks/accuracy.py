@@ -7,6 +7,7 @@ folds, with copies kept together.
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -82,7 +83,8 @@ def run_fasttext(parts: Parts, autotune: int) -> float:
                 peer.fit(**peers.USUAL_FASTTEXT | {"epoch": epochs, "thread": 2})
                 predicted.setdefault(epochs, []).append(peer.predict(lines))
             if autotune and len(parts) == 1:
-                predicted["tuned"] = [peer.autotune(autotune).predict(lines)]
+                with suppress(RuntimeError):  # Its own choice of settings can end in NaN.
+                    predicted["tuned"] = [peer.autotune(autotune).predict(lines)]
     return max(pooled(parts, each) for each in predicted.values())
 
 
