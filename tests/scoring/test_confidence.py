@@ -110,3 +110,14 @@ def test_numbers_are_familiar_to_a_model_of_numbers():
     texts = [f"{n % 2 * 100 + n % 7} {n % 2 * 50 + n % 5} {n}" for n in range(80)]
     classifier = fenlei.Classifier("linear").fit(texts, ["a", "b"] * 40)
     assert classifier.classify(["103 52 91"])[0]["reason"] is None
+
+
+def test_multi_label_confidence_is_the_chance_that_the_first_label_is_right():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(3000, 50)).astype(np.float32)
+    rows, first = np.arange(3000), scores.argmax(axis=1)
+    targets = random.random(scores.shape) < 0.005
+    targets[rows, first] = random.random(3000) < 0.7
+    probabilities = calibrate(scores, targets, np.ones(3000), "accuracy").probabilities(scores)
+    assert (probabilities.argmax(axis=1) == first).all()
+    assert calibration_error(probabilities.max(axis=1), targets[rows, first]) < 0.03

@@ -1,6 +1,6 @@
 """From scores to probabilities and labels, tuned on rows that the model was not fitted on."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -15,22 +15,29 @@ _PULL_TO_UNBENT = 2.0
 
 @dataclass(frozen=True)
 class Calibration:
-    """Softmax of `slope * scores`, after which the top class's log odds are multiplied by `bend`
-    and moved by `offset`. For multi-label it is the sigmoid of `slope * scores + offset`.
+    """Softmax of `slope * scores`, or for multi-label the sigmoid of `slope * scores + offset`.
 
-    Neither reorders a text's classes. A multi-label text gets each class from `threshold` up.
+    One curve cannot suit both the clear texts and the hopeless ones, so the top class's log odds
+    are then multiplied by `bend` and moved by `lift`. Nothing reorders a text's classes. A
+    multi-label text gets each class from `threshold` up.
     """
 
     multilabel: bool
     slope: float = 1.0
     offset: float = 0.0
     bend: float = 1.0
+    lift: float = 0.0
     threshold: float = 0.5
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        if self.multilabel:
-            return _sigmoid(np.multiply(scores, self.slope, dtype=np.float64) + self.offset)
-        return _bent_softmax(scores, self.slope, self.bend, self.offset)
+        if not self.multilabel:
+            return _bent_softmax(scores, self.slope, self.bend, self.lift)
+        logits = np.multiply(scores, self.slope, dtype=np.float64) + self.offset
+        top = np.arange(len(scores)), scores.argmax(axis=1)
+        probabilities, bent = _sigmoid(logits), _sigmoid(self.bend * logits[top] + self.lift)
+        probabilities *= np.minimum(bent / (probabilities[top] + _TINY), 1)[:, None]
+        probabilities[top] = bent
+        return probabilities
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """Class numbers, or boolean rows for multi-label."""
@@ -40,10 +47,11 @@ class Calibration:
 
     @classmethod
     def restore(cls, state: State) -> "Calibration":
-        slope, offset, bend, threshold = (float(state[each.name]) for each in fields(cls)[1:])
-        within = 0 < slope < 1e6 and 0 < bend < 1e6 and abs(offset) < 1e6 and 0 <= threshold <= 1
-        require(within, "the calibration is out of range")
-        return cls(bool(state["multilabel"]), slope, offset, bend, threshold)
+        made = cls(bool(state["multilabel"]), *(float(state[f.name]) for f in fields(cls)[1:]))
+        rising = 0 < made.slope < 1e6 and 0 < made.bend < 1e6
+        within = abs(made.offset) + abs(made.lift) < 1e6 and 0 <= made.threshold <= 1
+        require(rising and within, "the calibration is out of range")
+        return made
 
 
 def calibrate(
@@ -52,15 +60,14 @@ def calibrate(
     """The calibration with the least log loss on held-out scores."""
     if targets.ndim == 2:
         slope, offset = _fit_line(scores, targets, np.broadcast_to(weights[:, None], scores.shape))
-        probabilities = Calibration(True, slope, offset).probabilities(scores)
-        threshold = _best_threshold(probabilities, targets, metric)
-        return Calibration(True, slope, offset, threshold=threshold)
+        odds = slope * scores.max(axis=1).astype(np.float64) + offset
+        right = targets[np.arange(len(scores)), scores.argmax(axis=1)]
+        bent = Calibration(True, slope, offset, *_fit_line(odds, right, weights, _PULL_TO_UNBENT))
+        return replace(bent, threshold=_best_threshold(bent.probabilities(scores), targets, metric))
     slope = _fit_temperature(scores, targets, weights)
-    # One temperature cannot suit both the clear texts and the hopeless ones.
     top = Calibration(False, slope).probabilities(scores).max(axis=1)
-    odds = np.log(top / np.maximum(1 - top, _TINY))
-    bend, offset = _fit_line(odds, scores.argmax(axis=1) == targets, weights, _PULL_TO_UNBENT)
-    return Calibration(False, slope, offset, bend)
+    odds, right = np.log(top / np.maximum(1 - top, _TINY)), scores.argmax(axis=1) == targets
+    return Calibration(False, slope, 0.0, *_fit_line(odds, right, weights, _PULL_TO_UNBENT))
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
@@ -127,7 +134,7 @@ def _sigmoid(logits: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _bent_softmax(scores: np.ndarray, slope: float, bend: float, offset: float) -> np.ndarray:
+def _bent_softmax(scores: np.ndarray, slope: float, bend: float, lift: float) -> np.ndarray:
     probabilities = np.empty(scores.shape)
     for row in range(len(scores)):
         best = 0
@@ -140,7 +147,7 @@ def _bent_softmax(scores: np.ndarray, slope: float, bend: float, offset: float) 
             probabilities[row, column] = odds
             if column != best:
                 others, runner_up = others + odds, max(runner_up, odds)
-        bent = others * np.exp(min(offset - bend * np.log(others), 30.0))
+        bent = others * np.exp(min(lift - bend * np.log(others), 30.0))
         probabilities[row, best] = top = max(bent, runner_up * (1 + 1e-6))
         for column in range(scores.shape[1]):
             probabilities[row, column] /= top + others
