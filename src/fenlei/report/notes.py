@@ -79,15 +79,15 @@ _WORDING = {
         "根据已核对的 {rows:,} 行估计，每一行代表与其同类的未核对行。",
     ),
     "mix_moved": (
-        "The mix of classes has moved from training, most of all {label}: {now:.0%} of these rows "
-        "against {then:.0%}. The promised accuracy may not hold; check the spot_check rows.",
-        "类别比例与训练时不同，变化最大的是“{label}”：本批 {now:.0%}，训练时 {then:.0%}。"
+        "The mix of classes has moved from training, most of all {label}: {now:.1%} of these rows "
+        "against {then:.1%}. The promised accuracy may not hold; check the spot_check rows.",
+        "类别比例与训练时不同，变化最大的是“{label}”：本批 {now:.1%}，训练时 {then:.1%}。"
         "承诺的准确率可能不再成立，请核对 spot_check 行。",
     ),
     "review_moved": (
-        "The review rate has moved: {now:.0%} of these rows against {then:.0%} in training. "
+        "The review rate has moved: {now:.1%} of these rows against {then:.1%} in training. "
         "The promised accuracy may not hold; check the spot_check rows.",
-        "需复核的比例有变：本批 {now:.0%}，训练时 {then:.0%}。"
+        "需复核的比例有变：本批 {now:.1%}，训练时 {then:.1%}。"
         "承诺的准确率可能不再成立，请核对 spot_check 行。",
     ),
 }
