@@ -7,7 +7,7 @@ from typer import Option
 from fenlei.cli import options
 from fenlei.cli.console import say_notes, show, show_json, show_table
 from fenlei.cli.reporting import Reporting
-from fenlei.cli.summaries import MEASURES
+from fenlei.cli.summaries import MEASURES, measure_names
 from fenlei.data.options import ReadOptions
 from fenlei.report import figures
 from fenlei.report.notes import some
@@ -114,8 +114,7 @@ def _show(comparison: "Comparison") -> None:
 
 
 def _show_ranking(findings: "Findings") -> None:
-    multilabel = findings.evaluation.outcomes.multilabel
-    names = MEASURES | ({"accuracy": "all labels right"} if multilabel else {})
+    names = measure_names(findings.evaluation.outcomes.multilabel)
     measures = [key for key in names if key in findings.trials[0].scores]
 
     def cells(trial: "Trial") -> list[str]:

@@ -18,6 +18,10 @@ MEASURES = {
 _MOST_CLASSES_SHOWN = 100
 
 
+def measure_names(multilabel: bool) -> dict[str, str]:
+    return MEASURES | ({"accuracy": "all labels right"} if multilabel else {})
+
+
 def say_what_was_read(data: Dataset) -> None:
     taken = {
         "text": data.text_columns,
@@ -39,7 +43,7 @@ def say_what_was_read(data: Dataset) -> None:
 def show_scores(evaluation: "Evaluation") -> None:
     show(f"Scores from {evaluation.method} ({len(evaluation.outcomes):,} rows)")
     scores, multilabel = evaluation.scores, evaluation.outcomes.multilabel
-    names = MEASURES | ({"accuracy": "all labels right"} if multilabel else {})
+    names = measure_names(multilabel)
     show_table(
         ["", "score", "95% interval", "majority baseline"],
         (

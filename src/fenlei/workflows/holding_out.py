@@ -44,23 +44,6 @@ def outer_splits(examples: Examples, splitting: Splitting, seed: int) -> list[Sp
     return splits
 
 
-def score_split(
-    request: Request,
-    examples: Examples,
-    split: Split,
-    deadline: float | None = None,
-    target_accuracy: float | None = None,
-) -> tuple[Scored, Classifier]:
-    """Fit on one side of the split and score the other."""
-    fitted_on, scored = map(examples.take, split)
-    classifier = Classifier(request.model).adopt(fit(request, fitted_on, deadline), fitted_on)
-    answers = classifier.predictor.answer(scored.texts, target_accuracy)
-    classes = len(examples.classes)
-    return score_answers(
-        answers, scored.targets, classes, scored.positions, scored.groups
-    ), classifier
-
-
 def score_splits(
     request: Request,
     examples: Examples,
@@ -68,12 +51,18 @@ def score_splits(
     deadline: float | None = None,
     target_accuracy: float | None = None,
 ) -> Scored:
-    """Every split in turn, each with an equal share of the time that is left."""
+    """Fit on one side of each split and score the other, with equal shares of the time left."""
     parts = []
     with task("Scoring on rows kept from the model", len(splits)) as advance:
         for done, split in enumerate(splits):
             own = share_of(deadline, 1 / (len(splits) - done))
-            parts.append(score_split(request, examples, split, own, target_accuracy)[0])
+            fitted_on, scored = map(examples.take, split)
+            classifier = Classifier(request.model).adopt(fit(request, fitted_on, own), fitted_on)
+            answers = classifier.predictor.answer(scored.texts, target_accuracy)
+            classes = len(examples.classes)
+            parts.append(
+                score_answers(answers, scored.targets, classes, scored.positions, scored.groups)
+            )
             advance(1)
     return Scored.join(parts)
 

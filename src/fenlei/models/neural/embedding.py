@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from fenlei.data.examples import Examples
 from fenlei.models.base import Description, Model
@@ -51,8 +52,6 @@ class Embedding(Model):
         self._vectors(data.texts, bf16=faster if settings.bf16 is None else settings.bf16)
 
     def fit(self, data: Examples, seed: int) -> None:
-        from scipy.sparse import csr_array
-
         self.prepare(data)
         self.centre = self._vectors(data.texts).mean(axis=0, dtype=np.float64).astype(np.float32)
         costs = np.full(len(data.classes), self.settings.strength, np.float32)
