@@ -18,9 +18,9 @@ import numpy as np
 import polars as pl
 from common import peak_megabytes
 
-from fenlei.data.annotate import annotate_file
-from fenlei.data.read import read
-from fenlei.data.write import write_table
+from fenlei.io.annotate import annotate_file
+from fenlei.io.read import read
+from fenlei.io.write.output import write_table
 
 FORMATS = ("csv", "jsonl", "parquet", "xlsx")
 STREAMED = ("csv", "jsonl", "parquet", "txt")

@@ -6,7 +6,7 @@ import common
 import numpy as np
 
 import fenlei
-from fenlei.scoring.explain import blank
+from fenlei.inference.explain import blank
 
 CALIBRATED = ("thucnews", "banking77", "chip_ctc", "waimai")
 ANSWERED = {"thucnews": 0.85, "banking77": 0.82}

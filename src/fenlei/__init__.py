@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from fenlei.classifier import Classifier as Classifier
     from fenlei.classifier import load as load
     from fenlei.data.dataset import Dataset as Dataset
-    from fenlei.data.read import read as read
     from fenlei.errors import FenleiError as FenleiError
+    from fenlei.io.read import read as read
     from fenlei.runtime.threads import set_threads as set_threads
     from fenlei.workflows.audit import audit as audit
     from fenlei.workflows.compare import compare as compare
@@ -26,7 +26,7 @@ _HOMES = {
     "compare": "workflows.compare",
     "evaluate": "workflows.evaluate",
     "load": "classifier",
-    "read": "data.read",
+    "read": "io.read",
     "set_threads": "runtime.threads",
     "train": "workflows.train",
 }

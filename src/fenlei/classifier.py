@@ -11,11 +11,11 @@ from fenlei.data.examples import Examples, gather_examples
 from fenlei.data.values import as_list, as_texts
 from fenlei.errors import FenleiError, unknown
 from fenlei.features.familiarity import Familiarity
+from fenlei.inference import model_file
+from fenlei.inference.explain import Phrase
+from fenlei.inference.predictor import REASONS, About, Answers, Predictor
 from fenlei.models.blend import members_of
 from fenlei.runtime.checks import State
-from fenlei.scoring.explain import Phrase
-from fenlei.store import file
-from fenlei.store.predictor import REASONS, About, Answers, Predictor
 
 if TYPE_CHECKING:
     from fenlei.search.fit import Fitted
@@ -66,8 +66,8 @@ class Classifier:
 
         Rows with the same value in `groups` stay on one side of every split.
         """
+        from fenlei.search.config import Request
         from fenlei.search.fit import fit
-        from fenlei.search.request import Request
 
         request = Request.of(**self.get_params())
         owners = None if groups is None else as_list(groups, "groups")
@@ -163,7 +163,7 @@ class Classifier:
         return asdict(predictor.about) | {
             "model": self.model,
             "settings": self.settings_,
-            "format": file.FORMAT_VERSION,
+            "format": model_file.FORMAT_VERSION,
             "classes": predictor.classes,
             "multilabel": predictor.multilabel,
             "layers": made_of.layers,
@@ -175,7 +175,7 @@ class Classifier:
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        file.write(path, self.state())
+        model_file.write(path, self.state())
 
     @property
     def predictor(self) -> Predictor:
@@ -264,7 +264,7 @@ def load(path: str | os.PathLike[str], device: str | None = None) -> Classifier:
 
     `device` ("cpu", "cuda" or "mps") is where a network runs; other models always use the CPU.
     """
-    classifier = file.read(path, Classifier.restore)
+    classifier = model_file.read(path, Classifier.restore)
     for member in members_of(classifier.predictor.model):
         if device and hasattr(member, "use_device"):
             member.use_device(device)

@@ -4,7 +4,7 @@ import pytest
 from samples import TICKETS, separable
 
 from fenlei.errors import FenleiError
-from fenlei.report.commands import Command, without_folders
+from fenlei.workflows.commands import Command, without_folders
 
 QUICK = ("--model", "bayes", "--holdout", "0.3")
 

@@ -34,8 +34,8 @@ def audit(
 
     Example: fenlei audit reports.xlsx -o to-check.xlsx
     """
-    from fenlei.data.read import read_with
-    from fenlei.data.write import check_format
+    from fenlei.io.read import read_with
+    from fenlei.io.write.output import check_format
     from fenlei.workflows import audit as workflow
 
     given = options.parse_pairs(settings)

@@ -9,12 +9,12 @@ from fenlei.cli.console import say_notes, show, show_json, show_table
 from fenlei.cli.reporting import Reporting
 from fenlei.cli.summaries import MEASURES, measure_names
 from fenlei.data.options import ReadOptions
+from fenlei.messages.notes import some
 from fenlei.report import figures
-from fenlei.report.notes import some
 
 if TYPE_CHECKING:
-    from fenlei.report.findings import Findings, Trial
     from fenlei.workflows.compare import Comparison
+    from fenlei.workflows.findings import Findings, Trial
 
 
 def compare(

@@ -30,7 +30,7 @@ def convert(
 
     Example: fenlei convert documents/ -o documents.xlsx
     """
-    from fenlei.data import convert as converting
+    from fenlei.io import convert as converting
 
     check_output(output, options.input_paths(reading, *data), force)
     dataset = converting.convert(data, output, reading, format=format)

@@ -24,10 +24,10 @@ def evaluate(
     Example: fenlei evaluate reports.fenlei new-reports.xlsx
     """
     from fenlei.classifier import load
-    from fenlei.data.read import read_with
-    from fenlei.report.commands import Command
-    from fenlei.report.findings import Findings
+    from fenlei.io.read import read_with
     from fenlei.workflows import evaluate as workflow
+    from fenlei.workflows.commands import Command
+    from fenlei.workflows.findings import Findings
 
     reporting = reporting.checked(None, options.input_paths(reading, model, *data), force)
     classifier = load(model, device)

@@ -8,7 +8,7 @@ from fenlei.cli import options
 from fenlei.cli.console import say_notes, show, show_json, show_table
 from fenlei.cli.summaries import MEASURES, say_what_was_read
 from fenlei.data.options import ReadOptions
-from fenlei.report.notes import some
+from fenlei.messages.notes import some
 
 
 def inspect(
@@ -21,7 +21,7 @@ def inspect(
 
     Example: fenlei inspect reports.xlsx
     """
-    from fenlei.store.file import is_model_file
+    from fenlei.inference.model_file import is_model_file
 
     if len(paths) == 1 and is_model_file(paths[0]):
         _inspect_model(paths[0], json)
@@ -30,8 +30,8 @@ def inspect(
 
 
 def _inspect_data(paths: list[str], reading: ReadOptions, json: bool) -> None:
-    from fenlei.data.read import read_with
-    from fenlei.report.data_summary import DataSummary
+    from fenlei.data.summary import DataSummary
+    from fenlei.io.read import read_with
 
     dataset = read_with(paths, reading, labelled=None)
     summary = DataSummary.of(dataset)

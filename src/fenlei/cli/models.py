@@ -51,7 +51,7 @@ def _models() -> list[dict[str, Any]]:
 
 def _settings(model: str) -> dict[str, dict[str, str]]:
     from fenlei.models.settings import FLAG, show_value
-    from fenlei.search.request import settings_type
+    from fenlei.search.config import settings_type
 
     declared = {
         each.name: {

@@ -137,7 +137,7 @@ def read_data(
     data: list[str], test: str | None, reading: ReadOptions
 ) -> tuple[Dataset, Dataset | None]:
     """The training data and any test data, each announced as it is read."""
-    from fenlei.data.read import read_with
+    from fenlei.io.read import read_with
 
     dataset = read_with(data, reading)
     say_what_was_read(dataset)

@@ -13,7 +13,7 @@ from fenlei.cli import options
 from fenlei.cli.console import say, say_notes, show_json
 from fenlei.data.options import ReadOptions
 from fenlei.errors import FenleiError
-from fenlei.report.notes import some
+from fenlei.messages.notes import some
 from fenlei.runtime.files import check_output
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def predict(
     Example: fenlei predict reports.fenlei new.xlsx -o labelled.xlsx
     """
     from fenlei.classifier import load
-    from fenlei.data.write import check_format
+    from fenlei.io.write.output import check_format
     from fenlei.workflows.predict import Asked, label_file
 
     if output == Path("-"):

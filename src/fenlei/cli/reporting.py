@@ -16,7 +16,7 @@ from fenlei.report.wording import check_language
 from fenlei.runtime.files import check_output, free_name
 
 if TYPE_CHECKING:
-    from fenlei.report.findings import Findings
+    from fenlei.workflows.findings import Findings
 
 _SECONDS_TO_WRITE = 1.5
 

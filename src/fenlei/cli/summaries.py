@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from fenlei.cli.console import say, show, show_table
 from fenlei.data.dataset import Dataset
-from fenlei.report.notes import some
+from fenlei.messages.notes import some
 
 if TYPE_CHECKING:
     from fenlei.scoring.evaluation import Evaluation

@@ -11,7 +11,7 @@ from fenlei.cli.console import command_line, say, say_notes, show, show_json, sh
 from fenlei.cli.reporting import Reporting
 from fenlei.cli.summaries import show_classes, show_review, show_scores
 from fenlei.data.options import ReadOptions
-from fenlei.report.notes import some
+from fenlei.messages.notes import some
 
 if TYPE_CHECKING:
     from fenlei.workflows.train import Training
@@ -50,7 +50,7 @@ def train(
     Example: fenlei train reports.xlsx -o reports.fenlei
     """
     started = time.monotonic()
-    from fenlei.search.request import Request, with_device
+    from fenlei.search.config import Request, with_device
     from fenlei.workflows import train as workflow
 
     given = with_device(model, options.parse_pairs(settings), device)

@@ -1,1 +1,1 @@
-"""Files in and out, the Dataset, copies and splits."""
+"""Rows in memory, and no file: datasets, examples, targets, copies and splits."""

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from fenlei.features.hash_table import intern, number_keys, table_size
 from fenlei.features.hashing import CHAR, Recipe, most_keys, text_keys
-from fenlei.features.table import intern, number_keys, table_size
 from fenlei.runtime.checks import State, integer
 from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.threads import parallel_map

@@ -11,8 +11,8 @@ import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.features.counts import gather
+from fenlei.features.hash_table import build_table, find_all
 from fenlei.features.hashing import hash_span, word_end
-from fenlei.features.table import build_table, find_all
 from fenlei.features.vocabulary import Limits, select, spread
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel

@@ -8,8 +8,8 @@ import numpy as np
 
 from fenlei.features.counts import Grams, scratch_for
 from fenlei.features.featuriser import Featuriser
+from fenlei.features.hash_table import find
 from fenlei.features.hashing import CHAR, WORD, Recipe, text_keys
-from fenlei.features.table import find
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel
 from fenlei.text.codes import KIND_SHIFT, LETTER, POINT_MASK, encode

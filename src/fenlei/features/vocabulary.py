@@ -7,7 +7,7 @@ import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.features.counts import Counts, Grams
-from fenlei.features.table import build_table, find_all
+from fenlei.features.hash_table import build_table, find_all
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel, step
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from fenlei.features.counts import Grams, scratch_for
 from fenlei.features.featuriser import Featuriser
+from fenlei.features.hash_table import find
 from fenlei.features.hashing import Recipe, text_keys
-from fenlei.features.table import find
 from fenlei.features.vocabulary import row_length, term_weight
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel, step

@@ -10,7 +10,7 @@ from fenlei.features.weights import MOST_WEIGHTS
 from fenlei.models.emphasis import class_totals
 from fenlei.models.ngram_settings import NgramSettings
 from fenlei.models.settings import Between, choice, number, setting
-from fenlei.models.weights import WeightsModel
+from fenlei.models.weights_model import WeightsModel
 
 _VARIANTS = ("multinomial", "complement")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fenlei.models.base import Description, Model
 from fenlei.models.registry import MODELS, restore_model, save_model
-from fenlei.models.weights import WeightsModel, fold
+from fenlei.models.weights_model import WeightsModel, fold
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts
 

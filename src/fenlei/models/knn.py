@@ -8,7 +8,7 @@ import numpy as np
 from fenlei.data.examples import Examples
 from fenlei.models.base import Description
 from fenlei.models.ngram_settings import ReducibleSettings
-from fenlei.models.rows import RowsModel
+from fenlei.models.rows_model import RowsModel
 from fenlei.models.settings import Between, choice, integer, setting
 from fenlei.models.svm import Rows
 from fenlei.runtime import checks

@@ -16,7 +16,7 @@ from fenlei.models.emphasis import EMPHASES, focused
 from fenlei.models.ngram_settings import LONG_TEXT, ReducibleSettings
 from fenlei.models.settings import Between, choice, integer, number, setting
 from fenlei.models.svm import Gains, fit_svm
-from fenlei.models.weights import WeightsModel
+from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime.threads import importing
 
 if TYPE_CHECKING:

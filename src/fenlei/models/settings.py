@@ -124,7 +124,7 @@ def word_list(built_in: Sequence[str] = (), first_word_only: bool = False) -> Ki
         if built_in and name in ("builtin", "built-in", "on", "true", "yes"):
             value = built_in
         elif isinstance(value, str | os.PathLike):
-            from fenlei.data.decode import read_text
+            from fenlei.io.decode import read_text
 
             value = read_text(os.fspath(value)).splitlines()
         lines = filter(None, map(str.strip, value))

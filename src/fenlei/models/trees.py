@@ -9,7 +9,7 @@ from fenlei.data.examples import Examples
 from fenlei.features.featuriser import FeatureSet
 from fenlei.models.base import Description
 from fenlei.models.ngram_settings import ReducibleSettings
-from fenlei.models.rows import RowsModel
+from fenlei.models.rows_model import RowsModel
 from fenlei.models.settings import Between, Settings, integer, number, setting
 from fenlei.models.svm import Rows
 from fenlei.runtime import checks

@@ -7,12 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from fenlei.data.write import write_table
 from fenlei.errors import FenleiError
+from fenlei.io.write.output import write_table
 from fenlei.report.canvas import Chart
-from fenlei.report.findings import Findings, Trial
 from fenlei.report.mistakes import each_row_once
 from fenlei.runtime.files import replacing
+from fenlei.workflows.findings import Findings, Trial
 
 
 def export(findings: Findings, charts: Iterable[Chart], folder: Path) -> None:

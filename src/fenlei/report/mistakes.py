@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fenlei.classifier import Classifier
+from fenlei.inference.explain import Phrase
 from fenlei.models.blend import is_neural
 from fenlei.scoring.evaluation import Evaluation
-from fenlei.scoring.explain import Phrase
 
 _MOST_MISTAKES = 20
 _MOST_EXPLAINED_BY_A_NETWORK = 5

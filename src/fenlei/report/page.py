@@ -9,16 +9,16 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from fenlei import __version__
 from fenlei.classifier import Classifier
+from fenlei.messages.notes import some
 from fenlei.report import figures
-from fenlei.report.commands import last_name
-from fenlei.report.findings import Findings
-from fenlei.report.notes import some
 from fenlei.report.sections import Sections
 from fenlei.report.terms import FEWEST_TEXTS
 from fenlei.report.wording import Wording, check_language, read_resource
 from fenlei.runtime.files import replacing
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation
+from fenlei.workflows.commands import last_name
+from fenlei.workflows.findings import Findings
 
 _TEMPLATES = Environment(
     loader=FunctionLoader(partial(read_resource, "templates")),

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from fenlei.messages.notes import some
 from fenlei.report import row_charts, trial_charts
 from fenlei.report.canvas import Chart, drawing
-from fenlei.report.commands import without_folders
-from fenlei.report.findings import Findings, Trial
 from fenlei.report.mistakes import confused_pairs, each_row_once, worst_mistakes
-from fenlei.report.notes import some
 from fenlei.report.terms import telling_terms
 from fenlei.report.wording import Wording, read_words
 from fenlei.scoring.metrics import ClassScore
 from fenlei.scoring.promise import SHOWN_TARGETS
 from fenlei.text.normalise import normalise
+from fenlei.workflows.commands import without_folders
+from fenlei.workflows.findings import Findings, Trial
 
 _MEASURES = ("precision_at_1", "accuracy", "macro_f1", "micro_f1")
 _WARNINGS = ("no_better", "rough", "templates", "unseen_labels", "checked_only", "holds_rows")

@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from fenlei.report import canvas
 from fenlei.report.canvas import BLUE, DASHES, FULL_WIDTH, GREY, MARKERS, SERIES, Chart
-from fenlei.report.findings import Trial
 from fenlei.report.wording import Wording
+from fenlei.workflows.findings import Trial
 
 _MOST_RANKED = 30
 

@@ -10,15 +10,15 @@ import numpy as np
 from fenlei.data.examples import Examples
 from fenlei.models.base import HeldOut
 from fenlei.models.blend import blend
-from fenlei.models.weights import WeightsModel
+from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map, thread_count
 from fenlei.scoring.promise import once_each
 from fenlei.search.blending import Evidence, Mix, clearly_better
 from fenlei.search.choice import Choice, Ranked, ranked
+from fenlei.search.config import Request
+from fenlei.search.folds import Candidate, Folds, selection_score
 from fenlei.search.plan import planned, wider
-from fenlei.search.request import Request
-from fenlei.search.trials import Candidate, Folds, selection_score
 
 _MOST_ROWS_TO_CROSS_VALIDATE = 30_000
 _LEAST_IMPORTANCE = 0.02

@@ -16,9 +16,9 @@ from fenlei.scoring.calibration import Calibration, calibrate
 from fenlei.scoring.promise import Promise, once_each
 from fenlei.search.auto import AutoSearch
 from fenlei.search.choice import Choice, Ranked
-from fenlei.search.request import Request
+from fenlei.search.config import Request
+from fenlei.search.folds import selection_score
 from fenlei.search.single import fit_as_given, tune
-from fenlei.search.trials import selection_score
 
 _TILTS = (0.0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 

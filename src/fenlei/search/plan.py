@@ -12,7 +12,7 @@ from fenlei.models.likeness import Centroids, ClassNames
 from fenlei.models.ngram_settings import LONG_TEXT, ReducibleSettings
 from fenlei.models.registry import MODELS, model_type
 from fenlei.models.settings import NAME, integer, setting, show_value
-from fenlei.search.trials import Candidate
+from fenlei.search.folds import Candidate
 
 SMALL_DATA = 2000
 _MOST_DOCUMENT_CHARACTERS = 1_000_000  # Beyond this, forests and L1 are slow and seldom win.

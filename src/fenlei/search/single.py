@@ -12,8 +12,8 @@ from fenlei.models.settings import Between, show_value
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import thread_count
 from fenlei.search.choice import Choice, Ranked, ranked
-from fenlei.search.request import Request
-from fenlei.search.trials import Candidate, Folds, selection_score
+from fenlei.search.config import Request
+from fenlei.search.folds import Candidate, Folds, selection_score
 
 _MOST_ROWS_TO_CROSS_VALIDATE = 12_000
 _MOST_ROWS_TO_TUNE_BY_FOLDS = 2000

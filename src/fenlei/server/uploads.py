@@ -15,15 +15,15 @@ from typing import Any
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from fenlei.classifier import load
-from fenlei.data.inputs import tables_of
 from fenlei.data.options import ReadOptions
-from fenlei.data.own_columns import take_apart
-from fenlei.data.rows import text_columns
-from fenlei.data.sheets import ALL_SHEETS
-from fenlei.data.sources import extension, refuse_oversized_gzip
-from fenlei.data.table import as_text
-from fenlei.data.tables import Request
 from fenlei.errors import FenleiError
+from fenlei.io.columns.extract import text_columns
+from fenlei.io.formats.detect import Request
+from fenlei.io.formats.sheets import ALL_SHEETS
+from fenlei.io.inputs import tables_of
+from fenlei.io.review.own_columns import take_apart
+from fenlei.io.sources import extension, refuse_oversized_gzip
+from fenlei.io.table import as_text
 from fenlei.server.schemas import Column, Labelling, Preview, Reading
 from fenlei.workflows.predict import Asked, label_file
 

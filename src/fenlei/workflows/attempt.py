@@ -12,14 +12,14 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split
 from fenlei.errors import FenleiError
-from fenlei.report.profile import Profile
+from fenlei.inference.model_file import to_bytes
 from fenlei.runtime.progress import shown_by
 from fenlei.scoring.evaluation import Scored
+from fenlei.search.config import Request
 from fenlei.search.fit import fit
-from fenlei.search.request import Request
-from fenlei.store.file import to_bytes
 from fenlei.text.texts import Texts
 from fenlei.workflows.evaluate import evaluate, score_answers
+from fenlei.workflows.profile import Profile
 
 _TIMING_SECONDS = 0.05
 _WARM_UP_ROWS = 30

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from fenlei.data.splits import Splitting
-from fenlei.data.write import write_table
-from fenlei.report.data_summary import DataSummary
-from fenlei.report.notes import some
+from fenlei.data.summary import DataSummary
+from fenlei.io.write.output import write_table
+from fenlei.messages.notes import some
 from fenlei.scoring.evaluation import Scored
-from fenlei.search.request import Request
+from fenlei.search.config import Request
 from fenlei.workflows.evaluate import as_dataset, labels_of
 from fenlei.workflows.holding_out import examples_of, outer_splits, score_splits
 

@@ -12,18 +12,18 @@ from fenlei.data.copies import text_hashes
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
+from fenlei.data.summary import DataSummary
 from fenlei.errors import FenleiError
-from fenlei.report.commands import Command, sources_of
-from fenlei.report.data_summary import DataSummary
-from fenlei.report.findings import Findings, Trial, segmenter_of
-from fenlei.report.notes import Note, some
+from fenlei.messages.notes import Note, some
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation, Scored
-from fenlei.search.request import Request
+from fenlei.search.config import Request
 from fenlei.search.workers import is_spread, run_trials
 from fenlei.text.codes import encode
 from fenlei.workflows.attempt import Attempt, Bench, attempt
+from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.evaluate import as_dataset, with_notes
+from fenlei.workflows.findings import Findings, Trial, segmenter_of
 from fenlei.workflows.holding_out import examples_of, outer_splits, usual_splitting
 from fenlei.workflows.lineup import Lineup, line_up
 

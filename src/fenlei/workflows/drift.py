@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.report.notes import Note
-from fenlei.store.predictor import Answers, Predictor
+from fenlei.inference.predictor import Answers, Predictor
+from fenlei.messages.notes import Note
 
 _FEWEST_ROWS = 30
 _STANDARD_ERRORS = 3

@@ -11,10 +11,10 @@ from fenlei.data.copies import split_groups, text_hashes
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import number_labels, number_owners
 from fenlei.errors import FenleiError
-from fenlei.report.notes import Note, some
+from fenlei.inference.predictor import Answers, Predictor
+from fenlei.messages.notes import Note, some
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation, Scored
-from fenlei.store.predictor import Answers, Predictor
 from fenlei.text.codes import encode
 from fenlei.text.normalise import normalise
 from fenlei.workflows.drift import promise_notes
@@ -60,7 +60,7 @@ def evaluate(
 def as_dataset(data: Any, **reading: Any) -> Dataset:
     if isinstance(data, Dataset):
         return data
-    from fenlei.data.read import read
+    from fenlei.io.read import read
 
     return read(data, **reading)
 

@@ -12,8 +12,8 @@ from fenlei.errors import FenleiError
 from fenlei.models.registry import MODELS
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation, Scored
+from fenlei.search.config import Request
 from fenlei.search.fit import fit
-from fenlei.search.request import Request
 from fenlei.workflows.evaluate import labels_of, score_answers
 
 _MOST_ROWS_TO_NEST = 3000

@@ -8,9 +8,9 @@ from typing import Any
 
 from fenlei.errors import FenleiError, unknown
 from fenlei.models.registry import AUTO, MODELS
-from fenlei.report.commands import setting_text
-from fenlei.report.findings import Trial
-from fenlei.search.request import Request, settings_type, with_device
+from fenlei.search.config import Request, settings_type, with_device
+from fenlei.workflows.commands import setting_text
+from fenlei.workflows.findings import Trial
 
 
 @dataclass(frozen=True)

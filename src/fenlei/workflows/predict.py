@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from fenlei.classifier import Classifier
-from fenlei.data.annotate import annotate_file
-from fenlei.data.inputs import Source
 from fenlei.data.options import ReadOptions
-from fenlei.data.write import Output
-from fenlei.report.notes import Note
+from fenlei.inference.predictor import REASONS, Answers
+from fenlei.io.annotate import annotate_file
+from fenlei.io.inputs import Source
+from fenlei.io.write.output import Output
+from fenlei.messages.notes import Note
 from fenlei.runtime.progress import Advance, task
-from fenlei.store.predictor import REASONS, Answers
 from fenlei.workflows.drift import Tally
 
 _MOST_PROBABILITIES = 4_000_000

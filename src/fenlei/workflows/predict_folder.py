@@ -11,14 +11,14 @@ from uuid import uuid4
 
 from fenlei import __version__
 from fenlei.classifier import Classifier
-from fenlei.data.folders import TABLE_EXTENSIONS, visible_files
-from fenlei.data.sources import extension
-from fenlei.data.write import FORMATS, check_format
 from fenlei.errors import FenleiError
-from fenlei.report.notes import Note, some
+from fenlei.inference.model_file import to_bytes
+from fenlei.io.formats.folders import TABLE_EXTENSIONS, visible_files
+from fenlei.io.sources import extension
+from fenlei.io.write.output import FORMATS, check_format
+from fenlei.messages.notes import Note, some
 from fenlei.runtime.files import check_output
 from fenlei.runtime.progress import task
-from fenlei.store.file import to_bytes
 from fenlei.workflows.drift import Tally
 from fenlei.workflows.predict import Asked, Labelled, label_file
 from fenlei.workflows.receipts import Receipt, file_hash

@@ -12,23 +12,22 @@ from fenlei.classifier import FEWEST_TEXTS_TO_CALIBRATE, Classifier
 from fenlei.data.copies import text_hashes
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Splitting
+from fenlei.data.summary import DataSummary
 from fenlei.errors import FenleiError
+from fenlei.messages.notes import Note
 from fenlei.models.blend import members_of
-from fenlei.report.commands import Command, sources_of
-from fenlei.report.data_summary import DataSummary
-from fenlei.report.findings import Findings, segmenter_of, sole_trial
-from fenlei.report.notes import Note
-from fenlei.report.profile import Profile
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.scoring.promise import SHOWN_TARGETS
 from fenlei.search.choice import Ranked
+from fenlei.search.config import Request
 from fenlei.search.fit import fit
-from fenlei.search.request import Request
 from fenlei.text.codes import encode
 from fenlei.text.normalise import normalise
 from fenlei.text.stopwords import droppable
+from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.drift import promise_notes
 from fenlei.workflows.evaluate import as_dataset, evaluate, with_notes
+from fenlei.workflows.findings import Findings, segmenter_of, sole_trial
 from fenlei.workflows.holding_out import (
     examples_of,
     held_out_evaluation,
@@ -37,6 +36,7 @@ from fenlei.workflows.holding_out import (
     share_of,
     usual_splitting,
 )
+from fenlei.workflows.profile import Profile
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from fenlei.models.neural.tokens import DEEPEST, WIDEST, units
 from fenlei.models.neural.training import Plan
 from fenlei.models.neural.windows import Network
 from fenlei.models.ngram_settings import ReducibleSettings
-from fenlei.models.rows import RowsModel
+from fenlei.models.rows_model import RowsModel
 from fenlei.models.settings import integers, setting
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts

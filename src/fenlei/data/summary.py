@@ -1,0 +1,94 @@
+"""What is in a dataset: classes, lengths, copies and skipped rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from fenlei.data.copies import FEWEST_GROUPS, near_copies, text_hashes
+from fenlei.data.dataset import Dataset
+from fenlei.messages.notes import Note, some
+from fenlei.text.codes import encode
+
+_FEWEST_TO_SCORE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class DataSummary:
+    """`conflicts` has the positions of the copies of each text that was labelled in two ways."""
+
+    data: Dataset
+    labels: dict[Any, int]
+    lengths: np.ndarray
+    copies: int
+    near_copies: int
+    conflicts: list[list[int]]
+    small_classes: list[Any]
+
+    @classmethod
+    def of(cls, data: Dataset) -> "DataSummary":
+        codes = encode(data.texts)
+        _, firsts, copies = np.unique(text_hashes(codes), return_index=True, return_inverse=True)
+        labels: list[Any] = data.labels or []
+        lists = labels if data.multilabel else [[label] for label in labels]
+        counts = Counter(chain.from_iterable(lists))
+        pairs = {
+            (text, label)
+            for text, row in zip(copies.tolist(), lists, strict=False)
+            for label in row
+        }
+        distinct = Counter(label for _, label in pairs)
+        return cls(
+            data,
+            dict(sorted(counts.items(), key=lambda item: (-item[1], str(item[0])))),
+            np.fromiter(map(len, data.texts), np.int64, len(data)),
+            len(data) - len(firsts),
+            len(firsts) - len(np.unique(near_copies(codes[firsts]))) if len(data) else 0,
+            _conflicts(copies, lists) if lists else [],
+            sorted((label for label, n in distinct.items() if n < _FEWEST_TO_SCORE), key=str),
+        )
+
+    @property
+    def notes(self) -> list[Note]:
+        notes = [Note("plain", text=text) for text in self.data.notes]
+        if self.copies:
+            notes.append(Note("copies", rows=self.copies))
+        if self.near_copies:
+            apart = len(self.data) - self.copies - self.near_copies >= FEWEST_GROUPS
+            notes.append(
+                Note("near_copies", texts=self.near_copies) if apart else Note("templates")
+            )
+        if self.conflicts:
+            rows = [some([self.data.rows[at] for at in each], 4) for each in self.conflicts]
+            notes.append(Note("conflicts", texts=len(self.conflicts), rows=some(rows, 5, "; ")))
+        if self.small_classes:
+            names = some(self.small_classes)
+            notes.append(Note("small_classes", classes=names, fewest=_FEWEST_TO_SCORE))
+        return notes
+
+    def to_dict(self) -> dict[str, Any]:
+        data = self.data
+        lengths = np.quantile(self.lengths, [0, 0.5, 1]).astype(int).tolist() if len(data) else []
+        return {
+            "rows": len(data),
+            "labels": self.labels,
+            "multilabel": data.multilabel,
+            "skipped": [each._asdict() for each in data.skipped],
+            "text_columns": data.text_columns,
+            "label_columns": data.label_columns,
+            "encodings": data.encodings,
+            "lengths": dict(zip(("shortest", "median", "longest"), lengths, strict=False)),
+            "copies": self.copies,
+            "near_copies": self.near_copies,
+            "conflicts": [[data.rows[at] for at in each] for each in self.conflicts],
+            "notes": list(map(str, self.notes)),
+        }
+
+
+def _conflicts(copies: np.ndarray, labels: list[Any]) -> list[list[int]]:
+    repeated: dict[int, list[int]] = {}
+    for position in np.flatnonzero(np.bincount(copies)[copies] > 1).tolist():
+        repeated.setdefault(copies[position], []).append(position)
+    return [rows for rows in repeated.values() if len({frozenset(labels[at]) for at in rows}) > 1]

@@ -1,0 +1,1 @@
+"""From a fitted model to answers: the predictor, explanations and the model file."""

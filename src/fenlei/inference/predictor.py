@@ -1,0 +1,196 @@
+"""All that a model file holds, and the answers that follow from it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fenlei.errors import FenleiError
+from fenlei.features.familiarity import Familiarity
+from fenlei.inference.explain import Phrase, explain
+from fenlei.models.base import Model
+from fenlei.models.blend import is_neural
+from fenlei.models.registry import restore_model, save_model
+from fenlei.runtime.checks import State, require
+from fenlei.runtime.threads import parallel_map
+from fenlei.scoring.calibration import Calibration
+from fenlei.scoring.promise import Promise, check_target
+from fenlei.text.texts import Texts
+
+REASONS = (
+    None,
+    "empty text",
+    "unlike the training texts",
+    "no label is likely enough",
+    "low confidence",
+    "the target accuracy cannot be promised",
+)
+"""Why a row needs review, by the number in `Answers.reasons`."""
+_EMPTY, _UNFAMILIAR, _NO_LABEL, _UNSURE, _NO_PROMISE = range(1, 6)
+
+_CHUNK_CHARACTERS = 100_000  # Small enough to stay in cache, large enough to hide Python's share.
+_FEW_TEXTS = 16
+
+Part = TypeVar("Part")
+
+
+@dataclass
+class About:
+    """Facts about the training run. Prediction needs none of them."""
+
+    class_sizes: list[int]
+    distinct_texts: int
+    rows: int
+    predicted_mix: list[float]
+    """The share of held-out rows that was given each class."""
+    text_columns: list[str] = field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)
+    scored_by: str = ""
+
+
+@dataclass(frozen=True)
+class Answers:
+    """`chosen` has class numbers (-1 for an empty text), or boolean rows for multi-label."""
+
+    probabilities: np.ndarray
+    chosen: np.ndarray
+    confidence: np.ndarray
+    reasons: np.ndarray
+
+    @property
+    def review(self) -> np.ndarray:
+        return self.reasons > 0
+
+    @property
+    def empty(self) -> np.ndarray:
+        return self.reasons == _EMPTY
+
+    def class_counts(self) -> np.ndarray:
+        if self.chosen.ndim == 2:
+            return self.chosen.sum(axis=0)
+        return np.bincount(self.chosen[self.chosen >= 0], minlength=self.probabilities.shape[1])
+
+    def top(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's likeliest classes (-1 for an empty text) and their probabilities."""
+        if count < 1:
+            raise FenleiError(f"--top must be at least 1, not {count}.")
+        order = np.argsort(-self.probabilities, axis=1, kind="stable")[:, :count]
+        shares = np.take_along_axis(self.probabilities, order, axis=1)
+        order[self.empty], shares[self.empty] = -1, 0
+        return order, shares
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    classes: list[Any]
+    model: Model
+    calibration: Calibration
+    calibrated: bool
+    promise: Promise | None
+    familiarity: Familiarity
+    about: About
+
+    @property
+    def multilabel(self) -> bool:
+        return self.calibration.multilabel
+
+    def target_accuracy(self, asked: float | None = None) -> float | None:
+        """The accuracy that `review` aims at, if there is one."""
+        if asked is None:
+            return self.promise.default_target if self.promise else None
+        if self.multilabel:
+            raise FenleiError(
+                "A multi-label model has no target accuracy: a row is flagged when it gets no "
+                "label. Leave --target-accuracy out."
+            )
+        return check_target(asked)
+
+    def explain(self, text: str, target: int) -> list[Phrase]:
+        """The stretches of the text that push towards the class with this number."""
+
+        def log_odds(texts: list[str]) -> np.ndarray:
+            scores = np.concatenate(self._by_chunk(self.model.scores, texts))
+            logits = scores.astype(np.float64) * self.calibration.slope
+            rivals = np.logaddexp.reduce(np.delete(logits, target, axis=1), axis=1)
+            return logits[:, target] - (0 if self.multilabel else rivals)
+
+        return explain(text, log_odds)
+
+    def best(self, texts: Sequence[str]) -> np.ndarray:
+        """Each text's most probable class, or -1 if it is empty."""
+        parts = self._by_chunk(self._best, texts)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def answer(self, texts: Sequence[str] | Texts, target_accuracy: float | None = None) -> Answers:
+        target = self.target_accuracy(target_accuracy)
+        threshold = self.promise.threshold(target) if self.promise and target else np.inf
+        parts = self._by_chunk(lambda chunk: self._answer(chunk, threshold), texts)
+        return Answers(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    def _best(self, texts: Texts) -> np.ndarray:
+        best = self.model.scores(texts).argmax(axis=1)
+        texts.codes.mark_empty(best)
+        return best
+
+    def _answer(self, texts: Texts, threshold: float) -> tuple[np.ndarray, ...]:
+        scores, empty = self.model.scores(texts), texts.codes.lengths == 0
+        probabilities, chosen = (
+            self.calibration.probabilities(scores),
+            self.calibration.decide(scores),
+        )
+        probabilities[empty] = 0 if self.multilabel else 1 / len(self.classes)
+        chosen[empty] = False if self.multilabel else -1
+        confidence = np.where(empty, 0, probabilities.max(axis=1))
+        reasons = np.zeros(len(texts), np.uint8)
+        if self.multilabel:
+            reasons[~chosen.any(axis=1)] = _NO_LABEL
+        else:
+            reasons[confidence < threshold] = _UNSURE if threshold <= 1 else _NO_PROMISE
+        reasons[self.familiarity.unfamiliar(texts)] = _UNFAMILIAR
+        reasons[empty] = _EMPTY
+        return probabilities, chosen, confidence, reasons
+
+    def _by_chunk(self, work: Callable[[Texts], Part], texts: Sequence[str] | Texts) -> list[Part]:
+        if isinstance(texts, Texts):  # Its features may be worked out already.
+            return [work(texts)]
+        if len(texts) <= _FEW_TEXTS or self._neural:
+            return [work(Texts(texts))]
+        sample = texts[:: len(texts) // _FEW_TEXTS]
+        size = max(1, _CHUNK_CHARACTERS * len(sample) // (sum(map(len, sample)) + len(sample)))
+        starts = range(0, len(texts), size)
+        return parallel_map(lambda start: work(Texts(texts[start : start + size])), starts)
+
+    @cached_property
+    def _neural(self) -> bool:
+        return is_neural(self.model)
+
+    def state(self) -> State:
+        return {
+            "classes": self.classes,
+            "model": save_model(self.model),
+            "calibration": asdict(self.calibration),
+            "calibrated": self.calibrated,
+            "promise": self.promise and self.promise.state(),
+            "familiarity": self.familiarity.state(),
+            "about": asdict(self.about),
+        }
+
+    @classmethod
+    def restore(cls, state: State) -> "Predictor":
+        classes, about = list(state["classes"]), About(**state["about"])
+        plain = all(isinstance(label, str | int | float) for label in classes)
+        require(plain and len(set(classes)) == len(classes) > 1, "the classes are not distinct")
+        require(
+            len(about.class_sizes) == len(about.predicted_mix) == len(classes), "bad class sizes"
+        )
+        return cls(
+            classes,
+            restore_model(state["model"], len(classes)),
+            Calibration.restore(state["calibration"]),
+            bool(state["calibrated"]),
+            Promise.restore(state["promise"]) if state["promise"] else None,
+            Familiarity.restore(state["familiarity"]),
+            about,
+        )

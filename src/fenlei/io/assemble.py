@@ -1,0 +1,170 @@
+"""Putting the rows of every file together as one Dataset."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fenlei.data.dataset import Dataset, Skipped
+from fenlei.data.options import ReadOptions
+from fenlei.errors import FenleiError
+from fenlei.io.columns import labels as label_rules
+from fenlei.io.columns.extract import Rows
+from fenlei.io.columns.labels import Meanings
+from fenlei.io.review.corrections import (
+    NOT_CORRECTED,
+    UNCHECKED,
+    apply_corrections,
+    sampling_weights,
+)
+
+
+def assemble(
+    parts: list[Rows], options: ReadOptions, labelled: bool | None, for_training: bool
+) -> Dataset:
+    data = Dataset([], None)
+    described = [part for part in parts if not part.sheet.is_audit] or parts
+    data.text_columns = described[0].text_columns
+    data.label_columns = _distinct(name for part in described for name in part.label_columns)
+    data.encodings = _distinct(name for part in parts for name in part.table.encodings)
+    data.notes = _distinct(note for part in parts for note in part.table.notes)
+    has_labels = _has_labels(parts, required=bool(labelled))
+    frame = pl.concat([_with_origin(part, number, parts) for number, part in enumerate(parts)])
+    if has_labels and any(part.sheet.is_audit or part.sheet.is_prediction for part in parts):
+        frame = _corrected(frame, parts, data)
+    usable = frame["text"].is_not_null()
+    meanings: Meanings = {}
+    if has_labels:
+        meanings, multilabel = _meanings(frame.filter(usable), options, data)
+        blank = [cell for cell, found in meanings.items() if found is None]
+        usable &= frame["label"].is_not_null() & ~frame["label"].is_in(blank)
+    if not usable.all():
+        data.skipped = _skipped(frame.filter(~usable), parts)
+        frame = frame.filter(usable)
+    if frame.is_empty():
+        raise _nothing_usable(parts, data.skipped)
+    if has_labels:
+        if for_training and not multilabel and not options.classes:
+            _refuse_identifiers(frame, meanings, data)
+        if options.classes:
+            frame = _only_chosen(frame, meanings, options, for_training, data)
+        label_rules.refuse_too_many(len(label_rules.classes_of(meanings)))
+        data.labels = _labels(frame["label"], meanings, multilabel)
+    data.texts, data.rows = frame["text"].to_list(), frame["row"].to_list()
+    if options.group is not None:
+        data.groups = _groups(frame)
+    if "weight" in frame:
+        data.weights = frame["weight"].to_list()
+    return data
+
+
+def _has_labels(parts: list[Rows], required: bool) -> bool:
+    found = [bool(part.label_columns) or part.frame["corrected"].count() > 0 for part in parts]
+    for part, has in zip(parts, found, strict=True):
+        if required and not has and not part.sheet.is_prediction:
+            if part.table.fixed_columns or part.table.frame.width == 1:
+                raise FenleiError(
+                    f"{part.table.name} has texts but no labels. Give a table with a label column "
+                    "or a folder with a subfolder for each class, or describe the lines with "
+                    r"--pattern, such as --pattern '(?P<label>\S+) (?P<text>.*)'."
+                )
+            raise FenleiError(
+                f"{part.table.name} has no column that looks like a label: an ID or a date is not "
+                f"one. Name it with --label, from: {', '.join(part.sheet.frame.columns)}."
+            )
+    return required or any(found)
+
+
+def _with_origin(part: Rows, number: int, parts: list[Rows]) -> pl.DataFrame:
+    row = pl.col("row")
+    if len(parts) > 1 and part.frame["row"].dtype != pl.String:
+        row = pl.lit(f"{part.table.name.encode(errors='replace').decode()}:") + row.cast(pl.String)
+    return part.frame.with_columns(row=row, part=number, audit=part.sheet.is_audit)
+
+
+def _corrected(frame: pl.DataFrame, parts: list[Rows], data: Dataset) -> pl.DataFrame:
+    if any(part.sheet.is_prediction and part.frame["corrected"].count() for part in parts):
+        weights, notes = zip(*map(sampling_weights, parts), strict=True)
+        frame = frame.with_columns(weight=pl.concat(weights))
+        # Weights matter for scoring a sheet, not for adding it to other data.
+        if all(part.sheet.is_prediction for part in parts):
+            data.notes += [note for some in notes for note in some]
+    frame, summary = apply_corrections(frame)
+    data.notes += summary
+    if summary and not data.label_columns:
+        data.label_columns = ["corrected"]
+    return frame
+
+
+def _meanings(frame: pl.DataFrame, options: ReadOptions, data: Dataset) -> tuple[Meanings, bool]:
+    counts = dict(frame["label"].drop_nulls().value_counts().iter_rows())
+    corrections: set[str] = set()
+    if "is_correction" in frame:
+        corrections = set(counts) - set(frame.filter(~pl.col("is_correction"))["label"].unique())
+    meanings, multilabel, notes = label_rules.interpret(counts, corrections, options)
+    data.notes += notes
+    older = label_rules.classes_of({cell: meanings[cell] for cell in set(counts) - corrections})
+    if older and (new := sorted(label_rules.classes_of(meanings) - older)):
+        data.notes.append(f"These classes occur only in corrections: {', '.join(new)}.")
+    return meanings, multilabel
+
+
+def _skipped(frame: pl.DataFrame, parts: list[Rows]) -> list[Skipped]:
+    def reason(text: str | None, part: Rows) -> str:
+        if text is None:
+            return "blank text"
+        if part.sheet.is_audit:
+            return NOT_CORRECTED
+        return UNCHECKED if part.sheet.is_prediction else part.table.no_label_reason
+
+    rows = frame.select("row", "text", "part").iter_rows()
+    return [Skipped(row, reason(text, parts[part])) for row, text, part in rows]
+
+
+def _nothing_usable(parts: list[Rows], skipped: list[Skipped]) -> FenleiError:
+    names = ", ".join(part.table.name for part in parts[:5])
+    reasons = Counter(entry.reason for entry in skipped)
+    why = "; ".join(f"{count:,} skipped ({reason})" for reason, count in reasons.items())
+    advice = " Check that --text and --label name the right columns." if "(blank" in why else ""
+    return FenleiError(f"There are no usable rows in {names}: {why or 'all are blank'}.{advice}")
+
+
+def _refuse_identifiers(frame: pl.DataFrame, meanings: Meanings, data: Dataset) -> None:
+    if "weight" not in frame:  # A few checked rows may well all differ.
+        classes = len(label_rules.classes_of(meanings))
+        label_rules.refuse_identifiers(", ".join(data.label_columns), classes, len(frame))
+
+
+def _only_chosen(
+    frame: pl.DataFrame, meanings: Meanings, options: ReadOptions, must_exist: bool, data: Dataset
+) -> pl.DataFrame:
+    classes = label_rules.classes_of(meanings)
+    chosen = label_rules.chosen_classes(options.classes or (), classes, must_exist)
+    for cell, found in meanings.items():
+        meanings[cell] = [label for label in found or [] if label in chosen] or None
+    kept = frame.filter(pl.col("label").is_in([cell for cell in meanings if meanings[cell]]))
+    if kept.is_empty():
+        raise FenleiError("No row has one of the classes in --classes. Check their spelling.")
+    data.notes.append(f"--classes leaves out {len(frame) - len(kept):,} rows of other classes.")
+    return kept
+
+
+def _labels(cells: pl.Series, meanings: Meanings, multilabel: bool) -> list[Any]:
+    """Rows share one string for each class, which saves time and memory."""
+    values = np.empty(len(meanings), object)
+    for index, found in enumerate(meanings.values()):
+        values[index] = found if multilabel else found and found[0]
+    labels = values[cells.cast(pl.Enum(list(meanings))).to_physical().to_numpy()].tolist()
+    return [list(found) for found in labels] if multilabel else labels
+
+
+def _groups(frame: pl.DataFrame) -> list[str]:
+    """A row with a blank group is a group by itself."""
+    alone = pl.format("(row {})", pl.col("row"))
+    return frame.select(pl.coalesce("group", alone)).to_series().to_list()
+
+
+def _distinct(items: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(items))

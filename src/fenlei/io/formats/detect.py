@@ -1,0 +1,145 @@
+"""From a file to its tables. The content decides the format, since extensions often mislead."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from fenlei.data.options import ReadOptions, listed
+from fenlei.errors import FenleiError
+from fenlei.io import limits
+from fenlei.io.decode import Decoded
+from fenlei.io.formats.delimited import read_delimited
+from fenlei.io.formats.frames import read_parquet
+from fenlei.io.formats.json_files import is_json_lines, read_json, read_json_lines
+from fenlei.io.formats.layout import find_layout
+from fenlei.io.formats.lines import is_fasttext, read_fasttext, read_pattern, read_plain
+from fenlei.io.sources import byte_blocks, display_name, extension
+from fenlei.io.table import Table, is_unnamed
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SAMPLE_BYTES = 2**16
+_SAMPLE_ROWS = 20
+_starts_as_json = re.compile(rb'\s*(?:\[\s*[{"\]]|\[\s*\[\s*"|\{\s*")').match
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller knows that helps to tell a table from plain text, and to find its header."""
+
+    options: ReadOptions
+    needs_labels: bool = False
+    trained_columns: Sequence[str] = ()
+
+    @property
+    def named_columns(self) -> list[str]:
+        return [
+            *listed(self.options.text),
+            *listed(self.options.label),
+            *listed(self.options.group),
+        ]
+
+    @property
+    def wanted(self) -> list[str]:
+        return [
+            name for name in (*self.named_columns, *self.trained_columns) if not is_unnamed(name)
+        ]
+
+
+def file_tables(path: str, request: Request) -> Iterator[Table]:
+    """At least one table, which may have no rows."""
+    name = display_name(path)
+    raw = byte_blocks(path)
+    start = next(raw, b"")
+    blocks = chain([start], raw)
+    if start.startswith(_WORKBOOKS):
+        from fenlei.io.formats.sheets import read_workbook
+
+        tables = iter(
+            read_workbook(name, _whole(name, blocks), request.options.sheet, request.wanted)
+        )
+    elif start.startswith(b"PAR1") and b"\0" in start:
+        on_disk = Path(path).is_file() and not path.lower().endswith(".gz")
+        tables = read_parquet(name, str(Path(path).absolute()) if on_disk else _whole(name, blocks))
+    else:
+        tables = _text_tables(name, extension(path), blocks, request)
+    first = next(tables, None)
+    if first is None:
+        raise FenleiError(f"{name} is empty. Give a file with one text in each row.")
+    yield first
+    yield from tables
+
+
+def _text_tables(name: str, kind: str, raw: Iterator[bytes], request: Request) -> Iterator[Table]:
+    options, start = request.options, next(raw)
+    decoded = Decoded(name, chain([start], raw), options.encoding)
+    if kind == "json" and not options.pattern:
+        decoded.longest_line = limits.MAX_UNPACKED_BYTES  # An array is often one line.
+    blocks = iter(decoded)
+    first = next(blocks, b"")
+    if not first:
+        return
+    for table in _parse(name, kind, first, blocks, request):
+        table.encodings = [decoded.encoding]
+        yield table
+
+
+def _parse(
+    name: str, kind: str, first: bytes, rest: Iterator[bytes], request: Request
+) -> Iterator[Table]:
+    # The last line of a file arrives by itself if it has no line end.
+    first += next(rest, b"") if len(first) < _SAMPLE_BYTES else b""
+    blocks, sample = chain([first], rest), _sample(first)
+    if request.options.pattern:
+        return read_pattern(name, blocks, request.options.pattern)
+    if is_json_lines(sample, kind):
+        return read_json_lines(name, blocks)
+    if kind in ("json", "jsonl", "ndjson") or (
+        _starts_as_json(first) and _ends_as_json(sample, first)
+    ):
+        return read_json(name, _whole(name, blocks).decode())
+    if is_fasttext(sample):
+        return read_fasttext(name, blocks)
+    if kind in ("xls", "xlsx") and sample.lstrip().startswith("<"):
+        raise FenleiError(
+            f"{name} is a web page or XML under a workbook's name. Open it and save it as xlsx."
+        )
+    expect_table = request.needs_labels or bool(request.named_columns)
+    layout = find_layout(sample, kind, request.wanted, expect_table)
+    if layout is None:
+        return read_plain(name, blocks)
+    skipped = len(sample[: layout.start].encode())
+    return read_delimited(name, chain([first[skipped:]], rest), layout)
+
+
+def _sample(block: bytes) -> str:
+    """The first rows. It does not end inside a quoted cell, unless one seems never to close."""
+    size = quotes = 0
+    row_ends = []
+    for line in io.BytesIO(block):
+        size, quotes = size + len(line), quotes + line.count(b'"')
+        if quotes % 2 == 0:
+            row_ends.append(size)
+        if size > _SAMPLE_BYTES * (1 if len(row_ends) > _SAMPLE_ROWS else 8):
+            return block[: row_ends[-1] if len(row_ends) > 2 else size].decode()
+    return block.decode()
+
+
+def _ends_as_json(sample: str, block: bytes) -> bool:
+    """Tells a JSON document from texts of which the first merely starts like one."""
+    return len(sample.encode()) < len(block) or sample.rstrip().endswith(("]", "}"))
+
+
+def _whole(name: str, blocks: Iterator[bytes]) -> bytes:
+    parts, size = [], 0
+    for block in blocks:
+        parts.append(block)
+        size += len(block)
+        if size > limits.MAX_UNPACKED_BYTES:
+            raise FenleiError(
+                f"{name} is larger than {limits.MAX_UNPACKED_BYTES / 2**30:g} GB, the limit for a "
+                "format that is read whole. Save it as CSV or JSON Lines."
+            )
+    return b"".join(parts)

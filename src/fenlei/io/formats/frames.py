@@ -1,0 +1,58 @@
+"""Reading what is already in columns: Parquet files, and pandas and Polars frames."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from fenlei.errors import FenleiError
+from fenlei.io.table import Table, column_names, numbered, typed_column
+
+_FRAME = "the data frame"
+_PARQUET_ROWS = 250_000
+
+
+def is_frame(source: object) -> bool:
+    return isinstance(source, pl.DataFrame | pl.LazyFrame) or (
+        hasattr(source, "isna") and hasattr(source, "columns")
+    )
+
+
+def read_frame(frame: Any) -> Table:
+    """Rows count from 1."""
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        columns = frame.lazy().collect()
+    else:
+        # By way of Python values, because Polars would need pyarrow to convert strings.
+        heads = [None if isinstance(name, int) else name for name in frame.columns]
+        columns = pl.DataFrame(
+            [
+                typed_column(name, _values(column))
+                for name, (_, column) in zip(column_names(heads), frame.items(), strict=True)
+            ]
+        )
+    return Table(_FRAME, columns, numbered(len(columns)))
+
+
+def read_parquet(name: str, source: str | bytes) -> Iterator[Table]:
+    """Slices are read one at a time: a streaming query reads ahead without bound."""
+    try:
+        scan = pl.scan_parquet(
+            io.BytesIO(source) if isinstance(source, bytes) else source,
+            glob=False,
+            hive_partitioning=False,
+        )
+        total = scan.select(pl.len()).collect().item()
+        for start in range(0, total or 1, _PARQUET_ROWS):
+            frame = scan.slice(start, _PARQUET_ROWS).collect()
+            yield Table(name, frame, numbered(len(frame), start + 1))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise FenleiError(f"{name} is a damaged or cut-off Parquet file. Copy it again.") from error
+
+
+def _values(column: Any) -> list[Any]:
+    return [
+        None if missing else value.tolist() if hasattr(value, "tolist") else value
+        for value, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
+    ]

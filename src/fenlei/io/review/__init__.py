@@ -1,0 +1,1 @@
+"""The review sheet: fenlei's own columns, and the corrections that come back in them."""

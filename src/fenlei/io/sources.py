@@ -1,0 +1,79 @@
+"""Opening files, gzipped files and standard input as blocks of bytes."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from fenlei.errors import FenleiError
+from fenlei.io import limits
+
+STANDARD_INPUT = "-"
+BLOCK_BYTES = 4 * 2**20
+_GZIP = b"\x1f\x8b"
+_BEST_GZIP_RATIO = 1032
+
+
+def display_name(path: str) -> str:
+    return "standard input" if path == STANDARD_INPUT else path
+
+
+def extension(path: str | Path) -> str:
+    """The extension in lower case, without its dot and without a final `.gz`."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix.removeprefix(".")
+
+
+def byte_blocks(path: str) -> Iterator[bytes]:
+    """The unpacked bytes, in blocks whose size depends on the content alone."""
+    with (
+        _explained(display_name(path)),
+        nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else Path(path).open("rb") as file,
+    ):
+        start = file.read(len(_GZIP))
+        whole = io.BufferedReader(_Rewound(start, file))
+        stream = gzip.GzipFile(fileobj=whole) if start == _GZIP else whole
+        yield from iter(partial(stream.read, BLOCK_BYTES), b"")
+
+
+def refuse_oversized_gzip(path: str) -> None:
+    """Unpacking alone is quick, so the size is known before anything fills the memory."""
+    with _explained(path):
+        packed = Path(path).stat().st_size if Path(path).is_file() else 0
+        if packed * _BEST_GZIP_RATIO <= limits.unpacked_limit(packed):
+            return
+        with Path(path).open("rb") as file:
+            if file.read(len(_GZIP)) != _GZIP:
+                return
+    for size in accumulate(map(len, byte_blocks(path))):
+        limits.check_unpacked_size(path, size, packed)
+
+
+class _Rewound(io.RawIOBase):
+    """A stream with its first bytes put back, since a pipe cannot seek."""
+
+    def __init__(self, start: bytes, rest: Any) -> None:
+        self._start, self._rest = io.BytesIO(start), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._start.readinto(buffer) or int(self._rest.readinto(buffer))
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise FenleiError(f"{name} does not exist. Check the name and the folder.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise FenleiError(f"{name} is a damaged or cut-off gzip file. Copy it again.") from error
+    except OSError as error:
+        raise FenleiError(f"Cannot read {name}: {error.strerror or error}.") from error

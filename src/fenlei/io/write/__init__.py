@@ -1,0 +1,1 @@
+"""Writing tables, and a workbook's labelled copy."""

@@ -1,0 +1,174 @@
+"""Writing a run of frames as one file, in the format that its extension names."""
+
+import gzip
+import io
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, cast
+
+import polars as pl
+
+from fenlei.errors import FenleiError
+from fenlei.io.sources import extension
+from fenlei.io.table import as_text, conformed, shared_schema
+from fenlei.io.write.formulas import made_inert
+from fenlei.runtime.files import replacing
+
+Output = str | os.PathLike[str] | IO[bytes]
+
+FORMATS = ("xlsx", "csv", "tsv", "jsonl", "parquet")
+_OTHER_NAMES = {"ndjson": "jsonl", "txt": "fasttext", "ft": "fasttext"}
+_BINARY = ("xlsx", "parquet")
+
+
+@dataclass
+class Batch:
+    frame: pl.DataFrame
+    # The same rows as finished JSON, where the input was JSON.
+    json_lines: list[str] | None = None
+
+
+def check_format(path: Output, format: str | None = None, allowed: Sequence[str] = FORMATS) -> str:
+    """The format to write: `format` if given, else the one that the extension names."""
+    is_path = isinstance(path, str | os.PathLike)
+    name = (format or (extension(str(path)) if is_path else "csv")).lower()
+    name = _OTHER_NAMES.get(name, name)
+    if name not in allowed or (_is_gzip(path) and name in _BINARY):
+        endings = ", ".join(".txt (fastText)" if n == "fasttext" else f".{n}" for n in allowed)
+        raise FenleiError(f"Cannot write {format or path}: unknown format. Use one of: {endings}.")
+    return name
+
+
+def write_table(
+    frame: pl.DataFrame,
+    path: Output,
+    choices: Sequence[str] | None = None,
+    *,
+    format: str | None = None,
+) -> None:
+    """In xlsx, `choices` become a drop-down on the `corrected` column."""
+    write_batches([Batch(frame)], path, check_format(path, format), choices)
+
+
+def write_batches(
+    batches: Iterable[Batch], output: Output, format: str, choices: Sequence[str] | None = None
+) -> None:
+    is_file = isinstance(output, str | os.PathLike)
+    frames = (batch.frame for batch in batches)
+    with opened(output) as file:
+        if format == "xlsx":
+            from fenlei.io.write.xlsx_new import write_workbook
+
+            write_workbook(list(frames), file, choices)
+        elif format == "parquet":
+            _write_parquet(frames, file, Path(str(output)).parent if is_file else None)
+        elif format == "jsonl":
+            _write_json_lines(batches, file)
+        else:
+            # Excel reads a file as UTF-8 only if it has the mark; programs in a pipe want none.
+            _write_delimited(frames, file, "," if format == "csv" else "\t", mark=is_file)
+
+
+@contextmanager
+def opened(output: Output) -> Iterator[IO[bytes]]:
+    """A stream as it is, or a file that appears only once it is whole."""
+    if not isinstance(output, str | os.PathLike):
+        yield output
+        output.flush()
+        return
+    with replacing(output) as temporary, temporary.open("wb") as file:
+        if _is_gzip(output):
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                yield cast(IO[bytes], packed)
+        else:
+            yield file
+
+
+def json_rows(frame: pl.DataFrame) -> list[str]:
+    return _json_bytes(frame).decode().split("\n")[:-1]
+
+
+def _is_gzip(output: Output) -> bool:
+    return isinstance(output, str | os.PathLike) and str(output).lower().endswith(".gz")
+
+
+def _write_delimited(
+    frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str, mark: bool
+) -> None:
+    columns: list[str] = []
+    for frame in frames:
+        chunk = io.BytesIO()
+        if not columns:
+            columns = frame.columns
+            header = made_inert(pl.DataFrame([columns], orient="row"))
+            header.write_csv(chunk, separator=separator, include_header=False, include_bom=mark)
+        if late := [name for name in frame.columns if name not in columns]:
+            raise FenleiError(
+                f"The column {late[0]} appears only late in the input, after the header was "
+                "written. Choose the columns with --keep, or write .jsonl, .parquet or .xlsx."
+            )
+        cells = [
+            _as_cells(frame[name]) if name in frame else pl.lit(None).alias(name)
+            for name in columns
+        ]
+        made_inert(frame.select(cells)).write_csv(chunk, separator=separator, include_header=False)
+        file.write(chunk.getbuffer())
+        file.flush()
+
+
+def _as_cells(column: pl.Series) -> pl.Series:
+    if column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Boolean):
+        return column
+    if column.dtype == pl.Datetime(time_zone=None):
+        return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+    return as_text(column)
+
+
+def _write_json_lines(batches: Iterable[Batch], file: IO[bytes]) -> None:
+    for batch in batches:
+        if batch.json_lines is None:
+            file.write(_json_bytes(batch.frame))
+        else:
+            # Half a surrogate pair goes back to the escape that it came from.
+            file.write("\n".join([*batch.json_lines, ""]).encode(errors="backslashreplace"))
+        file.flush()
+
+
+def _json_bytes(frame: pl.DataFrame) -> bytes:
+    if any(name in str(dtype) for dtype in frame.dtypes for name in ("Binary", "Object")):
+        rows = (json.dumps(row, ensure_ascii=False, default=str) for row in frame.to_dicts())
+        return "".join(f"{row}\n" for row in rows).encode()
+    chunk = io.BytesIO()
+    frame.write_ndjson(chunk)
+    return chunk.getvalue()
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes], beside: Path | None) -> None:
+    """Polars cannot append, so the batches wait on disk until their common types are known."""
+    with TemporaryDirectory(prefix=".fenlei-", dir=beside) as folder:
+        parts: dict[Path, pl.Schema] = {}
+        for number, frame in enumerate(frames):
+            part = Path(folder).absolute() / f"{number}.parquet"
+            with _as_os_error():
+                frame.write_parquet(part, compression="lz4")
+            parts[part] = frame.schema
+        schema = shared_schema(parts.values())
+        with _as_os_error():
+            for part, own in parts.items():
+                if list(own.items()) != list(schema.items()):
+                    conformed(pl.read_parquet(part.read_bytes()), schema).write_parquet(part)
+            pl.scan_parquet(list(parts), glob=False, hive_partitioning=False).sink_parquet(file)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Polars reports a full disk as an error of its own."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise OSError(str(error)) from error

@@ -1,0 +1,1 @@
+"""The one catalogue of all that a user can read."""

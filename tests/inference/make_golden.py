@@ -1,0 +1,55 @@
+"""Write golden files for a new format version. Those of a released version are never rewritten."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+import samples
+from tiny_encoder import build_tiny_encoder
+
+import fenlei
+from fenlei.inference.model_file import FORMAT_VERSION
+from fenlei.models.blend import Blend
+
+TEXTS = ["今天足球比赛", "听说ＡＢＣ股票\n上涨", "我们一起火锅", "大家可能", "hello", ""]
+RECIPES = {
+    "linear": {"tokens": "both", "lead": 4, "stopwords": ["我们"], "dictionary": ["足球比赛"]},
+    "bayes": {"weighting": "counts"},
+    "knn": {"pca": 4},
+    "forest": {"trees": 5},
+    "fasttext": {"loss": "hs", "dim": 8, "subwords": "2-3"},
+    "mlp": {"layers": "8-8"},
+    "textcnn": {"dim": 8, "filters": 4},
+    "textrnn": {"dim": 8, "hidden": 4},
+    "textrcnn": {"dim": 8, "hidden": 4},
+    "dpcnn": {"dim": 8, "filters": 4},
+}
+
+
+def write(name, classifier):
+    path = Path(__file__).parent / "golden" / f"v{FORMAT_VERSION}-{name}.fenlei"
+    if not path.exists():
+        classifier.save(path)
+        rows = [{"text": t, **r} for t, r in zip(TEXTS, classifier.classify(TEXTS), strict=True)]
+        path.with_suffix(".json").write_text(json.dumps(rows, ensure_ascii=False), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        han = "".join(sorted(set("".join(samples.unrelated(100)))))
+        tiny = {"encoder": str(build_tiny_encoder(Path(folder), han))}
+        fitted = {
+            name: fenlei.Classifier(name, settings).fit(*samples.noisy(60, wrong=0.2))
+            for name, settings in (RECIPES | {"embedding": tiny, "bert": tiny}).items()
+        }
+    for name, classifier in fitted.items():
+        write(name, classifier)
+    members = [fitted[name].predictor.model for name in ("bayes", "forest")]
+    state = fitted["bayes"].state()
+    state["model"] = {"name": "blend", **Blend(members, np.array([0.1, 1]), np.ones(3)).state()}
+    write("blend", fenlei.Classifier.restore(state))

@@ -1,0 +1,124 @@
+import errno
+import json
+import os
+import pickle
+import random
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+import samples
+from safetensors import safe_open
+from safetensors.numpy import save_file
+
+import fenlei
+from fenlei.inference import model_file as file
+
+GOLDEN = Path(__file__).parent / "golden"
+
+
+@pytest.mark.parametrize("path", sorted(GOLDEN.glob("*.fenlei")), ids=lambda path: path.stem)
+def test_released_files_give_the_answers_that_they_gave(path):
+    expected = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+    records = fenlei.load(path).classify([row["text"] for row in expected])
+    for record, row in zip(records, expected, strict=True):
+        assert (record["predicted"], record["reason"]) == (row["predicted"], row["reason"])
+        assert record["confidence"] == pytest.approx(row["confidence"], abs=1e-4)
+
+
+def test_the_current_format_has_golden_files():
+    assert list(GOLDEN.glob(f"v{file.FORMAT_VERSION}-*.fenlei"))
+
+
+def test_a_file_is_arrays_and_one_key_of_sorted_json_without_texts(tickets_model):
+    with safe_open(tickets_model, "numpy") as opened:
+        (header,) = map(json.loads, opened.metadata().values())
+    assert list(header) == ["checksum", "content", "format"]
+    assert "fenlei." not in json.dumps(header)
+    for encoding in ("utf-8", "utf-32-le", "unicode_escape"):
+        assert "快递".encode(encoding) not in tickets_model.read_bytes()
+
+
+def test_arrays_that_are_not_contiguous_come_back_unscrambled(tmp_path):
+    turned = np.arange(6.0).reshape(2, 3).T
+    file.write(tmp_path / "m", {"a": [turned, np.zeros((0, 2))]})
+    back, empty = file.read(tmp_path / "m", lambda state: state["a"])
+    np.testing.assert_array_equal(back, turned)
+    assert empty.shape == (0, 2)
+
+
+def test_cut_and_altered_files_are_refused(tickets_model, tmp_path):
+    whole, rng = tickets_model.read_bytes(), random.Random(0)
+    cut = [whole[:size] for size in (0, 5, 100, len(whole) // 2, len(whole) - 1)]
+    places = [*rng.sample(range(1500), 60), *rng.sample(range(len(whole)), 60)]
+    flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in places]
+    for damaged in cut + flipped:
+        (tmp_path / "m").write_bytes(damaged)
+        with pytest.raises(fenlei.FenleiError, match=r"damaged|not a fenlei model"):
+            fenlei.load(tmp_path / "m")
+
+
+def test_foreign_missing_and_newer_files_are_refused(tmp_path):
+    (tmp_path / "pickle").write_bytes(pickle.dumps({"a": 1}))
+    save_file({"a": np.zeros(1)}, tmp_path / "other")
+    save_file({"a": np.zeros(1)}, tmp_path / "newer", {"fenlei": '{"format": 2}'})
+    causes = {
+        "pickle": "not a fenlei",
+        "other": "not a fenlei",
+        "newer": "Upgrade",
+        "x": "no model",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(fenlei.FenleiError, match=cause):
+            fenlei.load(tmp_path / name)
+
+
+def places_in(value):
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    for key, item in list(items):
+        yield value, key
+        if isinstance(item, dict | list):
+            yield from places_in(item)
+
+
+def forgeries(value):
+    if not isinstance(value, np.ndarray):
+        return [None, -1, 10**12, "x", []]
+    extremes = (
+        (np.iinfo(value.dtype).min, np.iinfo(value.dtype).max)
+        if value.dtype.kind in "iu"
+        else (np.nan,)
+    )
+    filled = [np.full_like(value, number) for number in (0, *extremes)]
+    return [value[:-1], value[None], value.astype(np.float16), None, *filled]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ["linear", "knn", "forest", "fasttext", "blend"])
+def test_a_forged_file_with_a_right_checksum_is_refused_or_harmless(name, tmp_path):
+    state = file.read(GOLDEN / f"v1-{name}.fenlei", lambda state: state)
+    refused = 0
+    for holder, key in places_in(state):
+        genuine = holder[key]
+        for holder[key] in forgeries(genuine):
+            (tmp_path / "m").write_bytes(file.to_bytes(state))
+            refused += 1
+            with suppress(fenlei.FenleiError):
+                assert len(fenlei.load(tmp_path / "m").classify(["足球比赛今天", "股票"])) == 2
+                refused -= 1
+        holder[key] = genuine
+    assert refused > 100
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
+def test_a_failed_save_leaves_the_earlier_model_whole(failure, tmp_path, monkeypatch):
+    def fail(descriptor):
+        raise failure
+
+    (tmp_path / "m.fenlei").write_bytes(b"earlier")
+    classifier = fenlei.Classifier("bayes").fit(*samples.separable())
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises((KeyboardInterrupt, fenlei.FenleiError)):
+        classifier.save(tmp_path / "m.fenlei")
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"m.fenlei": b"earlier"}
