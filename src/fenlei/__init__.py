@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from fenlei.classifier import Classifier as Classifier
     from fenlei.classifier import load as load
     from fenlei.data.dataset import Dataset as Dataset
-    from fenlei.errors import FenleiError as FenleiError
     from fenlei.io.read import read as read
+    from fenlei.messages.message import FenleiError as FenleiError
     from fenlei.runtime.threads import set_threads as set_threads
     from fenlei.workflows.audit import audit as audit
     from fenlei.workflows.compare import compare as compare
@@ -21,7 +21,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Classifier": "classifier",
     "Dataset": "data.dataset",
-    "FenleiError": "errors",
+    "FenleiError": "messages.message",
     "audit": "workflows.audit",
     "compare": "workflows.compare",
     "evaluate": "workflows.evaluate",

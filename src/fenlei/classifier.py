@@ -9,11 +9,12 @@ import numpy as np
 
 from fenlei.data.examples import Examples, gather_examples
 from fenlei.data.values import as_list, as_texts
-from fenlei.errors import FenleiError, unknown
 from fenlei.features.familiarity import Familiarity
 from fenlei.inference import model_file
 from fenlei.inference.explain import Phrase
 from fenlei.inference.predictor import REASONS, About, Answers, Predictor
+from fenlei.messages import usage_errors
+from fenlei.messages.usage_errors import unknown
 from fenlei.models.blend import members_of
 from fenlei.runtime.checks import State
 
@@ -182,7 +183,7 @@ class Classifier:
         try:
             return self.predictor_
         except AttributeError:
-            raise FenleiError("This classifier is not fitted yet. Call fit first.") from None
+            raise usage_errors.NOT_FITTED() from None
 
     def state(self) -> State:
         # These name things on the training machine, and the file holds all it needs of them.

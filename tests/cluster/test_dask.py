@@ -13,7 +13,7 @@ import pytest
 from distributed import Client
 from samples import TICKETS
 
-from fenlei.errors import FenleiError
+from fenlei import FenleiError
 from fenlei.models.settings import show_value
 from fenlei.workflows.cluster import connect, local_cluster
 

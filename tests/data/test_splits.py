@@ -6,9 +6,9 @@ import samples
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fenlei import FenleiError
 from fenlei.data.examples import gather_examples
 from fenlei.data.splits import Splitting
-from fenlei.errors import FenleiError
 
 splittings = st.sampled_from([Splitting(2), Splitting(5), Splitting(holdout=0.3)])
 rows = st.lists(st.tuples(st.integers(0, 39), st.integers(0, 2), st.integers(0, 60)), max_size=60)

@@ -4,8 +4,8 @@ from tiny_encoder import build_tiny_encoder
 
 import fenlei
 from fenlei.data.examples import gather_examples
-from fenlei.errors import has_extra
 from fenlei.models.registry import model_type
+from fenlei.runtime.extras import has_extra
 
 collect_ignore_glob = [] if has_extra("neural") else ["test_*.py"]
 

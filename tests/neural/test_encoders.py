@@ -13,8 +13,8 @@ import transformers
 from samples import separable
 
 import fenlei
+from fenlei import FenleiError
 from fenlei.data.examples import gather_examples
-from fenlei.errors import FenleiError
 from fenlei.models.neural import embedding, pretrained
 from fenlei.models.neural.encoder import Encoder
 from fenlei.text.texts import Texts

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from samples import FILLER, TOPICS, multilabel, separable
 
+from fenlei import FenleiError
 from fenlei.data.examples import gather_examples
-from fenlei.errors import FenleiError
 from fenlei.text.texts import Texts
 
 SMALL = {"dim": 16, "epochs": 12, "lr": 0.02}

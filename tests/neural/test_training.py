@@ -7,8 +7,8 @@ import pytest
 import torch
 from samples import noisy, separable, unrelated
 
+from fenlei import FenleiError
 from fenlei.data.examples import gather_examples
-from fenlei.errors import FenleiError
 from fenlei.features.sequences import Sequences
 from fenlei.models.neural import batches, devices, network
 from fenlei.models.neural.windows import Windows

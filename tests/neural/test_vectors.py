@@ -7,8 +7,8 @@ import pytest
 from samples import separable
 
 import fenlei
+from fenlei import FenleiError
 from fenlei.data.examples import gather_examples
-from fenlei.errors import FenleiError
 from fenlei.features.sequences import UNKNOWN, Lexicon
 from fenlei.models.neural.tokens import TokenNetworkSettings
 from fenlei.models.neural.vectors import read_vectors

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from samples import TICKETS, separable
 
-from fenlei.errors import FenleiError
+from fenlei import FenleiError
 from fenlei.workflows.commands import Command, without_folders
 
 QUICK = ("--model", "bayes", "--holdout", "0.3")

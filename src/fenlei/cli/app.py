@@ -10,7 +10,7 @@ from fenlei import __version__
 from fenlei.cli import audit, compare, convert, evaluate, inspect, models, predict, serve, train
 from fenlei.cli.console import say, show_progress
 from fenlei.cli.options import with_shared_options
-from fenlei.errors import FenleiError
+from fenlei.messages.message import FenleiError
 from fenlei.runtime.progress import shown_by
 
 app = typer.Typer(

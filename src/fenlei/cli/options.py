@@ -13,7 +13,8 @@ from fenlei.cli.reporting import report_options
 from fenlei.cli.summaries import say_what_was_read
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
-from fenlei.errors import FenleiError, require_extra
+from fenlei.messages import usage_errors
+from fenlei.runtime.extras import require_extra
 from fenlei.runtime.files import check_output, free_name
 from fenlei.runtime.threads import set_threads
 
@@ -113,7 +114,7 @@ def parse_pairs(pairs: Sequence[str] | None, option: str = "--set") -> dict[str,
     for pair in pairs or ():
         key, equals, value = pair.partition("=")
         if not equals:
-            raise FenleiError(f"{option} takes KEY=VALUE, such as ngrams=1-3, not {pair!r}.")
+            raise usage_errors.NOT_A_PAIR(option=option, pair=pair)
         parsed[key.strip().replace("-", "_")] = value.strip()
     return parsed
 

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from fenlei.cli import options
 from fenlei.cli.console import say, say_notes, show_json
 from fenlei.data.options import ReadOptions
-from fenlei.errors import FenleiError
+from fenlei.messages import cluster_errors
 from fenlei.messages.notes import some
 from fenlei.runtime.files import check_output
 
@@ -66,7 +66,7 @@ def predict(
         output = None
     asked = Asked(target_accuracy, top, explain, keep or (), reading)
     if cluster is not None and device:
-        raise FenleiError("Each worker chooses its own device. With --cluster, drop --device.")
+        raise cluster_errors.DEVICE_WITH_CLUSTER()
     if output and Path(data).is_dir() and (output.is_dir() or not output.suffix):
         from fenlei.workflows.predict_folder import label_folder
 
@@ -81,10 +81,7 @@ def predict(
         )
         return
     if cluster is not None:
-        raise FenleiError(
-            "A cluster labels a folder of tables, one table a task. Give a folder as DATA, and "
-            "as -o a folder that exists or a name with no extension."
-        )
+        raise cluster_errors.NEEDS_A_FOLDER()
     if output:
         check_format(output, format)
         check_output(output, options.input_paths(reading, model, data), force)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from fenlei.cli.console import say
-from fenlei.errors import FenleiError
+from fenlei.messages import usage_errors, write_errors
 from fenlei.report.outputs import is_export, is_report
 from fenlei.report.wording import check_language
 from fenlei.runtime.files import check_output, free_name
@@ -48,7 +48,7 @@ class Reporting:
             path = default if force and is_report(default) else free_name(default)
         outputs = [each.resolve() for each in (model, path, self.charts) if each]
         if len(set(outputs)) < len(outputs):
-            raise FenleiError("The model, the report and the charts each need a name of their own.")
+            raise write_errors.SHARED_NAME()
         if self.charts:
             _check_folder(self.charts, inputs, force)
         return replace(self, path=path and check_output(path, inputs, force))
@@ -89,7 +89,7 @@ def report_options(
     ] = None,
 ) -> Reporting:
     if report and no_report:
-        raise FenleiError("Give either --report or --no-report, not both.")
+        raise usage_errors.REPORT_AND_NO_REPORT()
     return Reporting(report, no_report, check_language(lang), quote, charts)
 
 
@@ -97,7 +97,7 @@ def _check_folder(folder: Path, inputs: Sequence[str | Path], force: bool) -> No
     if not folder.exists():
         check_output(folder, inputs, force)
     elif not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise FenleiError(f"{folder} is not a folder that can be written. Give --charts another.")
+        raise write_errors.CHARTS_FOLDER(folder=folder)
     else:
         for older in filter(is_export, sorted(folder.iterdir())):
             check_output(older, inputs, force)

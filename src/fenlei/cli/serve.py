@@ -6,7 +6,7 @@ from typer import Option
 
 from fenlei.cli import options
 from fenlei.cli.console import say
-from fenlei.errors import require_extra
+from fenlei.runtime.extras import require_extra
 
 
 def serve(

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from fenlei.data.copies import number_values, split_groups, text_hashes
-from fenlei.errors import FenleiError
+from fenlei.messages import usage_errors
+from fenlei.messages.message import FenleiError
 from fenlei.text.texts import Texts
 
 
@@ -114,10 +115,7 @@ def _sorted_classes(labels: set[Any]) -> list[Any]:
     classes = [label.item() if isinstance(label, np.generic) else label for label in labels]
     for label in classes:
         if not isinstance(label, str | int | float) or label != label or label == "":
-            raise FenleiError(
-                f"{label!r} cannot be a label. Give every text a string or a number as its label, "
-                "or leave the row out."
-            )
+            raise usage_errors.BAD_LABEL(label=label)
     return sorted(classes, key=lambda label: (isinstance(label, str), label))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.errors import FenleiError
+from fenlei.messages import usage_errors
 from fenlei.runtime.kernels import kernel
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -21,11 +21,11 @@ class Splitting:
 
     def __post_init__(self) -> None:
         if self.folds is not None and self.holdout is not None:
-            raise FenleiError("Give either --folds or --holdout, not both.")
+            raise usage_errors.FOLDS_AND_HOLDOUT()
         if self.folds is not None and self.folds < 2:
-            raise FenleiError(f"--folds must be at least 2, not {self.folds}.")
+            raise usage_errors.TOO_FEW_FOLDS(folds=self.folds)
         if self.holdout is not None and not 0 < self.holdout < 1:
-            raise FenleiError(f"--holdout is a share between 0 and 1, not {self.holdout}.")
+            raise usage_errors.BAD_HOLDOUT(holdout=self.holdout)
 
     def __bool__(self) -> bool:
         return self.folds is not None or self.holdout is not None

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.errors import FenleiError
+from fenlei.messages import usage_errors
 
 
 def as_list(values: Any, name: str) -> list[Any]:
     if type(values) is list:
         return values
     if isinstance(values, str | bytes | dict) or not isinstance(values, Iterable):
-        raise FenleiError(f"Give the {name} as a list, even for one: [{str(values)[:20]!r}].")
+        raise usage_errors.NOT_A_LIST(name=name, value=str(values)[:20])
     shape = getattr(values, "shape", ())
     if len(shape) > 1:
         if shape[1:] != (1,):
-            raise FenleiError(f"Give the {name} as one column, not a table of shape {shape}.")
+            raise usage_errors.NOT_ONE_COLUMN(name=name, shape=shape)
         return np.asarray(values)[:, 0].tolist()
     for method in ("to_list", "tolist"):
         if hasattr(values, method):
@@ -34,5 +34,5 @@ def _as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, Iterable):
-        raise FenleiError(f"A text must be a string, not {type(value).__name__}.")
+        raise usage_errors.NOT_A_TEXT(kind=type(value).__name__)
     return "" if str(value) in ("None", "nan", "<NA>", "NaT") else str(value)

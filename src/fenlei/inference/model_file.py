@@ -11,7 +11,8 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from fenlei.errors import FenleiError
+from fenlei.messages import model_errors, read_errors
+from fenlei.messages.message import FenleiError
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.files import replacing
 
@@ -38,7 +39,7 @@ def write(path: str | os.PathLike[str], state: State) -> None:
 def read(path: str | os.PathLike[str], restore: Callable[[State], Restored]) -> Restored:
     """`restore` of the file's state. Whatever goes wrong in it means that the file is damaged."""
     if not Path(path).is_file():
-        raise FenleiError(f"There is no model file {path}. Check the path, or run `fenlei train`.")
+        raise model_errors.NO_MODEL_FILE(path=path)
     try:
         with safe_open(path, "numpy") as file:
             header = _header(file.metadata() or {}, path)
@@ -48,12 +49,9 @@ def read(path: str | os.PathLike[str], restore: Callable[[State], Restored]) -> 
     except FenleiError:
         raise
     except OSError as error:
-        raise FenleiError(f"Cannot read {path}: {error}.") from error
+        raise read_errors.CANNOT_READ(name=path, cause=error) from error
     except SafetensorError as error:
-        raise FenleiError(
-            f"{path} is not a fenlei model, or it was cut short or damaged. "
-            "Give the .fenlei file that `fenlei train` wrote, or copy it again."
-        ) from error
+        raise model_errors.CUT_MODEL_FILE(path=path) from error
     except (
         ValueError,
         LookupError,
@@ -62,9 +60,7 @@ def read(path: str | os.PathLike[str], restore: Callable[[State], Restored]) -> 
         RuntimeError,
         OverflowError,
     ) as error:
-        raise FenleiError(
-            f"The model file {path} is damaged or was altered ({error}). Copy or train it again."
-        ) from error
+        raise model_errors.DAMAGED_MODEL_FILE(path=path, cause=error) from error
 
 
 def is_model_file(path: str | os.PathLike[str]) -> bool:
@@ -78,12 +74,11 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
 
 def _header(metadata: dict[str, str], path: str | os.PathLike[str]) -> State:
     if _KEY not in metadata:
-        raise FenleiError(f"{path} is not a fenlei model. Give a file that `fenlei train` wrote.")
+        raise model_errors.FOREIGN_MODEL_FILE(path=path)
     header = json.loads(metadata[_KEY])
     if header["format"] > FORMAT_VERSION:
-        raise FenleiError(
-            f"{path} was saved by a newer fenlei (format {header['format']}; this one reads up to "
-            f"{FORMAT_VERSION}). Upgrade fenlei to open it."
+        raise model_errors.NEWER_MODEL_FILE(
+            path=path, format=header["format"], known=FORMAT_VERSION
         )
     require(header["format"] == FORMAT_VERSION, "unknown format")
     return header

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fenlei.errors import FenleiError
 from fenlei.features.familiarity import Familiarity
 from fenlei.inference.explain import Phrase, explain
+from fenlei.messages import usage_errors
 from fenlei.models.base import Model
 from fenlei.models.blend import is_neural
 from fenlei.models.registry import restore_model, save_model
@@ -75,7 +75,7 @@ class Answers:
     def top(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Each row's likeliest classes (-1 for an empty text) and their probabilities."""
         if count < 1:
-            raise FenleiError(f"--top must be at least 1, not {count}.")
+            raise usage_errors.BAD_TOP(count=count)
         order = np.argsort(-self.probabilities, axis=1, kind="stable")[:, :count]
         shares = np.take_along_axis(self.probabilities, order, axis=1)
         order[self.empty], shares[self.empty] = -1, 0
@@ -101,10 +101,7 @@ class Predictor:
         if asked is None:
             return self.promise.default_target if self.promise else None
         if self.multilabel:
-            raise FenleiError(
-                "A multi-label model has no target accuracy: a row is flagged when it gets no "
-                "label. Leave --target-accuracy out."
-            )
+            raise usage_errors.NO_TARGET_FOR_MULTILABEL()
         return check_target(asked)
 
     def explain(self, text: str, target: int) -> list[Phrase]:

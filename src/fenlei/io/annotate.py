@@ -9,14 +9,24 @@ from itertools import chain
 import polars as pl
 
 from fenlei.data.options import Columns, ReadOptions, listed
-from fenlei.errors import FenleiError
 from fenlei.io.columns.choose import Chooser
 from fenlei.io.columns.extract import checked_text, text_columns
-from fenlei.io.formats.detect import Request
+from fenlei.io.formats.detect import ReadHints
 from fenlei.io.inputs import Source, source_list, tables_of
+from fenlei.io.review.headers import header
 from fenlei.io.review.own_columns import make_room, take_apart
-from fenlei.io.table import Table
-from fenlei.io.write.output import Batch, Output, check_format, json_rows, opened, write_batches
+from fenlei.io.table import Table, is_unnamed
+from fenlei.io.write.output import (
+    SHEET_FORMATS,
+    Batch,
+    Output,
+    check_format,
+    json_rows,
+    opened,
+    with_headers,
+    write_batches,
+)
+from fenlei.messages import read_errors, read_notes
 
 # From texts (None where blank) to a frame of new columns, one row for each text.
 Annotate = Callable[[list[str | None]], pl.DataFrame]
@@ -55,6 +65,7 @@ def annotate_file(
     keep: Columns = None,
     choices: Sequence[str] | None = None,
     format: str | None = None,
+    language: str = "en",
 ) -> Annotated:
     """Write one row for each input row: its own columns (or those in `keep`), then the new ones.
 
@@ -62,19 +73,24 @@ def annotate_file(
     `choices` become a drop-down on the `corrected` column.
     """
     format = check_format(output, format)
-    request = Request(options or ReadOptions(), False, trained_columns)
+    language = language if format in SHEET_FORMATS else "en"
+
+    def added(texts: list[str | None]) -> pl.DataFrame:
+        return with_headers(annotate(texts), format, language)
+
+    hints = ReadHints(options or ReadOptions(), False, trained_columns)
     summary = Annotated()
     sources = source_list(source)
-    tables = chain.from_iterable(tables_of(one, request) for one in sources)
-    pieces: Iterable[_Piece] = _pieces(tables, request, keep, summary)
+    tables = chain.from_iterable(tables_of(one, hints) for one in sources)
+    pieces: Iterable[_Piece] = _pieces(tables, hints, keep, summary)
     if format == "xlsx":
         pieces = _fitting_a_sheet(pieces)
         original = pieces[0].table.xlsx
         if original and all(p.table.xlsx is original and p.table.header_row for p in pieces):
-            _annotate_copy(original, pieces, output, annotate, choices, summary)
+            _annotate_copy(original, pieces, output, added, choices, summary)
             return summary
     batches = (
-        _batch(piece, start, annotate, format == "jsonl", summary)
+        _batch(piece, start, added, format == "jsonl", language, summary)
         for piece in pieces
         for start in range(0, len(piece.table), _BATCH_ROWS)
     )
@@ -83,7 +99,7 @@ def annotate_file(
 
 
 def _pieces(
-    tables: Iterable[Table], request: Request, keep: Columns, summary: Annotated
+    tables: Iterable[Table], hints: ReadHints, keep: Columns, summary: Annotated
 ) -> Iterator[_Piece]:
     name, columns, kept = "", [], None
     empty = ""
@@ -95,7 +111,7 @@ def _pieces(
         own = replace(table, frame=take_apart(table.frame).frame)
         if table.name != name:
             name = table.name
-            columns = text_columns(own, request.options, request.trained_columns)
+            columns = text_columns(own, hints.options, hints.trained_columns)
             kept = _kept(table, keep)
             _extend(summary.text_columns, columns)
         _extend(summary.encodings, table.encodings)
@@ -104,7 +120,7 @@ def _pieces(
         summary.rows += len(table)
         yield _Piece(table, checked_text(own, columns), kept)
     if not summary.rows:
-        raise FenleiError(f"{empty} has no rows of data. Give a file with one text in each row.")
+        raise read_errors.NO_ROWS(name=empty)
 
 
 def _kept(table: Table, keep: Columns) -> list[str] | None:
@@ -114,7 +130,7 @@ def _kept(table: Table, keep: Columns) -> list[str] | None:
         for part in ([name] if name in table.frame else re.split("[,，]", name))
         if part.strip()
     ]
-    return Chooser(table).named(names, "--keep") if listed(keep) else None
+    return Chooser(table).named(names, "keep") if listed(keep) else None
 
 
 def _with_columns(table: Table, names: Sequence[str]) -> Table:
@@ -156,10 +172,13 @@ def _annotate_copy(
 
 
 def _batch(
-    piece: _Piece, start: int, annotate: Annotate, as_json: bool, summary: Annotated
+    piece: _Piece, start: int, annotate: Annotate, as_json: bool, language: str, summary: Annotated
 ) -> Batch:
     added = annotate(piece.texts.slice(start, _BATCH_ROWS).to_list())
     own = piece.own.slice(start, _BATCH_ROWS)
+    if language != "en":  # Where the file has no header, the names of its columns are ours too.
+        fixed = piece.table.fixed_columns
+        own = own.rename(lambda name: header(name, language) if fixed or is_unnamed(name) else name)
     renamed = _renamed(own, added, summary)
     batch = Batch(added.select(*own.rename(renamed), *added.columns))
     if as_json and piece.table.json_lines is not None:
@@ -172,7 +191,7 @@ def _batch(
 
 def _renamed(own: pl.DataFrame, added: pl.DataFrame, summary: Annotated) -> dict[str, str]:
     renamed = make_room(own.columns, added.columns)
-    notes = [f"The input's own column {old} is now called {new}." for old, new in renamed.items()]
+    notes = [read_notes.COLUMN_RENAMED(old=old, new=new) for old, new in renamed.items()]
     _extend(summary.notes, notes)
     return renamed
 

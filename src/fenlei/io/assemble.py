@@ -9,20 +9,19 @@ import polars as pl
 
 from fenlei.data.dataset import Dataset, Skipped
 from fenlei.data.options import ReadOptions
-from fenlei.errors import FenleiError
 from fenlei.io.columns import labels as label_rules
-from fenlei.io.columns.extract import Rows
+from fenlei.io.columns.extract import ExtractedRows
 from fenlei.io.columns.labels import Meanings
 from fenlei.io.review.corrections import (
-    NOT_CORRECTED,
-    UNCHECKED,
     apply_corrections,
     sampling_weights,
 )
+from fenlei.messages import read_errors, read_notes
+from fenlei.messages.message import FenleiError, Message
 
 
 def assemble(
-    parts: list[Rows], options: ReadOptions, labelled: bool | None, for_training: bool
+    parts: list[ExtractedRows], options: ReadOptions, labelled: bool | None, for_training: bool
 ) -> Dataset:
     data = Dataset([], None)
     described = [part for part in parts if not part.sheet.is_audit] or parts
@@ -60,31 +59,26 @@ def assemble(
     return data
 
 
-def _has_labels(parts: list[Rows], required: bool) -> bool:
+def _has_labels(parts: list[ExtractedRows], required: bool) -> bool:
     found = [bool(part.label_columns) or part.frame["corrected"].count() > 0 for part in parts]
     for part, has in zip(parts, found, strict=True):
         if required and not has and not part.sheet.is_prediction:
             if part.table.fixed_columns or part.table.frame.width == 1:
-                raise FenleiError(
-                    f"{part.table.name} has texts but no labels. Give a table with a label column "
-                    "or a folder with a subfolder for each class, or describe the lines with "
-                    r"--pattern, such as --pattern '(?P<label>\S+) (?P<text>.*)'."
-                )
-            raise FenleiError(
-                f"{part.table.name} has no column that looks like a label: an ID or a date is not "
-                f"one. Name it with --label, from: {', '.join(part.sheet.frame.columns)}."
+                raise read_errors.NO_LABELS(name=part.table.name)
+            raise read_errors.NO_LABEL_COLUMN(
+                name=part.table.name, columns=part.sheet.frame.columns
             )
     return required or any(found)
 
 
-def _with_origin(part: Rows, number: int, parts: list[Rows]) -> pl.DataFrame:
+def _with_origin(part: ExtractedRows, number: int, parts: list[ExtractedRows]) -> pl.DataFrame:
     row = pl.col("row")
     if len(parts) > 1 and part.frame["row"].dtype != pl.String:
         row = pl.lit(f"{part.table.name.encode(errors='replace').decode()}:") + row.cast(pl.String)
     return part.frame.with_columns(row=row, part=number, audit=part.sheet.is_audit)
 
 
-def _corrected(frame: pl.DataFrame, parts: list[Rows], data: Dataset) -> pl.DataFrame:
+def _corrected(frame: pl.DataFrame, parts: list[ExtractedRows], data: Dataset) -> pl.DataFrame:
     if any(part.sheet.is_prediction and part.frame["corrected"].count() for part in parts):
         weights, notes = zip(*map(sampling_weights, parts), strict=True)
         frame = frame.with_columns(weight=pl.concat(weights))
@@ -107,28 +101,27 @@ def _meanings(frame: pl.DataFrame, options: ReadOptions, data: Dataset) -> tuple
     data.notes += notes
     older = label_rules.classes_of({cell: meanings[cell] for cell in set(counts) - corrections})
     if older and (new := sorted(label_rules.classes_of(meanings) - older)):
-        data.notes.append(f"These classes occur only in corrections: {', '.join(new)}.")
+        data.notes.append(read_notes.ONLY_IN_CORRECTIONS(classes=new))
     return meanings, multilabel
 
 
-def _skipped(frame: pl.DataFrame, parts: list[Rows]) -> list[Skipped]:
-    def reason(text: str | None, part: Rows) -> str:
-        if text is None:
-            return "blank text"
+def _skipped(frame: pl.DataFrame, parts: list[ExtractedRows]) -> list[Skipped]:
+    def no_label(part: ExtractedRows) -> str:
         if part.sheet.is_audit:
-            return NOT_CORRECTED
-        return UNCHECKED if part.sheet.is_prediction else part.table.no_label_reason
+            return read_notes.NOT_CORRECTED()
+        return read_notes.UNCHECKED() if part.sheet.is_prediction else part.table.no_label_reason
 
+    blank, reasons = read_notes.BLANK_TEXT(), list(map(no_label, parts))
     rows = frame.select("row", "text", "part").iter_rows()
-    return [Skipped(row, reason(text, parts[part])) for row, text, part in rows]
+    return [Skipped(row, blank if text is None else reasons[part]) for row, text, part in rows]
 
 
-def _nothing_usable(parts: list[Rows], skipped: list[Skipped]) -> FenleiError:
-    names = ", ".join(part.table.name for part in parts[:5])
+def _nothing_usable(parts: list[ExtractedRows], skipped: list[Skipped]) -> FenleiError:
     reasons = Counter(entry.reason for entry in skipped)
-    why = "; ".join(f"{count:,} skipped ({reason})" for reason, count in reasons.items())
-    advice = " Check that --text and --label name the right columns." if "(blank" in why else ""
-    return FenleiError(f"There are no usable rows in {names}: {why or 'all are blank'}.{advice}")
+    why = [Message("{rows:,} skipped ({why})", rows=n, why=why) for why, n in reasons.items()]
+    blank = reasons.keys() & {read_notes.BLANK_TEXT, read_notes.BLANK_LABEL}
+    error = read_errors.ONLY_BLANK_ROWS if blank else read_errors.NO_USABLE_ROWS
+    return error(names=[p.table.name for p in parts[:5]], why=why or [Message("all are blank")])
 
 
 def _refuse_identifiers(frame: pl.DataFrame, meanings: Meanings, data: Dataset) -> None:
@@ -146,8 +139,8 @@ def _only_chosen(
         meanings[cell] = [label for label in found or [] if label in chosen] or None
     kept = frame.filter(pl.col("label").is_in([cell for cell in meanings if meanings[cell]]))
     if kept.is_empty():
-        raise FenleiError("No row has one of the classes in --classes. Check their spelling.")
-    data.notes.append(f"--classes leaves out {len(frame) - len(kept):,} rows of other classes.")
+        raise read_errors.NO_CHOSEN_CLASS()
+    data.notes.append(read_notes.CLASSES_LEFT_OUT(rows=len(frame) - len(kept)))
     return kept
 
 

@@ -7,18 +7,23 @@ import polars as pl
 
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
-from fenlei.errors import FenleiError
 from fenlei.io.formats.lines import FASTTEXT_PREFIX
 from fenlei.io.inputs import Source
 from fenlei.io.read import read_with
 from fenlei.io.write.output import FORMATS, Output, check_format, opened, write_table
+from fenlei.messages import read_notes, write_errors
 
 CONVERT_FORMATS = (*FORMATS, "fasttext")
 _has_tag = re.compile(rf"(?<!\S){FASTTEXT_PREFIX}").search
 
 
 def convert(
-    source: Source, output: Output, options: ReadOptions | None = None, *, format: str | None = None
+    source: Source,
+    output: Output,
+    options: ReadOptions | None = None,
+    *,
+    format: str | None = None,
+    language: str = "en",
 ) -> Dataset:
     """Write the columns `text`, `label` and `group`, where they exist. Returns what was read."""
     format = check_format(output, format, CONVERT_FORMATS)
@@ -32,7 +37,7 @@ def convert(
         {name: values for name, values in columns.items() if values is not None},
         schema_overrides={"label": pl.List(pl.String)} if data.multilabel else None,
     )
-    write_table(frame, output, format=format)
+    write_table(frame, output, format=format, language=language)
     return data
 
 
@@ -43,10 +48,7 @@ def _write_fasttext(data: Dataset, file: IO[bytes]) -> None:
     tags = _tags({label for found in labels for label in found}, data.notes)
     for row, text, found in zip(data.rows, data.texts, labels, strict=True):
         if _has_tag(text):
-            raise FenleiError(
-                f"Row {row} has {FASTTEXT_PREFIX} in its text, which fastText's format would "
-                "take for a label. Write .jsonl instead."
-            )
+            raise write_errors.TAG_IN_TEXT(row=row, tag=FASTTEXT_PREFIX)
         line = " ".join([*(tags[label] for label in found), *text.split()])
         file.write(f"{line}\n".encode())
 
@@ -56,10 +58,7 @@ def _tags(labels: set[str], notes: list[str]) -> dict[str, str]:
     names = {label: re.sub(r"[\s,]+", "_", label) for label in sorted(labels)}
     changed = [label for label, name in names.items() if name != label]
     if len(set(names.values())) < len(names):
-        raise FenleiError(
-            "fastText's format takes no space or comma in a label, and without them two labels "
-            f"would be the same (see {', '.join(map(repr, changed[:5]))}). Write .jsonl instead."
-        )
+        raise write_errors.TAGS_COLLIDE(labels=list(map(repr, changed[:5])))
     if changed:
-        notes.append(f"Spaces and commas in labels became _, as in {names[changed[0]]}.")
+        notes.append(read_notes.TAGS_RESPELT(example=names[changed[0]]))
     return {label: FASTTEXT_PREFIX + name for label, name in names.items()}

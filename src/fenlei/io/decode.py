@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from os import PathLike, fspath
 
-from fenlei.errors import FenleiError
 from fenlei.io import limits
 from fenlei.io.sources import byte_blocks, display_name, refuse_oversized_gzip
+from fenlei.messages import read_errors
+from fenlei.messages.message import FenleiError
 
 _WESTERN = "cp1252"
 _CHINESE = ("gb18030", "big5hkscs")
@@ -52,9 +53,8 @@ class Decoded:
             end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
             rest = block[end:]
             if len(rest) > self.longest_line:
-                raise FenleiError(
-                    f"{self._name}, line {self._lines_read + 1}: the line is longer than "
-                    f"{self.longest_line // 2**20} MB, which is the limit. Give one text a line."
+                raise read_errors.LINE_TOO_LONG(
+                    name=self._name, line=self._lines_read + 1, limit=self.longest_line // 2**20
                 )
             if end:
                 yield block[:end]
@@ -81,10 +81,8 @@ class Decoded:
             offset = error.start - (len(error.object) - len(raw))
         good = raw[: max(offset, 0)].decode(self._encoding or "utf-8", "replace")
         line = self._lines_read + good.count("\n") + 1
-        return FenleiError(
-            f"{self._name}, line {line} (byte {self._bytes_read + offset}): this is not "
-            f"{self.encoding} text. If the file is in another encoding, name it with --encoding "
-            "(gb18030 for GBK, big5, cp1252, utf-16). If it is damaged, mend that line."
+        return read_errors.UNDECODABLE(
+            name=self._name, line=line, byte=self._bytes_read + offset, encoding=self.encoding
         )
 
 
@@ -112,9 +110,6 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         "".encode(encoding)  # Refuses codecs that are not for text, such as zip.
         name = codecs.lookup(encoding).name
     except (LookupError, ValueError):
-        raise FenleiError(
-            f"Unknown encoding {encoding!r}. Pass --encoding with a name such as utf-8, gb18030, "
-            "big5, utf-16 or cp1252."
-        ) from None
+        raise read_errors.UNKNOWN_ENCODING(encoding=encoding) from None
     # Files called GB2312 or GBK often hold characters of the superset.
     return codecs.getincrementaldecoder("gb18030" if name in ("gb2312", "gbk") else name)()

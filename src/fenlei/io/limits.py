@@ -1,6 +1,7 @@
 """The largest input that is read. Each limit is far above what real data needs."""
 
-from fenlei.errors import FenleiError
+from fenlei.messages import read_errors
+from fenlei.messages.message import FenleiError
 
 MAX_TEXT_CHARACTERS = 10_000_000
 MAX_LINE_BYTES = 64 * 2**20
@@ -23,18 +24,12 @@ def unpacked_limit(packed: int) -> int:
 
 def check_unpacked_size(name: str, size: int, packed: int) -> None:
     if size > unpacked_limit(packed):
-        raise FenleiError(
-            f"{name} unpacks to more than {unpacked_limit(packed) // 2**20:,} MB, the limit for a "
-            "compressed file of its size. Unpack it or save it as CSV first, or split it."
-        )
+        raise read_errors.UNPACKS_TOO_LARGE(name=name, limit=unpacked_limit(packed) // 2**20)
 
 
 def check_width(name: str, columns: int) -> None:
     if columns > MAX_COLUMNS:
-        raise FenleiError(
-            f"{name} has more than {MAX_COLUMNS:,} columns, which is the limit. "
-            "Give a table with one row for each text."
-        )
+        raise read_errors.TOO_MANY_COLUMNS(name=name, limit=MAX_COLUMNS)
 
 
 def check_document_size(name: str, size: int) -> None:
@@ -44,7 +39,4 @@ def check_document_size(name: str, size: int) -> None:
 
 
 def text_too_long(place: str) -> FenleiError:
-    return FenleiError(
-        f"{place}: the text is longer than {MAX_TEXT_CHARACTERS:,} characters, which is the "
-        "limit. Split it into several texts."
-    )
+    return read_errors.TEXT_TOO_LONG(place=place, limit=MAX_TEXT_CHARACTERS)

@@ -3,47 +3,41 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 import polars as pl
 
 from fenlei.data.dataset import Dataset
-from fenlei.data.options import Columns, LabelNames, ReadOptions
-from fenlei.errors import FenleiError
+from fenlei.data.options import ReadOptions
 from fenlei.io import limits
 from fenlei.io.assemble import assemble
-from fenlei.io.columns.extract import Rows, extract
-from fenlei.io.formats.detect import Request
+from fenlei.io.columns.extract import ExtractedRows, extract
+from fenlei.io.formats.detect import ReadHints
+from fenlei.io.formats.frames import FRAME
 from fenlei.io.inputs import Source, source_list, tables_of
 from fenlei.io.sources import display_name, refuse_oversized_gzip
 from fenlei.io.table import Table, stacked
+from fenlei.messages import read_errors
 
 
 def read(
     source: Source,
     *,
-    text: Columns = None,
-    label: Columns = None,
-    group: str | int | None = None,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    pattern: str | None = None,
-    label_names: LabelNames = None,
-    label_sep: str | None = None,
-    classes: str | Sequence[str] | None = None,
     labelled: bool | None = True,
     trained_columns: Sequence[str] | None = None,
+    **options: Any,
 ) -> Dataset:
     """Read a file, a folder, a data frame, "-" (standard input), or a list of them.
 
-    `text`, `label` and `group` name columns, or number them from 1; they are found if left out.
+    The `options` are those of `ReadOptions`: text, label, group, sheet, encoding, pattern,
+    label_names, label_sep and classes. Columns are named, or numbered from 1.
     `labelled` is True if labels are required, None to take them where they exist, and False to
     ignore them. `trained_columns` says that the data is for an existing model: its text columns
     are looked for first, and the data may have any mix of classes.
     """
-    options = ReadOptions(
-        text, label, group, sheet, encoding, pattern, label_names, label_sep, classes
+    return read_with(
+        source, ReadOptions(**options), labelled=labelled, trained_columns=trained_columns
     )
-    return read_with(source, options, labelled=labelled, trained_columns=trained_columns)
 
 
 def read_with(
@@ -55,34 +49,29 @@ def read_with(
 ) -> Dataset:
     """`read`, with the options in one object."""
     sources = source_list(source)
-    request = Request(options, labelled is not False, trained_columns or ())
-    parts: list[Rows] = []
+    hints = ReadHints(options, labelled is not False, trained_columns or ())
+    parts: list[ExtractedRows] = []
     for one in sources:
         room = limits.MAX_ROWS - sum(len(part.frame) for part in parts)
-        for table in _whole_tables(one, request, room):
+        for table in _whole_tables(one, hints, room):
             first = next((part for part in parts if not part.table.fixed_columns), None)
-            parts.append(extract(table, options, labelled, request.trained_columns, first))
+            parts.append(extract(table, options, labelled, hints.trained_columns, first))
     data = assemble(parts, options, labelled, for_training=trained_columns is None)
     data.options = options
-    data.sources = [
-        display_name(one) if isinstance(one, str) else "a data frame" for one in sources
-    ]
+    data.sources = [display_name(one) if isinstance(one, str) else FRAME for one in sources]
     return data
 
 
-def _whole_tables(source: Source, request: Request, room: int) -> Iterator[Table]:
+def _whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table]:
     if isinstance(source, str):
         refuse_oversized_gzip(source)
-    for name, run in groupby(tables_of(source, request), lambda table: table.name):
+    for name, run in groupby(tables_of(source, hints), lambda table: table.name):
         pieces = []
         for piece in run:
             pieces.append(replace(piece, json_lines=None))
             room -= len(piece)
             if room < 0:
-                raise FenleiError(
-                    f"With {name} there are more than {limits.MAX_ROWS:,} rows, which is the limit "
-                    "for data held in memory. Use a sample of them."
-                )
+                raise read_errors.TOO_MANY_ROWS(name=name, limit=limits.MAX_ROWS)
         if any(map(len, pieces)):
             yield replace(
                 pieces[0],
@@ -92,7 +81,7 @@ def _whole_tables(source: Source, request: Request, room: int) -> Iterator[Table
                 notes=[note for piece in pieces for note in piece.notes],
             )
         else:
-            raise FenleiError(f"{name} has no rows of data. Give a file with one text in each row.")
+            raise read_errors.NO_ROWS(name=name)
 
 
 def _encodings(pieces: list[Table]) -> list[str]:

@@ -11,8 +11,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from fenlei.errors import FenleiError
 from fenlei.io import limits
+from fenlei.messages import read_errors
+from fenlei.messages.message import Message
 
 STANDARD_INPUT = "-"
 BLOCK_BYTES = 4 * 2**20
@@ -21,7 +22,7 @@ _BEST_GZIP_RATIO = 1032
 
 
 def display_name(path: str) -> str:
-    return "standard input" if path == STANDARD_INPUT else path
+    return Message("standard input") if path == STANDARD_INPUT else path
 
 
 def extension(path: str | Path) -> str:
@@ -72,8 +73,8 @@ def _explained(name: str) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        raise FenleiError(f"{name} does not exist. Check the name and the folder.") from None
+        raise read_errors.NO_SUCH_FILE(name=name) from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise FenleiError(f"{name} is a damaged or cut-off gzip file. Copy it again.") from error
+        raise read_errors.DAMAGED_GZIP(name=name) from error
     except OSError as error:
-        raise FenleiError(f"Cannot read {name}: {error.strerror or error}.") from error
+        raise read_errors.CANNOT_READ(name=name, cause=error) from error

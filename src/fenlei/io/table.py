@@ -9,8 +9,11 @@ from typing import Any
 
 import polars as pl
 
+from fenlei.messages import read_notes
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LARGEST_EXACT = 2**53
+_BLANK_LABEL = read_notes.BLANK_LABEL()
 
 
 @dataclass
@@ -25,7 +28,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     # True where the format itself says which part is `text` and which is `label`.
     fixed_columns: bool = False
-    no_label_reason: str = "blank label"
+    no_label_reason: str = _BLANK_LABEL
     # Each row as its JSON source, so that JSON passes through to JSON untouched.
     json_lines: list[str] | None = None
     # Where a workbook holds the table: the sheet, and the header's row if there is one.
@@ -56,7 +59,7 @@ def column_names(cells: Iterable[Any]) -> list[str]:
 
 
 def is_unnamed(column: str) -> bool:
-    return re.fullmatch(r"column \d+", column) is not None
+    return re.fullmatch(r"column \d+|第 \d+ 列", column) is not None
 
 
 def cell_text(value: Any) -> str | None:

@@ -1,1 +1,1 @@
-"""The one catalogue of all that a user can read."""
+"""The one catalogue of all that a user can read. `locale/` has its Chinese."""

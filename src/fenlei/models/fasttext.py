@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.errors import FenleiError
 from fenlei.features.counts import LONGEST_NGRAM, Grams
 from fenlei.features.featuriser import FeatureSet, Featuriser
 from fenlei.features.hashing import SUBWORD
 from fenlei.features.vocabulary import BINARY, COUNTS, MEAN_BINARY, MEAN_COUNTS, TFIDF
 from fenlei.features.weights import MOST_WEIGHTS, Weights
+from fenlei.messages import model_errors
 from fenlei.models import huffman
 from fenlei.models.base import Description, Model
 from fenlei.models.emphasis import specific
@@ -79,7 +79,7 @@ class FastText(Model):
     def fit(self, data: Examples, seed: int) -> None:
         loss = _LOSSES.index(self.settings.loss or ("ova" if data.multilabel else "softmax"))
         if data.multilabel and loss != ONE_VS_ALL:
-            raise FenleiError("A softmax gives each text one label. For multi-label, set loss=ova.")
+            raise model_errors.SOFTMAX_FOR_MULTILABEL()
         featuriser, matrix = self.feature_set(data).fit_matrix(data)
         self.dim = self._dim(data)
         self.tree = huffman.build(data.class_sizes()) if loss == HIERARCHICAL else None

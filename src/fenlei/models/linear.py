@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.errors import FenleiError
 from fenlei.features.featuriser import FeatureSet, Featuriser
 from fenlei.features.projection import Projection, project
 from fenlei.features.weights import MOST_WEIGHTS
+from fenlei.messages import model_errors
 from fenlei.models.emphasis import EMPHASES, focused
 from fenlei.models.ngram_settings import LONG_TEXT, ReducibleSettings
 from fenlei.models.settings import Between, choice, integer, number, setting
@@ -48,7 +48,7 @@ class LinearSettings(ReducibleSettings):
 
     def __post_init__(self) -> None:
         if self.pca and (self.emphasis != "none" or self.focus):
-            raise FenleiError("emphasis and focus weigh n-grams, so they cannot be set with pca.")
+            raise model_errors.EMPHASIS_WITH_PCA()
 
 
 class Linear(WeightsModel):

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from importlib import import_module
 
-from fenlei.errors import has_extra, require_extra, unknown
+from fenlei.messages.usage_errors import unknown
 from fenlei.models.base import Model
 from fenlei.runtime.checks import State
+from fenlei.runtime.extras import has_extra, require_extra
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-from fenlei.errors import FenleiError, unknown
+from fenlei.messages import usage_errors
+from fenlei.messages.message import FenleiError
+from fenlei.messages.usage_errors import unknown
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def read_value(key: str, kind: Kind, value: Any) -> Any:
     except FenleiError:
         raise
     except (ValueError, TypeError, KeyError, OverflowError):
-        raise FenleiError(f"The setting {key} takes {kind.expects}, not {value!r}.") from None
+        raise usage_errors.BAD_SETTING(key=key, expects=kind.expects, value=value) from None
 
 
 def show_value(value: Any) -> str:

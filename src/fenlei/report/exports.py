@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from fenlei.errors import FenleiError
 from fenlei.io.write.output import write_table
+from fenlei.messages import write_errors
 from fenlei.report.canvas import Chart
 from fenlei.report.mistakes import each_row_once
 from fenlei.runtime.files import replacing
@@ -19,7 +19,7 @@ def export(findings: Findings, charts: Iterable[Chart], folder: Path) -> None:
     try:
         folder.mkdir(exist_ok=True)
     except OSError as error:
-        raise FenleiError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+        raise write_errors.CANNOT_MAKE_FOLDER(folder=folder, cause=error) from error
     for chart in charts:
         with replacing(folder / f"{chart.name}.svg") as temporary:
             temporary.write_text(chart.svg, encoding="utf-8")

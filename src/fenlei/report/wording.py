@@ -6,7 +6,7 @@ import re
 from functools import cache
 from typing import Any
 
-from fenlei.errors import unknown
+from fenlei.messages.usage_errors import unknown
 
 LANGUAGES = ("en", "zh")
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from fenlei.errors import FenleiError
+from fenlei.messages import write_errors
 
 
 @contextmanager
@@ -25,7 +25,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             os.fsync(written.fileno())
         temporary.replace(target)
     except OSError as error:
-        raise FenleiError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise write_errors.CANNOT_WRITE(path=path, cause=error) from error
     finally:
         with suppress(OSError):  # Renamed already, or never made.
             temporary.unlink()
@@ -34,24 +34,24 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def check_output(path: Path, inputs: Iterable[str | Path], force: bool) -> Path:
     """Refuse, before any work, an output that cannot or must not be written."""
     if path.is_dir():
-        raise FenleiError(f"{path} is a folder. Give the name of a file to write.")
+        raise write_errors.IS_A_FOLDER(path=path)
     if not path.parent.is_dir():
-        raise FenleiError(f"The folder {path.parent} does not exist. Create it first.")
+        raise write_errors.NO_FOLDER(folder=path.parent)
     if not os.access(path.parent, os.W_OK):
-        raise FenleiError(f"The folder {path.parent} is read-only. Write somewhere else.")
+        raise write_errors.READ_ONLY_FOLDER(folder=path.parent)
     if not path.exists():
         return path
     if not path.is_file():
-        raise FenleiError(f"{path} is not an ordinary file. Give the name of a file to write.")
+        raise write_errors.NOT_A_FILE(path=path)
     for source in map(Path, inputs):
         if source.exists() and (
             source.samefile(path) or source.resolve() in path.resolve().parents
         ):
-            raise FenleiError(f"{path} is an input, which is never replaced. Choose another name.")
+            raise write_errors.IS_AN_INPUT(path=path)
     if _is_open_elsewhere(path):
-        raise FenleiError(f"{path} is open in Excel or another program, or is read-only. Close it.")
+        raise write_errors.OPEN_ELSEWHERE(path=path)
     if not force:
-        raise FenleiError(f"{path} exists. Pass --force to replace it, or choose another name.")
+        raise write_errors.EXISTS(path=path)
     return path
 
 

@@ -8,7 +8,7 @@ from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
-from fenlei.errors import FenleiError
+from fenlei.messages import usage_errors
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,7 +25,7 @@ def set_threads(count: int | None) -> None:
     """Use `count` threads from now on; None means every core that the process may use."""
     global _chosen
     if count is not None and count < 1:
-        raise FenleiError(f"The number of threads must be at least 1, not {count}.")
+        raise usage_errors.BAD_THREADS(count=count)
     _chosen = count
 
 

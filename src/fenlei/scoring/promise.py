@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fenlei.errors import FenleiError
+from fenlei.messages import usage_errors
 from fenlei.runtime import checks
 from fenlei.runtime.threads import importing
 
@@ -74,7 +74,7 @@ class Promise:
 
 def check_target(target: float) -> float:
     if not 0 < target <= 1:
-        raise FenleiError(f"The target accuracy is a share such as 0.97, not {target:g}.")
+        raise usage_errors.BAD_TARGET(target=target)
     return target
 
 

@@ -6,7 +6,8 @@ from numbers import Integral, Real
 from typing import Any
 
 from fenlei.data.examples import Examples
-from fenlei.errors import FenleiError, unknown
+from fenlei.messages import model_errors, usage_errors
+from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS, model_type
 from fenlei.models.settings import FLAG, Settings, read_value
 from fenlei.search.plan import AutoSettings
@@ -40,19 +41,16 @@ class Request:
         if metric not in METRICS:
             raise unknown("metric", metric, METRICS)
         if budget is not None and not (isinstance(budget, Real) and 0 < budget < float("inf")):
-            raise FenleiError(f"The budget is a number of seconds above 0, not {budget!r}.")
+            raise usage_errors.BAD_BUDGET(budget=budget)
         if not (isinstance(seed, Integral) and 0 <= seed < 2**31):
-            raise FenleiError(f"The seed is a whole number from 0 to {2**31 - 1}, not {seed!r}.")
+            raise usage_errors.BAD_SEED(limit=2**31 - 1, seed=seed)
         parsed = settings_type(model).parse(given, model)
         return cls(model, parsed, frozenset(given), calibrate, budget, int(seed), metric)
 
     def check_suits(self, data: Examples) -> None:
         if data.multilabel and self.model != AUTO and not MODELS[self.model].multilabel:
             able = [AUTO, *(name for name, entry in MODELS.items() if entry.multilabel)]
-            raise FenleiError(
-                f"`{self.model}` gives each text one label, but this data has several for a text. "
-                f"Choose from: {', '.join(able)}."
-            )
+            raise model_errors.SINGLE_LABEL_ONLY(model=self.model, able=able)
 
 
 def settings_type(model: str) -> type[Settings]:

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fenlei.data.examples import Examples
-from fenlei.errors import FenleiError
+from fenlei.messages import model_errors
 from fenlei.models.base import HeldOut, Model
 from fenlei.models.blend import blend
 from fenlei.models.registry import AUTO
@@ -37,10 +37,7 @@ class Fitted:
     def usable(self) -> "Fitted":
         """Refuse a model that reads nothing. One fold's model may be so; the user's may not."""
         if not self.model.describe().features:
-            raise FenleiError(
-                "No feature is within min_df and max_df: by default, one must occur in two "
-                "different texts. Add rows, or loosen these settings (--set min_df=1)."
-            )
+            raise model_errors.NO_FEATURES()
         return self
 
 

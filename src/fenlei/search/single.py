@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from fenlei.data.examples import Examples
-from fenlei.errors import FenleiError
+from fenlei.messages.message import FenleiError
 from fenlei.models.base import HeldOut, Model
 from fenlei.models.registry import model_type
 from fenlei.models.settings import Between, show_value

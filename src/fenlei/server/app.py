@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 
 from fenlei import __version__
 from fenlei.classifier import Classifier
-from fenlei.errors import FenleiError
+from fenlei.messages.message import FenleiError
 from fenlei.models.blend import is_neural
 from fenlei.runtime.threads import thread_count
 from fenlei.server import schemas

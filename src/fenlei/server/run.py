@@ -8,7 +8,7 @@ from collections.abc import Callable
 import uvicorn
 
 from fenlei.classifier import Classifier
-from fenlei.errors import FenleiError
+from fenlei.messages import server_errors
 from fenlei.server.app import create_app
 from fenlei.server.guard import KEY_VARIABLE, Access, is_loopback
 
@@ -53,7 +53,7 @@ def serve(
 def _api_key() -> str | None:
     key = os.environ.get(KEY_VARIABLE, "").strip()
     if not (key.isascii() and key.isprintable()):
-        raise FenleiError(f"{KEY_VARIABLE} travels in a header. Use only ASCII letters and signs.")
+        raise server_errors.KEY_NOT_ASCII(variable=KEY_VARIABLE)
     return key or None
 
 
@@ -61,13 +61,10 @@ def _bound(host: str, port: int, has_key: bool) -> socket.socket:
     try:
         found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
-        raise FenleiError(f"Unknown host {host!r}. Give an address such as 127.0.0.1.") from None
+        raise server_errors.UNKNOWN_HOST(host=host) from None
     family, kind, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
     if not has_key and not is_loopback(str(address[0])):
-        raise FenleiError(
-            f"On {host}, other machines can reach the model, so it needs an API key. Put a long "
-            f"random one in the environment variable {KEY_VARIABLE}, or leave out --host."
-        )
+        raise server_errors.KEY_NEEDED(host=host, variable=KEY_VARIABLE)
     # asyncio turns off Nagle's delay only on a socket that names its protocol.
     listener = socket.socket(family, kind, socket.IPPROTO_TCP)
     if os.name == "posix":  # On Windows, this would let two servers share a port.
@@ -76,8 +73,5 @@ def _bound(host: str, port: int, has_key: bool) -> socket.socket:
         listener.bind(address)
     except OSError as error:
         listener.close()
-        raise FenleiError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. "
-            "Choose another with --port or --host."
-        ) from error
+        raise server_errors.CANNOT_LISTEN(host=host, port=port, cause=error) from error
     return listener

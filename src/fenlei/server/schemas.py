@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from fenlei.errors import FenleiError
+from fenlei.messages.message import FenleiError
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_UPLOAD_BYTES = 100 * 2**20

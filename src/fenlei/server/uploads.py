@@ -16,14 +16,15 @@ from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from fenlei.classifier import load
 from fenlei.data.options import ReadOptions
-from fenlei.errors import FenleiError
 from fenlei.io.columns.extract import text_columns
-from fenlei.io.formats.detect import Request
+from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.sheets import ALL_SHEETS
 from fenlei.io.inputs import tables_of
 from fenlei.io.review.own_columns import take_apart
 from fenlei.io.sources import extension, refuse_oversized_gzip
 from fenlei.io.table import as_text
+from fenlei.messages import read_errors
+from fenlei.messages.message import FenleiError
 from fenlei.server.schemas import Column, Labelling, Preview, Reading
 from fenlei.workflows.predict import Asked, label_file
 
@@ -63,10 +64,10 @@ class Upload:
 def preview(upload: Upload, reading: Reading, trained_columns: Sequence[str]) -> Preview:
     options = ReadOptions(sheet=reading.sheet or ALL_SHEETS, encoding=reading.encoding)
     with _reading(upload):
-        tables = tables_of(str(upload.source), Request(options, False, trained_columns))
+        tables = tables_of(str(upload.source), ReadHints(options, False, trained_columns))
         table = next(filter(len, tables), None)
         if table is None:
-            raise FenleiError(f"{upload.source} has no rows. Give a file with a text in each row.")
+            raise read_errors.NO_ROWS(name=upload.source)
     own = replace(table, frame=take_apart(table.frame).frame)
     try:
         likely = text_columns(own, options, trained_columns)

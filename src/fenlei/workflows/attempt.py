@@ -11,8 +11,8 @@ from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split
-from fenlei.errors import FenleiError
 from fenlei.inference.model_file import to_bytes
+from fenlei.messages.message import FenleiError
 from fenlei.runtime.progress import shown_by
 from fenlei.scoring.evaluation import Scored
 from fenlei.search.config import Request

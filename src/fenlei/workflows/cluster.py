@@ -28,7 +28,8 @@ from distributed.utils import silence_logging_cmgr
 from threadpoolctl import threadpool_limits
 
 from fenlei import __version__
-from fenlei.errors import FenleiError
+from fenlei.messages import cluster_errors
+from fenlei.messages.message import FenleiError
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import set_threads, thread_count
 from fenlei.search.workers import Trial, spread_over
@@ -118,15 +119,10 @@ class Cluster:
                     raise result
                 yield places[future.key], result
         except KilledWorker as error:
-            raise FenleiError(
-                "One task ended every worker that tried it, probably for lack of memory. "
-                "Give the workers more (dask worker --memory-limit), or use smaller data."
-            ) from error
+            raise cluster_errors.WORKERS_KILLED() from error
         except (CancelledError, OSError) as error:
             cause = error if isinstance(error, OSError) else "the scheduler was lost"
-            raise FenleiError(
-                f"The cluster failed ({cause}). Check its scheduler and workers, and try again."
-            ) from error
+            raise cluster_errors.FAILED(cause=cause) from error
 
     def _send(self, shared: Any) -> str:
         if self._name is None or shared is not self._shared:
@@ -179,18 +175,12 @@ def _client(address: str) -> Client:
     scheme, _, place = address.rpartition("://")
     host, _, port = place.rpartition(":")
     if not (scheme in ("", "tcp", "tls") and host and port.isdecimal() and int(port) < 2**16):
-        raise FenleiError(
-            f"--cluster takes `{LOCAL}` or a scheduler's address such as tcp://HOST:8786, "
-            f"not {address!r}."
-        )
+        raise cluster_errors.BAD_ADDRESS(local=LOCAL, address=address)
     security = _security(scheme)
     try:
         return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False, security=security)
     except (OSError, ValueError, RuntimeError) as error:
-        raise FenleiError(
-            f"Cannot reach a Dask scheduler at {address} ({error}). Check the address and that "
-            f"`dask scheduler` is running there, or use --cluster {LOCAL}."
-        ) from error
+        raise cluster_errors.UNREACHABLE(address=address, cause=error, local=LOCAL) from error
 
 
 def _security(scheme: str) -> Security:
@@ -199,14 +189,11 @@ def _security(scheme: str) -> Security:
         security = Security()
         has_certificate = security.get_connection_args("client")["ssl_context"] is not None
     except (OSError, ValueError) as error:
-        raise FenleiError(f"Cannot load Dask's TLS files ({error}). Check their paths.") from error
+        raise cluster_errors.BAD_TLS_FILES(cause=error) from error
     if scheme == "tls" and not has_certificate:
-        raise FenleiError(
-            "A tls:// address needs a certificate. Name its files in the environment variables "
-            "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, ...__CLIENT__CERT and ...__CLIENT__KEY."
-        )
+        raise cluster_errors.NO_CERTIFICATE()
     if scheme != "tls" and security.require_encryption:
-        raise FenleiError("Dask's configuration requires encryption. Give a tls:// address.")
+        raise cluster_errors.ENCRYPTION_REQUIRED()
     return security
 
 
@@ -214,9 +201,7 @@ def _check_workers(client: Client, address: str) -> None:
     try:
         client.wait_for_workers(1, _SECONDS_FOR_A_WORKER)
     except TimeoutError as error:
-        raise FenleiError(
-            f"The scheduler at {address} has no workers. Start some: dask worker {address}"
-        ) from error
+        raise cluster_errors.NO_WORKERS(address=address) from error
     found = client.run(version, "fenlei", on_error="return")
     found["the scheduler"] = _version_on_scheduler(client)
     for place, theirs in found.items():

@@ -13,7 +13,7 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
 from fenlei.data.summary import DataSummary
-from fenlei.errors import FenleiError
+from fenlei.messages import model_errors, usage_errors
 from fenlei.messages.notes import Note, some
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation, Scored
@@ -156,11 +156,9 @@ def check_splitting(
 ) -> Splitting:
     splitting = Splitting(folds, holdout)
     if not (isinstance(repeats, Integral) and repeats >= 1):
-        raise FenleiError(f"--repeats is a whole number from 1, not {repeats!r}.")
+        raise usage_errors.BAD_REPEATS(repeats=repeats)
     if has_test and (splitting or repeats > 1):
-        raise FenleiError(
-            "With --test, the test file gives the score. Drop --folds, --holdout and --repeats."
-        )
+        raise usage_errors.TEST_AND_SPLITS()
     return splitting
 
 
@@ -175,10 +173,7 @@ def repeated_splits(
         drawn.setdefault(frozenset(scored.tobytes() for _, scored in splits), splits)
         if len(drawn) == repeats:
             return [split for splits in drawn.values() for split in splits]
-    raise FenleiError(
-        f"These rows gave only {len(drawn)} different way(s) to make {splitting}. "
-        f"Use --repeats {len(drawn)}, or fewer folds."
-    )
+    raise usage_errors.TOO_MANY_REPEATS(ways=len(drawn), splitting=splitting)
 
 
 def _ranked(
@@ -204,7 +199,7 @@ def _ranked(
         )
         finished.append((trial, request, evaluation))
     if not finished:
-        raise FenleiError(f"Every trial failed. {failed[0].label}: {failed[0].error}")
+        raise model_errors.EVERY_TRIAL_FAILED(trial=failed[0].label, cause=failed[0].error)
     finished.sort(key=lambda each: (-each[0].scores[measure], -each[0].scores["macro_f1"]))
     _, request, best = finished[0]
     trials = [

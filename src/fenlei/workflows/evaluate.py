@@ -10,8 +10,8 @@ from fenlei.classifier import Classifier, load
 from fenlei.data.copies import split_groups, text_hashes
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import number_labels, number_owners
-from fenlei.errors import FenleiError
 from fenlei.inference.predictor import Answers, Predictor
+from fenlei.messages import usage_errors
 from fenlei.messages.notes import Note, some
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation, Scored
@@ -33,7 +33,7 @@ def evaluate(
     codes = encode(data.texts)
     positions = np.flatnonzero(codes.lengths)
     if not len(positions):
-        raise FenleiError("There is no row with a text and a label to score.")
+        raise usage_errors.NOTHING_TO_SCORE()
     classes, truth = _align(predictor, labels_of(data))
     with task("Scoring"):
         answers = predictor.answer([data.texts[at] for at in positions.tolist()], target_accuracy)
@@ -67,7 +67,7 @@ def as_dataset(data: Any, **reading: Any) -> Dataset:
 
 def labels_of(data: Dataset) -> list[Any]:
     if data.labels is None:
-        raise FenleiError("The data has no labels. Name the label column with --label.")
+        raise usage_errors.UNLABELLED()
     return data.labels
 
 
@@ -108,10 +108,7 @@ def _align(predictor: Predictor, labels: list[Any]) -> tuple[list[Any], np.ndarr
     given, targets = number_labels(labels)
     if targets.ndim == 2 and not predictor.multilabel:
         if (targets.sum(axis=1) != 1).any():
-            raise FenleiError(
-                "This data has several labels for a text, but the model gives one. "
-                "Train a model on multi-label data to score it here."
-            )
+            raise usage_errors.SEVERAL_LABELS()
         targets = targets.argmax(axis=1)
     classes = list(predictor.classes)
     # A file gives "1" for the model's 1, and may differ in letter case or width.

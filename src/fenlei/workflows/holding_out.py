@@ -8,7 +8,7 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples, gather_examples
 from fenlei.data.splits import Split, Splitting
 from fenlei.data.values import as_list, as_texts
-from fenlei.errors import FenleiError
+from fenlei.messages import usage_errors
 from fenlei.models.registry import MODELS
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation, Scored
@@ -36,11 +36,7 @@ def usual_splitting(examples: Examples, models: Sequence[str]) -> Splitting:
 def outer_splits(examples: Examples, splitting: Splitting, seed: int) -> list[Split]:
     splits = splitting.split(examples, seed)
     if not splits:
-        raise FenleiError(
-            f"No rows can be set aside for {splitting}: copies and the rows of one --group stay "
-            f"together, which leaves {examples.groups.max() + 1} group(s). Add different "
-            "texts, choose another --group column, or take the score from --test."
-        )
+        raise usage_errors.CANNOT_SPLIT(splitting=splitting, groups=examples.groups.max() + 1)
     return splits
 
 

@@ -6,7 +6,9 @@ from itertools import product
 from os import PathLike
 from typing import Any
 
-from fenlei.errors import FenleiError, unknown
+from fenlei.messages import usage_errors
+from fenlei.messages.message import FenleiError
+from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS
 from fenlei.search.config import Request, settings_type, with_device
 from fenlei.workflows.commands import setting_text
@@ -68,7 +70,7 @@ def _check_keys(
         if key not in known:
             raise unknown(f"setting (of {', '.join(keys)})", key, known)
         if key in fixed and key in varied:
-            raise FenleiError(f"{key} is given to both --set and --vary. Keep one of them.")
+            raise usage_errors.SET_AND_VARIED(key=key)
 
 
 def _by_short_name(key: str, values: Any) -> dict[str, Any]:
@@ -76,7 +78,7 @@ def _by_short_name(key: str, values: Any) -> dict[str, Any]:
         values = [value.strip() for value in values.replace("，", ",").split(",")]
     values = list(values) if isinstance(values, Iterable) else [values]
     if not values or any(isinstance(value, str) and not value for value in values):
-        raise FenleiError(f"--vary {key} has an empty value. Write it as {key}=V1,V2.")
+        raise usage_errors.EMPTY_VARY(key=key)
     named: dict[str, Any] = {}
     for number, value in enumerate(values, 1):
         plain = str(value) if isinstance(value, PathLike) else value
@@ -89,5 +91,5 @@ def _request(model: str, settings: dict[str, Any], seed: int, metric: str) -> Re
     try:
         settings_type(model).parse({k: v for k, v in settings.items() if k != "calibrate"}, model)
     except FenleiError as error:
-        raise FenleiError(f"For `{model}`: {error}") from error
+        raise usage_errors.FOR_MODEL(model=model, cause=error) from error
     return Request.of(model, settings, None, seed, metric)

@@ -11,11 +11,12 @@ from uuid import uuid4
 
 from fenlei import __version__
 from fenlei.classifier import Classifier
-from fenlei.errors import FenleiError
 from fenlei.inference.model_file import to_bytes
 from fenlei.io.formats.folders import TABLE_EXTENSIONS, visible_files
 from fenlei.io.sources import extension
 from fenlei.io.write.output import FORMATS, check_format
+from fenlei.messages import cluster_errors, read_errors, write_errors
+from fenlei.messages.message import FenleiError
 from fenlei.messages.notes import Note, some
 from fenlei.runtime.files import check_output
 from fenlei.runtime.progress import task
@@ -92,7 +93,7 @@ def label_folder(
     try:
         run.unfinished.mkdir(parents=True)
     except OSError as error:
-        raise FenleiError(f"Cannot write in {out}: {error.strerror}. Choose another.") from error
+        raise write_errors.CANNOT_WRITE_IN(folder=out, cause=error) from error
     results: dict[int, _Done | str] = {}
     try:
         with task(f"Labelling {len(jobs):,} tables", len(jobs)) as advance:
@@ -117,7 +118,7 @@ def label_folder(
 
 def _plan(folder: Path, out: Path, format: str | None, force: bool) -> tuple[list[_Job], list[str]]:
     if out.is_relative_to(folder):
-        raise FenleiError(f"Outputs in {out} would be read as inputs. Write outside {folder}.")
+        raise write_errors.OUTPUTS_AMONG_INPUTS(out=out, folder=folder)
     format = format and check_format("", format)
     jobs: dict[str, _Job] = {}
     others = []
@@ -130,11 +131,11 @@ def _plan(folder: Path, out: Path, format: str | None, force: bool) -> tuple[lis
         is_packed_binary = name.lower().endswith(".gz") and wanted in ("xlsx", "parquet")
         job = _Job(file, name if wanted == kind and not is_packed_binary else f"{name}.{wanted}")
         if (first := jobs.setdefault(job.name, job)) is not job:
-            raise FenleiError(f"{first.source} and {file} would share one output. Rename one.")
+            raise write_errors.SHARED_OUTPUT(first=first.source, second=file)
         if (out / job.name).exists() and not _receipt_path(out, job.name).exists():
             check_output(out / job.name, [folder], force)
     if not jobs:
-        raise FenleiError(f"{folder} has no tables. For documents, give -o the name of one file.")
+        raise write_errors.NO_TABLES(folder=folder)
     notes = [f"Not tables, and not read: {some(others)}."] if others else []
     if stale := sorted(_earlier_outputs(out) - jobs.keys()):
         notes.append(f"Left from an earlier run, and not outputs of this one: {some(stale)}.")
@@ -167,10 +168,7 @@ def _results(
 def _attempt(run: _Run, job: _Job) -> _Done | str:
     """One bad table must not stop the others, so its error is a result."""
     if not run.unfinished.is_dir():
-        raise FenleiError(
-            f"{run.out} is not shared with a worker, or another run is writing there. Every worker "
-            "must see the input and output folders at the same paths as this machine."
-        )
+        raise cluster_errors.FOLDER_NOT_SHARED(folder=run.out)
     try:
         return _label(run, job)
     except FenleiError as error:
@@ -187,7 +185,7 @@ def _label(run: _Run, job: _Job) -> _Done:
         return _Done(receipt.summary, reused=True)
     is_ours = present is not None and receipt.wrote(present)
     if present and not is_ours and not run.force:
-        raise FenleiError(f"{target} was edited, or is not an output. Move it, or pass --force.")
+        raise write_errors.EDITED_OUTPUT(target=target)
     target.parent.mkdir(parents=True, exist_ok=True)
     check_output(target, [job.source], force=True)
 
@@ -195,7 +193,7 @@ def _label(run: _Run, job: _Job) -> _Done:
     written = run.unfinished / f"{uuid4().hex}{''.join(target.suffixes[-2:])}"
     labelled = label_file(run.classifier, job.source, written, run.asked)
     if _stamp(job.source) != stamp:
-        raise FenleiError(f"{job.source} changed while it was being read.")
+        raise read_errors.CHANGED_WHILE_READ(source=job.source)
     if _stamp(target) != found and not run.force:
         return _label(run, job)  # Judge the newcomer as any other file that is there.
     summary = _summary(labelled)

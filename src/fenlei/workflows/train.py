@@ -13,7 +13,7 @@ from fenlei.data.copies import text_hashes
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Splitting
 from fenlei.data.summary import DataSummary
-from fenlei.errors import FenleiError
+from fenlei.messages import usage_errors
 from fenlei.messages.notes import Note
 from fenlei.models.blend import members_of
 from fenlei.scoring.evaluation import Evaluation
@@ -135,7 +135,7 @@ def train(
         Splitting(folds, holdout),
     )
     if test is not None and splitting:
-        raise FenleiError("With --test, the test file gives the score. Drop --folds and --holdout.")
+        raise usage_errors.TEST_AND_FOLDS()
     data = as_dataset(data)
     test = None if test is None else as_dataset(test, trained_columns=data.text_columns)
     examples, summary = examples_of(data), DataSummary.of(data)

@@ -1,15 +1,16 @@
 """Choosing the text and label columns: by the user's word, then by name, then by content."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from fenlei.data.options import Columns, listed
-from fenlei.errors import FenleiError, unknown
 from fenlei.io.columns.names import LABEL_NAMES, TEXT_NAMES, called, is_detail, name_key
 from fenlei.io.table import Table, as_text, is_blank, is_unnamed
+from fenlei.messages import read_errors
+from fenlei.messages.message import ErrorTemplate, FenleiError, Message, option
+from fenlei.messages.usage_errors import unknown
 
 _SAMPLE_ROWS = 2000
 _FIGURE = r"\A[-+]?[0-9][0-9.,:/\-eE+ T%Z]*\z"
@@ -44,15 +45,17 @@ class Chooser:
         self._sample = table.frame.gather_every(len(table) // _SAMPLE_ROWS + 1)
         self._profiles: dict[str, _Profile] = {}
 
-    def named(self, columns: Columns, option: str) -> list[str]:
+    def named(self, columns: Columns, role: str) -> list[str]:
         found = []
         for wanted in listed(columns):
             name = self._find(wanted)
             if name is None and wanted.isdecimal() and 0 < int(wanted) <= self._sample.width:
                 name = self._sample.columns[int(wanted) - 1]
             if name is None:
-                choices = unknown(f"{option} column", wanted, self._sample.columns)
-                raise FenleiError(f"{self._table.name}: {choices}")
+                choices = unknown(
+                    Message("{option} column", option=option(role)), wanted, self._sample.columns
+                )
+                raise read_errors.IN_TABLE(name=self._table.name, cause=choices)
             found.append(name)
         return list(dict.fromkeys(found))
 
@@ -75,9 +78,8 @@ class Chooser:
         if not prose and len(named) == 1:
             return named
         if not prose:
-            raise FenleiError(
-                f"{self._table.name} has no column of text. Name one with --text. "
-                f"Its columns are: {', '.join(self._sample.columns[:50]) or 'none'}."
+            raise read_errors.NO_TEXT_COLUMN(
+                name=self._table.name, columns=self._sample.columns[:50]
             )
         # A column that repeats itself is a text only if nothing more varied is there.
         prose = [p for p in prose if p.distinct * 3 > max(q.distinct for q in prose)]
@@ -94,7 +96,7 @@ class Chooser:
         ):
             rivals = by_name
         if len(rivals) > 1:
-            raise self._ambiguous("text", rivals, "or repeat --text to join them")
+            raise self._ambiguous(read_errors.AMBIGUOUS_TEXT, "text", rivals)
         return [rivals[0].name]
 
     def label(self, taken: Sequence[str]) -> list[str]:
@@ -117,17 +119,15 @@ class Chooser:
             profiles = rivals or (possible if len(profiles) == 1 else [])
         if len(profiles) > 1:
             both = all(p.is_flag for p in profiles)
-            raise self._ambiguous(
-                "label", profiles, "or repeat --label for multi-label" if both else ""
-            )
+            error = read_errors.AMBIGUOUS_FLAGS if both else read_errors.AMBIGUOUS_LABEL
+            raise self._ambiguous(error, "label", profiles)
         return [p.name for p in profiles]
 
     def _trained(self, trained: Sequence[str]) -> list[str]:
         found = [name for name in map(self._find, trained) if name is not None]
         if found and len(found) < len(trained):
-            raise FenleiError(
-                f"The model was trained on the columns {', '.join(trained)}, but "
-                f"{self._table.name} has only {', '.join(found)}. Name the ones to use with --text."
+            raise read_errors.TRAINED_COLUMNS_MISSING(
+                trained=trained, name=self._table.name, found=found
             )
         return found
 
@@ -158,11 +158,12 @@ class Chooser:
             )
         return self._profiles[name]
 
-    def _ambiguous(self, role: str, rivals: Sequence[_Profile], or_else: str) -> FenleiError:
-        shown = " or ".join(f"{p.name} (such as {p.example!r})" for p in rivals[:8])
-        options = " or ".join(f"--{role} {_as_argument(p.name)}" for p in rivals[:8])
-        advice = f"{options}, {or_else}" if or_else else options
-        return FenleiError(f"{self._table.name}: the {role} could be in {shown}. Pass {advice}.")
+    def _ambiguous(self, error: ErrorTemplate, role: str, rivals: list[_Profile]) -> FenleiError:
+        columns, options = [], []
+        for p in rivals[:8]:
+            columns.append(Message("{name} (such as {cell!r})", name=p.name, cell=p.example))
+            options.append(option(role, p.name.split()[1] if is_unnamed(p.name) else p.name))
+        return error(name=self._table.name, columns=columns, options=options)
 
 
 def joined_text(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
@@ -173,9 +174,3 @@ def joined_text(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
         return parts[0]
     joined = pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True)).to_series()
     return joined.set(joined == "", None)
-
-
-def _as_argument(name: str) -> str:
-    if is_unnamed(name):
-        return name.split()[1]
-    return name if name.isalnum() else shlex.quote(name)

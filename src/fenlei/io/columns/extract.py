@@ -7,24 +7,26 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from fenlei.data.options import ReadOptions, listed
-from fenlei.errors import FenleiError
 from fenlei.io import limits
 from fenlei.io.columns.choose import FLAGS, Chooser, joined_text
 from fenlei.io.columns.header import is_figure
 from fenlei.io.columns.names import LABEL_NAMES, called, is_detail
-from fenlei.io.review.own_columns import Sheet, take_apart
+from fenlei.io.review.headers import is_header
+from fenlei.io.review.own_columns import ReviewSheet, take_apart
 from fenlei.io.table import Table, as_text, is_blank, is_unnamed
+from fenlei.messages import read_errors, read_notes
+from fenlei.messages.message import FenleiError, Message
 
 
 @dataclass
-class Rows:
+class ExtractedRows:
     """`frame` has `row`, `text`, `label`, `group`, `corrected`; a blank cell is null.
 
     Labels are still as written, and several of them are a JSON list.
     """
 
     table: Table
-    sheet: Sheet
+    sheet: ReviewSheet
     frame: pl.DataFrame
     text_columns: list[str]
     label_columns: list[str] = field(default_factory=list)
@@ -34,7 +36,7 @@ def text_columns(table: Table, options: ReadOptions, trained: Sequence[str]) -> 
     """The text columns among the user's own, where labels are not needed."""
     chooser = Chooser(table)
     if listed(options.text):
-        return chooser.named(options.text, "--text")
+        return chooser.named(options.text, "text")
     others = [name for name in listed(options.label) + listed(options.group) if name in table.frame]
     return chooser.text(others, trained)
 
@@ -44,7 +46,9 @@ def checked_text(table: Table, columns: Sequence[str]) -> pl.Series:
     if (texts.str.len_bytes() > limits.MAX_TEXT_CHARACTERS).any():
         too_long = table.rows.filter(texts.str.len_chars() > limits.MAX_TEXT_CHARACTERS)
         if len(too_long):
-            raise limits.text_too_long(f"{table.name}, row {too_long[0]}")
+            raise limits.text_too_long(
+                Message("{name}, row {row}", name=table.name, row=too_long[0])
+            )
     return texts
 
 
@@ -53,8 +57,8 @@ def extract(
     options: ReadOptions,
     labelled: bool | None,
     trained: Sequence[str],
-    first: Rows | None,
-) -> Rows:
+    first: ExtractedRows | None,
+) -> ExtractedRows:
     """`first` is the first table read with this one, whose column names it probably shares."""
     trained = trained or (first.text_columns if first else ())
     table = _without_empty_rows(table)
@@ -63,12 +67,12 @@ def extract(
     if sheet.is_audit:  # Its columns are always `text` and `label`, whatever the data's were.
         own, options = replace(own, fixed_columns=True), ReadOptions()
     chooser = Chooser(own)
-    group = chooser.named(options.group, "--group")
+    group = chooser.named(options.group, "group")
     labels = _given_labels(chooser, table, sheet, options) if labelled is not False else []
-    texts = chooser.named(options.text, "--text")
+    texts = chooser.named(options.text, "text")
     texts = texts or chooser.text(labels + group, trained, labelled is not False and not labels)
     if set(texts) & set(labels):
-        raise FenleiError(f"{table.name}: --text and --label name the same column. Name two.")
+        raise read_errors.TEXT_IS_LABEL(name=table.name)
     if labelled is not False and not listed(options.label):
         familiar = first.label_columns if first else []
         if familiar and all(name in own.frame and not is_unnamed(name) for name in familiar):
@@ -89,32 +93,30 @@ def extract(
         }
     )
     if labels and is_unnamed(labels[0]) and _first_label_is_unique(frame["label"]):
-        table.notes.append(
-            f"{table.name}: row {table.rows[0]} was read as data, though no other row has its "
-            "label. If it is a header, pass its names as --text and --label."
-        )
-    return Rows(table, sheet, frame, texts, labels)
+        table.notes.append(read_notes.FIRST_ROW_AS_DATA(name=table.name, row=table.rows[0]))
+    return ExtractedRows(table, sheet, frame, texts, labels)
 
 
 def _first_label_is_unique(labels: pl.Series) -> bool:
     return len(labels) > 3 and labels[0] is not None and (labels == labels[0]).sum() == 1
 
 
-def _given_labels(chooser: Chooser, table: Table, sheet: Sheet, options: ReadOptions) -> list[str]:
+def _given_labels(
+    chooser: Chooser, table: Table, sheet: ReviewSheet, options: ReadOptions
+) -> list[str]:
     try:
-        return chooser.named(options.label, "--label")
+        return chooser.named(options.label, "label")
     except FenleiError:
         if not sheet.is_prediction:
             raise
-        if "predicted" in listed(options.label):
-            raise FenleiError(
-                f"{table.name}: an unchecked prediction is never a label. Put the right labels "
-                "in the `corrected` column, and leave out --label."
-            ) from None
+        if any(is_header(name, "predicted") for name in listed(options.label)):
+            raise read_errors.PREDICTION_AS_LABEL(name=table.name) from None
         return []  # The option is for the files read with it; this one has its corrections.
 
 
-def _labels_beside_predictions(sheet: Sheet, predicted: pl.Series, taken: list[str]) -> list[str]:
+def _labels_beside_predictions(
+    sheet: ReviewSheet, predicted: pl.Series, taken: list[str]
+) -> list[str]:
     """New texts seldom have labels, so a ward or a channel beside them must not pass for one."""
     free = [name for name in sheet.frame.columns if name not in taken and not is_detail(name)]
     if named := called(free, LABEL_NAMES[0]):
@@ -144,10 +146,11 @@ def _flags_as_lists(table: Table, columns: list[str]) -> pl.Series:
         cells = as_text(table.frame[name]).str.strip_chars().str.to_lowercase()
         wrong = ~is_blank(cells) & ~cells.is_in(list(FLAGS))
         if wrong.any():
-            raise FenleiError(
-                f"{table.name}, row {table.rows.filter(wrong)[0]}: {name} is "
-                f"{cells.filter(wrong)[0][:30]!r}, but each of several label columns must hold "
-                "0 or 1. Mend the cell, or pass one --label."
+            raise read_errors.NOT_A_FLAG(
+                name=table.name,
+                row=table.rows.filter(wrong)[0],
+                column=name,
+                cell=cells.filter(wrong)[0][:30],
             )
         states.append(cells.replace_strict(FLAGS, default=None, return_dtype=pl.Boolean))
     names = [

@@ -9,10 +9,12 @@ from collections.abc import Collection, Mapping
 from os import PathLike
 
 from fenlei.data.options import LabelNames, ReadOptions
-from fenlei.errors import FenleiError, unknown
 from fenlei.io import limits
 from fenlei.io.decode import read_text
 from fenlei.io.table import cell_text
+from fenlei.messages import read_errors, read_notes
+from fenlei.messages.message import FenleiError, Message
+from fenlei.messages.usage_errors import unknown
 from fenlei.text.normalise import normalise
 
 # What each cell means: its classes, or None if it has no label.
@@ -55,25 +57,18 @@ def chosen_classes(wanted: str | Collection[str], classes: set[str], must_exist:
     names = [name for name in map(str, wanted) if name.strip()]
     for name in names:
         if must_exist and normalise(name) not in by_key:
-            raise unknown("class in --classes", name, sorted(classes)[:50])
+            raise unknown(Message("class in {--classes}"), name, sorted(classes)[:50])
     return {by_key[key] for key in map(normalise, names) if key in by_key}
 
 
 def refuse_identifiers(column: str, classes: int, rows: int) -> None:
     if (rows >= 10 and classes >= rows) or (rows >= 30 and classes > 0.9 * rows):
-        raise FenleiError(
-            f"The label column {column} has {classes:,} different values in {rows:,} rows, so it "
-            "looks like an ID or a text, not a class. Name the column of classes with --label; "
-            "if a cell holds several labels, pass --label-sep."
-        )
+        raise read_errors.LABELS_ARE_IDS(column=column, classes=classes, rows=rows)
 
 
 def refuse_too_many(classes: int) -> None:
     if classes > limits.MAX_CLASSES:
-        raise FenleiError(
-            f"There are {classes:,} classes, and the limit is {limits.MAX_CLASSES:,}. Check the "
-            "label column (--label), merge rare classes, or keep some with --classes."
-        )
+        raise read_errors.TOO_MANY_CLASSES(classes=classes, limit=limits.MAX_CLASSES)
 
 
 def _cleaned(label: str) -> str | None:
@@ -114,19 +109,16 @@ def _commonest_spellings(
         for label in labels or []:
             variants[normalise(label)][label] += counts[cell]
     spellings: dict[str, str] = {}
-    notes = []
+    notes: list[str] = []
     for key, seen in sorted(variants.items()):
         best, *others = sorted(seen, key=lambda label: (-seen[label], label))
         spellings |= dict.fromkeys(seen, best)
         if others:
-            notes.append(
-                f"Merged {', '.join(map(repr, others))} into the label {best!r}: they differ "
-                "only in letter case, character width or spacing."
-            )
+            notes.append(read_notes.SPELLINGS_MERGED(others=list(map(repr, others)), label=best))
         if (plain := re.sub(r"\.0+$|[.,;。]$", "", key)) != key and plain in variants:
-            notes.append(f"The labels {plain!r} and {best!r} look alike, but are two classes.")
+            notes.append(read_notes.LABELS_ALIKE(one=plain, other=best))
     if variants and all(re.fullmatch(r"-?\d+(\.0+|(\.\d+)?e\+\d+)", key) for key in variants):
-        notes.append(f"Labels are kept as written: {min(spellings)!r} is a name, not a number.")
+        notes.append(read_notes.LABELS_AS_WRITTEN(label=min(spellings)))
     return spellings, notes
 
 
@@ -158,8 +150,5 @@ def _named(labels: list[str], names: dict[str, str]) -> list[str]:
     """A label that is already a name, as in a corrected sheet, stays."""
     for label in labels:
         if label not in names and normalise(label) not in map(normalise, names.values()):
-            raise FenleiError(
-                f"--label-names has no name for the label {label!r}. Give one name a line, "
-                "counted from 0, or a number and its name on each line."
-            )
+            raise read_errors.UNNAMED_LABEL(label=label)
     return [names.get(label, label) for label in labels]

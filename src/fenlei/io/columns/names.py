@@ -32,9 +32,11 @@ LABEL_NAMES = (
 _DETAILS = _words(
     "id idx index no number uuid guid url file filename path date time split fold age sex gender "
     "name predicted confidence suggested corrected "
-    "序号 编号 姓名 性别 年龄 日期 时间 住院号 病理号 门诊号"
+    "序号 编号 姓名 性别 年龄 日期 时间 住院号 病理号 门诊号 行号 预测类别 置信度 建议类别 更正"
 )
-_DETAIL_FORMS = re.compile(r"[\s_]id$|编号$|^(predicted|suggested|confidence)[\s_]")
+_DETAIL_FORMS = re.compile(
+    r"[\s_]id$|编号$|^(预测类别|置信度)|^(predicted|suggested|confidence)[\s_]"
+)
 # Parts of names: too weak to pick a column, but a sign that a row is a header.
 _HEADER_WORDS = re.compile(
     r"text|label|class|categor|content|message|comment|review|descr|note|type|name|code|title|"

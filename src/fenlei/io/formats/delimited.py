@@ -10,15 +10,14 @@ from statistics import fmean
 import numpy as np
 import polars as pl
 
-from fenlei.errors import FenleiError
 from fenlei.io import limits
 from fenlei.io.formats.layout import Layout
-from fenlei.io.formats.records import Dialect, Record, are_rows, lines_of, split_records
+from fenlei.io.formats.records import CsvRecord, Dialect, are_rows, lines_of, split_records
 from fenlei.io.table import Table, column_names, is_blank
 from fenlei.io.write.formulas import restored
+from fenlei.messages import read_errors, read_notes
 
 _QUOTE, _LF, _CR = b'"\n\r'
-_STRAY_QUOTE = "{}: lines between two stray quotes look like rows, and were read as rows."
 
 
 def read_delimited(name: str, blocks: Iterable[bytes], layout: Layout) -> Iterator[Table]:
@@ -40,7 +39,7 @@ def read_delimited(name: str, blocks: Iterable[bytes], layout: Layout) -> Iterat
             rest, line = text[split.end :].encode(), split.next_line
             frame, rows, notes = _to_frame(name, split.records, layout, schema)
             if split.has_doubtful_quotes:
-                notes.append(_STRAY_QUOTE.format(name))
+                notes.append(read_notes.STRAY_QUOTES(name=name))
         if b"'" in content:
             frame = restored(frame)
         yield Table(name, frame, rows, notes=notes)
@@ -117,7 +116,7 @@ def _last_lines(
 
 
 def _to_frame(
-    name: str, records: list[Record], layout: Layout, schema: dict[str, type[pl.String]]
+    name: str, records: list[CsvRecord], layout: Layout, schema: dict[str, type[pl.String]]
 ) -> tuple[pl.DataFrame, pl.Series, list[str]]:
     width = layout.width
     if width > 1:
@@ -134,7 +133,7 @@ def _to_frame(
     return pl.DataFrame(columns, schema, orient="col"), rows, notes
 
 
-def _mend_long_rows(name: str, records: list[Record], layout: Layout) -> list[str]:
+def _mend_long_rows(name: str, records: list[CsvRecord], layout: Layout) -> list[str]:
     """Join up a text that holds unquoted separators, where the other cells show that it does."""
     width, separator = layout.width, layout.dialect.separator
     long = [record for record in records if len(record.cells) > width]
@@ -156,9 +155,7 @@ def _mend_long_rows(name: str, records: list[Record], layout: Layout) -> list[st
             # Before the text, a cell is in its place as long as it is not a text itself.
             placed = lengths[index] * 2 <= lengths[wide] if index < wide else cell in known
             if not fitting or not placed or (joined[-1] and joined[-1] in known):
-                raise FenleiError(
-                    f"{name}, line {record.line}: there are more cells than the table's {width}. "
-                    f"Put quotes around a text that holds {separator!r}, give every column a "
-                    "name, or describe the lines with --pattern."
+                raise read_errors.TOO_MANY_CELLS(
+                    name=name, line=record.line, width=width, separator=separator
                 )
-    return [f"{name}: an unquoted {separator!r} inside a text was kept as part of that text."]
+    return [read_notes.SEPARATOR_IN_TEXT(name=name, separator=separator)]

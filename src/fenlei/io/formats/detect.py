@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 
 from fenlei.data.options import ReadOptions, listed
-from fenlei.errors import FenleiError
 from fenlei.io import limits
 from fenlei.io.decode import Decoded
 from fenlei.io.formats.delimited import read_delimited
@@ -18,6 +17,7 @@ from fenlei.io.formats.layout import find_layout
 from fenlei.io.formats.lines import is_fasttext, read_fasttext, read_pattern, read_plain
 from fenlei.io.sources import byte_blocks, display_name, extension
 from fenlei.io.table import Table, is_unnamed
+from fenlei.messages import read_errors
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAMPLE_BYTES = 2**16
@@ -26,7 +26,7 @@ _starts_as_json = re.compile(rb'\s*(?:\[\s*[{"\]]|\[\s*\[\s*"|\{\s*")').match
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadHints:
     """What the caller knows that helps to tell a table from plain text, and to find its header."""
 
     options: ReadOptions
@@ -48,7 +48,7 @@ class Request:
         ]
 
 
-def file_tables(path: str, request: Request) -> Iterator[Table]:
+def file_tables(path: str, hints: ReadHints) -> Iterator[Table]:
     """At least one table, which may have no rows."""
     name = display_name(path)
     raw = byte_blocks(path)
@@ -57,23 +57,21 @@ def file_tables(path: str, request: Request) -> Iterator[Table]:
     if start.startswith(_WORKBOOKS):
         from fenlei.io.formats.sheets import read_workbook
 
-        tables = iter(
-            read_workbook(name, _whole(name, blocks), request.options.sheet, request.wanted)
-        )
+        tables = iter(read_workbook(name, _whole(name, blocks), hints.options.sheet, hints.wanted))
     elif start.startswith(b"PAR1") and b"\0" in start:
         on_disk = Path(path).is_file() and not path.lower().endswith(".gz")
         tables = read_parquet(name, str(Path(path).absolute()) if on_disk else _whole(name, blocks))
     else:
-        tables = _text_tables(name, extension(path), blocks, request)
+        tables = _text_tables(name, extension(path), blocks, hints)
     first = next(tables, None)
     if first is None:
-        raise FenleiError(f"{name} is empty. Give a file with one text in each row.")
+        raise read_errors.EMPTY_FILE(name=name)
     yield first
     yield from tables
 
 
-def _text_tables(name: str, kind: str, raw: Iterator[bytes], request: Request) -> Iterator[Table]:
-    options, start = request.options, next(raw)
+def _text_tables(name: str, kind: str, raw: Iterator[bytes], hints: ReadHints) -> Iterator[Table]:
+    options, start = hints.options, next(raw)
     decoded = Decoded(name, chain([start], raw), options.encoding)
     if kind == "json" and not options.pattern:
         decoded.longest_line = limits.MAX_UNPACKED_BYTES  # An array is often one line.
@@ -81,19 +79,19 @@ def _text_tables(name: str, kind: str, raw: Iterator[bytes], request: Request) -
     first = next(blocks, b"")
     if not first:
         return
-    for table in _parse(name, kind, first, blocks, request):
+    for table in _parse(name, kind, first, blocks, hints):
         table.encodings = [decoded.encoding]
         yield table
 
 
 def _parse(
-    name: str, kind: str, first: bytes, rest: Iterator[bytes], request: Request
+    name: str, kind: str, first: bytes, rest: Iterator[bytes], hints: ReadHints
 ) -> Iterator[Table]:
     # The last line of a file arrives by itself if it has no line end.
     first += next(rest, b"") if len(first) < _SAMPLE_BYTES else b""
     blocks, sample = chain([first], rest), _sample(first)
-    if request.options.pattern:
-        return read_pattern(name, blocks, request.options.pattern)
+    if hints.options.pattern:
+        return read_pattern(name, blocks, hints.options.pattern)
     if is_json_lines(sample, kind):
         return read_json_lines(name, blocks)
     if kind in ("json", "jsonl", "ndjson") or (
@@ -103,11 +101,9 @@ def _parse(
     if is_fasttext(sample):
         return read_fasttext(name, blocks)
     if kind in ("xls", "xlsx") and sample.lstrip().startswith("<"):
-        raise FenleiError(
-            f"{name} is a web page or XML under a workbook's name. Open it and save it as xlsx."
-        )
-    expect_table = request.needs_labels or bool(request.named_columns)
-    layout = find_layout(sample, kind, request.wanted, expect_table)
+        raise read_errors.WEB_PAGE_AS_WORKBOOK(name=name)
+    expect_table = hints.needs_labels or bool(hints.named_columns)
+    layout = find_layout(sample, kind, hints.wanted, expect_table)
     if layout is None:
         return read_plain(name, blocks)
     skipped = len(sample[: layout.start].encode())
@@ -138,8 +134,5 @@ def _whole(name: str, blocks: Iterator[bytes]) -> bytes:
         parts.append(block)
         size += len(block)
         if size > limits.MAX_UNPACKED_BYTES:
-            raise FenleiError(
-                f"{name} is larger than {limits.MAX_UNPACKED_BYTES / 2**30:g} GB, the limit for a "
-                "format that is read whole. Save it as CSV or JSON Lines."
-            )
+            raise read_errors.TOO_LARGE_TO_HOLD(name=name, limit=limits.MAX_UNPACKED_BYTES / 2**30)
     return b"".join(parts)

@@ -6,10 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from fenlei.errors import FenleiError
 from fenlei.io.table import Table, column_names, numbered, typed_column
+from fenlei.messages import read_errors
+from fenlei.messages.message import Message
 
-_FRAME = "the data frame"
+FRAME = Message("the data frame")
 _PARQUET_ROWS = 250_000
 
 
@@ -32,7 +33,7 @@ def read_frame(frame: Any) -> Table:
                 for name, (_, column) in zip(column_names(heads), frame.items(), strict=True)
             ]
         )
-    return Table(_FRAME, columns, numbered(len(columns)))
+    return Table(FRAME, columns, numbered(len(columns)))
 
 
 def read_parquet(name: str, source: str | bytes) -> Iterator[Table]:
@@ -48,7 +49,7 @@ def read_parquet(name: str, source: str | bytes) -> Iterator[Table]:
             frame = scan.slice(start, _PARQUET_ROWS).collect()
             yield Table(name, frame, numbered(len(frame), start + 1))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise FenleiError(f"{name} is a damaged or cut-off Parquet file. Copy it again.") from error
+        raise read_errors.DAMAGED_PARQUET(name=name) from error
 
 
 def _values(column: Any) -> list[Any]:

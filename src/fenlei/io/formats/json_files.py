@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from fenlei.errors import FenleiError
 from fenlei.io import limits
 from fenlei.io.formats.records import lines_of
 from fenlei.io.table import Table, cell_text, column_names, numbered, typed_column
+from fenlei.messages import read_errors
 
 # Exports often leave real tabs inside strings.
 _parse = json.JSONDecoder(strict=False).decode
@@ -61,14 +61,11 @@ def _load(name: str, text: str, first_line: int) -> Any:
     try:
         return _parse(text)
     except json.JSONDecodeError as error:
-        raise FenleiError(
-            f"{name}, line {first_line + error.lineno - 1}, column {error.colno}: this is not "
-            f"valid JSON ({error.msg}). Mend it: give one array, or one object on each line."
+        raise read_errors.INVALID_JSON(
+            name=name, line=first_line + error.lineno - 1, column=error.colno, cause=error.msg
         ) from None
     except (RecursionError, ValueError):
-        raise FenleiError(
-            f"{name}, line {first_line}: the JSON is nested too deeply or has an endless number."
-        ) from None
+        raise read_errors.JSON_TOO_DEEP(name=name, line=first_line) from None
 
 
 def _unwrapped(value: Any) -> Any:
@@ -92,10 +89,7 @@ def _table(name: str, values: list[Any], rows: pl.Series) -> Table:
     kind = type(values[0]) if isinstance(values[0], dict | list) else str
     for row, value in zip(rows, values, strict=True):
         if not isinstance(value, kind) and not (value is None and kind is str):
-            raise FenleiError(
-                f"{name}, row {row}: expected an object such as "
-                '{"text": "...", "label": "..."}. Give every row in that form.'
-            )
+            raise read_errors.NOT_AN_OBJECT(name=name, row=row)
     if kind is str:
         return Table(name, typed_column("text", values).to_frame(), rows, fixed_columns=True)
     records = values if kind is dict else [dict(enumerate(value)) for value in values]

@@ -15,7 +15,7 @@ from fenlei.io.columns.header import (
     repeats,
 )
 from fenlei.io.columns.names import is_known
-from fenlei.io.formats.records import Dialect, Record, lines_of, split_records
+from fenlei.io.formats.records import CsvRecord, Dialect, lines_of, split_records
 from fenlei.io.limits import MAX_COLUMNS
 
 # In order of preference: texts hold commas more often than tabs.
@@ -115,12 +115,12 @@ def _dialect(sample: str, separator: str) -> Dialect:
     return dialect
 
 
-def _grid(records: list[Record]) -> Grid:
+def _grid(records: list[CsvRecord]) -> Grid:
     return [[cell.strip() for cell in record.cells[: MAX_COLUMNS + 1]] for record in records]
 
 
 def _layout(
-    sample: str, dialect: Dialect, records: list[Record], header: int | None, width: int
+    sample: str, dialect: Dialect, records: list[CsvRecord], header: int | None, width: int
 ) -> Layout:
     if header is None:
         return Layout(

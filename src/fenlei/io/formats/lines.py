@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 import polars as pl
 
-from fenlei.errors import FenleiError
 from fenlei.io.formats.records import lines_of
 from fenlei.io.table import Table, numbered
+from fenlei.messages import read_errors, read_notes
 
 FASTTEXT_PREFIX = "__label__"
 _LEADING_TAG = re.compile(r"\s*__label__([^\s,]+)(?:\s*,)?[ \t]*")
@@ -29,7 +29,7 @@ def is_fasttext(sample: str) -> bool:
 
 def read_fasttext(name: str, blocks: Iterable[bytes]) -> Iterator[Table]:
     """The `label` column holds lists."""
-    return _read_parsed(name, blocks, _split_tags, pl.List(pl.String), "no __label__ tag")
+    return _read_parsed(name, blocks, _split_tags, pl.List(pl.String), read_notes.NO_TAG())
 
 
 def read_pattern(name: str, blocks: Iterable[bytes], pattern: str) -> Iterator[Table]:
@@ -39,7 +39,7 @@ def read_pattern(name: str, blocks: Iterable[bytes], pattern: str) -> Iterator[T
         match = expression.search(line)
         return (match["text"], match.groupdict().get("label")) if match else (line, None)
 
-    for table in _read_parsed(name, blocks, split, pl.String(), "no label found by --pattern"):
+    for table in _read_parsed(name, blocks, split, pl.String(), read_notes.NO_MATCH()):
         if "label" not in expression.groupindex:
             table.frame = table.frame.drop("label")
         yield table
@@ -81,12 +81,11 @@ def _split_tags(line: str) -> tuple[str, list[str] | None]:
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
-    example = r"For example: --pattern '(?P<label>\S+) (?P<text>.*)'"
     try:
         # Most other languages write a named group without the P.
         expression = re.compile(re.sub(r"\(\?<(?=label>|text>)", "(?P<", pattern))
     except (re.error, OverflowError) as error:
-        raise FenleiError(f"--pattern is not a regular expression: {error}. {example}") from None
+        raise read_errors.BAD_PATTERN(cause=error) from None
     if "text" not in expression.groupindex:
-        raise FenleiError(f"--pattern needs groups named label and text. {example}")
+        raise read_errors.PATTERN_WITHOUT_GROUPS()
     return expression

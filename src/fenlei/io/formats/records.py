@@ -22,15 +22,15 @@ class Dialect:
     spaced: bool = False
 
 
-class Record(NamedTuple):
+class CsvRecord(NamedTuple):
     line: int
     start: int
     cells: list[str]
 
 
 @dataclass
-class Split:
-    records: list[Record] = field(default_factory=list)
+class ParsedBlock:
+    records: list[CsvRecord] = field(default_factory=list)
     # Where the first record starts whose closing quote may be in the next block, and its line.
     end: int = 0
     next_line: int = 1
@@ -42,7 +42,7 @@ class Split:
 
 def split_records(
     text: str, dialect: Dialect, first_line: int = 1, final: bool = True, limit: int | None = None
-) -> Split:
+) -> ParsedBlock:
     """A cell is quoted only if its quotes are well formed; otherwise they are part of the text."""
     split = _split(text, dialect, first_line, final, limit, join_rows=False)
     if split.has_doubtful_quotes and split.trust > 0:  # Whatever wrote this knows how to quote.
@@ -52,8 +52,8 @@ def split_records(
 
 def _split(
     text: str, dialect: Dialect, first_line: int, final: bool, limit: int | None, join_rows: bool
-) -> Split:
-    split, separator = Split(next_line=first_line), dialect.separator
+) -> ParsedBlock:
+    split, separator = ParsedBlock(next_line=first_line), dialect.separator
     common = cache(lambda: _common_edges(text, separator))
     while split.end < len(text) and len(split.records) != limit:
         line = _LINE.match(text, split.end)
@@ -76,7 +76,7 @@ def _split(
                 split.trust += quoted.trust
         if dialect.spaced:
             cells[1:] = [cell.removeprefix(" ") for cell in cells[1:]]
-        split.records.append(Record(split.next_line, split.end, cells))
+        split.records.append(CsvRecord(split.next_line, split.end, cells))
         split.end, split.next_line = end, split.next_line + lines
     return split
 

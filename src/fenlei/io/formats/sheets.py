@@ -7,12 +7,14 @@ from typing import Any
 import polars as pl
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from fenlei.errors import FenleiError, unknown
 from fenlei.io import limits
 from fenlei.io.columns.header import SAMPLE_ROWS, find_header, repeats
 from fenlei.io.columns.names import TEXT_NAMES, called, is_known, name_key
 from fenlei.io.formats.zipped import Merge, inspect_zipped
 from fenlei.io.table import Table, as_text, cell_text, column_names, numbered, typed_column
+from fenlei.messages import read_errors, read_notes
+from fenlei.messages.message import FenleiError, Message
+from fenlei.messages.usage_errors import unknown
 
 ALL_SHEETS = "all"
 
@@ -35,10 +37,7 @@ def read_workbook(
     except (FenleiError, KeyboardInterrupt):
         raise
     except BaseException as error:  # A Rust panic is not an Exception.
-        raise FenleiError(
-            f"{name} is not a workbook that can be read ({error}). It may be damaged, cut off or "
-            "locked with a password. Open it and save it again as xlsx, with no password."
-        ) from error
+        raise read_errors.DAMAGED_WORKBOOK(name=name, cause=error) from error
     tables = [_table(name, title, grid, wanted) for title, grid in grids.items() if grid]
     for table in tables:
         table.xlsx = content if b"xl/workbook.xml" in content else None
@@ -54,7 +53,7 @@ def _named_sheet(titles: list[str], sheet: str | int | None) -> str | None:
         return wanted if wanted in matches else matches[0]
     if wanted.isdecimal() and 1 <= int(wanted) <= len(titles):
         return titles[int(wanted) - 1]
-    raise unknown("--sheet", wanted, [*titles, ALL_SHEETS])
+    raise unknown(Message("sheet"), wanted, [*titles, ALL_SHEETS])
 
 
 def _cells(
@@ -121,14 +120,10 @@ def _data_sheets(name: str, tables: list[Table], every: bool) -> list[Table]:
 
     data = [table for table in tables if is_data(table)]
     if len(data) > 1 and not every:
-        listing = ", ".join(f"{table.sheet} ({len(table):,} rows)" for table in data)
-        raise FenleiError(
-            f"{name} has several sheets of data: {listing}. "
-            "Choose one with --sheet NAME, or read them all with --sheet all."
-        )
-    others = ", ".join(str(table.sheet) for table in tables if not is_data(table))
-    if others:
-        data[0].notes.append(f"{name}: passed over as not data: the sheet {others} (see --sheet).")
+        sheets = [Message("{sheet} ({rows:,} rows)", sheet=t.sheet, rows=len(t)) for t in data]
+        raise read_errors.SEVERAL_SHEETS(name=name, sheets=sheets)
+    if others := [table.sheet for table in tables if not is_data(table)]:
+        data[0].notes.append(read_notes.SHEETS_PASSED_OVER(name=name, sheets=others))
     if len(data) > 1:
         for table in data:
             table.name = f"{name}[{table.sheet}]"

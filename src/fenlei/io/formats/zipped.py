@@ -6,8 +6,8 @@ import zipfile
 from typing import IO
 from xml.etree.ElementTree import iterparse
 
-from fenlei.errors import FenleiError
 from fenlei.io import limits
+from fenlei.messages import read_errors
 
 # The first and last cell, as (row, column) from 0.
 Merge = tuple[tuple[int, int], tuple[int, int]]
@@ -30,10 +30,7 @@ def inspect_zipped(name: str, content: bytes) -> dict[str, list[Merge]] | None:
             with archive.open("content.xml") as sheets:
                 return _ods_merges(sheets)
         if not any(member.startswith("xl/") for member in members):
-            raise FenleiError(
-                f"{name} is a zip archive or a document, not a workbook. Unpack it and give the "
-                "folder or the table, or save the document as plain text."
-            )
+            raise read_errors.NOT_A_WORKBOOK(name=name)
         for member in members:
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
                 _check_area(name, archive.read(member))
@@ -47,9 +44,8 @@ def _check_area(name: str, sheet: bytes) -> None:
     if columns * limits.SHEET_ROWS > limits.MAX_SHEET_CELLS:
         rows = max(map(int, _FILLED_ROW.findall(sheet)), default=0)
         if rows * columns > limits.MAX_SHEET_CELLS:
-            raise FenleiError(
-                f"{name} has a sheet that reaches column {letters.decode()} and row {rows}, more "
-                f"than the limit of {limits.MAX_SHEET_CELLS:,} cells. Delete the stray cells."
+            raise read_errors.SHEET_TOO_LARGE(
+                name=name, column=letters.decode(), row=rows, limit=limits.MAX_SHEET_CELLS
             )
 
 

@@ -2,11 +2,9 @@
 
 import polars as pl
 
-from fenlei.io.columns.extract import Rows
+from fenlei.io.columns.extract import ExtractedRows
+from fenlei.messages import read_notes
 from fenlei.text.normalise import normalise
-
-UNCHECKED = "an unchecked prediction; fill in `corrected` to use it"
-NOT_CORRECTED = "an audit row with nothing in `corrected`"
 
 
 def apply_corrections(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
@@ -31,34 +29,31 @@ def apply_corrections(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     corrections = frame["corrected"].count()
     frame = frame.filter(~pl.col("repeat"))
     changed = (frame["label"] != frame["before"]).sum()
-    notes = [f"Corrections read: {corrections:,}. Older labels changed by them: {changed:,}."]
+    notes: list[str] = [read_notes.CORRECTIONS(read=corrections, changed=changed)]
     return frame.drop("key", "before", "repeat"), notes if corrections else []
 
 
-def sampling_weights(rows: Rows) -> tuple[pl.Series, list[str]]:
+def sampling_weights(rows: ExtractedRows) -> tuple[pl.Series, list[str]]:
     """How many of a prediction sheet's rows each checked row stands for.
 
     Checked flagged rows stand for all flagged rows, and checked spot-check rows for the unflagged
     ones. Any other checked row was picked by the user, not by chance, so it stands for itself.
     """
     frame, flagged, spot = rows.frame, rows.sheet.flagged, rows.sheet.spot_checked
-    weights, notes = pl.repeat(1.0, len(frame), eager=True), []
+    weights, notes = pl.repeat(1.0, len(frame), eager=True), list[str]()
     if flagged is None:
         return weights, []
     usable = frame["text"].is_not_null()
     checked = frame["corrected"].is_not_null() | frame["label"].is_not_null()
     sampled = spot if spot is not None else pl.repeat(False, len(frame), eager=True)
     strata = {
-        "flagged for review": usable & flagged,
-        "not flagged": usable & ~flagged & (sampled | ~checked),
+        read_notes.NO_FLAGGED_ROW_CHECKED: usable & flagged,
+        read_notes.NO_UNFLAGGED_ROW_CHECKED: usable & ~flagged & (sampled | ~checked),
     }
-    for name, members in strata.items():
+    for unchecked, members in strata.items():
         size, seen = int(members.sum()), int((members & checked).sum())
         if seen:
             weights = weights.set(members, size / seen)
         elif size:
-            notes.append(
-                f"{rows.table.name}: no checked row stands for the {size:,} rows {name}, so a "
-                "score says nothing about them."
-            )
+            notes.append(unchecked(name=rows.table.name, rows=size))
     return weights, notes

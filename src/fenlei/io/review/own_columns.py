@@ -1,24 +1,23 @@
 """The columns that `predict` and `audit` add to a sheet, and telling them from the user's."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import count, takewhile
 
 import polars as pl
 
+from fenlei.io.review.headers import header
 from fenlei.io.table import as_text, is_blank
+from fenlei.messages.language import LANGUAGES
 
-CORRECTED = "corrected"
 _PREDICT = {"predicted", "confidence", "review"}
 _AUDIT = {"text", "label", "suggested"}
-_is_added = re.compile(
-    r"predicted|confidence|review|reason|spot_check|explanation|top_\d+(_confidence)?"
-).fullmatch
+_ADDED = (*_PREDICT, "reason", "corrected", "spot_check", "explanation")
 _MOVED = "_original"
 
 
 @dataclass
-class Sheet:
+class ReviewSheet:
     """A table taken apart. `frame` has the user's own columns, under their own names."""
 
     frame: pl.DataFrame
@@ -37,37 +36,58 @@ def make_room(columns: Sequence[str], added: Collection[str]) -> dict[str, str]:
     """New names for the user's columns that ours would replace: `review` is `review_original`."""
     renamed = {}
     for name in added:
+        suffix = header(_MOVED, "en" if name.isascii() else "zh")
         while name in columns:
-            renamed[name] = name + _MOVED
-            name += _MOVED
+            renamed[name] = name + suffix
+            name += suffix
     return renamed
 
 
-def take_apart(frame: pl.DataFrame) -> Sheet:
-    columns = frame.columns
-    corrected = _filled(frame[CORRECTED]) if CORRECTED in columns else None
-    if _PREDICT.issubset(columns):
-        ours = {name for name in columns[columns.index("predicted") :] if _is_added(name)}
-        ours |= _PREDICT | {CORRECTED, "spot_check"}.intersection(columns)
-        moved = {
-            name: name.removesuffix(_MOVED)
-            for name in columns
-            if name.endswith(_MOVED) and name.partition(_MOVED)[0] in ours
+def take_apart(frame: pl.DataFrame) -> ReviewSheet:
+    """A sheet that was predicted again holds the earlier one, so the latest columns go first."""
+    places = {name: place for place, name in enumerate(frame.columns)}
+    for language in sorted(LANGUAGES, key=lambda each: -places.get(header("predicted", each), -1)):
+        if sheet := _take_apart(frame, language):
+            return sheet
+    return ReviewSheet(frame)
+
+
+def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
+    tops = takewhile(lambda top: header(top, language) in frame, map("top_{}".format, count(1)))
+    names = [*_ADDED, *_AUDIT, "row", *(top + end for top in tops for end in ("", "_confidence"))]
+    found = {
+        name: frame[header(name, language)] for name in names if header(name, language) in frame
+    }
+    corrected = _filled(found["corrected"]) if "corrected" in found else None
+    if found.keys() >= _PREDICT:
+        after = frame.columns[frame.columns.index(found["predicted"].name) :]
+        ours = {
+            column.name
+            for name, column in found.items()
+            if name in (*_PREDICT, "corrected", "spot_check")
+            or (column.name in after and name not in (*_AUDIT, "row"))
         }
-        # A sheet that was predicted again holds the earlier one, corrections and all.
+        suffix = header(_MOVED, language)
+        moved = {
+            name: name.removesuffix(suffix)
+            for name in frame.columns
+            if name.endswith(suffix) and name.partition(suffix)[0] in ours
+        }
         inner = take_apart(frame.drop(ours).rename(moved))
         if inner.corrected is not None:
             corrected = (
                 inner.corrected if corrected is None else corrected.fill_null(inner.corrected)
             )
-        spot = _is_true(frame["spot_check"]) if "spot_check" in columns else None
-        predicted = _filled(frame["predicted"])
-        return Sheet(inner.frame, corrected, predicted, _is_true(frame["review"]), spot)
-    if _AUDIT.issubset(columns) and (corrected is not None or {"row", "reason"}.issubset(columns)):
-        return Sheet(frame.select("text", "label"), corrected, is_audit=True)
-    if corrected is not None and "predicted" in columns:  # Our other columns were deleted.
-        return Sheet(frame.drop("predicted", CORRECTED), corrected, _filled(frame["predicted"]))
-    return Sheet(frame)
+        spot = _is_true(found["spot_check"]) if "spot_check" in found else None
+        predicted = _filled(found["predicted"])
+        return ReviewSheet(inner.frame, corrected, predicted, _is_true(found["review"]), spot)
+    if found.keys() >= _AUDIT and (corrected is not None or found.keys() >= {"row", "reason"}):
+        own = pl.DataFrame({"text": found["text"], "label": found["label"]})
+        return ReviewSheet(own, corrected, is_audit=True)
+    if corrected is not None and "predicted" in found:  # Our other columns were deleted.
+        own = frame.drop(found["predicted"].name, corrected.name)
+        return ReviewSheet(own, corrected, _filled(found["predicted"]))
+    return None
 
 
 def _filled(column: pl.Series) -> pl.Series:

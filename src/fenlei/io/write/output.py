@@ -13,15 +13,18 @@ from typing import IO, cast
 
 import polars as pl
 
-from fenlei.errors import FenleiError
+from fenlei.io.review.headers import header
 from fenlei.io.sources import extension
 from fenlei.io.table import as_text, conformed, shared_schema
 from fenlei.io.write.formulas import made_inert
+from fenlei.messages import write_errors
 from fenlei.runtime.files import replacing
 
 Output = str | os.PathLike[str] | IO[bytes]
 
-FORMATS = ("xlsx", "csv", "tsv", "jsonl", "parquet")
+SHEET_FORMATS = ("xlsx", "csv", "tsv")
+"""The formats that people open. The others are for programs, and keep their English keys."""
+FORMATS = (*SHEET_FORMATS, "jsonl", "parquet")
 _OTHER_NAMES = {"ndjson": "jsonl", "txt": "fasttext", "ft": "fasttext"}
 _BINARY = ("xlsx", "parquet")
 
@@ -40,7 +43,7 @@ def check_format(path: Output, format: str | None = None, allowed: Sequence[str]
     name = _OTHER_NAMES.get(name, name)
     if name not in allowed or (_is_gzip(path) and name in _BINARY):
         endings = ", ".join(".txt (fastText)" if n == "fasttext" else f".{n}" for n in allowed)
-        raise FenleiError(f"Cannot write {format or path}: unknown format. Use one of: {endings}.")
+        raise write_errors.UNKNOWN_FORMAT(name=format or path, endings=endings)
     return name
 
 
@@ -50,9 +53,15 @@ def write_table(
     choices: Sequence[str] | None = None,
     *,
     format: str | None = None,
+    language: str = "en",
 ) -> None:
-    """In xlsx, `choices` become a drop-down on the `corrected` column."""
-    write_batches([Batch(frame)], path, check_format(path, format), choices)
+    """Write columns of our own. In xlsx, `choices` become a drop-down on `corrected`."""
+    format = check_format(path, format)
+    write_batches([Batch(with_headers(frame, format, language))], path, format, choices)
+
+
+def with_headers(frame: pl.DataFrame, format: str, language: str) -> pl.DataFrame:
+    return frame.rename(lambda name: header(name, language)) if format in SHEET_FORMATS else frame
 
 
 def write_batches(
@@ -105,13 +114,10 @@ def _write_delimited(
         chunk = io.BytesIO()
         if not columns:
             columns = frame.columns
-            header = made_inert(pl.DataFrame([columns], orient="row"))
-            header.write_csv(chunk, separator=separator, include_header=False, include_bom=mark)
+            names = made_inert(pl.DataFrame([columns], orient="row"))
+            names.write_csv(chunk, separator=separator, include_header=False, include_bom=mark)
         if late := [name for name in frame.columns if name not in columns]:
-            raise FenleiError(
-                f"The column {late[0]} appears only late in the input, after the header was "
-                "written. Choose the columns with --keep, or write .jsonl, .parquet or .xlsx."
-            )
+            raise write_errors.LATE_COLUMN(column=late[0])
         cells = [
             _as_cells(frame[name]) if name in frame else pl.lit(None).alias(name)
             for name in columns

@@ -13,15 +13,15 @@ from openpyxl.styles import Font, PatternFill
 from openpyxl.utils import get_column_letter, quote_sheetname
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from fenlei.errors import FenleiError
 from fenlei.io import limits
+from fenlei.io.review.headers import is_header
 from fenlei.io.table import cell_text
+from fenlei.messages import write_errors
 
 TINT = PatternFill("solid", fgColor="FFFFF2CC")
 BOLD = Font(bold=True)
 TEXT_FORMAT = "@"
 _CLASSES_SHEET = "fenlei classes"
-_OTHER_FORMATS = "Write .csv, .jsonl or .parquet instead."
 # XML cannot hold these, so Excel spells them _x0007_; text that looks like that is escaped too.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _DIGITS_KEPT = 15
@@ -41,11 +41,9 @@ def fill(cell: Cell, value: Any) -> Cell:
 def check_fits(frame: pl.DataFrame, rows_above: int) -> None:
     """Refuse what a sheet cannot hold. `rows_above` counts the header too."""
     if rows_above + len(frame) > limits.SHEET_ROWS:
-        raise FenleiError(f"An xlsx sheet holds only {limits.SHEET_ROWS:,} rows. {_OTHER_FORMATS}")
+        raise write_errors.SHEET_ROWS(limit=limits.SHEET_ROWS)
     if frame.width > limits.MAX_COLUMNS:
-        raise FenleiError(
-            f"An xlsx sheet holds only {limits.MAX_COLUMNS:,} columns. {_OTHER_FORMATS}"
-        )
+        raise write_errors.SHEET_COLUMNS(limit=limits.MAX_COLUMNS)
     for column in frame:
         if column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype == pl.Boolean:
             continue
@@ -57,17 +55,17 @@ def check_fits(frame: pl.DataFrame, rows_above: int) -> None:
         # Excel counts a character beyond U+FFFF twice.
         lengths = texts.str.len_chars() + texts.str.count_matches(r"[\x{10000}-\x{10ffff}]")
         if len(too_long := (lengths > limits.CELL_CHARACTERS).arg_true()):
-            raise FenleiError(
-                f"An xlsx cell holds only {limits.CELL_CHARACTERS:,} characters, and "
-                f"{column.name} has {lengths[too_long[0]]:,} in row "
-                f"{rows_above + too_long[0] + 1:,}. {_OTHER_FORMATS}"
+            raise write_errors.CELL_TOO_LONG(
+                limit=limits.CELL_CHARACTERS,
+                column=column.name,
+                length=lengths[too_long[0]],
+                row=rows_above + too_long[0] + 1,
             )
 
 
 def flagged_rows(frame: pl.DataFrame) -> list[bool]:
-    if frame.schema.get("review") != pl.Boolean:
-        return [False] * len(frame)
-    return frame["review"].fill_null(False).to_list()
+    flags = [each for each in frame if is_header(each.name, "review") and each.dtype == pl.Boolean]
+    return flags[-1].fill_null(False).to_list() if flags else [False] * len(frame)
 
 
 def list_choices(book: Any, choices: Sequence[str]) -> str:

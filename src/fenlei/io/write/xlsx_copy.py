@@ -10,10 +10,11 @@ import polars as pl
 from openpyxl import Workbook, load_workbook
 from openpyxl.utils import get_column_letter
 
-from fenlei.errors import FenleiError
-from fenlei.io.review.own_columns import CORRECTED, make_room
+from fenlei.io.review.headers import is_header
+from fenlei.io.review.own_columns import make_room
 from fenlei.io.table import Table
 from fenlei.io.write import xlsx_cells as cells
+from fenlei.messages import write_errors
 
 
 class Addition(NamedTuple):
@@ -47,10 +48,7 @@ def _load(name: str, original: bytes, values: bool = False) -> Any:
         with warnings.catch_warnings(action="ignore"):
             return load_workbook(io.BytesIO(original), data_only=values, rich_text=not values)
     except Exception as error:  # openpyxl is stricter than Excel, in many different ways.
-        raise FenleiError(
-            f"Cannot copy the formats of {name} ({error}). Open it and save it again, or write "
-            ".csv, .jsonl or .parquet."
-        ) from error
+        raise write_errors.CANNOT_COPY_WORKBOOK(name=name, cause=error) from error
 
 
 def _freeze_formulas(book: Any, name: str, original: bytes) -> None:
@@ -108,8 +106,10 @@ def _add_columns(
         head._style = copy(sheet.cell(header, len(own))._style)
         for row, value in enumerate(column.to_list(), header + 1):
             cell = cells.fill(sheet.cell(row, number), value)
-            cell.number_format = cells.TEXT_FORMAT if column.name == CORRECTED else "General"
-        if choices and column.name == CORRECTED:
+            cell.number_format = (
+                cells.TEXT_FORMAT if is_header(column.name, "corrected") else "General"
+            )
+        if choices and is_header(column.name, "corrected"):
             cells.add_drop_down(sheet, choices, number, header + 1, header + len(columns))
     last = first + columns.width - 1
     for row, flagged in enumerate(cells.flagged_rows(columns), header + 1):

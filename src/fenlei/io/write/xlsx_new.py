@@ -7,7 +7,7 @@ import polars as pl
 from openpyxl import Workbook
 from openpyxl.cell import Cell, WriteOnlyCell
 
-from fenlei.io.review.own_columns import CORRECTED
+from fenlei.io.review.headers import is_header
 from fenlei.io.table import stacked
 from fenlei.io.write import xlsx_cells as cells
 
@@ -21,7 +21,9 @@ def write_workbook(
     sheet = book.create_sheet("data")
     sheet.freeze_panes = "A2"
     cells.set_widths(sheet, frame, 1)
-    corrected = frame.columns.index(CORRECTED) if CORRECTED in frame else None
+    corrected = max(
+        (at for at, name in enumerate(frame.columns) if is_header(name, "corrected")), default=None
+    )
     if choices and corrected is not None:
         cells.add_drop_down(
             sheet, cells.list_choices(book, choices), corrected + 1, 2, len(frame) + 1

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from fenlei.errors import FenleiError
+from fenlei.messages import model_errors
 from fenlei.models.settings import Kind, read_value, setting
 from fenlei.runtime.threads import thread_count
 
@@ -41,10 +41,7 @@ def pick_device(name: str = "auto") -> torch.device:
     present += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
     chosen = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
     if chosen not in present:
-        raise FenleiError(
-            f"PyTorch finds no device {name!r} on this machine. "
-            f"Choose from: auto, {', '.join(present)}."
-        )
+        raise model_errors.NO_DEVICE(name=name, present=present)
     return torch.device(chosen)
 
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from fenlei.data.examples import Examples
-from fenlei.errors import FenleiError
 from fenlei.features.featuriser import FeatureSet
+from fenlei.messages import model_errors
 from fenlei.models.neural.batches import padded
 from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for, usual_batch
 from fenlei.models.neural.parameters import restore_weights, save_weights
@@ -88,7 +88,7 @@ class Mlp(NetworkModel, RowsModel):
     def build(self, data: Examples) -> Network:
         self.sizes = list(self.settings.layers)
         if len(self.sizes) > DEEPEST:
-            raise FenleiError(f"layers names {len(self.sizes)} layers. Give at most {DEEPEST}.")
+            raise model_errors.TOO_MANY_LAYERS(layers=len(self.sizes), limit=DEEPEST)
         self.fit_rows(data, torch.initial_seed() % 2**32)
         return self._network(self.dropout, len(data.classes))
 

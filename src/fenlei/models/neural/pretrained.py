@@ -14,7 +14,7 @@ import numpy as np
 import torch
 import transformers
 
-from fenlei.errors import FenleiError
+from fenlei.messages import model_errors
 from fenlei.models.neural.devices import CPU, device_setting, seeded
 from fenlei.models.neural.encoder import (
     SHORTEST_WINDOW,
@@ -58,10 +58,7 @@ class EncoderSettings(Settings):
 
     def window(self, encoder: Encoder) -> int:
         if self.length and self.length > encoder.longest:
-            raise FenleiError(
-                f"This encoder reads at most {encoder.longest} tokens at once, so length cannot "
-                f"be {self.length}. Lower it: a longer text is still read whole, in windows."
-            )
+            raise model_errors.WINDOW_TOO_LONG(longest=encoder.longest, length=self.length)
         return self.length or min(_USUAL_WINDOW, encoder.longest)
 
 
@@ -100,19 +97,13 @@ def _locate(name: str) -> Path | str:
     folder = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises on an unknown user)
     if os.path.isdir(folder):  # noqa: PTH112 (pathlib raises on a name that is too long)
         if not (folder / "config.json").is_file():
-            raise FenleiError(
-                f"The folder {name} holds no encoder: it has no config.json. "
-                "Give the folder that has the configuration, the weights and the tokenizer."
-            )
+            raise model_errors.NO_ENCODER_CONFIG(name=name)
         return folder.resolve()
     if name in _OWNERS:
         return f"{_OWNERS[name]}/{name}"
     if _HUB_NAME.fullmatch(name) and not os.path.lexists(folder.parent):
         return name
-    raise FenleiError(
-        f"There is no encoder folder {name}, and nothing was downloaded. Check the path, or give "
-        "a Hugging Face name as owner/model, such as google-bert/bert-base-chinese."
-    )
+    raise model_errors.NO_ENCODER_FOLDER(name=name)
 
 
 @lru_cache(maxsize=4)
@@ -123,15 +114,8 @@ def _load(source: Path | str, version: tuple[int, ...], device: torch.device) ->
     except Exception as error:  # The Hub, transformers and tokenizers share no base class.
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
         if isinstance(source, Path):
-            raise FenleiError(
-                f"The folder {source} holds no usable encoder: {cause}. It needs config.json, the "
-                "weights and the tokenizer, for a model that runs without code of its own."
-            ) from error
-        raise FenleiError(
-            f"Cannot get the encoder {source}: {cause}. Check the name and the connection. Or, "
-            f"on a machine that is online, run `hf download {source} --local-dir FOLDER`, copy "
-            "that folder here, and pass --set encoder=FOLDER."
-        ) from error
+            raise model_errors.UNUSABLE_ENCODER(source=source, cause=cause) from error
+        raise model_errors.CANNOT_GET_ENCODER(source=source, cause=cause) from error
     round_to_half(encoder)
     return encoder.to(device).eval()
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fenlei.data.examples import Examples
-from fenlei.errors import FenleiError
+from fenlei.messages import model_errors
 from fenlei.models.neural.tokens import (
     DEEPEST,
     WIDEST,
@@ -130,9 +130,8 @@ class TextCnn(TokenNetwork):
             filters = filters[:1]
         count = max(len(widths), len(filters))
         if count > DEEPEST or not {len(widths), len(filters)} <= {1, count}:
-            raise FenleiError(
-                f"widths={show_value(widths)} does not go with filters={show_value(filters)}. "
-                f"Give one number for all convolutions, or one for each of at most {DEEPEST}."
+            raise model_errors.WIDTHS_AND_FILTERS(
+                widths=show_value(widths), filters=show_value(filters), limit=DEEPEST
             )
         return shape | {
             "layout": settings.layout,

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from fenlei.data.examples import Examples
-from fenlei.errors import FenleiError
 from fenlei.features.featuriser import FeatureSet
 from fenlei.features.sequences import SINGLE_TOKENS, UNKNOWN, Lexicon
 from fenlei.features.vocabulary import BINARY
+from fenlei.messages import model_errors
 from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for, usual_batch
 from fenlei.models.neural.parameters import restore_weights, save_weights
 from fenlei.models.neural.training import Plan
@@ -133,9 +133,8 @@ class TokenNetwork(NetworkModel):
         vectors = read_vectors(file, self.lexicon)
         known = torch.from_numpy(np.stack(list(vectors.values())))
         if dim not in (None, known.shape[1]) or known.shape[1] > WIDEST:
-            raise FenleiError(
-                f"The vectors in {file} have {known.shape[1]} numbers each, not "
-                f"{dim or f'at most {WIDEST}'}. Leave dim unset, or choose other vectors."
+            raise model_errors.VECTOR_WIDTH(
+                file=file, width=known.shape[1], wanted=dim or f"at most {WIDEST}"
             )
         embeddings = torch.randn(len(self.lexicon), known.shape[1])
         # Brought to the scale of the random ones, which the learning rate is chosen for.

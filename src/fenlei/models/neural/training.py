@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fenlei.errors import FenleiError
+from fenlei.messages import model_errors
 from fenlei.models.neural.batches import (
     Inputs,
     device_of,
@@ -93,9 +93,7 @@ class Trainer:
                 elif epoch - history.best_epoch >= self.plan.patience:
                     break
         if best_weights is None:
-            raise FenleiError(
-                f"Training diverged with the learning rate lr={self.plan.lr:g}. Set a lower one."
-            )
+            raise model_errors.DIVERGED(lr=self.plan.lr)
         self.network.load_state_dict(best_weights)
         self.network.eval().zero_grad()
         return history

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.errors import FenleiError
 from fenlei.features.sequences import UNKNOWN, Lexicon
+from fenlei.messages import model_errors
+from fenlei.messages.message import Message
 from fenlei.runtime.progress import task
 
 _LINES_AT_ONCE = 10_000
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
-_FORMAT = "Give a UTF-8 text file with a token and then its numbers on each line."
 
 Line = tuple[int, bytes]
 
@@ -24,17 +24,16 @@ def read_vectors(name: str, lexicon: Lexicon) -> dict[int, np.ndarray]:
     """The vector of each token number that the file has. Only those lines are parsed."""
     path = Path(name)
     try:
-        with _OPENERS.get(path.suffix, open)(path, "rb") as file, task(f"Reading {path.name}"):
+        with (
+            _OPENERS.get(path.suffix, open)(path, "rb") as file,
+            task(Message("Reading {name}", name=path.name)),
+        ):
             lines = ((place, line) for place, line in enumerate(file, 1) if line.strip())
             vectors = _collect(name, lines, lexicon)
     except (OSError, EOFError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise FenleiError(f"Cannot read the vectors in {name}: {cause}. {_FORMAT}") from error
+        raise model_errors.CANNOT_READ_VECTORS(name=name, cause=error) from error
     if not vectors:
-        raise FenleiError(
-            f"{name} has a vector for none of the {lexicon} in these texts. Choose vectors for "
-            "this language, or set tokens to char or word to match them."
-        )
+        raise model_errors.NO_KNOWN_VECTOR(name=name, tokens=lexicon.describe())
     return vectors
 
 
@@ -50,7 +49,7 @@ def _collect(name: str, lines: Iterator[Line], lexicon: Lexicon) -> dict[int, np
         # The word2vec tool cuts long words inside a character, so one bad token is no error.
         tokens = [line.split(None, 1)[0].decode(errors="replace") for _, line in block]
         if sum("\ufffd" in token for token in tokens) > len(tokens) // 10:
-            raise FenleiError(f"{name} is binary, or its text is not UTF-8. {_FORMAT}")
+            raise model_errors.BINARY_VECTORS(name=name)
         for numbers in lexicon.numbers(tokens):
             for row in np.flatnonzero(numbers != UNKNOWN).tolist():
                 if numbers[row] not in vectors:  # Of "the" and "The", the commoner comes first.
@@ -64,5 +63,5 @@ def _parse(name: str, line: Line, width: int) -> np.ndarray:
     except ValueError:
         vector = np.empty(0, np.float32)
     if not (0 < len(vector) == width and np.isfinite(vector).all()):
-        raise FenleiError(f"Line {line[0]} of {name} is not a token and {width} numbers. {_FORMAT}")
+        raise model_errors.BAD_VECTOR_LINE(line=line[0], name=name, width=width)
     return vector

@@ -1,0 +1,42 @@
+"""The headers of fenlei's own columns. Stored sheets have them, so none may ever change."""
+
+import re
+from functools import cache
+
+from fenlei.messages.language import LANGUAGES
+from fenlei.messages.message import Audience, Template
+
+_HEADERS = (
+    Template("predicted"),
+    Template("confidence"),
+    Template("review"),
+    Template("reason"),
+    Template("corrected"),
+    Template("spot_check"),
+    Template("explanation"),
+    Template("top_{number}"),
+    Template("top_{number}_confidence"),
+    Template("row"),
+    Template("text"),
+    Template("label"),
+    Template("suggested"),
+    Template("file"),
+    Template("group"),
+    Template("column {number}"),
+    Template("_original"),
+)
+
+
+@cache
+def header(name: str, language: str) -> str:
+    """The header for the column that has this name in English."""
+    number = re.search(r"\d+", name)
+    template = name.replace(number[0], "{number}") if number else name
+    if template not in _HEADERS:
+        return name
+    return Audience(language).fill(template, {"number": number and number[0]})
+
+
+def is_header(column: str, name: str) -> bool:
+    """Whether this column is, in any language, the one with that English name."""
+    return any(column == header(name, language) for language in LANGUAGES)

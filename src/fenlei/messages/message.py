@@ -1,0 +1,156 @@
+"""A message keeps its template and its values, so that it can be worded for any reader.
+
+Templates are in the syntax of `str.format`, with three additions:
+
+- `{--sheet}` and `{--sheet:all}` name an option, and `{fenlei:audit}` a command, in the reader's
+  own terms.
+- A list is joined, by the language's comma or by the format spec: `{rows:; }`.
+- A value may be a message, or an exception that gives a cause.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from string import Formatter
+from typing import Any, Literal, Self
+
+from fenlei.messages.language import catalogue
+from fenlei.messages.shell import command_line
+
+Medium = Literal["python", "command", "http", "page"]
+
+
+class Message(str):
+    """As a string it is in English, for a Python programmer."""
+
+    template: str
+    values: dict[str, Any]
+
+    def __new__(cls, template: str, /, **values: Any) -> Self:
+        values = {name: _as_value(value) for name, value in values.items()}
+        message = super().__new__(cls, Audience().fill(template, values))
+        message.template, message.values = template, values
+        return message
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Message, self.template, **self.values), ()
+
+
+class FenleiError(ValueError):
+    """A user's mistake. The message gives the cause and the fix; the command line exits 2."""
+
+    @property
+    def message(self) -> str:
+        return self.args[0]
+
+
+class Template(str):
+    def __call__(self, **values: Any) -> Message:
+        return Message(self, **values)
+
+
+class ErrorTemplate(str):
+    def __call__(self, **values: Any) -> FenleiError:
+        return FenleiError(Message(self, **values))
+
+
+@dataclass(frozen=True)
+class Audience(Formatter):
+    """Who reads: in which language, and through what."""
+
+    language: str = "en"
+    medium: Medium = "python"
+
+    def __call__(self, value: Any) -> Any:
+        """The value with each message in it worded for this audience."""
+        if isinstance(value, Message):
+            return self.fill(value.template, value.values)
+        if isinstance(value, dict):
+            return {key: self(item) for key, item in value.items()}
+        return list(map(self, value)) if isinstance(value, list) else value
+
+    def fill(self, template: str, values: dict[str, Any]) -> str:
+        return self.vformat(catalogue(self.language).gettext(template), (), values)
+
+    def get_field(self, field_name: str, args: Any, kwargs: Any) -> tuple[Any, str]:
+        if field_name.startswith("--") or field_name == "fenlei":
+            return partial(self._option, field_name), field_name
+        return self(kwargs[field_name]), field_name
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, partial):
+            return value(format_spec)
+        if isinstance(value, list):
+            return (format_spec or self(COMMA)).join(map(str, value))
+        return format(value, format_spec)
+
+    def _option(self, option: str, value: str) -> str:
+        typed = command_line([option, value] if value else [option])
+        if self.medium == "command":
+            return typed
+        if self.medium == "page":
+            control = _CONTROLS.get(option, _NO_CONTROL)
+            return self(control(option=typed))
+        if option == "fenlei":
+            return f"fenlei.{value}" if self.medium == "python" else typed
+        keyword = option[2:].replace("-", "_")
+        if self.medium == "http":
+            return f"{keyword}={value}"
+        if option == "--set":
+            key, _, value = value.partition("=")
+            return f"settings={{{key!r}: {_literal(value)}}}" if key else "settings="
+        return f"{keyword}={'True' if option in _FLAGS else value and _literal(value)}"
+
+
+def option(name: str, value: str = "") -> Message:
+    """`--name value`, in the reader's terms."""
+    template = f"{{--{name}:{{value}}}}"
+    return Message(template, value=value)
+
+
+def joined(items: Iterable[Any], between: str = "") -> Message:
+    """The items as one message; by default with commas."""
+    template = f"{{items:{between}}}"
+    return Message(template, items=list(items))
+
+
+def abridged(items: Sequence[Any], most: int = 10, between: str = "") -> Message:
+    """The first few items, and how many more there are."""
+    first = joined(items[:most], between)
+    return _MORE(first=first, more=len(items) - most) if len(items) > most else first
+
+
+def _literal(value: str) -> str:
+    return value if value.isdecimal() else f"r'{value}'" if "\\" in value else repr(value)
+
+
+def _as_value(value: Any) -> Any:
+    if isinstance(value, OSError) and value.strerror:
+        return Message(value.strerror) if value.strerror in _SYSTEM_CAUSES else value.strerror
+    if isinstance(value, BaseException):
+        own = len(value.args) == 1 and isinstance(value.args[0], Message)
+        return value.args[0] if own else str(value)
+    return list(value) if isinstance(value, tuple) else value
+
+
+COMMA = Message(", ")
+_MORE = Template("{first} … (+{more:,})")
+_FLAGS = ("--force", "--quote")
+_NO_CONTROL = Template("{option} on the command line")
+_CONTROLS = {
+    "--sheet": Template("the list “Sheet”"),
+    "--encoding": Template("the list “Encoding”"),
+    "--text": Template("the tick boxes of the columns"),
+}
+_SYSTEM_CAUSES = (
+    Template("Permission denied"),
+    Template("No such file or directory"),
+    Template("No space left on device"),
+    Template("Disk quota exceeded"),
+    Template("Read-only file system"),
+    Template("File too large"),
+    Template("File name too long"),
+    Template("Is a directory"),
+    Template("Not a directory"),
+    Template("Address already in use"),
+)

@@ -1,0 +1,86 @@
+"""Why a model cannot be fitted or opened."""
+
+from fenlei.messages.message import ErrorTemplate
+
+NO_MODEL_FILE = ErrorTemplate(
+    "There is no model file {path}. Check the path, or run `{fenlei:train}`."
+)
+CUT_MODEL_FILE = ErrorTemplate(
+    "{path} is not a fenlei model, or it was cut short or damaged. Give the .fenlei file that "
+    "`fenlei train` wrote, or copy it again."
+)
+DAMAGED_MODEL_FILE = ErrorTemplate(
+    "The model file {path} is damaged or was altered ({cause}). Copy or train it again."
+)
+FOREIGN_MODEL_FILE = ErrorTemplate(
+    "{path} is not a fenlei model. Give a file that `fenlei train` wrote."
+)
+NEWER_MODEL_FILE = ErrorTemplate(
+    "{path} was saved by a newer fenlei (format {format}; this one reads up to {known}). "
+    "Upgrade fenlei to open it."
+)
+SOFTMAX_FOR_MULTILABEL = ErrorTemplate(
+    "A softmax gives each text one label. For multi-label, pass {--set:loss=ova}."
+)
+EMPHASIS_WITH_PCA = ErrorTemplate(
+    "emphasis and focus weigh n-grams, so they cannot be set with pca."
+)
+NO_DEVICE = ErrorTemplate(
+    "PyTorch finds no device {name!r} on this machine. Choose from: auto, {present}."
+)
+TOO_MANY_LAYERS = ErrorTemplate("layers names {layers} layers. Give at most {limit}.")
+WINDOW_TOO_LONG = ErrorTemplate(
+    "This encoder reads at most {longest} tokens at once, so length cannot be {length}. Lower "
+    "it: a longer text is still read whole, in windows."
+)
+NO_ENCODER_CONFIG = ErrorTemplate(
+    "The folder {name} holds no encoder: it has no config.json. Give the folder that has the "
+    "configuration, the weights and the tokenizer."
+)
+NO_ENCODER_FOLDER = ErrorTemplate(
+    "There is no encoder folder {name}, and nothing was downloaded. Check the path, or give a "
+    "Hugging Face name as owner/model, such as google-bert/bert-base-chinese."
+)
+UNUSABLE_ENCODER = ErrorTemplate(
+    "The folder {source} holds no usable encoder: {cause}. It needs config.json, the weights "
+    "and the tokenizer, for a model that runs without code of its own."
+)
+CANNOT_GET_ENCODER = ErrorTemplate(
+    "Cannot get the encoder {source}: {cause}. Check the name and the connection. Or, on a "
+    "machine that is online, run `hf download {source} --local-dir FOLDER`, copy that folder "
+    "here, and pass {--set:encoder=FOLDER}."
+)
+WIDTHS_AND_FILTERS = ErrorTemplate(
+    "widths={widths} does not go with filters={filters}. Give one number for all convolutions, "
+    "or one for each of at most {limit}."
+)
+VECTOR_WIDTH = ErrorTemplate(
+    "The vectors in {file} have {width} numbers each, not {wanted}. Leave dim unset, or choose "
+    "other vectors."
+)
+DIVERGED = ErrorTemplate("Training diverged with the learning rate lr={lr:g}. Set a lower one.")
+CANNOT_READ_VECTORS = ErrorTemplate(
+    "Cannot read the vectors in {name}: {cause}. Give a UTF-8 text file with a token and then "
+    "its numbers on each line."
+)
+NO_KNOWN_VECTOR = ErrorTemplate(
+    "{name} has a vector for none of the {tokens} in these texts. Choose vectors for this "
+    "language, or set tokens to char or word to match them."
+)
+BINARY_VECTORS = ErrorTemplate(
+    "{name} is binary, or its text is not UTF-8. Give a UTF-8 text file with a token and then "
+    "its numbers on each line."
+)
+BAD_VECTOR_LINE = ErrorTemplate(
+    "Line {line} of {name} is not a token and {width} numbers. Give a UTF-8 text file with a "
+    "token and then its numbers on each line."
+)
+SINGLE_LABEL_ONLY = ErrorTemplate(
+    "`{model}` gives each text one label, but this data has several for a text. Choose from: "
+    "{able}."
+)
+NO_FEATURES = ErrorTemplate(
+    "No feature is within min_df and max_df: by default, one must occur in two different texts."
+    " Add rows, or loosen these settings ({--set:min_df=1})."
+)
+EVERY_TRIAL_FAILED = ErrorTemplate("Every trial failed. {trial}: {cause}")

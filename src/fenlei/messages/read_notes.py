@@ -1,0 +1,47 @@
+"""What a user should know about how data was read, and why rows were skipped."""
+
+from fenlei.messages.message import Template
+
+BLANK_TEXT = Template("blank text")
+BLANK_LABEL = Template("blank label")
+ZERO_WEIGHT = Template("a weight of 0")
+NO_CLASS_FOLDER = Template("not in the subfolder of a class")
+NO_TAG = Template("no __label__ tag")
+NO_MATCH = Template("no label found by {--pattern}")
+UNCHECKED = Template("an unchecked prediction; fill in `corrected` to use it")
+NOT_CORRECTED = Template("an audit row with nothing in `corrected`")
+COLUMN_RENAMED = Template("The input's own column {old} is now called {new}.")
+ONLY_IN_CORRECTIONS = Template("These classes occur only in corrections: {classes}.")
+CLASSES_LEFT_OUT = Template("{--classes} leaves out {rows:,} rows of other classes.")
+TAGS_RESPELT = Template("Spaces and commas in labels became _, as in {example}.")
+CORRECTIONS = Template("Corrections read: {read:,}. Older labels changed by them: {changed:,}.")
+NO_FLAGGED_ROW_CHECKED = Template(
+    "{name}: no checked row stands for the {rows:,} rows flagged for review, so a score says "
+    "nothing about them."
+)
+NO_UNFLAGGED_ROW_CHECKED = Template(
+    "{name}: no checked row stands for the {rows:,} rows not flagged, so a score says nothing "
+    "about them."
+)
+STRAY_QUOTES = Template(
+    "{name}: lines between two stray quotes look like rows, and were read as rows."
+)
+SEPARATOR_IN_TEXT = Template(
+    "{name}: an unquoted {separator!r} inside a text was kept as part of that text."
+)
+NOT_TEXT = Template("{file} is neither a table nor plain text, and was not read.")
+SPELLINGS_MERGED = Template(
+    "Merged {others} into the label {label!r}: they differ only in letter case, character width"
+    " or spacing."
+)
+LABELS_ALIKE = Template("The labels {one!r} and {other!r} look alike, but are two classes.")
+LABELS_AS_WRITTEN = Template("Labels are kept as written: {label!r} is a name, not a number.")
+FIRST_ROW_AS_DATA = Template(
+    "{name}: row {row} was read as data, though no other row has its label. If it is a header, "
+    "pass its names as {--text} and {--label}."
+)
+SHEETS_PASSED_OVER = Template(
+    "{name}: passed over as not data: the sheet {sheets} (see {--sheet})."
+)
+NOT_TABLES = Template("Not tables, and not read: {files}.")
+STALE_OUTPUTS = Template("Left from an earlier run, and not outputs of this one: {files}.")
