@@ -3,7 +3,7 @@ PYTHON ?= python3
 DEV := .venv
 DEMO := .venv-demo
 
-.PHONY: demo test wheel-check
+.PHONY: demo messages test wheel-check
 
 demo: $(DEMO)/installed
 	mkdir -p build
@@ -16,6 +16,10 @@ test: $(DEV)/installed
 	$(DEV)/bin/lint-imports
 	$(DEV)/bin/mypy
 	$(DEV)/bin/pytest -q
+
+# After adding or changing a message: updates fenlei.po, lists what lacks Chinese, and compiles it.
+messages: $(DEV)/installed
+	$(DEV)/bin/python tools/catalogue.py
 
 # The built wheel, with core dependencies only, does the main job outside the checkout.
 wheel-check: $(DEV)/installed

@@ -3,6 +3,9 @@
 import random
 from pathlib import Path
 
+from fenlei import Dataset
+from fenlei.data.examples import Examples
+
 ROOT = Path(__file__).parent.parent
 TICKETS = ROOT / "examples" / "tickets.csv"
 
@@ -53,6 +56,10 @@ def unrelated(rows, seed=0):
     rng = random.Random(seed)
     words = FILLER + [word for topic in TOPICS.values() for word in topic]
     return ["".join(rng.sample(words, 10)) for _ in range(rows)]
+
+
+def examples(texts, labels, groups=None):
+    return Examples.of(Dataset(texts, labels, groups=groups))
 
 
 def _sentence(rng, topics):

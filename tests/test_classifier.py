@@ -117,7 +117,7 @@ def test_importing_is_light():
 
 
 def test_predicting_imports_neither_torch_nor_scikit_learn():
-    golden = samples.ROOT / "tests" / "store" / "golden"
+    golden = samples.ROOT / "tests" / "inference" / "golden"
     code = f"""if True:
         import pathlib, sys, fenlei
         for name in ("linear", "bayes", "knn", "forest", "fasttext", "blend"):

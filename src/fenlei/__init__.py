@@ -8,20 +8,20 @@ if TYPE_CHECKING:
     from fenlei.classifier import load as load
     from fenlei.data.dataset import Dataset as Dataset
     from fenlei.io.read import read as read
-    from fenlei.messages.message import FenleiError as FenleiError
+    from fenlei.messages import FenleiError as FenleiError
     from fenlei.runtime.threads import set_threads as set_threads
     from fenlei.workflows.audit import audit as audit
     from fenlei.workflows.compare import compare as compare
     from fenlei.workflows.evaluate import evaluate as evaluate
     from fenlei.workflows.train import train as train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `import fenlei` loads nothing heavy.
 _HOMES = {
     "Classifier": "classifier",
     "Dataset": "data.dataset",
-    "FenleiError": "messages.message",
+    "FenleiError": "messages",
     "audit": "workflows.audit",
     "compare": "workflows.compare",
     "evaluate": "workflows.evaluate",

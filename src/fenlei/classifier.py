@@ -2,26 +2,26 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, NotRequired, Self, TypedDict
 
 import numpy as np
 
-from fenlei.data.examples import Examples, gather_examples
+from fenlei.data.dataset import Dataset
+from fenlei.data.examples import Examples
 from fenlei.data.values import as_list, as_texts
-from fenlei.features.familiarity import Familiarity
 from fenlei.inference import model_file
 from fenlei.inference.explain import Phrase
-from fenlei.inference.predictor import REASONS, About, Answers, Predictor
-from fenlei.messages import usage_errors
+from fenlei.inference.predictor import REASONS, Answers, Predictor
+from fenlei.messages import Message, usage_errors
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.blend import members_of
 from fenlei.runtime.checks import State
 
 if TYPE_CHECKING:
-    from fenlei.search.fit import Fitted
+    from fenlei.search.config import FitConfig
 
-FEWEST_TEXTS_TO_CALIBRATE = 50
+_REASONS = [reason and str(reason) for reason in REASONS]
+_MADE_BY = ("model", "settings", "seed", "metric")
 _PARAMETERS = ("model", "settings", "budget", "seed", "metric")
 
 
@@ -30,7 +30,7 @@ class Guess(TypedDict):
     confidence: float
 
 
-class Record(TypedDict):
+class Prediction(TypedDict):
     """One text's answer. `reason` says why `review` is true."""
 
     predicted: Any
@@ -67,40 +67,28 @@ class Classifier:
 
         Rows with the same value in `groups` stay on one side of every split.
         """
-        from fenlei.search.config import Request
+        from fenlei.search.config import FitConfig
+
+        config = FitConfig.of(**self.get_params())
+        self.fit_examples(config, Examples.of(Dataset(texts, labels, groups=groups)))
+        self.predictor.check_usable()
+        return self
+
+    def fit_examples(
+        self, config: "FitConfig", data: Examples, deadline: float | None = None
+    ) -> Self:
+        """`fit`, for callers that have checked the settings and gathered the rows."""
         from fenlei.search.fit import fit
 
-        request = Request.of(**self.get_params())
-        owners = None if groups is None else as_list(groups, "groups")
-        data = gather_examples(as_texts(texts), as_list(labels, "labels"), owners)
-        return self.adopt(fit(request, data).usable(), data)
-
-    def adopt(self, fitted: "Fitted", data: Examples) -> Self:
-        """Become the classifier for a model that was fitted on `data`."""
-        distinct = data.distinct_texts
-        sizes = mix = data.class_sizes()
-        if held_out := fitted.held_out:
-            chosen = fitted.calibration.decide(held_out.scores)
-            mix = chosen.sum(axis=0) if data.multilabel else np.bincount(chosen, None, len(sizes))
-        about = About(sizes.tolist(), distinct, len(data), (mix / max(mix.sum(), 1)).tolist())
-        calibrated = held_out is not None and distinct >= FEWEST_TEXTS_TO_CALIBRATE
-        predictor = Predictor(
-            data.classes,
-            fitted.model,
-            fitted.calibration,
-            calibrated,
-            fitted.promise,
-            Familiarity.fit(data, fitted.settings.get("min_df", 2)),
-            about,
-        )
-        fitted.model.held_out = None
+        predictor, fitted = fit(config, data, deadline)
+        self.ranking_ = fitted.candidates
         return self._become(predictor, fitted.settings)
 
     def predict(self, texts: Any) -> Any:
         """An array of labels, None for an empty text; for multi-label, a list of lists."""
         predictor = self.predictor
         if predictor.multilabel:
-            return self.labels_of(predictor.answer(as_texts(texts)))
+            return predictor.answer(as_texts(texts)).labels()
         best = predictor.best(as_texts(texts))
         if self.classes_.dtype == object or (best < 0).any():
             return self._labels[best]
@@ -116,22 +104,22 @@ class Classifier:
         target_accuracy: float | None = None,
         top: int | None = None,
         explain: bool = False,
-    ) -> list[Record]:
-        """A record for each text. Those without `review` are at least `target_accuracy` right."""
+    ) -> list[Prediction]:
+        """An answer for each text. Those without `review` are at least `target_accuracy` right."""
         texts = as_texts(texts)
         answers = self.predictor.answer(texts, target_accuracy)
-        columns = self.labels_of(answers), answers.confidence.tolist(), answers.reasons.tolist()
-        records = [
-            Record(predicted=label, confidence=confidence, review=why > 0, reason=REASONS[why])
+        columns = answers.labels(), answers.confidence.tolist(), answers.reasons.tolist()
+        predictions = [
+            Prediction(predicted=label, confidence=confidence, review=why > 0, reason=_REASONS[why])
             for label, confidence, why in zip(*columns, strict=True)
         ]
         if top is not None:
-            for record, guesses in zip(records, self._top(answers, top), strict=True):
-                record["top"] = guesses
+            for prediction, guesses in zip(predictions, self._top(answers, top), strict=True):
+                prediction["top"] = guesses
         if explain:
-            for record, phrases in zip(records, self.explain(texts), strict=True):
-                record["explanation"] = phrases
-        return records
+            for prediction, phrases in zip(predictions, self.explain(texts), strict=True):
+                prediction["explanation"] = phrases
+        return predictions
 
     def explain(self, texts: Any) -> list[list[Phrase]]:
         """For each text, the stretches of it that pushed towards its most probable class."""
@@ -141,15 +129,6 @@ class Classifier:
             self.predictor.explain(text, target) if target >= 0 else []
             for text, target in zip(texts, best, strict=True)
         ]
-
-    def labels_of(self, answers: Answers) -> list[Any]:
-        """Each row's label, or for multi-label its labels with the most probable first."""
-        if not self.predictor.multilabel:
-            return self._labels[answers.chosen].tolist()
-        rows, classes = np.nonzero(answers.chosen)
-        labels = self._labels[classes[np.lexsort([-answers.probabilities[rows, classes], rows])]]
-        ends = np.cumsum(answers.chosen.sum(axis=1))
-        return [part.tolist() for part in np.split(labels, ends)[:-1]]
 
     def score(self, texts: Any, labels: Any) -> float:
         """Accuracy; for multi-label, the share of texts that get exactly their labels."""
@@ -161,7 +140,7 @@ class Classifier:
         """What the model is, what it was trained on and how it scored, as JSON values."""
         predictor = self.predictor
         made_of = predictor.model.describe()
-        return asdict(predictor.about) | {
+        return predictor.about.state() | {
             "model": self.model,
             "settings": self.settings_,
             "format": model_file.FORMAT_VERSION,
@@ -189,18 +168,15 @@ class Classifier:
         # These name things on the training machine, and the file holds all it needs of them.
         local = ("encoder", "vectors", "device")
         settings = {k: v for k, v in self.settings_.items() if k not in local}
-        made_by = {
-            "model": self.model,
-            "settings": settings,
-            "seed": self.seed,
-            "metric": self.metric,
-        }
+        made_by = {key: getattr(self, key) for key in _MADE_BY} | {"settings": settings}
         return self.predictor.state() | {"made_by": made_by}
 
     @classmethod
     def restore(cls, state: State) -> Self:
         made_by = state["made_by"]
-        return cls(**made_by)._become(Predictor.restore(state), dict(made_by["settings"]))
+        return cls(**{key: made_by[key] for key in _MADE_BY})._become(
+            Predictor.restore(state), dict(made_by["settings"])
+        )
 
     def _become(self, predictor: Predictor, settings: dict[str, Any]) -> Self:
         self.predictor_, self.settings_ = predictor, settings
@@ -232,7 +208,7 @@ class Classifier:
             elif name in _PARAMETERS:
                 setattr(self, name, value)
             else:
-                raise unknown("parameter", name, [*_PARAMETERS, "settings__KEY"])
+                raise unknown(Message("parameter"), name, [*_PARAMETERS, "settings__KEY"])
         return self
 
     def __sklearn_tags__(self) -> Any:

@@ -155,6 +155,6 @@ def test_an_unreachable_scheduler_is_a_clear_error(cli, tickets_model, tables, m
 
 
 def test_a_mistaken_use_of_cluster_is_a_clear_error(cli, tickets_model, tables):
-    assert "--cluster takes" in cli("train", TICKETS, "--cluster", "").err
+    assert "A cluster is" in cli("train", TICKETS, "--cluster", "").err
     assert "needs a certificate" in cli("train", TICKETS, "--cluster", "tls://127.0.0.1:1").err
     assert "folder of tables" in cli("predict", tickets_model, TICKETS, "--cluster", "local").err

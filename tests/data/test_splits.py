@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fenlei import FenleiError
-from fenlei.data.examples import gather_examples
 from fenlei.data.splits import Splitting
 
 splittings = st.sampled_from([Splitting(2), Splitting(5), Splitting(holdout=0.3)])
@@ -16,14 +15,14 @@ TEXTS = samples.unrelated(40)
 
 
 def groups_by_position(texts):
-    data = gather_examples(texts, [row % 2 for row in range(len(texts))])
-    return data.groups[np.argsort(data.positions)]
+    data = samples.examples(texts, [row % 2 for row in range(len(texts))])
+    return data.split_groups[np.argsort(data.positions)]
 
 
 @given(rows, splittings, st.integers(0, 5))
 def test_copies_and_groups_never_straddle_a_split(rows, splitting, seed):
     numbers, labels, owners = zip((0, 0, 0), (1, 1, 1), *rows, strict=True)
-    data = gather_examples([TEXTS[number] for number in numbers], labels, owners)
+    data = samples.examples([TEXTS[number] for number in numbers], labels, owners)
     for sides in splitting.split(data, seed):
         assert sorted(np.concatenate(sides)) == list(range(len(data)))
         for column in (numbers, owners):
@@ -32,14 +31,14 @@ def test_copies_and_groups_never_straddle_a_split(rows, splitting, seed):
 
 
 def test_folds_score_every_row_once_and_share_each_class_evenly():
-    data = gather_examples(samples.unrelated(200), ["a"] * 180 + ["b"] * 20)
+    data = samples.examples(samples.unrelated(200), ["a"] * 180 + ["b"] * 20)
     scored = [rows for _, rows in Splitting(5).split(data, 0)]
     assert sorted(np.concatenate(scored)) == list(range(200))
-    assert [np.bincount(data.targets[rows]).tolist() for rows in scored] == [[36, 4]] * 5
+    assert [np.bincount(data.targets.values[rows]).tolist() for rows in scored] == [[36, 4]] * 5
 
 
 def test_a_holdout_takes_its_share_and_each_seed_draws_another():
-    data = gather_examples(samples.unrelated(200), [0, 1] * 100)
+    data = samples.examples(samples.unrelated(200), [0, 1] * 100)
     drawn = {tuple(Splitting(holdout=0.25).split(data, seed)[0][1]) for seed in range(10)}
     assert len(drawn) == 10
     assert {len(rows) for rows in drawn} == {50}
@@ -47,7 +46,7 @@ def test_a_holdout_takes_its_share_and_each_seed_draws_another():
 
 @pytest.mark.parametrize("how", [{"folds": 1}, {"holdout": 1.0}, {"folds": 3, "holdout": 0.2}])
 def test_impossible_splits_are_refused(how):
-    with pytest.raises(FenleiError, match="--"):
+    with pytest.raises(FenleiError, match=r"folds=|holdout="):
         Splitting(**how)
 
 

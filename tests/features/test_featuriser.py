@@ -5,7 +5,6 @@ import samples
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fenlei.data.examples import gather_examples
 from fenlei.features.counts import Grams
 from fenlei.features.featuriser import FeatureSet
 from fenlei.features.hashing import CHAR, SUBWORD, WORD
@@ -38,7 +37,7 @@ def counted(texts, grams, segmenter=PLAIN):
 
 
 def examples(texts, groups=None):
-    return gather_examples(texts, [row % 2 for row in range(len(texts))], groups)
+    return samples.examples(texts, [row % 2 for row in range(len(texts))], groups)
 
 
 @given(st.lists(reference.any_text | reference.repetitive_text, max_size=4), kinds, segmenters)

@@ -114,7 +114,7 @@ def test_output_starts_before_the_input_ends(pipe, model, small_blocks):
 def test_a_failure_leaves_the_old_output(save, model, small_blocks):
     output = save("out.csv", "old")
     source = save("a.jsonl", '{"text": "one"}\n' * 60 + '{"text": "two", "late": 1}\n')
-    with pytest.raises(FenleiError, match=r"late.*--keep"):
+    with pytest.raises(FenleiError, match=r"late.*keep="):
         annotate_file(source, output, model)
     assert output.read_text() == "old"
 

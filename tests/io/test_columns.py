@@ -39,14 +39,14 @@ def test_columns_are_found_by_content(table):
 
 def test_two_possible_labels(table):
     frame = table(渠道=["电话", "网页"] * 3)
-    with pytest.raises(FenleiError, match="--label 去向 or --label 渠道"):
+    with pytest.raises(FenleiError, match="label='去向' or label='渠道'"):
         read(frame)
     assert read(frame, label=3).labels[0] == read(frame, label=" 渠道").labels[0] == "电话"
 
 
 def test_two_possible_texts(table):
     frame = table(答复=[f"已经为您登记，请耐心等待{n}天" for n in range(5)] + [None])
-    with pytest.raises(FenleiError, match="--text 原话 or --text 答复"):
+    with pytest.raises(FenleiError, match="text='原话' or text='答复'"):
         read(frame)
     data = read(frame, text=["原话", "答复"])
     assert data.texts[0] == f"{frame[0, 0]} {frame[0, 2]}" and data.texts[5] == frame[5, 0]
@@ -56,15 +56,15 @@ def test_two_possible_texts(table):
 
 
 def test_an_unknown_column(table):
-    with pytest.raises(FenleiError, match=r"--text column '正文'.*原话, 去向"):
+    with pytest.raises(FenleiError, match=r"text= column '正文'.*原话, 去向"):
         read(table(), text="正文")
 
 
 def test_an_id_is_not_a_label():
     frame = pl.DataFrame({"text": [f"text {n}" for n in range(12)], "id": range(12)})
-    with pytest.raises(FenleiError, match=r"an ID.*--label"):
+    with pytest.raises(FenleiError, match=r"an ID.*label="):
         read(frame)
-    with pytest.raises(FenleiError, match=r"12 different values.*an ID.*--label"):
+    with pytest.raises(FenleiError, match=r"12 different values.*an ID.*label="):
         read(frame, label="id")
     assert read(frame, labelled=None).labels is None
     assert read(frame.rename({"id": "流水"}), labelled=None).labels is None
@@ -129,5 +129,5 @@ def test_label_names(save, names):
 def test_classes():
     assert labelled(["a", "b", "c"], classes="A, c").labels == ["a", "c"]
     assert labelled([["a", "b"], ["b"]], classes=["a"]).labels == [["a"]]
-    with pytest.raises(FenleiError, match="--classes 'd'"):
+    with pytest.raises(FenleiError, match="classes= 'd'"):
         labelled(["a", "b"], classes=["a", "d"])

@@ -61,7 +61,7 @@ def test_an_audit_relabels_and_adds_nothing(save, tmp_path):
     for name in ("audit.xlsx", "audit.csv"):
         write_table(pl.DataFrame(audit), tmp_path / name, ["1", "2"])
         data = read([base, tmp_path / name], text=["所见", "诊断"], label="分型")
-        assert (data.labels, data.skipped, data.weights) == (["2", "1", "2"], [], None)
+        assert (data.labels, data.skipped, data.sampling_weights) == (["2", "1", "2"], [], None)
         assert read(tmp_path / name).texts == ["=one x"]
 
 
@@ -69,9 +69,9 @@ def test_weights(save):
     flagged = [predicted(f"f{n}", "a" * (n < 2), review=True) for n in range(6)]
     unflagged = [predicted(f"u{n}", "a" * (n < 3), spot=n < 2) for n in range(21)]
     data = read(save("a.csv", [["text", *OURS], *flagged, *unflagged]))
-    assert data.weights == [3, 3, 10, 10, 1]
+    assert data.sampling_weights == [3, 3, 10, 10, 1]
     data = read(save("a.csv", [["text", *OURS], *flagged, *unflagged[3:]]))
-    assert data.weights == [3, 3] and "18 rows not flagged" in data.notes[0]
+    assert data.sampling_weights == [3, 3] and "18 rows not flagged" in data.notes[0]
 
 
 def test_typed_lists_correct_multilabel_data(save):

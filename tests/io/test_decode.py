@@ -35,7 +35,7 @@ def test_other_encodings(save, text, encoding):
 @pytest.mark.parametrize("label", ["转账", "好"])
 def test_sparse_chinese_is_never_garbled(save, label):
     path = save("a.csv", "text,label\n" + f"Where has all of my money gone?,{label}\n" * 20, "gbk")
-    with pytest.raises(FenleiError, match=r"line 2.*--encoding"):
+    with pytest.raises(FenleiError, match=r"line 2.*encoding="):
         read(path)
     assert set(read(path, encoding="gbk").labels) == {label}
 

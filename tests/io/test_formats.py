@@ -70,10 +70,10 @@ def test_pattern(save):
     path = save("in/a.txt", "pos很好\nodd line\nneg太慢\n")
     data = read(path, pattern="^(?<label>pos|neg)(?<text>.*)")
     assert (data.texts, data.labels) == (["很好", "太慢"], ["pos", "neg"])
-    assert data.skipped == [(2, "no label found by --pattern")]
+    assert data.skipped == [(2, "no label found by pattern=")]
     assert len(read(path.parent, pattern="^(?P<label>pos|neg)(?P<text>.*)")) == 2
     for pattern in (None, "(", "(.*)"):
-        with pytest.raises(FenleiError, match="--pattern"):
+        with pytest.raises(FenleiError, match="pattern="):
             read(path, pattern=pattern)
 
 
@@ -93,7 +93,7 @@ def test_class_folders(save, tmp_path):
 def test_a_split_is_not_taken_for_classes(save, tmp_path):
     save("in/train/a/1.txt", "one")
     save("in/test/a/1.txt", "two")
-    with pytest.raises(FenleiError, match="--test"):
+    with pytest.raises(FenleiError, match="test="):
         read(tmp_path / "in")
 
 

@@ -35,7 +35,7 @@ def test_covers_and_legends_are_passed_over(save, pairs):
 def test_several_sheets(save, pairs):
     header = ["文本", "标签"]
     path = save("a.xlsx", {"封面": COVER, "一月": [header, *pairs], "二月": [header, pairs[0]]})
-    with pytest.raises(FenleiError, match=r"一月.*二月.*--sheet all"):
+    with pytest.raises(FenleiError, match=r"一月.*二月.*sheet='all'"):
         read(path)
     with pytest.raises(FenleiError, match="Choose from: 封面, 一月, 二月"):
         read(path, sheet="三月")

@@ -10,13 +10,12 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import fenlei
-from fenlei.data.examples import gather_examples
 from fenlei.models import svm
 from fenlei.models.blend import Blend, blend
 from fenlei.models.registry import model_type
 from fenlei.text.texts import Texts
 
-DATA = gather_examples(*samples.noisy(200, wrong=0.3))
+DATA = samples.examples(*samples.noisy(200, wrong=0.3))
 NEW = Texts(samples.noisy(60, seed=1, wrong=0.3)[0])
 
 
@@ -30,11 +29,11 @@ def fit(name, **settings):
 
 def test_the_svm_solver_finds_liblinears_optimum_over_several_blocks_of_classes(monkeypatch):
     monkeypatch.setattr(svm, "_TOLERANCE", 1e-5)
-    data = gather_examples(samples.unrelated(200), [row % 20 for row in range(200)])
+    data = samples.examples(samples.unrelated(200), [row % 20 for row in range(200)])
     kind = model_type("linear")
     _, matrix = kind(kind.settings_type()).feature_set(data).fit_matrix(data)
     weights, bias = svm.fit_svm(matrix, data, np.ones(20), 0)
-    peer = LinearSVC(intercept_scaling=0.5, tol=1e-8).fit(matrix, data.targets)
+    peer = LinearSVC(intercept_scaling=0.5, tol=1e-8).fit(matrix, data.targets.values)
     np.testing.assert_allclose(matrix @ weights + bias, peer.decision_function(matrix), atol=0.01)
 
 
@@ -43,13 +42,15 @@ def test_the_svm_solver_finds_liblinears_optimum_over_several_blocks_of_classes(
 )
 def test_bayes_equals_scikit_learn(variant, peer):
     model, matrix, new = fit("bayes", variant=variant, smoothing=1, weighting="counts")
-    expected = peer().fit(matrix, DATA.targets).predict_proba(new)
+    expected = peer().fit(matrix, DATA.targets.values).predict_proba(new)
     np.testing.assert_allclose(softmax(model.scores(NEW), axis=1), expected, atol=0.02)
 
 
 def test_knn_equals_scikit_learn():
     model, matrix, new = fit("knn", k=3, vote="plain")
-    votes = KNeighborsClassifier(3, metric="cosine").fit(matrix, DATA.targets).predict_proba(new)
+    votes = (
+        KNeighborsClassifier(3, metric="cosine").fit(matrix, DATA.targets.values).predict_proba(new)
+    )
     np.testing.assert_allclose(np.exp(model.scores(NEW)) - 0.01, votes, atol=0.01)
 
 
@@ -57,7 +58,7 @@ def test_a_stored_tree_answers_as_scikit_learns_does():
     model, matrix, new = fit("tree", depth=6, weighting="tfidf")
     seed = int(np.random.default_rng(0).integers(2**31, size=1)[0])
     peer = DecisionTreeClassifier(max_depth=6, random_state=seed).fit(
-        matrix.toarray(), DATA.targets
+        matrix.toarray(), DATA.targets.values
     )
     np.testing.assert_allclose(np.exp(model.scores(NEW)) - 0.01, peer.predict_proba(new), atol=1e-5)
 

@@ -1,9 +1,9 @@
 import pytest
+import samples
 from samples import separable
 from tiny_encoder import build_tiny_encoder
 
 import fenlei
-from fenlei.data.examples import gather_examples
 from fenlei.models.registry import model_type
 from fenlei.runtime.extras import has_extra
 
@@ -32,7 +32,7 @@ def fit(encoder):
             settings = {"encoder": encoder} | settings
         kind = model_type(name)
         model = kind(kind.settings_type.parse(settings, name))
-        model.fit(gather_examples(*data) if isinstance(data, tuple) else data, seed)
+        model.fit(samples.examples(*data) if isinstance(data, tuple) else data, seed)
         return model
 
     return fitted

@@ -8,13 +8,13 @@ import sys
 
 import numpy as np
 import pytest
+import samples
 import torch
 import transformers
 from samples import separable
 
 import fenlei
 from fenlei import FenleiError
-from fenlei.data.examples import gather_examples
 from fenlei.models.neural import embedding, pretrained
 from fenlei.models.neural.encoder import Encoder
 from fenlei.text.texts import Texts
@@ -51,7 +51,7 @@ def test_a_mistyped_folder_is_not_a_download(name, downloads, tmp_path, monkeypa
 
 
 def test_a_failed_download_says_how_to_use_a_folder(downloads):
-    with pytest.raises(FenleiError, match=r"No route to the host.*--set encoder=FOLDER"):
+    with pytest.raises(FenleiError, match=r"No route to the host.*'encoder': 'FOLDER'"):
         pretrained.load_encoder("bert-base-chinese")
     assert downloads == ["google-bert/bert-base-chinese"]
 
@@ -134,7 +134,7 @@ def test_folds_share_one_encoding_of_each_text(fit, monkeypatch):
         return outputs(network, windows, *rest)
 
     monkeypatch.setattr(embedding, "outputs", counting)
-    data = gather_examples(*separable())
+    data = samples.examples(*separable())
     for fold in range(3):
         scored = np.arange(len(data)) % 3 == fold
         model = fit("embedding", data.take(np.flatnonzero(~scored)))

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import samples
 from samples import FILLER, TOPICS, multilabel, separable
 
 from fenlei import FenleiError
-from fenlei.data.examples import gather_examples
 from fenlei.text.texts import Texts
 
 SMALL = {"dim": 16, "epochs": 12, "lr": 0.02}
@@ -47,8 +47,8 @@ def model(layout, fit):
 
 
 def test_it_learns_separable_texts(model):
-    unseen = gather_examples(*separable(60, seed=1))
-    assert (model.scores(unseen.texts).argmax(1) == unseen.targets).mean() >= 0.9
+    unseen = samples.examples(*separable(60, seed=1))
+    assert (model.scores(unseen.texts).argmax(1) == unseen.targets.values).mean() >= 0.9
 
 
 def test_scores_depend_on_neither_the_batch_nor_the_thread(model):
@@ -81,10 +81,10 @@ def test_restoring_refuses_the_wrong_number_of_classes(model):
 
 def test_it_fits_twelve_rows_that_share_nothing_and_lack_a_class(layout, fit):
     texts = [chr(0x4E00 + 40 * row) for row in range(18)]
-    data = gather_examples(texts, list("abc") * 6)
+    data = samples.examples(texts, list("abc") * 6)
     name, settings = layout
     brief = settings if name == "embedding" else settings | {"epochs": 2}
-    model = fit(name, data.take(np.flatnonzero(data.targets != 1)), **brief)
+    model = fit(name, data.take(np.flatnonzero(data.targets.values != 1)), **brief)
     scores = model.scores(Texts(texts))
     assert model.held_out is None
     assert np.isfinite(scores).all()
@@ -94,8 +94,8 @@ def test_it_fits_twelve_rows_that_share_nothing_and_lack_a_class(layout, fit):
 @pytest.mark.parametrize("name", ["mlp", "parallel", "bert", "embedding"])
 def test_it_learns_several_labels(name, fit):
     model = fit(LAYOUTS[name][0], multilabel(), **LAYOUTS[name][1])
-    unseen = gather_examples(*multilabel(60, seed=1))
-    assert ((model.scores(unseen.texts) > 0) == unseen.targets).mean() >= 0.9
+    unseen = samples.examples(*multilabel(60, seed=1))
+    assert ((model.scores(unseen.texts) > 0) == unseen.targets.values).mean() >= 0.9
 
 
 def test_it_learns_from_a_word_beyond_the_first_window(fit):
@@ -105,8 +105,8 @@ def test_it_learns_from_a_word_beyond_the_first_window(fit):
         return ["".join(rng.choices(FILLER, k=20)) + ending for ending in endings], labels
 
     model = fit("textcnn", documents(0), length=16, filters=8, **SMALL)
-    unseen = gather_examples(*documents(1))
-    assert (model.scores(unseen.texts).argmax(1) == unseen.targets).mean() >= 0.9
+    unseen = samples.examples(*documents(1))
+    assert (model.scores(unseen.texts).argmax(1) == unseen.targets.values).mean() >= 0.9
 
 
 @pytest.mark.parametrize(

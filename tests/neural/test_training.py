@@ -4,11 +4,11 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+import samples
 import torch
 from samples import noisy, separable, unrelated
 
 from fenlei import FenleiError
-from fenlei.data.examples import gather_examples
 from fenlei.features.sequences import Sequences
 from fenlei.models.neural import batches, devices, network
 from fenlei.models.neural.windows import Windows
@@ -24,7 +24,7 @@ def no_refit(monkeypatch):
 
 
 def test_it_stops_early_and_goes_back_to_the_best_epoch(fit, no_refit):
-    data = gather_examples(unrelated(300), list("abc") * 100)
+    data = samples.examples(unrelated(300), list("abc") * 100)
     model = fit("mlp", data, epochs=60, patience=4, lr=0.02, schedule="constant")
     curves = model.describe().curves
     assert sorted(curves) == [
@@ -40,7 +40,7 @@ def test_it_stops_early_and_goes_back_to_the_best_epoch(fit, no_refit):
 
 def test_the_validation_rows_give_no_token_and_have_no_copy_in_training(fit, no_refit):
     marks = [chr(0x4E00 + 7 * row) for row in range(60)]
-    data = gather_examples(marks * 2, list("abc") * 40)
+    data = samples.examples(marks * 2, list("abc") * 40)
     model = fit("textcnn", data, min_df=1, dim=4, filters=2, epochs=1)
     held = np.isin(np.arange(len(data)), model.held_out.rows)
     assert held.any()
@@ -49,7 +49,7 @@ def test_the_validation_rows_give_no_token_and_have_no_copy_in_training(fit, no_
 
 
 def test_small_data_is_trained_on_again_in_full(fit):
-    data = gather_examples([chr(0x4E00 + 7 * row) for row in range(60)], list("abc") * 20)
+    data = samples.examples([chr(0x4E00 + 7 * row) for row in range(60)], list("abc") * 20)
     model = fit("textcnn", data, min_df=1, dim=4, filters=2, epochs=1)
     assert len(model.held_out.rows) == 12
     assert model.describe().features == 60

@@ -4,11 +4,11 @@ import gzip
 
 import numpy as np
 import pytest
+import samples
 from samples import separable
 
 import fenlei
 from fenlei import FenleiError
-from fenlei.data.examples import gather_examples
 from fenlei.features.sequences import UNKNOWN, Lexicon
 from fenlei.models.neural.tokens import TokenNetworkSettings
 from fenlei.models.neural.vectors import read_vectors
@@ -18,7 +18,7 @@ TEXTS = ["足球 ki-67 cat", "cat 足球 ki-67 罕"]
 
 
 def lexicon_of(**settings):
-    data = gather_examples(TEXTS, ["a", "b"])
+    data = samples.examples(TEXTS, ["a", "b"])
     return Lexicon(TokenNetworkSettings.parse(settings, "").token_set(data.texts).fit(data))
 
 

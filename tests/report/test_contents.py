@@ -2,7 +2,6 @@ import csv
 import re
 import warnings
 from dataclasses import replace
-from string import Formatter
 from xml.etree import ElementTree
 
 import pytest
@@ -10,12 +9,14 @@ from samples import TOPICS, multilabel, noisy, separable
 
 import fenlei
 from fenlei import Dataset
+from fenlei.messages import Audience
+from fenlei.messages.principles import PRINCIPLES
+from fenlei.messages.usage_errors import check_language
 from fenlei.models.base import Description
 from fenlei.models.registry import AUTO, MODELS
 from fenlei.report import save_report
 from fenlei.report.mistakes import confusion, each_row_once, worst_mistakes
 from fenlei.report.terms import telling_terms
-from fenlei.report.wording import Wording, check_language, read_words
 from fenlei.text.segment import Segmenter
 
 NOISY = Dataset(*noisy(120, wrong=0.3))
@@ -103,17 +104,18 @@ def test_a_grid_is_drawn_with_a_line_for_each_other_value(page, tmp_path):
         rows = list(csv.DictReader(file))
     assert [row["trial"] for row in rows] == [trial.label for trial in comparison.trials]
     assert float(rows[0]["macro_f1"]) == pytest.approx(comparison.best.scores["macro_f1"], abs=1e-4)
-    positions = each_row_once(comparison.findings.evaluation).scored.positions
-    assert len(set(positions)) == len(positions) < len(comparison.findings.evaluation.outcomes)
+    positions = each_row_once(comparison.evaluation).outcomes.positions
+    assert len(set(positions)) == len(positions) < len(comparison.evaluation.outcomes)
 
 
 def test_training_curves_are_drawn(training, page, tmp_path):
     curves = {
         f"{a} {b}": [0.9, 0.5] for a in ("training", "validation") for b in ("loss", "accuracy")
     }
-    findings = training.findings()
+    findings = replace(training)
     profile = replace(findings.trials[0].profile, description=Description(["dense"], 1, 1, curves))
-    page(replace(findings, trials=[replace(findings.trials[0], profile=profile)]), charts=tmp_path)
+    findings.trials[0] = replace(findings.trials[0], profile=profile)
+    page(findings, charts=tmp_path)
     assert {"Loss", "Accuracy", "Validation"} <= set(svg_texts(tmp_path / "curves-bayes.svg"))
 
 
@@ -132,24 +134,13 @@ def test_hundreds_of_classes_are_all_listed_but_few_are_drawn(training, page, tm
     assert len(set(svg_texts(tmp_path / "confusion.svg"))) < 60
 
 
-def test_both_languages_have_every_phrase_with_the_same_blanks():
-    def blanks(language):
-        phrases = {k: v for k, v in read_words(language).items() if isinstance(v, str)}
-        return {
-            k: {name for _, name, *_ in Formatter().parse(v) if name} for k, v in phrases.items()
-        }
-
-    assert blanks("zh") == blanks("en")
-
-
 def test_every_model_has_a_principle_and_a_source():
-    described = {name: set(entry) for name, entry in read_words("models").items()}
-    assert described == {name: {"en", "zh", "source"} for name in (AUTO, *MODELS)}
+    assert {name for name, entry in PRINCIPLES.items() if all(entry)} == {AUTO, *MODELS}
 
 
 def test_a_models_layers_are_put_into_chinese(training):
     for layer in training.classifier.describe()["layers"]:
-        assert not re.search("[a-z]", Wording("zh").translated(layer))
+        assert not re.search("[a-z]", Audience("zh")(layer))
 
 
 @pytest.mark.parametrize(("name", "language"), [("zh_CN.GBK", "zh"), ("de_DE", "en"), ("C", "en")])

@@ -4,8 +4,9 @@ import samples
 from scipy.special import expit, softmax
 
 import fenlei
-from fenlei.scoring.calibration import calibrate, calibration_error
-from fenlei.scoring.promise import Promise, once_each
+from fenlei.data.targets import MultiLabel, SingleLabel
+from fenlei.scoring.calibration import Sigmoids, Softmax, calibration_error
+from fenlei.scoring.promise import Promise, group_weights
 
 
 @pytest.fixture(scope="module")
@@ -22,15 +23,15 @@ def test_calibration_recovers_the_true_temperature():
     random = np.random.default_rng(0)
     scores = random.normal(size=(4000, 4)).astype(np.float32)
     targets = (softmax(3 * scores, axis=1).cumsum(axis=1) < random.random((4000, 1))).sum(axis=1)
-    assert calibrate(scores, targets, np.ones(4000), "accuracy").slope == pytest.approx(3, rel=0.07)
+    found = Softmax.fit(scores, SingleLabel([*range(4)], targets), np.ones(4000), "accuracy")
+    assert found.slope == pytest.approx(3, rel=0.07)
 
 
 def test_multi_label_calibration_recovers_the_true_line():
     random = np.random.default_rng(0)
     scores = random.normal(size=(3000, 6)).astype(np.float32)
-    found = calibrate(
-        scores, random.random(scores.shape) < expit(2 * scores - 3), np.ones(3000), ""
-    )
+    truth = MultiLabel([*range(6)], random.random(scores.shape) < expit(2 * scores - 3))
+    found = Sigmoids.fit(scores, truth, np.ones(3000), "")
     assert (found.slope, found.offset) == pytest.approx((2, -3), rel=0.1)
     assert found.threshold < 0.5
 
@@ -54,7 +55,7 @@ def test_the_promise_is_kept_about_95_times_in_100():
 def test_copies_count_once_towards_a_promise():
     confidence, correct = np.tile(np.linspace(0.9, 1, 20), 50), np.ones(1000, bool)
     assert Promise.fit(confidence, correct, np.ones(1000)).most > 0.99
-    assert Promise.fit(confidence, correct, once_each(np.tile(np.arange(20), 50))).most == 0.86
+    assert Promise.fit(confidence, correct, group_weights(np.tile(np.arange(20), 50))).most == 0.86
 
 
 @pytest.mark.parametrize(("rows", "target"), [(100, 0.95), (40, 0.9), (20, 0.8), (5, 0.8)])
@@ -118,6 +119,8 @@ def test_multi_label_confidence_is_the_chance_that_the_first_label_is_right():
     rows, first = np.arange(3000), scores.argmax(axis=1)
     targets = random.random(scores.shape) < 0.005
     targets[rows, first] = random.random(3000) < 0.7
-    probabilities = calibrate(scores, targets, np.ones(3000), "accuracy").probabilities(scores)
+    probabilities = Sigmoids.fit(
+        scores, MultiLabel([*range(50)], targets), np.ones(3000), "accuracy"
+    ).probabilities(scores)
     assert (probabilities.argmax(axis=1) == first).all()
     assert calibration_error(probabilities.max(axis=1), targets[rows, first]) < 0.03

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from fenlei.scoring.metrics import Outcomes
+from fenlei.data.targets import MultiLabel, SingleLabel
+from fenlei.scoring.outcomes import Outcomes
 
 pairs = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4), st.floats(0.5, 9)), min_size=1)
 
@@ -13,7 +14,10 @@ def outcomes(truth, predicted, groups=None, weights=None):
     truth, predicted = np.array(truth), np.array(predicted)
     groups = np.arange(len(truth)) if groups is None else np.array(groups)
     best = predicted if predicted.ndim == 1 else predicted.argmax(axis=1)
-    return Outcomes(range(5), truth, predicted, best, groups, weights)
+    kind, rows = SingleLabel if truth.ndim == 1 else MultiLabel, np.arange(len(truth))
+    truth, predicted = kind([*range(5)], truth), kind([*range(5)], predicted)
+    weights = np.ones(len(rows)) if weights is None else weights
+    return Outcomes(truth, predicted, best, groups, weights, *[rows] * 5)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -63,7 +63,7 @@ def test_a_typed_text_shows_its_label_and_deciding_words(visit, server, tickets_
     assert not page.locator("img").count()
 
     page.fill("#text", "Ωμέγα ψυχή ξένος")
-    expect(page.locator("#review")).to_have_text("Please review: it is unlike the training texts.")
+    expect(page.locator("#review")).to_have_text("Please review: unlike the training texts.")
     page.get_by_role("button", name="中文").click()
     expect(page.locator("#review")).to_have_text("请人工复核：与训练文本差别较大。")
 
@@ -95,7 +95,7 @@ def test_a_dropped_workbook_comes_back_with_rows_to_review_marked(visit, server,
 
     assert path.name == "新工单-已标注.xlsx"
     header, *rows = load_workbook(path)["二月"].rows
-    assert [cell.value for cell in header[3:6]] == ["predicted", "confidence", "review"]
+    assert [cell.value for cell in header[3:6]] == ["预测类别", "置信度", "需复核"]
     assert (len(rows), rows[0][3].value, rows[-1][5].value) == (41, "物流配送", True)
     flagged = [row[5].value for row in rows]
     assert flagged == [row[1].fill.fill_type is not None for row in rows]

@@ -8,12 +8,12 @@ from samples import TICKETS, multilabel, noisy, separable, unrelated
 
 import fenlei
 from fenlei import Dataset, FenleiError
+from fenlei.data.examples import Examples
 from fenlei.data.splits import Splitting
 from fenlei.models.bayes import Bayes
 from fenlei.models.registry import MODELS
 from fenlei.search.workers import spread_over
 from fenlei.workflows.compare import repeated_splits
-from fenlei.workflows.holding_out import examples_of
 from fenlei.workflows.lineup import line_up
 
 NOISY = Dataset(*noisy(150, wrong=0.3))
@@ -89,7 +89,7 @@ def test_an_equal_trial_is_tied_and_a_crippled_one_is_not():
 
 
 def test_repeats_are_different_splits():
-    examples = examples_of(NOISY)
+    examples = Examples.of(NOISY)
     splits = repeated_splits(examples, Splitting(holdout=1 / 3), 0, 10)
     assert len(splits) == 10
     for (_, one), (_, other) in combinations(splits, 2):

@@ -8,6 +8,7 @@ import pytest
 import samples
 
 import fenlei
+from fenlei.messages import score_notes
 from fenlei.workflows.predict import label_file
 
 
@@ -73,21 +74,21 @@ def test_a_corrected_sheet_estimates_the_whole_batch_and_teaches_only_checked_ro
     evaluation = fenlei.evaluate(classifier, sheet)
     assert len(evaluation.data) == tally.flagged + tally.spot_checks < 400
     assert evaluation.scores["accuracy"] == pytest.approx(classifier.score(texts, labels), abs=0.05)
-    assert evaluation.outcomes.correct.mean() < evaluation.scores["accuracy"] - 0.1
+    assert evaluation.outcomes.best_correct.mean() < evaluation.scores["accuracy"] - 0.1
 
 
 @pytest.mark.parametrize(
     ("batch", "warnings"),
     [
         (samples.noisy(600, seed=4)[0], []),
-        (samples.noisy(1800, seed=4)[0][::3], ["mix_moved"]),
-        (samples.noisy(600, seed=4, wrong=0.4)[0], ["review_moved"]),
+        (samples.noisy(1800, seed=4)[0][::3], [score_notes.MIX_MOVED]),
+        (samples.noisy(600, seed=4, wrong=0.4)[0], [score_notes.REVIEW_MOVED]),
     ],
     ids=["alike", "one class", "harder"],
 )
 def test_predict_warns_when_a_batch_has_moved(classifier, batch, warnings, tmp_path):
     labelled = label_file(classifier, write(tmp_path / "new.csv", batch), tmp_path / "out.csv")
-    assert [note.kind for note in labelled.notes] == warnings
+    assert [note.template for note in labelled.notes] == warnings
     rows = pl.read_csv(tmp_path / "out.csv")
     assert 5 <= rows["spot_check"].sum() <= 30
     assert not (rows["spot_check"] & rows["review"]).any()

@@ -44,7 +44,7 @@ def test_scored_rows_take_no_part_in_any_fit_but_the_last_model_has_all(monkeypa
         Linear, "fit", lambda m, data, seed: (seen.append(set(data.positions)), fit(m, data, seed))
     )
     training = fenlei.train(Dataset(*samples.separable(100)), "linear", holdout=0.2)
-    scored = set(training.evaluation.scored.positions)
+    scored = set(training.evaluation.outcomes.positions)
     saved, scoring = seen[:6], seen[6:]
     assert saved[-1] == set(range(100))
     assert len(scoring) == 6

@@ -2,22 +2,37 @@
 
 import json
 import re
-import shlex
-import subprocess
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
+from fenlei.messages import Audience, terminal
 from fenlei.runtime.progress import Advance, Display
 
 # A label from a file must not be able to move the cursor or recolour the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def show(text: str = "") -> None:
-    print(_plain(text))
+@dataclass
+class Languages:
+    """That of the terminal follows the locale; that of outputs changes only when it is given."""
+
+    terminal: str = "en"
+    output: str = "en"
+
+
+languages = Languages()
+
+
+def worded(value: Any) -> Any:
+    return Audience(languages.terminal, "command")(value)
+
+
+def show(text: str = "", gap: bool = False) -> None:
+    print("\n" * gap + _plain(text))
 
 
 def say(text: str) -> None:
@@ -25,30 +40,25 @@ def say(text: str) -> None:
     print(_plain(text), file=sys.stderr, flush=True)
 
 
-def say_notes(notes: Iterable[Any]) -> None:
+def say_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        say(f"Note: {note}")
+        say(terminal.NOTE(note=note))
 
 
 def show_json(result: Any) -> None:
-    print(json.dumps(result, ensure_ascii=False))
+    print(json.dumps(Audience(languages.output, "command")(result), ensure_ascii=False))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], align: str = "") -> None:
     """Columns line up under Chinese too, and are never cut. `align` has < or > for each column;
     by default only the first is on the left."""
-    cells = [[" ".join(_plain(str(cell)).split()) for cell in row] for row in (header, *rows)]
+    cells = [[" ".join(_plain(cell).split()) for cell in row] for row in (header, *rows)]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     sides = (align or "<").ljust(len(widths), ">")
     for row in cells:
         gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
         padded = [c + g if s == "<" else g + c for c, g, s in zip(row, gaps, sides, strict=True)]
         show(("  " + "  ".join(padded)).rstrip())
-
-
-def command_line(words: Sequence[str]) -> str:
-    """The words quoted for this system's shell."""
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def show_progress() -> Display:
@@ -63,7 +73,7 @@ class _Lines:
     @contextmanager
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
         if not self.depth:
-            say(f"{description}...")
+            say(f"{worded(description)}...")
         self.depth += 1
         try:
             yield lambda amount: None
@@ -107,8 +117,8 @@ def _new_bars() -> Any:
     )
 
 
-def _plain(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text)
+def _plain(text: Any) -> str:
+    return _CONTROL.sub("\ufffd", str(worded(text)))
 
 
 def _width(text: str) -> int:

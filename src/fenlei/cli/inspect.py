@@ -1,74 +1,58 @@
 """`fenlei inspect`"""
 
-from typing import Annotated
+from typing import Any
 
-from typer import Argument
-
-from fenlei.cli import options
 from fenlei.cli.console import say_notes, show, show_json, show_table
-from fenlei.cli.summaries import MEASURES, say_what_was_read
-from fenlei.data.options import ReadOptions
-from fenlei.messages.notes import some
+from fenlei.cli.options import Reading
+from fenlei.cli.summaries import say_what_was_read
+from fenlei.messages import Message, abridged, joined, terminal
+from fenlei.messages.measures import measure_names
 
 
-def inspect(
-    paths: Annotated[list[str], Argument(metavar="DATA|MODEL", help="Data, or one model file.")],
-    json: options.Json = False,
-    *,
-    reading: ReadOptions,
-) -> None:
-    """Show how data is read, or what a model file holds.
-
-    Example: fenlei inspect reports.xlsx
-    """
+def inspect(paths: list[str], reading: Reading, json: bool = False) -> None:
     from fenlei.inference.model_file import is_model_file
 
     if len(paths) == 1 and is_model_file(paths[0]):
-        _inspect_model(paths[0], json)
-    else:
-        _inspect_data(paths, reading, json)
+        from fenlei.classifier import load
 
-
-def _inspect_data(paths: list[str], reading: ReadOptions, json: bool) -> None:
+        (show_json if json else _show_model)(load(paths[0]).describe())
+        return
     from fenlei.data.summary import DataSummary
     from fenlei.io.read import read_with
 
     dataset = read_with(paths, reading, labelled=None)
     summary = DataSummary.of(dataset)
-    facts = summary.to_dict()
     if json:
-        show_json(facts)
+        show_json(summary.to_dict())
         return
     say_what_was_read(dataset)
-    lengths = ", ".join(f"{name} {length:,}" for name, length in facts["lengths"].items())
-    classes = f"in {len(summary.labels):,} classes" if summary.labels else "with no labels"
-    show(f"{len(dataset):,} rows {classes}. Length in characters: {lengths}.")
+    counted = terminal.ROWS_IN_CLASSES if summary.labels else terminal.ROWS_WITHOUT_LABELS
+    rows = counted(rows=len(dataset), classes=len(summary.labels))
+    show(terminal.LENGTHS(rows=rows, **summary.to_dict()["lengths"]))
     if summary.labels:
-        show_table(["class", "rows"], ([label, f"{n:,}"] for label, n in summary.labels.items()))
+        sizes = ([label, f"{size:,}"] for label, size in summary.labels.items())
+        show_table([Message("class"), Message("rows")], sizes)
     say_notes(summary.notes)
 
 
-def _inspect_model(path: str, json: bool) -> None:
-    from fenlei.classifier import load
+def _show_model(facts: dict[str, Any]) -> None:
     from fenlei.models.settings import show_value
 
-    facts = load(path).describe()
-    if json:
-        show_json(facts)
-        return
-    scores = [f"{MEASURES[key]} {value:.3f}" for key, value in facts["scores"].items()]
+    names, no = measure_names(list(facts["scores"])), Message("no")
+    scores = [joined([name, f"{facts['scores'][key]:.3f}"], " ") for key, name in names.items()]
     settings = [f"{key}={show_value(value)[:40]}" for key, value in facts["settings"].items()]
-    lines = {
-        "model": f"{facts['model']} (format {facts['format']})",
-        "settings": some(settings, 30) or "the defaults",
-        "made of": " → ".join(facts["layers"]),
-        "size": f"{facts['features']:,} features, {facts['parameters']:,} parameters",
-        "trained on": f"{facts['rows']:,} rows; text column {some(facts['text_columns']) or '-'}",
-        "classes": some(facts["classes"], 50) + " (multi-label)" * facts["multilabel"],
-        "scores": f"{some(scores)}, from {facts['scored_by']}" if scores else "not scored",
-        "confidence": "calibrated" if facts["calibrated"] else "uncalibrated",
-        "target accuracy": facts["target_accuracy"] or "none",
-        "holds rows": "yes" if facts["holds_rows"] else "no",
-    }
-    for name, value in lines.items():
-        show(f"{name:16}{value}")
+    lines = [
+        (Message("model"), Message("{model} (format {format})", **facts)),
+        (Message("settings"), abridged(settings, 30) or Message("the defaults")),
+        (Message("made of"), joined(facts["layers"], " → ")),
+        (Message("size"), Message("{features:,} features, {parameters:,} parameters", **facts)),
+        (Message("trained on"), Message("{rows:,} rows; text column {text_columns}", **facts)),
+        (Message("classes"), abridged(facts["classes"], 50)),
+        (Message("multi-label"), Message("yes") if facts["multilabel"] else no),
+        (Message("scores"), joined(scores) or no),
+        (Message("scored by"), facts["scored_by"] or "-"),
+        (Message("calibrated"), Message("yes") if facts["calibrated"] else no),
+        (Message("target accuracy"), facts["target_accuracy"] or "-"),
+        (Message("holds rows"), Message("yes") if facts["holds_rows"] else no),
+    ]
+    show_table(lines[0], lines[1:], "<<")

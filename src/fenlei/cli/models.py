@@ -1,51 +1,42 @@
 """`fenlei models`"""
 
 from dataclasses import fields
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument
-
-from fenlei.cli import options
-from fenlei.cli.console import show, show_json, show_table
+from fenlei.cli.console import show, show_json, show_table, worded
+from fenlei.messages import Message, terminal
 
 
-def models(
-    name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="Show this model's settings.")
-    ] = None,
-    json: options.Json = False,
-) -> None:
-    """List the models, or one model's settings.
-
-    Example: fenlei models linear
-    """
-    if name:
-        settings = _settings(name)
-        if json:
-            show_json({"model": name, "settings": settings})
-            return
-        for key, facts in settings.items():
-            show(f"{key}={facts['default']}  ({facts['takes']})\n    {facts['help']}")
-        return
-    listed = _models()
+def models(name: str | None = None, json: bool = False) -> None:
     if json:
-        show_json({"models": listed})
-        return
-    rows = (
-        [m["name"], m["summary"], "yes" * m["multilabel"], "" if m["installed"] else "neural extra"]
-        for m in listed
-    )
-    show_table(["model", "what it is", "multi-label", "needs"], rows, "<<<<")
-    show("\n`fenlei models NAME` shows a model's settings.")
+        show_json({"model": name, "settings": _settings(name)} if name else {"models": _models()})
+    elif name:
+        for key, facts in worded(_settings(name)).items():
+            show(f"{key}={facts['default']}  ({facts['takes']})\n    {facts['help']}")
+    else:
+        yes, extra = Message("yes"), Message("neural extra")
+        rows = (
+            [
+                m["name"],
+                m["summary"],
+                yes if m["multilabel"] else "",
+                "" if m["installed"] else extra,
+            ]
+            for m in _models()
+        )
+        header = Message("model"), Message("what it is"), Message("multi-label"), Message("needs")
+        show_table(header, rows, "<<<<")
+        show(terminal.MODEL_SETTINGS(), gap=True)
 
 
 def _models() -> list[dict[str, Any]]:
+    from fenlei.messages.principles import PRINCIPLES
     from fenlei.models.registry import AUTO, MODELS, Entry
 
-    auto = Entry("", "tries several, and keeps the best or a blend (the default)", multilabel=True)
     return [
-        {"name": name, "summary": e.summary, "multilabel": e.multilabel, "installed": e.installed}
-        for name, e in ({AUTO: auto} | MODELS).items()
+        {"name": name, "summary": PRINCIPLES[name].summary}
+        | {"multilabel": entry.multilabel, "installed": entry.installed}
+        for name, entry in ({AUTO: Entry("", multilabel=True)} | MODELS).items()
     ]
 
 
@@ -61,5 +52,5 @@ def _settings(model: str) -> dict[str, dict[str, str]]:
         }
         for each in fields(settings_type(model))
     }
-    help = "Tune confidence and review on held-out rows."
+    help = Message("Tune confidence and review on held-out rows.")
     return declared | {"calibrate": {"default": "true", "takes": FLAG.expects, "help": help}}

@@ -4,68 +4,55 @@ from typing import TYPE_CHECKING
 
 from fenlei.cli.console import say, show, show_table
 from fenlei.data.dataset import Dataset
-from fenlei.messages.notes import some
+from fenlei.messages import Message, Template, abridged, terminal
+from fenlei.messages.measures import measure_names
 
 if TYPE_CHECKING:
     from fenlei.scoring.evaluation import Evaluation
 
-MEASURES = {
-    "precision_at_1": "precision at 1",
-    "accuracy": "accuracy",
-    "macro_f1": "macro-F1",
-    "micro_f1": "micro-F1",
-}
 _MOST_CLASSES_SHOWN = 100
 
 
-def measure_names(multilabel: bool) -> dict[str, str]:
-    return MEASURES | ({"accuracy": "all labels right"} if multilabel else {})
+def details(text_columns: list[str], label_columns: list[str], encodings: list[str]) -> str:
+    """What the reader took, in brackets."""
+    taken = {
+        Template("text: {names}"): text_columns,
+        Template("label: {names}"): label_columns,
+        Template("encoding: {names}"): encodings,
+    }
+    parts = [kind(names=abridged(names)) for kind, names in taken.items() if names]
+    return Message(" ({details:; })", details=parts) if parts else ""
 
 
 def say_what_was_read(data: Dataset) -> None:
-    taken = {
-        "text": data.text_columns,
-        "label": data.label_columns,
-        "encoding": data.encodings,
-    }
-    details = "; ".join(f"{name}: {some(values)}" for name, values in taken.items() if values)
-    say(
-        f"Read {len(data):,} rows from {some(data.sources)}"
-        + (f" ({details})." if details else ".")
-    )
-    reasons: dict[str, list[int | str]] = {}
-    for row, reason in data.skipped:
-        reasons.setdefault(reason, []).append(row)
-    for reason, rows in reasons.items():
-        say(f"Skipped {len(rows):,} ({reason}): row {some(rows, 50)}")
+    taken = details(data.text_columns, data.label_columns, data.encodings)
+    say(terminal.READ(rows=len(data), sources=abridged(data.sources), details=taken))
+    for reason, rows in data.skipped_by_reason().items():
+        say(terminal.SKIPPED(count=len(rows), reason=reason, rows=abridged(rows, 50)))
 
 
 def show_scores(evaluation: "Evaluation") -> None:
-    show(f"Scores from {evaluation.method} ({len(evaluation.outcomes):,} rows)")
-    scores, multilabel = evaluation.scores, evaluation.outcomes.multilabel
-    names = measure_names(multilabel)
-    show_table(
-        ["", "score", "95% interval", "majority baseline"],
-        (
-            [
-                name,
-                f"{scores[key]:.3f}",
-                "{:.3f} to {:.3f}".format(*evaluation.intervals[key]),
-                f"{evaluation.baseline[key]:.3f}",
-            ]
-            for key, name in names.items()
-            if key in scores and (multilabel or key != "micro_f1")
-        ),
-    )
+    show(terminal.SCORES_FROM(method=evaluation.method, rows=len(evaluation.outcomes)))
+    scores, baseline = evaluation.scores, evaluation.baseline
+    between = Template("{low:.3f} to {high:.3f}")
+    rows = []
+    for key, name in measure_names(list(scores)).items():
+        low, high = evaluation.intervals[key]
+        if key != "micro_f1" or evaluation.headline != "accuracy":  # There it repeats accuracy.
+            rows.append(
+                [name, f"{scores[key]:.3f}", between(low=low, high=high), f"{baseline[key]:.3f}"]
+            )
+    show_table(["", Message("score"), Message("95% interval"), Message("majority baseline")], rows)
 
 
 def show_classes(evaluation: "Evaluation") -> None:
     classes, unflagged = evaluation.per_class, evaluation.unflagged.by_class
     if len(classes) > _MOST_CLASSES_SHOWN:
-        show(f"The {_MOST_CLASSES_SHOWN} largest of {len(classes):,} classes (--json has all)")
+        show(terminal.LARGEST_CLASSES(shown=_MOST_CLASSES_SHOWN, classes=len(classes)))
         classes = sorted(classes, key=lambda each: -each.rows)[:_MOST_CLASSES_SHOWN]
+    header = [Message("class"), Message("rows"), Message("precision"), Message("recall"), "F1"]
     show_table(
-        ["class", "rows", "precision", "recall", "F1", "right if unflagged"],
+        [*header, Message("right if unflagged")],
         (
             [
                 each.label,
@@ -81,8 +68,5 @@ def show_classes(evaluation: "Evaluation") -> None:
 def show_review(evaluation: "Evaluation") -> None:
     unflagged, target = evaluation.unflagged, evaluation.target_accuracy
     if unflagged.accuracy is not None:
-        aim = f"At a target accuracy of {target:.0%}, " if target else ""
-        show(
-            f"{aim}{unflagged.share:.1%} of the scored rows needed no review, "
-            f"and {unflagged.accuracy:.1%} of those were right."
-        )
+        outcome = terminal.UNFLAGGED(share=unflagged.share, right=unflagged.accuracy)
+        show(terminal.AT_TARGET(target=target, outcome=outcome) if target else outcome)

@@ -2,16 +2,16 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Option
+from typing import TYPE_CHECKING
 
 from fenlei.cli import options
-from fenlei.cli.console import command_line, say, say_notes, show, show_json, show_table
+from fenlei.cli.console import say, say_notes, show, show_json, show_table
+from fenlei.cli.options import Reading, Running, Searching, default_name
 from fenlei.cli.reporting import Reporting
 from fenlei.cli.summaries import show_classes, show_review, show_scores
-from fenlei.data.options import ReadOptions
-from fenlei.messages.notes import some
+from fenlei.messages import Message, Template, abridged, joined, terminal
+from fenlei.messages.shell import command_line
+from fenlei.report import figures
 
 if TYPE_CHECKING:
     from fenlei.workflows.train import Training
@@ -20,113 +20,84 @@ _MOST_CANDIDATES_SHOWN = 15
 
 
 def train(
-    data: options.DataFiles,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="M.fenlei", help="The model file to write.")
-    ] = None,
-    model: options.ModelName = "auto",
-    settings: options.Settings = None,
-    test: options.Test = None,
-    budget: Annotated[
-        float | None, Option(metavar="SECONDS", help="Search for this long, scoring included.")
-    ] = None,
-    metric: Annotated[
-        str, Option(metavar="accuracy|macro_f1", help="What to choose the model by.")
-    ] = "accuracy",
-    seed: options.Seed = 0,
-    folds: options.Folds = None,
-    holdout: options.Holdout = None,
-    device: options.Device = None,
-    cluster: options.Cluster = None,
-    force: options.Force = False,
-    json: options.Json = False,
-    *,
+    data: list[str],
+    search: Searching,
+    running: Running,
     reporting: Reporting,
-    reading: ReadOptions,
-    threads: None,
+    reading: Reading,
+    output: Path | None = None,
+    model: str = "auto",
+    budget: float | None = None,
 ) -> None:
-    """Fit the best model for labelled texts, score it honestly, and save it.
-
-    Example: fenlei train reports.xlsx -o reports.fenlei
-    """
     started = time.monotonic()
-    from fenlei.search.config import Request, with_device
+    from fenlei.search.config import FitConfig, with_device
     from fenlei.workflows import train as workflow
 
-    given = with_device(model, options.parse_pairs(settings), device)
-    Request.of(model, given, budget, seed, metric)  # A mistyped setting is refused before any work.
-    inputs = options.input_paths(reading, *data, test, *given.values())
-    output = options.choose_output(output, data[0], ".fenlei", inputs, force)
-    reporting = reporting.checked(output.with_suffix(".html"), inputs, force, output)
+    given = with_device(model, options.parse_pairs(search.settings), search.device)
+    FitConfig.of(model, given, budget, search.seed, search.metric)  # Refuses what is mistyped.
+    inputs = reading.inputs(*data, search.test, *given.values())
+    output = running.output(output, default_name(data[0], ".fenlei"), inputs)
+    reporting = reporting.checked(output.with_suffix(".html"), inputs, running.force, output)
     reserved = reporting.reserve_seconds() if budget else 0
 
-    dataset, test_data = options.read_data(data, test, reading)
-    with options.on_cluster(cluster):
-        training = workflow.train(
-            dataset,
-            model,
-            given,
-            test=test_data,
-            budget=budget and max(budget - reserved - (time.monotonic() - started), 0.01),
-            metric=metric,
-            seed=seed,
-            folds=folds,
-            holdout=holdout,
-        )
+    shared = search.read(data, reading)
+    with options.on_cluster(search.cluster):
+        left = budget and max(budget - reserved - (time.monotonic() - started), 0.01)
+        training = workflow.train(model=model, settings=given, budget=left, **shared)
     training.classifier.save(output)
-    if json:
+    if running.json:
         show_json(training.to_dict() | {"output": str(output)} | reporting.to_dict())
     else:
         _show(training, tuned=budget is not None)
     say_notes(training.notes)
-    say(f"Saved {output} ({output.stat().st_size / 1e6:.2f} MB).")
+    say(terminal.SAVED_MODEL(path=output, size=output.stat().st_size / 1e6))
     if reporting:
-        reporting.write(training.findings())
+        reporting.write(training)
 
 
 def _show(training: "Training", tuned: bool) -> None:
     labels = [f"{label} ({count:,})" for label, count in training.summary.labels.items()]
-    show(f"\n{len(training.summary.data):,} rows in {len(labels):,} classes: {some(labels, 20)}\n")
+    counted = terminal.ROWS_IN_CLASSES(rows=len(training.summary.data), classes=len(labels))
+    show(joined([counted, abridged(labels, 20)], ": "), gap=True)
+    show()
     if training.ranking:
         _show_ranking(training)
     show_scores(training.evaluation)
     if training.test_copies and (without := training.without_copies):
-        show(f"\nWithout the {training.test_copies:,} copies of training rows:")
+        show(terminal.WITHOUT_COPIES(copies=training.test_copies), gap=True)
         show_scores(without)
     show()
     show_classes(training.evaluation)
     show()
     if training.answered:
-        shares = (f"{share:.0%} at {target:.0%}" for target, share in training.answered.items())
-        show(f"Share answered without review, by target accuracy: {', '.join(shares)}.")
+        each = Template("{share:.0%} at {target:.0%}")
+        show(
+            terminal.ANSWERED(
+                shares=[each(share=s, target=t) for t, s in training.answered.items()]
+            )
+        )
     show_review(training.evaluation)
     if tuned:
         from fenlei.models.settings import show_value
 
         words = [w for k, v in training.tuned.items() for w in ("--set", f"{k}={show_value(v)}")]
-        show(f"To repeat this model, replace --budget with: {command_line(words) or 'nothing'}")
+        show(terminal.REPEAT_TUNED(options=command_line(words) or Message("nothing")))
 
 
 def _show_ranking(training: "Training") -> None:
-    show("Candidates by selection score (it flatters the best, so it is not the model's score)")
-    shown = [
-        each
-        for at, each in enumerate(training.ranking)
-        if at < _MOST_CANDIDATES_SHOWN or each.share
-    ]
-    show_table(
-        ["candidate", "selection score", "share of model", ""],
-        (
-            [
-                each.label,
-                "-" if each.score is None else f"{each.score:.3f}",
-                f"{each.share:.0%}" if each.share else "-",
-                each.note,
-            ]
-            for each in shown
-        ),
-        "<>><",
+    show(terminal.CANDIDATES())
+    shown = [c for at, c in enumerate(training.ranking) if at < _MOST_CANDIDATES_SHOWN or c.share]
+    rows = (
+        [
+            each.label,
+            figures.score(each.score),
+            f"{each.share:.0%}" if each.share else "-",
+            each.note,
+        ]
+        for each in shown
     )
+    header = Message("candidate"), Message("selection score"), Message("share of model"), ""
+    show_table(header, rows, "<>><")
     if hidden := len(training.ranking) - len(shown):
-        show(f"  and {hidden:,} more")
+        show(Message("  and {count:,} more", count=hidden))
     show()

@@ -1,12 +1,10 @@
 """Finding copies and near copies, which would leak across a split."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
 from fenlei.runtime.kernels import kernel, step
-from fenlei.runtime.threads import importing, parallel_map
+from fenlei.runtime.late import late
+from fenlei.runtime.threads import parallel_map
 from fenlei.text.codes import DIGIT, HAN_LETTER, HAN_SIGN, KIND_SHIFT, LETTER, Codes
 
 # MinHash over runs of 3 characters for Chinese and 6 for English, which say about as much.
@@ -24,22 +22,21 @@ _HALF = np.uint64(32)
 _FACTORS = np.random.default_rng(0).integers(0, 1 << 32, _HASHES, np.uint32) | np.uint32(1)
 
 
-def number_values(values: Sequence[Any], distinct: Sequence[Any]) -> np.ndarray:
-    """The position of each value in `distinct`."""
-    numbers = {value: number for number, value in enumerate(distinct)}
-    return np.fromiter(map(numbers.__getitem__, values), np.int64, len(values))
-
-
 def text_hashes(codes: Codes) -> np.ndarray:
     """A 64-bit hash of each normalised text."""
     return _hash_texts(codes.points, codes.spans)
 
 
-def split_groups(codes: Codes, copies: np.ndarray, owners: np.ndarray | None) -> np.ndarray:
-    """A number for each row, shared by copies, near copies and the rows of one owner."""
+def number_copies(codes: Codes) -> np.ndarray:
+    """A number for each text, shared by those that are equal once normalised."""
+    return np.unique(text_hashes(codes), return_inverse=True)[1]
+
+
+def split_groups(codes: Codes, copies: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """A number for each row, shared by copies, near copies and the rows of one group."""
     _, firsts, distinct = np.unique(copies, return_index=True, return_inverse=True)
-    groups = _join(near_copies(codes[firsts])[distinct], owners)
-    return groups if groups.max() + 1 >= FEWEST_GROUPS else _join(distinct, owners)
+    merged = _merge(near_copies(codes[firsts])[distinct], groups)
+    return merged if merged.max() + 1 >= FEWEST_GROUPS else _merge(distinct, groups)
 
 
 def near_copies(codes: Codes) -> np.ndarray:
@@ -60,17 +57,15 @@ def _row_spans(rows: int, width: int) -> np.ndarray:
     return np.arange(rows)[:, None] * width + np.array([0, width])
 
 
-def _join(groups: np.ndarray, owners: np.ndarray | None) -> np.ndarray:
-    """Merge the groups that share an owner, and number the result from 0."""
-    if owners is not None:
-        with importing:
-            from scipy.sparse import coo_array
-            from scipy.sparse.csgraph import connected_components
-
-        nodes = owners + groups.max() + 1
-        links = coo_array((np.ones(len(groups)), (groups, nodes)), shape=(nodes.max() + 1,) * 2)
-        groups = connected_components(links, directed=False)[1][groups]
-    return np.unique(groups, return_inverse=True)[1]
+def _merge(copies: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """Merge the sets of copies that share a group, and number the result from 0."""
+    if groups is not None:
+        nodes = groups + copies.max() + 1
+        links = late("scipy.sparse").coo_array(
+            (np.ones(len(copies)), (copies, nodes)), shape=(nodes.max() + 1,) * 2
+        )
+        copies = late("scipy.sparse.csgraph").connected_components(links, directed=False)[1][copies]
+    return np.unique(copies, return_inverse=True)[1]
 
 
 @step

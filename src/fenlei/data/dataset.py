@@ -1,9 +1,15 @@
-"""Texts and their labels, with what a user should know about how they were read."""
+"""The user's rows, with what the user should know about how they were read."""
 
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fenlei.data.options import ReadOptions
+from fenlei.data.values import as_labels, as_list, as_texts, as_weights
+from fenlei.messages import read_notes, usage_errors
+
+_COLUMNS = ("texts", "labels", "rows", "groups", "weights", "sampling_weights")
 
 
 class Skipped(NamedTuple):
@@ -13,13 +19,17 @@ class Skipped(NamedTuple):
 
 @dataclass(repr=False)
 class Dataset:
-    """One entry in `texts`, `labels`, `rows`, `groups` and `weights` for each usable row."""
+    """Each column has one entry for each usable row.
+
+    Any list, array or series is taken, and becomes a plain list here. A row with no text, or with
+    a weight of 0, moves to `skipped`.
+    """
 
     texts: list[str]
-    labels: list[str] | list[list[str]] | None
+    labels: list[Any] | None
     # The number that the user sees; with several files or sheets, "file:row".
     rows: list[int | str] = field(default_factory=list)
-    groups: list[str] | None = None
+    groups: list[Any] | None = None
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     text_columns: list[str] = field(default_factory=list)
@@ -27,16 +37,40 @@ class Dataset:
     encodings: list[str] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
     options: ReadOptions = field(default_factory=ReadOptions)
-    # For a corrected prediction sheet: how many of its rows each checked row stands for.
+    # How much each row counts, in fitting and in every score.
     weights: list[float] | None = None
+    # For a corrected prediction sheet: how many of its rows each checked row stands for.
+    sampling_weights: list[float] | None = None
+    # Texts that nobody has labelled.
+    unlabelled: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if not self.rows:
-            self.rows = list(range(1, len(self.texts) + 1))
+        self.texts, self.unlabelled = as_texts(self.texts), as_texts(self.unlabelled)
+        self.rows = as_list(self.rows, "rows") or list(range(1, len(self) + 1))
+        for name, column in self._columns().items():
+            setattr(self, name, column := as_list(column, name))
+            if len(column) != len(self):
+                raise usage_errors.UNEQUAL_LENGTHS(texts=len(self), count=len(column), name=name)
+        self.weights = self.weights and as_weights(self.weights)
+        if not (all(map(str.strip, self.texts)) and all(self.weights or ())):
+            self._skip_unusable()
+        self.labels = self.labels and as_labels(self.labels)
 
     @property
     def multilabel(self) -> bool:
         return self.labels is not None and len(self) > 0 and isinstance(self.labels[0], list)
+
+    def skipped_by_reason(self) -> dict[str, list[int | str]]:
+        reasons: dict[str, list[int | str]] = {}
+        for row, reason in self.skipped:
+            reasons.setdefault(reason, []).append(row)
+        return reasons
+
+    def take(self, positions: Sequence[int]) -> "Dataset":
+        subset = copy(self)
+        for name, column in self._columns().items():
+            setattr(subset, name, [column[at] for at in positions])
+        return subset
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -44,3 +78,15 @@ class Dataset:
     def __repr__(self) -> str:
         kind = "unlabelled" if self.labels is None else "labelled"
         return f"<Dataset of {len(self):,} {kind} rows, {len(self.skipped):,} skipped>"
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: column for name in _COLUMNS if (column := getattr(self, name)) is not None}
+
+    def _skip_unusable(self) -> None:
+        blank, weightless = read_notes.BLANK_TEXT(), read_notes.ZERO_WEIGHT()
+        reasons = {at: weightless for at, weight in enumerate(self.weights or ()) if not weight}
+        reasons |= {at: blank for at, text in enumerate(self.texts) if not text.strip()}
+        self.skipped = self.skipped + [
+            Skipped(self.rows[at], reasons[at]) for at in sorted(reasons)
+        ]
+        vars(self).update(vars(self.take([at for at in range(len(self)) if at not in reasons])))

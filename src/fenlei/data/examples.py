@@ -3,128 +3,96 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from fenlei.data.copies import number_values, split_groups, text_hashes
+from fenlei.data.copies import number_copies, split_groups
+from fenlei.data.dataset import Dataset
+from fenlei.data.targets import Targets
+from fenlei.data.values import number_values
 from fenlei.messages import usage_errors
-from fenlei.messages.message import FenleiError
 from fenlei.text.texts import Texts
 
 
 @dataclass(eq=False)
 class Examples:
-    """Rows to learn from. A subset keeps every class, even one that it has no row of.
+    """Rows to learn from or to score.
 
-    `targets` holds class numbers, or for multi-label a row of booleans for each text. Rows share
-    a number in `copies` if their normalised texts are equal, and in `owners` if the user put them
-    in one group. `positions` gives each row's place in the caller's lists.
+    Rows share a number in `copies` if their normalised texts are equal, and in `groups` if the user
+    put them in one group. `positions` gives each row's place in its `Dataset`. `weights` count in
+    fitting and average 1; `score_weights` count in scores and calibration.
     """
 
     texts: Texts
-    targets: np.ndarray
-    classes: list[Any]
+    targets: Targets
     copies: np.ndarray
-    owners: np.ndarray | None
+    groups: np.ndarray | None
     positions: np.ndarray
-    learnt: dict[Hashable, Any] = field(default_factory=dict)
-    """What trials on exactly these rows may share."""
+    weights: np.ndarray
+    score_weights: np.ndarray
+    unlabelled: Texts
+    cache: dict[Hashable, Any] = field(default_factory=dict)
+    """What was learnt from exactly these rows, for candidates to share."""
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Examples":
+        """The rows in an order set by their content, so that the given one is lost."""
+        if data.labels is None:
+            raise usage_errors.UNLABELLED()
+        texts = Texts(data.texts)
+        rows = np.flatnonzero(texts.codes.lengths)
+        if not len(rows):
+            raise usage_errors.NO_LABELLED_ROW()
+        targets = Targets.of([data.labels[row] for row in rows.tolist()])
+        copies = number_copies(texts.codes[rows])
+        groups = None if data.groups is None else _number_groups(data.groups, rows, copies)
+        weights, sampling = (
+            np.array(each)[rows] if each else np.ones(len(rows))
+            for each in (data.weights, data.sampling_weights)
+        )
+        weights /= np.sort(weights).mean()
+        keys = [sampling, weights, *([] if groups is None else [groups]), *targets.sort_keys()]
+        unlabelled = Texts(sorted(data.unlabelled))
+        unsorted = cls(
+            texts.take(rows), targets, copies, groups, rows, weights, weights * sampling, unlabelled
+        )
+        return unsorted.take(np.lexsort([*keys, copies]))
 
     def __len__(self) -> int:
         return len(self.targets)
 
     @property
-    def multilabel(self) -> bool:
-        return self.targets.ndim == 2
+    def classes(self) -> list[Any]:
+        return self.targets.classes
 
     @property
     def distinct_texts(self) -> int:
         return int(np.count_nonzero(np.bincount(self.copies)))
 
     @cached_property
-    def groups(self) -> np.ndarray:
-        """Rows with one number (copies, near copies, one owner) stay on one side of a split."""
-        return split_groups(self.texts.codes, self.copies, self.owners)
-
-    def class_sizes(self) -> np.ndarray:
-        if self.multilabel:
-            return self.targets.sum(axis=0)
-        return np.bincount(self.targets, minlength=len(self.classes))
-
-    def members(self, first: int = 0, last: int | None = None) -> np.ndarray:
-        """Whether each row belongs to each class from `first` up to `last`."""
-        if self.multilabel:
-            return self.targets[:, first:last]
-        return self.targets[:, None] == np.arange(len(self.classes))[first:last]
+    def split_groups(self) -> np.ndarray:
+        """Rows with one number (copies, near copies, one group) stay on one side of a split."""
+        return split_groups(self.texts.codes, self.copies, self.groups)
 
     def take(self, rows: np.ndarray) -> "Examples":
         subset = Examples(
             self.texts.take(rows),
             self.targets[rows],
-            self.classes,
             self.copies[rows],
-            None if self.owners is None else self.owners[rows],
+            None if self.groups is None else self.groups[rows],
             self.positions[rows],
+            self.weights[rows],
+            self.score_weights[rows],
+            self.unlabelled,
         )
-        if "groups" in vars(self):
-            subset.groups = self.groups[rows]
+        if "split_groups" in vars(self):
+            subset.split_groups = self.split_groups[rows]
         return subset
 
 
-def gather_examples(
-    texts: Sequence[str], labels: Sequence[Any], groups: Sequence[Any] | None = None
-) -> Examples:
-    """The rows that have a text, in an order set by their content so that the given one is lost."""
-    for name, column in (("labels", labels), ("groups", groups)):
-        if column is not None and len(column) != len(texts):
-            raise FenleiError(f"There are {len(texts)} texts but {len(column)} {name}.")
-    everything = Texts(texts)
-    rows = np.flatnonzero(everything.codes.lengths)
-    classes, targets = number_labels([labels[row] for row in rows.tolist()])
-    if len(classes) < 2:
-        found = f"only one class ({classes[0]!r})" if classes else "no row with a text and a label"
-        raise FenleiError(
-            f"The data has {found}. A classifier needs rows of at least two classes: "
-            "add some, or choose another column with --label."
-        )
-    copies = np.unique(text_hashes(everything.codes[rows]), return_inverse=True)[1]
-    owners = number_owners(groups, rows, copies)
-    keys = [*(np.packbits(targets, axis=1).T if targets.ndim == 2 else [targets]), copies]
-    order = np.lexsort(keys if owners is None else [owners, *keys])
-    return Examples(everything.take(rows), targets, classes, copies, owners, rows).take(order)
-
-
-def number_labels(labels: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
-    """The sorted classes, and the labels as `Examples.targets`."""
-    several = list, tuple, set, np.ndarray
-    if not any(issubclass(kind, several) for kind in set(map(type, labels))):
-        classes = _sorted_classes(set(labels))
-        return classes, number_values(labels, classes)
-    lists = [label if isinstance(label, several) else [label] for label in labels]
-    flat = list(chain.from_iterable(lists))
-    classes = _sorted_classes(set(flat))
-    targets = np.zeros((len(lists), len(classes)), bool)
-    rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
-    targets[rows, number_values(flat, classes)] = True
-    return classes, targets
-
-
-def _sorted_classes(labels: set[Any]) -> list[Any]:
-    classes = [label.item() if isinstance(label, np.generic) else label for label in labels]
-    for label in classes:
-        if not isinstance(label, str | int | float) or label != label or label == "":
-            raise usage_errors.BAD_LABEL(label=label)
-    return sorted(classes, key=lambda label: (isinstance(label, str), label))
-
-
-def number_owners(
-    groups: Sequence[Any] | None, rows: np.ndarray, copies: np.ndarray
-) -> np.ndarray | None:
+def _number_groups(groups: Sequence[Any], rows: np.ndarray, copies: np.ndarray) -> np.ndarray:
     """A number for the group of each of `rows`. One with a blank group goes with its copies."""
-    if groups is None:
-        return None
     names = [str(groups[row]) for row in rows.tolist()]
     distinct = sorted(set(names))
     blank = np.isin(names, ["", "None", "nan", "<NA>"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.messages import usage_errors
+from fenlei.messages import Message, score_notes, usage_errors
 from fenlei.runtime.kernels import kernel
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -30,10 +30,10 @@ class Splitting:
     def __bool__(self) -> bool:
         return self.folds is not None or self.holdout is not None
 
-    def __str__(self) -> str:
-        if self.folds:
-            return f"{self.folds}-fold cross-validation"
-        return f"a held-out {self.holdout:.0%} of the rows"
+    def describe(self) -> Message:
+        if self.holdout:
+            return score_notes.HOLDOUT(number=f"{100 * self.holdout:.0f}")
+        return score_notes.FOLDS(number=self.folds)
 
     def split(self, data: Examples, seed: int) -> list[Split]:
         """No split has an empty side, so data that is all one group gives none."""
@@ -53,12 +53,9 @@ def _deal(data: Examples, shares: np.ndarray, seed: int) -> np.ndarray:
     fitting does, and it has no held-out share.
     """
     _, firsts, groups, sizes = np.unique(
-        data.groups, return_index=True, return_inverse=True, return_counts=True
+        data.split_groups, return_index=True, return_inverse=True, return_counts=True
     )
-    strata = data.targets[firsts]
-    if data.multilabel:  # Each group goes by its rarest label.
-        rarest_first = np.argsort(data.class_sizes(), kind="stable")
-        strata = strata[:, rarest_first].argmax(axis=1)
+    strata = data.targets.strata()[firsts]
     shuffled = np.random.default_rng(seed).permutation(len(sizes))
     # A big group goes early, while smaller ones remain to even the parts out.
     bulk = sizes * 20 // np.bincount(strata, sizes)[strata].astype(np.int64) * (sizes > 2)

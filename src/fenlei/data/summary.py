@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.data.copies import FEWEST_GROUPS, near_copies, text_hashes
+from fenlei.data.copies import FEWEST_GROUPS, near_copies, number_copies
 from fenlei.data.dataset import Dataset
-from fenlei.messages.notes import Note, some
+from fenlei.messages import abridged, score_notes
 from fenlei.text.codes import encode
 
 _FEWEST_TO_SCORE = 5
@@ -30,7 +30,8 @@ class DataSummary:
     @classmethod
     def of(cls, data: Dataset) -> "DataSummary":
         codes = encode(data.texts)
-        _, firsts, copies = np.unique(text_hashes(codes), return_index=True, return_inverse=True)
+        copies = number_copies(codes)
+        firsts = np.unique(copies, return_index=True)[1]
         labels: list[Any] = data.labels or []
         lists = labels if data.multilabel else [[label] for label in labels]
         counts = Counter(chain.from_iterable(lists))
@@ -51,21 +52,25 @@ class DataSummary:
         )
 
     @property
-    def notes(self) -> list[Note]:
-        notes = [Note("plain", text=text) for text in self.data.notes]
+    def notes(self) -> list[str]:
+        notes = list(self.data.notes)
         if self.copies:
-            notes.append(Note("copies", rows=self.copies))
+            notes.append(score_notes.COPIES(rows=self.copies))
         if self.near_copies:
             apart = len(self.data) - self.copies - self.near_copies >= FEWEST_GROUPS
             notes.append(
-                Note("near_copies", texts=self.near_copies) if apart else Note("templates")
+                score_notes.NEAR_COPIES(texts=self.near_copies)
+                if apart
+                else score_notes.TEMPLATES()
             )
         if self.conflicts:
-            rows = [some([self.data.rows[at] for at in each], 4) for each in self.conflicts]
-            notes.append(Note("conflicts", texts=len(self.conflicts), rows=some(rows, 5, "; ")))
+            rows = [abridged([self.data.rows[at] for at in each], 4) for each in self.conflicts]
+            notes.append(
+                score_notes.CONFLICTS(texts=len(self.conflicts), rows=abridged(rows, 5, "; "))
+            )
         if self.small_classes:
-            names = some(self.small_classes)
-            notes.append(Note("small_classes", classes=names, fewest=_FEWEST_TO_SCORE))
+            names = abridged(self.small_classes)
+            notes.append(score_notes.SMALL_CLASSES(classes=names, fewest=_FEWEST_TO_SCORE))
         return notes
 
     def to_dict(self) -> dict[str, Any]:
@@ -83,7 +88,7 @@ class DataSummary:
             "copies": self.copies,
             "near_copies": self.near_copies,
             "conflicts": [[data.rows[at] for at in each] for each in self.conflicts],
-            "notes": list(map(str, self.notes)),
+            "notes": self.notes,
         }
 
 

@@ -1,6 +1,7 @@
 """Python callers' lists, arrays and series as plain lists."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,43 @@ def as_texts(values: Any) -> list[str]:
     """A missing value becomes an empty text, never the word "nan"."""
     texts = as_list(values, "texts")
     return texts if set(map(type, texts)) <= {str} else list(map(_as_text, texts))
+
+
+def as_labels(labels: list[Any]) -> list[Any]:
+    """Plain strings and numbers; or, if any row has a collection of them, a list for every row."""
+    kinds = set(map(type, labels))
+    if kinds <= {str, int} and "" not in labels:
+        return labels
+    if not any(issubclass(kind, Iterable) and not issubclass(kind, str) for kind in kinds):
+        return list(map(_as_label, labels))
+    return list(map(_as_label_list, labels))
+
+
+def as_weights(weights: list[Any]) -> list[float]:
+    for weight in weights:
+        if not (isinstance(weight, Real) and 0 <= float(weight) < float("inf")):
+            raise usage_errors.BAD_WEIGHT(weight=weight)
+    return list(map(float, weights))
+
+
+def number_values(values: Sequence[Any], distinct: Sequence[Any]) -> np.ndarray:
+    """The position of each value in `distinct`."""
+    numbers = {value: number for number, value in enumerate(distinct)}
+    return np.fromiter(map(numbers.__getitem__, values), np.int64, len(values))
+
+
+def _as_label(value: Any) -> Any:
+    label = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(label, str | int | float) or label != label or label == "":
+        raise usage_errors.BAD_LABEL(label=label)
+    return label
+
+
+def _as_label_list(value: Any) -> list[Any]:
+    if isinstance(value, str | bytes | dict) or not isinstance(value, Iterable):
+        return [_as_label(value)]
+    labels = list(dict.fromkeys(map(_as_label, value)))
+    return sorted(labels, key=str) if isinstance(value, set | frozenset) else labels
 
 
 def _as_text(value: Any) -> str:

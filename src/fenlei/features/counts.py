@@ -1,4 +1,4 @@
-"""Counting each text's n-grams. Nothing is learnt here, so folds and trials share the counts."""
+"""Counting each text's n-grams. Nothing is learnt here, so folds and candidates share them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +8,7 @@ import numpy as np
 
 from fenlei.features.hash_table import intern, number_keys, table_size
 from fenlei.features.hashing import CHAR, Recipe, most_keys, text_keys
+from fenlei.messages import Message, Template
 from fenlei.runtime.checks import State, integer
 from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.threads import parallel_map
@@ -17,6 +18,12 @@ from fenlei.text.texts import Texts
 
 LONGEST_NGRAM = 10
 _SHARD_CHARACTERS = 1 << 19
+_DESCRIPTIONS = (
+    Template("{count:,} character {low}-{high} grams"),
+    Template("{count:,} word {low}-{high} grams"),
+    Template("{count:,} subword {low}-{high} grams"),
+)
+_LEAD = Template("{grams} of the first {lead} characters")
 
 
 @dataclass(frozen=True)
@@ -37,15 +44,18 @@ class Grams:
     def recipe(self) -> Recipe:
         return self.unit, self.low, self.high, self.edges, self.lead
 
-    def __str__(self) -> str:
-        lead = f" of the first {self.lead} characters" if self.lead else ""
-        return f"{('character', 'word', 'subword')[self.unit]} {self.low}-{self.high} grams{lead}"
+    def describe(self, count: int) -> Message:
+        grams = _DESCRIPTIONS[self.unit](count=count, low=self.low, high=self.high)
+        return _LEAD(grams=grams, lead=self.lead) if self.lead else grams
 
     def codes(self, texts: Texts, segmenter: Segmenter) -> Codes:
         return texts.stream(segmenter, self.unit != CHAR)
 
     def count(self, texts: Texts, segmenter: Segmenter) -> "Counts":
         return texts.shared((self, segmenter), lambda all: count(self.codes(all, segmenter), self))
+
+    def state(self) -> State:
+        return dict(zip(("unit", "low", "high", "edges", "lead"), self.recipe, strict=True))
 
     @classmethod
     def restore(cls, state: State) -> "Grams":

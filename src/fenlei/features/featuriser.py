@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,19 +16,18 @@ from fenlei.features.vocabulary import (
     select,
     term_weight,
 )
+from fenlei.messages import Message, joined
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel
-from fenlei.runtime.threads import importing, parallel_map
+from fenlei.runtime.late import Sparse, late
+from fenlei.runtime.threads import parallel_map
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """What to learn a featuriser from. Trials with equal sets share one matrix."""
+    """What to learn a featuriser from. Candidates with equal sets share one matrix."""
 
     grams: tuple[Grams, ...]
     weighting: int = TFIDF
@@ -52,12 +50,12 @@ class FeatureSet:
         ]
         return Featuriser(vocabularies, self.weighting, self.segmenter)
 
-    def fit_matrix(self, data: Examples) -> tuple["Featuriser", "csr_array"]:
+    def fit_matrix(self, data: Examples) -> tuple["Featuriser", Sparse]:
         """The featuriser learnt from `data`, and the matrix of `data`."""
-        if self not in data.learnt:
+        if self not in data.cache:
             featuriser = self.fit(data)
-            data.learnt[self] = featuriser, featuriser.matrix(data.texts)
-        return data.learnt[self]
+            data.cache[self] = featuriser, featuriser.matrix(data.texts)
+        return data.cache[self]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +75,11 @@ class Featuriser:
         """The first column of each vocabulary, then the width."""
         return np.cumsum([0, *map(len, self.vocabularies)]).tolist()
 
-    def __str__(self) -> str:
-        return " + ".join(f"{len(each):,} {each.grams}" for each in self.vocabularies)
+    def describe(self) -> Message:
+        return joined((each.grams.describe(len(each)) for each in self.vocabularies), " + ")
 
-    def matrix(self, texts: Texts) -> "csr_array":
+    def matrix(self, texts: Texts) -> Sparse:
         """One row for each text. It has a column even when no n-gram was kept."""
-        with importing:
-            from scipy.sparse import csr_array
-
         counts = [each.grams.count(texts, self.segmenter) for each in self.vocabularies]
         columns = [each.columns(c) for each, c in zip(self.vocabularies, counts, strict=True)]
         blocks = list(zip(self.vocabularies, self.bounds, counts, columns, strict=False))
@@ -108,7 +103,9 @@ class Featuriser:
         parallel_map(weigh, parts)
         if starts[-1] < 2**31:
             starts = starts.astype(np.int32)
-        return csr_array((out[1], out[0], starts), shape=(len(texts), max(self.width, 1)))
+        return late("scipy.sparse").csr_array(
+            (out[1], out[0], starts), shape=(len(texts), max(self.width, 1))
+        )
 
     def state(self) -> checks.State:
         return {

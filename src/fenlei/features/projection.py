@@ -1,15 +1,11 @@
 """Principal components of a sparse matrix, found without making it dense."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fenlei.runtime import checks
-from fenlei.runtime.threads import importing
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from fenlei.runtime.late import Sparse, late
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,15 +16,16 @@ class Projection:
     offset: np.ndarray
 
     @classmethod
-    def fit(cls, matrix: "csr_array", components: int, seed: int) -> "Projection | None":
+    def fit(cls, matrix: Sparse, components: int, seed: int) -> "Projection | None":
         """None when `components` is 0, or the matrix is too small to reduce."""
         components = min(components, min(matrix.shape) - 1)
         if components < 1 or not (matrix.max(axis=0) - matrix.min(axis=0)).count_nonzero():
             return None
-        with importing:
-            from sklearn.decomposition import PCA
-
-        pca = PCA(components, svd_solver="arpack", random_state=seed).fit(matrix)
+        pca = (
+            late("sklearn.decomposition")
+            .PCA(components, svd_solver="arpack", random_state=seed)
+            .fit(matrix)
+        )
         axes = np.ascontiguousarray(pca.components_.T, np.float32)
         return cls(axes, (-pca.mean_ @ axes).astype(np.float32))
 
@@ -41,7 +38,7 @@ class Projection:
         return cls(axes, checks.array(state["offset"], np.float32, axes.shape[1]))
 
 
-def project(matrix: "csr_array", projection: Projection | None) -> "csr_array":
+def project(matrix: Sparse, projection: Projection | None) -> Sparse:
     """The components of each row, in the sparse layout that every learner here takes."""
     if projection is None:
         return matrix

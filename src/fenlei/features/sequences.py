@@ -10,6 +10,7 @@ from fenlei.features.counts import Grams, scratch_for
 from fenlei.features.featuriser import Featuriser
 from fenlei.features.hash_table import find
 from fenlei.features.hashing import CHAR, WORD, Recipe, text_keys
+from fenlei.messages import Message, Template, joined
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel
 from fenlei.text.codes import KIND_SHIFT, LETTER, POINT_MASK, encode
@@ -52,11 +53,10 @@ class Lexicon:
     def __len__(self) -> int:
         return self.featuriser.width + 1
 
-    def __str__(self) -> str:
-        return " and ".join(
-            f"{len(each):,} {'characters' if each.grams.unit == CHAR else 'words'}"
-            for each in self.featuriser.vocabularies
-        )
+    def describe(self) -> Message:
+        kinds = {CHAR: Template("{count:,} characters"), WORD: Template("{count:,} words")}
+        vocabularies = self.featuriser.vocabularies
+        return joined((kinds[each.grams.unit](count=len(each)) for each in vocabularies), " + ")
 
     def sequences(self, texts: Texts) -> Sequences:
         vocabularies = self.featuriser.vocabularies

@@ -1,6 +1,6 @@
 """Which n-grams a model keeps, and how it weighs them."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -47,7 +47,7 @@ class Vocabulary:
         return find_all(self.table, counts.keys)
 
     def state(self) -> checks.State:
-        return {"grams": asdict(self.grams), "keys": self.keys, "idf": self.idf}
+        return {"grams": self.grams.state(), "keys": self.keys, "idf": self.idf}
 
     @classmethod
     def restore(cls, state: checks.State) -> "Vocabulary":
@@ -65,7 +65,7 @@ def select(counts: Counts, data: Examples, limits: Limits) -> tuple[np.ndarray, 
     frequency = spread(counts, data.copies)
     texts = data.distinct_texts
     fewest = (
-        frequency if data.owners is None else np.minimum(frequency, spread(counts, data.owners))
+        frequency if data.groups is None else np.minimum(frequency, spread(counts, data.groups))
     )
     kept = np.flatnonzero((fewest >= limits.min_df) & (frequency <= limits.max_df * texts))
     kept = kept[np.argsort((-frequency[kept].astype(np.int64) << 32) + counts.keys[kept])]

@@ -11,8 +11,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from fenlei.messages import model_errors, read_errors
-from fenlei.messages.message import FenleiError
+from fenlei.messages import FenleiError, model_errors, read_errors
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.files import replacing
 

@@ -1,15 +1,17 @@
 """All that a model file holds, and the answers that follow from it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
+from fenlei.data.targets import Targets, concatenate
 from fenlei.features.familiarity import Familiarity
 from fenlei.inference.explain import Phrase, explain
-from fenlei.messages import usage_errors
+from fenlei.messages import model_errors, score_notes, usage_errors
+from fenlei.messages.message import recognised
 from fenlei.models.base import Model
 from fenlei.models.blend import is_neural
 from fenlei.models.registry import restore_model, save_model
@@ -21,17 +23,27 @@ from fenlei.text.texts import Texts
 
 REASONS = (
     None,
-    "empty text",
-    "unlike the training texts",
-    "no label is likely enough",
-    "low confidence",
-    "the target accuracy cannot be promised",
+    score_notes.EMPTY_TEXT(),
+    score_notes.UNFAMILIAR(),
+    score_notes.NO_LIKELY_LABEL(),
+    score_notes.LOW_CONFIDENCE(),
+    score_notes.TARGET_NOT_PROMISED(),
 )
 """Why a row needs review, by the number in `Answers.reasons`."""
 _EMPTY, _UNFAMILIAR, _NO_LABEL, _UNSURE, _NO_PROMISE = range(1, 6)
 
 _CHUNK_CHARACTERS = 100_000  # Small enough to stay in cache, large enough to hide Python's share.
 _FEW_TEXTS = 16
+
+_ABOUT = (
+    "class_sizes",
+    "distinct_texts",
+    "rows",
+    "predicted_mix",
+    "text_columns",
+    "scores",
+    "scored_by",
+)
 
 Part = TypeVar("Part")
 
@@ -49,13 +61,20 @@ class About:
     scores: dict[str, float] = field(default_factory=dict)
     scored_by: str = ""
 
+    def state(self) -> State:
+        return {key: getattr(self, key) for key in _ABOUT}
+
+    @classmethod
+    def restore(cls, state: State) -> "About":
+        about = cls(**{key: state[key] for key in _ABOUT})
+        methods = score_notes.FOLDS, score_notes.HOLDOUT, score_notes.TEST_DATA
+        return replace(about, scored_by=recognised(about.scored_by, methods))
+
 
 @dataclass(frozen=True)
 class Answers:
-    """`chosen` has class numbers (-1 for an empty text), or boolean rows for multi-label."""
-
     probabilities: np.ndarray
-    chosen: np.ndarray
+    chosen: Targets
     confidence: np.ndarray
     reasons: np.ndarray
 
@@ -67,10 +86,8 @@ class Answers:
     def empty(self) -> np.ndarray:
         return self.reasons == _EMPTY
 
-    def class_counts(self) -> np.ndarray:
-        if self.chosen.ndim == 2:
-            return self.chosen.sum(axis=0)
-        return np.bincount(self.chosen[self.chosen >= 0], minlength=self.probabilities.shape[1])
+    def labels(self) -> list[Any]:
+        return self.chosen.labels(self.probabilities)
 
     def top(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Each row's likeliest classes (-1 for an empty text) and their probabilities."""
@@ -94,7 +111,7 @@ class Predictor:
 
     @property
     def multilabel(self) -> bool:
-        return self.calibration.multilabel
+        return self.calibration.kind.multilabel
 
     def target_accuracy(self, asked: float | None = None) -> float | None:
         """The accuracy that `review` aims at, if there is one."""
@@ -104,14 +121,17 @@ class Predictor:
             raise usage_errors.NO_TARGET_FOR_MULTILABEL()
         return check_target(asked)
 
+    def check_usable(self) -> None:
+        """Refuse a model that reads nothing. One fold's model may be so; the user's may not."""
+        if not self.model.describe().features:
+            raise model_errors.NO_FEATURES()
+
     def explain(self, text: str, target: int) -> list[Phrase]:
         """The stretches of the text that push towards the class with this number."""
 
         def log_odds(texts: list[str]) -> np.ndarray:
             scores = np.concatenate(self._by_chunk(self.model.scores, texts))
-            logits = scores.astype(np.float64) * self.calibration.slope
-            rivals = np.logaddexp.reduce(np.delete(logits, target, axis=1), axis=1)
-            return logits[:, target] - (0 if self.multilabel else rivals)
+            return self.calibration.log_odds(scores, target)
 
         return explain(text, log_odds)
 
@@ -124,25 +144,22 @@ class Predictor:
         target = self.target_accuracy(target_accuracy)
         threshold = self.promise.threshold(target) if self.promise and target else np.inf
         parts = self._by_chunk(lambda chunk: self._answer(chunk, threshold), texts)
-        return Answers(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        return Answers(*map(concatenate, zip(*parts, strict=True)))
 
     def _best(self, texts: Texts) -> np.ndarray:
         best = self.model.scores(texts).argmax(axis=1)
         texts.codes.mark_empty(best)
         return best
 
-    def _answer(self, texts: Texts, threshold: float) -> tuple[np.ndarray, ...]:
+    def _answer(self, texts: Texts, threshold: float) -> tuple[Any, ...]:
         scores, empty = self.model.scores(texts), texts.codes.lengths == 0
-        probabilities, chosen = (
-            self.calibration.probabilities(scores),
-            self.calibration.decide(scores),
-        )
-        probabilities[empty] = 0 if self.multilabel else 1 / len(self.classes)
-        chosen[empty] = False if self.multilabel else -1
+        probabilities = self.calibration.probabilities(scores, empty)
+        chosen = self.calibration.decide(self.classes, probabilities)
+        chosen.clear(empty)
         confidence = np.where(empty, 0, probabilities.max(axis=1))
         reasons = np.zeros(len(texts), np.uint8)
         if self.multilabel:
-            reasons[~chosen.any(axis=1)] = _NO_LABEL
+            reasons[~chosen.values.any(axis=1)] = _NO_LABEL
         else:
             reasons[confidence < threshold] = _UNSURE if threshold <= 1 else _NO_PROMISE
         reasons[self.familiarity.unfamiliar(texts)] = _UNFAMILIAR
@@ -167,16 +184,16 @@ class Predictor:
         return {
             "classes": self.classes,
             "model": save_model(self.model),
-            "calibration": asdict(self.calibration),
+            "calibration": self.calibration.state(),
             "calibrated": self.calibrated,
             "promise": self.promise and self.promise.state(),
             "familiarity": self.familiarity.state(),
-            "about": asdict(self.about),
+            "about": self.about.state(),
         }
 
     @classmethod
     def restore(cls, state: State) -> "Predictor":
-        classes, about = list(state["classes"]), About(**state["about"])
+        classes, about = list(state["classes"]), About.restore(state["about"])
         plain = all(isinstance(label, str | int | float) for label in classes)
         require(plain and len(set(classes)) == len(classes) > 1, "the classes are not distinct")
         require(

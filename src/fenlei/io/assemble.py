@@ -12,12 +12,8 @@ from fenlei.data.options import ReadOptions
 from fenlei.io.columns import labels as label_rules
 from fenlei.io.columns.extract import ExtractedRows
 from fenlei.io.columns.labels import Meanings
-from fenlei.io.review.corrections import (
-    apply_corrections,
-    sampling_weights,
-)
-from fenlei.messages import read_errors, read_notes
-from fenlei.messages.message import FenleiError, Message
+from fenlei.io.review.corrections import apply_corrections, sampling_weights
+from fenlei.messages import FenleiError, Message, read_errors, read_notes
 
 
 def assemble(
@@ -55,7 +51,7 @@ def assemble(
     if options.group is not None:
         data.groups = _groups(frame)
     if "weight" in frame:
-        data.weights = frame["weight"].to_list()
+        data.sampling_weights = frame["weight"].to_list()
     return data
 
 
@@ -84,7 +80,7 @@ def _corrected(frame: pl.DataFrame, parts: list[ExtractedRows], data: Dataset) -
         frame = frame.with_columns(weight=pl.concat(weights))
         # Weights matter for scoring a sheet, not for adding it to other data.
         if all(part.sheet.is_prediction for part in parts):
-            data.notes += [note for some in notes for note in some]
+            data.notes += [note for own in notes for note in own]
     frame, summary = apply_corrections(frame)
     data.notes += summary
     if summary and not data.label_columns:

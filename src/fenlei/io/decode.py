@@ -8,8 +8,7 @@ from os import PathLike, fspath
 
 from fenlei.io import limits
 from fenlei.io.sources import byte_blocks, display_name, refuse_oversized_gzip
-from fenlei.messages import read_errors
-from fenlei.messages.message import FenleiError
+from fenlei.messages import FenleiError, read_errors
 
 _WESTERN = "cp1252"
 _CHINESE = ("gb18030", "big5hkscs")

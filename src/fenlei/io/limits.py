@@ -1,7 +1,6 @@
 """The largest input that is read. Each limit is far above what real data needs."""
 
-from fenlei.messages import read_errors
-from fenlei.messages.message import FenleiError
+from fenlei.messages import FenleiError, read_errors
 
 MAX_TEXT_CHARACTERS = 10_000_000
 MAX_LINE_BYTES = 64 * 2**20

@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from fenlei.io import limits
-from fenlei.messages import read_errors
-from fenlei.messages.message import Message
+from fenlei.messages import Message, read_errors
 
 STANDARD_INPUT = "-"
 BLOCK_BYTES = 4 * 2**20

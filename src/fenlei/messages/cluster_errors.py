@@ -38,3 +38,11 @@ FOLDER_NOT_SHARED = ErrorTemplate(
     "{folder} is not shared with a worker, or another run is writing there. Every worker must "
     "see the input and output folders at the same paths as this machine."
 )
+OTHER_VERSION = ErrorTemplate(
+    "On the cluster, {place} has fenlei {theirs}. Install fenlei {ours} on the scheduler and on"
+    " every worker."
+)
+NOT_INSTALLED = ErrorTemplate(
+    "On the cluster, {place} has no fenlei. Install fenlei {ours} on the scheduler and on every"
+    " worker."
+)

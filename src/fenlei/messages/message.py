@@ -8,9 +8,11 @@ Templates are in the syntax of `str.format`, with three additions:
 - A value may be a message, or an exception that gives a cause.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from string import Formatter
 from typing import Any, Literal, Self
 
@@ -31,6 +33,15 @@ class Message(str):
         message = super().__new__(cls, Audience().fill(template, values))
         message.template, message.values = template, values
         return message
+
+    def to_json(self) -> dict[str, Any]:
+        """For `json.dumps(..., default=str)`. `from_json` is its object hook."""
+        own = {k: v.to_json() if isinstance(v, Message) else v for k, v in self.values.items()}
+        return own | {"$template": self.template}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Any:
+        return cls(stored.pop("$template"), **stored) if "$template" in stored else stored
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Message, self.template, **self.values), ()
@@ -118,6 +129,37 @@ def abridged(items: Sequence[Any], most: int = 10, between: str = "") -> Message
     """The first few items, and how many more there are."""
     first = joined(items[:most], between)
     return _MORE(first=first, more=len(items) - most) if len(items) > most else first
+
+
+def names_option(message: str, name: str) -> bool:
+    return f"--{name}" in _templates_in(message)
+
+
+def _templates_in(value: Any) -> str:
+    if isinstance(value, Message):
+        return value.template + _templates_in(list(value.values.values()))
+    return "".join(map(_templates_in, value)) if isinstance(value, list) else ""
+
+
+def respelt(value: Any, old: str, new: str) -> Any:
+    """The message with `old` replaced in each of its values."""
+    if isinstance(value, Message):
+        values = {name: respelt(each, old, new) for name, each in value.values.items()}
+        return Message(value.template, **values)
+    if isinstance(value, list):
+        return [respelt(each, old, new) for each in value]
+    return str(value).replace(old, new) if isinstance(value, str | PathLike) else value
+
+
+def is_from(message: str, *templates: str) -> bool:
+    return isinstance(message, Message) and message.template in templates
+
+
+def recognised(english: str, templates: Sequence[str]) -> str:
+    """The message that stored English came from, if it is one of these with at most a {number}."""
+    number = re.search(r"\d+", english)
+    template = english.replace(number[0], "{number}") if number else english
+    return Message(template, number=number and number[0]) if template in templates else english
 
 
 def _literal(value: str) -> str:

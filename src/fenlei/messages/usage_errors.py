@@ -1,8 +1,10 @@
 """Mistakes in a command's options or a function's arguments."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from fenlei.messages.language import LANGUAGES, system_language
 from fenlei.messages.message import ErrorTemplate, FenleiError, Message
 
 NOT_FITTED = ErrorTemplate("This classifier is not fitted yet. Call fit first.")
@@ -36,7 +38,6 @@ TOO_MANY_REPEATS = ErrorTemplate(
     "These rows gave only {ways} different way(s) to make {splitting}. Use {--repeats:{ways}}, "
     "or fewer folds."
 )
-NOTHING_TO_SCORE = ErrorTemplate("There is no row with a text and a label to score.")
 UNLABELLED = ErrorTemplate("The data has no labels. Name the label column with {--label}.")
 SEVERAL_LABELS = ErrorTemplate(
     "This data has several labels for a text, but the model gives one. Train a model on "
@@ -52,9 +53,6 @@ EMPTY_VARY = ErrorTemplate(
     "In {--vary}, {key} has an empty value. Give it values, as in {key}=V1,V2."
 )
 FOR_MODEL = ErrorTemplate("For `{model}`: {cause}")
-TEST_AND_FOLDS = ErrorTemplate(
-    "With {--test}, the test file gives the score. Drop {--folds} and {--holdout}."
-)
 UNEQUAL_LENGTHS = ErrorTemplate("There are {texts} texts but {count} {name}.")
 ONE_CLASS = ErrorTemplate(
     "The data has only one class ({label!r}). A classifier needs rows of at least two classes: "
@@ -88,3 +86,19 @@ def unknown(kind: Message, value: str, choices: Iterable[str]) -> FenleiError:
     if close := get_close_matches(value, names, n=1):
         return _MISSPELT(kind=kind, value=value, close=close[0], choices=names)
     return _UNKNOWN(kind=kind, value=value, choices=names)
+
+
+def check_language(language: str | None) -> str:
+    """`en` or `zh`, from a name such as zh_CN; with no name, the system's."""
+    short = system_language() if language is None else re.split("[-_.]", language.lower())[0]
+    if short not in LANGUAGES:
+        raise unknown(Message("language"), str(language), LANGUAGES)
+    return short
+
+
+MISSING = ErrorTemplate("Missing {name}: {help}")
+BAD_VALUE = ErrorTemplate("Invalid value for {name}, which takes a number: {help}")
+NEEDS_VALUE = ErrorTemplate(
+    "Option {name} was given with no value, or with one that it does not take."
+)
+BAD_USAGE = ErrorTemplate("The command is not complete, or has a word too many ({cause}).")

@@ -53,3 +53,7 @@ NO_TABLES = ErrorTemplate("{folder} has no tables. For documents, write one file
 EDITED_OUTPUT = ErrorTemplate(
     "{target} was edited, or is not an output. Move it, or pass {--force}."
 )
+TABLES_FAILED = ErrorTemplate(
+    "{failed:,} of {tables:,} tables have no current output. Mend these and run this again; the"
+    " others are done.\n{causes}"
+)

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from inspect import get_annotations
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -34,7 +35,10 @@ class Model(ABC):
     """A model fits, scores, and turns itself into arrays and back; nothing else is its job."""
 
     name: ClassVar[str]
-    settings_type: ClassVar[type[Settings]]
+    settings: Settings
+    """A subclass declares its own type here, which becomes its `settings_type`."""
+    settings_type: ClassVar[type[Settings]] = Settings
+    takes_weights: ClassVar[bool] = True
     holds_rows: ClassVar[bool] = False
     """Its file keeps the features of each training row."""
     is_network: ClassVar[bool] = False
@@ -42,11 +46,14 @@ class Model(ABC):
 
     held_out: HeldOut | None = None
 
-    def __init__(self, settings: Any) -> None:
-        self.settings = settings
+    def __init_subclass__(cls) -> None:
+        cls.settings_type = get_annotations(cls).get("settings", cls.settings_type)
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or self.settings_type()
 
     def prepare(self, data: Examples) -> None:  # noqa: B027 (optional)
-        """Do the work that trials share (`Texts.shared`, `Examples.learnt`) before they run."""
+        """Do the work that candidates share (`Texts.shared`, `Examples.cache`) before they run."""
 
     @abstractmethod
     def fit(self, data: Examples, seed: int) -> None:

@@ -27,15 +27,15 @@ class BayesSettings(NgramSettings):
 
 class Bayes(WeightsModel):
     name = "bayes"
-    settings_type = BayesSettings
+    settings: BayesSettings
 
     def feature_set(self, data: Examples) -> FeatureSet:
         return self.settings.feature_set(data.texts, most=MOST_WEIGHTS // len(data.classes))
 
     def fit(self, data: Examples, seed: int) -> None:
         featuriser, matrix = self.feature_set(data).fit_matrix(data)
-        totals = class_totals(matrix, data).toarray(order="C")
-        sizes = data.class_sizes()
+        totals = class_totals(matrix, data, weighted=True).toarray(order="C")
+        sizes = data.targets.sizes(data.weights)
         bias = np.log((sizes + 1e-3) / len(data))
         complement = self.settings.variant == "complement"
         if complement:

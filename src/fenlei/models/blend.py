@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from fenlei.messages import Message, joined
 from fenlei.models.base import Description, Model
 from fenlei.models.registry import MODELS, restore_model, save_model
 from fenlei.models.weights_model import WeightsModel, fold
@@ -16,7 +17,7 @@ class Blend(Model):
     name = "blend"
 
     def __init__(self, members: Sequence[Model], shares: np.ndarray, bias: np.ndarray) -> None:
-        super().__init__(None)
+        super().__init__()
         self.members = members
         self.shares = shares.astype(np.float32)
         self.bias = bias.astype(np.float32)
@@ -33,11 +34,13 @@ class Blend(Model):
     def describe(self) -> Description:
         parts = [member.describe() for member in self.members]
         layers = [
-            f"{member.name}: {' → '.join(part.layers)}"
+            joined([member.name, joined(part.layers, " → ")], ": ")
             for member, part in zip(self.members, parts, strict=True)
         ]
         features, parameters = sum(p.features for p in parts), sum(p.parameters for p in parts)
-        return Description([*layers, "weighted sum"], features, parameters, parts[0].curves)
+        return Description(
+            [*layers, Message("weighted sum")], features, parameters, parts[0].curves
+        )
 
     def state(self) -> checks.State:
         members = [save_model(member) for member in self.members]

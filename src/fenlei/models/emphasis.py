@@ -1,34 +1,30 @@
 """Ways to let some features matter more to a linear model, as gains for its solver."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.models.svm import Gains
-
-if TYPE_CHECKING:
-    from scipy.sparse import csc_array, csr_array
+from fenlei.runtime.late import Sparse
 
 _IMAGINED_ROWS = 2  # Drawn from the class prior, so that a rare feature says little.
 
 
-def class_totals(matrix: "csr_array", data: Examples) -> "csc_array":
+def class_totals(matrix: Sparse, data: Examples, weighted: bool = False) -> Sparse:
     """Each feature's sum over the rows of each class."""
-    members = type(matrix)(data.members().T).astype(np.float32)
-    return (members @ matrix).T
+    members = data.targets.matrix().T * (data.weights if weighted else 1)
+    return (members.tocsr().astype(np.float32) @ matrix).T
 
 
-def common(matrix: "csr_array", data: Examples) -> Gains:
+def common(matrix: Sparse, data: Examples) -> Gains:
     """Favour common features, which partly undoes IDF."""
     idf = 1 + np.log((1 + len(data)) / (1 + _frequencies(matrix)))
     return _same_for_all(matrix, 1 / idf)
 
 
-def specific(matrix: "csr_array", data: Examples) -> Gains:
+def specific(matrix: Sparse, data: Examples) -> Gains:
     """Favour features whose rows have an unusual mix of classes (KL divergence from the prior)."""
     counts = class_totals(_presence(matrix), data).tocoo()
-    prior = data.class_sizes() / len(data)
+    prior = data.targets.sizes() / len(data)
     rows = _frequencies(matrix) + _IMAGINED_ROWS
     shares = (counts.data + _IMAGINED_ROWS * prior[counts.col]) / rows[counts.row]
     seen = np.bincount(counts.row, shares * np.log(shares / prior[counts.col]), len(rows))
@@ -37,7 +33,7 @@ def specific(matrix: "csr_array", data: Examples) -> Gains:
     return _same_for_all(matrix, _unit_mean(matrix, divergence.clip(min=1e-6)) + 0.1)
 
 
-def contrast(matrix: "csr_array", data: Examples) -> Gains:
+def contrast(matrix: Sparse, data: Examples) -> Gains:
     """For each class, favour features by their naive Bayes log ratio (Wang and Manning 2012)."""
     counts = class_totals(_presence(matrix), data)
     frequencies = _frequencies(matrix).astype(np.float32)[:, None]
@@ -50,7 +46,7 @@ def contrast(matrix: "csr_array", data: Examples) -> Gains:
     return gains
 
 
-def focused(matrix: "csr_array", columns: slice, base: Gains | None) -> Gains:
+def focused(matrix: Sparse, columns: slice, base: Gains | None) -> Gains:
     """`base`, with all but these columns nearly left out."""
     focus = np.full(matrix.shape[1], 0.03)
     focus[columns] = 1
@@ -61,20 +57,20 @@ def focused(matrix: "csr_array", columns: slice, base: Gains | None) -> Gains:
 EMPHASES = {"common": common, "specific": specific, "contrast": contrast}
 
 
-def _presence(matrix: "csr_array") -> "csr_array":
+def _presence(matrix: Sparse) -> Sparse:
     return type(matrix)((np.ones_like(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
 
 
-def _frequencies(matrix: "csr_array") -> np.ndarray:
+def _frequencies(matrix: Sparse) -> np.ndarray:
     return np.bincount(matrix.indices, minlength=matrix.shape[1])
 
 
-def _unit_mean(matrix: "csr_array", gains: np.ndarray) -> np.ndarray:
+def _unit_mean(matrix: Sparse, gains: np.ndarray) -> np.ndarray:
     """Gains scaled to leave rows their mean length, so that `strength` keeps its meaning."""
     energy = np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]) + 1e-12
     return gains / np.average(gains, weights=energy)
 
 
-def _same_for_all(matrix: "csr_array", gains: np.ndarray) -> Gains:
+def _same_for_all(matrix: Sparse, gains: np.ndarray) -> Gains:
     column = _unit_mean(matrix, gains).astype(np.float32)[:, None]
     return lambda classes: column

@@ -1,7 +1,7 @@
 """The mean of n-gram embeddings into a softmax (Joulin et al. 2016)."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,20 +11,18 @@ from fenlei.features.featuriser import FeatureSet, Featuriser
 from fenlei.features.hashing import SUBWORD
 from fenlei.features.vocabulary import BINARY, COUNTS, MEAN_BINARY, MEAN_COUNTS, TFIDF
 from fenlei.features.weights import MOST_WEIGHTS, Weights
-from fenlei.messages import model_errors
+from fenlei.messages import Message, model_errors
 from fenlei.models import huffman
 from fenlei.models.base import Description, Model
 from fenlei.models.emphasis import specific
 from fenlei.models.fasttext_kernels import HIERARCHICAL, ONE_VS_ALL, Goals, output_logits, run_epoch
 from fenlei.models.ngram_settings import NgramSettings
 from fenlei.models.settings import Between, choice, integer, number, setting, span
-from fenlei.models.svm import Rows
+from fenlei.models.svm import CsrArrays
 from fenlei.runtime import checks
 from fenlei.runtime.lanes import LANES
+from fenlei.runtime.late import Sparse
 from fenlei.text.texts import Texts
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _LOSSES = ("softmax", "hs", "ova")
 _AVERAGED = {COUNTS: MEAN_COUNTS, BINARY: MEAN_BINARY, TFIDF: TFIDF}
@@ -58,7 +56,7 @@ class FastTextSettings(NgramSettings):
 
 class FastText(Model):
     name = "fasttext"
-    settings_type = FastTextSettings
+    settings: FastTextSettings
 
     def feature_set(self, data: Examples) -> FeatureSet:
         settings = self.settings
@@ -77,15 +75,17 @@ class FastText(Model):
         self.feature_set(data).fit_matrix(data)
 
     def fit(self, data: Examples, seed: int) -> None:
-        loss = _LOSSES.index(self.settings.loss or ("ova" if data.multilabel else "softmax"))
-        if data.multilabel and loss != ONE_VS_ALL:
+        loss = _LOSSES.index(
+            self.settings.loss or ("ova" if data.targets.multilabel else "softmax")
+        )
+        if data.targets.multilabel and loss != ONE_VS_ALL:
             raise model_errors.SOFTMAX_FOR_MULTILABEL()
         featuriser, matrix = self.feature_set(data).fit_matrix(data)
         self.dim = self._dim(data)
-        self.tree = huffman.build(data.class_sizes()) if loss == HIERARCHICAL else None
+        self.tree = huffman.build(data.targets.sizes()) if loss == HIERARCHICAL else None
         self.bias = np.zeros(len(data.classes) - (loss == HIERARCHICAL), np.float32)
         if loss == ONE_VS_ALL:  # From even odds, hundreds of wrong classes would swamp each step.
-            sizes = data.class_sizes()
+            sizes = data.targets.sizes()
             self.bias[:] = np.log((sizes + 1) / (len(data) - sizes + 1))
         slots = self._slots(featuriser)
         rate = self.settings.lr or self._usual_rate(matrix)
@@ -94,9 +94,9 @@ class FastText(Model):
         if self.settings.emphasis == "specific":
             paces = np.sqrt(specific(matrix, data)(slice(None)))
         rows = matrix.indptr, slots[matrix.indices], matrix.data * paces[matrix.indices, 0]
-        while (learnt := self._descend(rows, int(slots.max()) + 1, data, loss, rate, seed)) is None:
+        while (fitted := self._descend(rows, int(slots.max()) + 1, data, loss, rate, seed)) is None:
             rate /= 2
-        embeddings, self.outputs = learnt
+        embeddings, self.outputs = fitted
         self.embeddings = Weights.of(featuriser, embeddings[slots] * paces)
 
     def _dim(self, data: Examples) -> int:
@@ -113,7 +113,7 @@ class FastText(Model):
         usual = 0.1 if len(data) < _FEW_ROWS else 0.5
         return usual if self.settings.dropout is None else self.settings.dropout
 
-    def _usual_rate(self, matrix: "csr_array") -> float:
+    def _usual_rate(self, matrix: Sparse) -> float:
         """Long texts have small means, and need larger steps to learn as fast."""
         energy = float((matrix.data**2).sum()) / matrix.shape[0]
         return 0.02 / max(energy, 1e-3)
@@ -126,7 +126,7 @@ class FastText(Model):
         return np.unique(keys % self.settings.buckets, return_inverse=True)[1].astype(np.int32)
 
     def _descend(
-        self, rows: Rows, slots: int, data: Examples, loss: int, rate: float, seed: int
+        self, rows: CsrArrays, slots: int, data: Examples, loss: int, rate: float, seed: int
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """The embeddings and output vectors, or None if this rate makes them diverge."""
         random = np.random.default_rng(seed)
@@ -139,7 +139,7 @@ class FastText(Model):
         for epoch in range(epochs):
             progress = (epoch + np.arange(len(data), dtype=np.float32) / len(data)) / epochs
             order, noise = random.permutation(len(data)), int(random.integers(2**62))
-            rates = np.float32(rate) * (1 - progress)
+            rates = np.float32(rate) * (1 - progress) * data.weights[order].astype(np.float32)
             run_epoch(
                 rows, goals, order, rates, loss, dropout, noise, embeddings, outputs, self.bias
             )
@@ -148,14 +148,13 @@ class FastText(Model):
         return (embeddings, outputs) if np.abs(embeddings).max() < _LARGEST_WEIGHT else None
 
     def _goals(self, data: Examples) -> Goals:
-        if data.multilabel:
-            goal_of, sizes = np.arange(len(data)), data.targets.sum(axis=1)
-            named = np.nonzero(data.targets)[1].copy()
+        if self.tree is None:
+            rows, named = data.targets.pairs()
+            goal_of, sizes = np.arange(len(data)), np.bincount(rows, minlength=len(data))
             wanted = np.ones(len(named))
         else:
-            own = [[(target, 1)] for target in range(len(data.classes))]
-            paths = own if self.tree is None else huffman.paths(self.tree)
-            goal_of, sizes = data.targets, np.array(list(map(len, paths)))
+            paths = huffman.paths(self.tree)
+            goal_of, sizes = data.targets.values, np.array(list(map(len, paths)))
             named, wanted = np.concatenate(paths).T.copy()
         return goal_of, np.append(0, np.cumsum(sizes)), named, wanted.astype(np.float32)
 
@@ -166,8 +165,10 @@ class FastText(Model):
 
     def describe(self) -> Description:
         featuriser = self.embeddings.featuriser
-        last = "linear map to the classes" if self.tree is None else "hierarchical softmax"
-        layers = [str(featuriser), f"mean of {self.dim}-dimensional embeddings", last]
+        mean = Message("mean of {dim}-dimensional embeddings", dim=self.dim)
+        last = Message("linear map to the classes")
+        last = last if self.tree is None else Message("hierarchical softmax")
+        layers: list[str] = [featuriser.describe(), mean, last]
         return Description(
             layers, featuriser.width, (featuriser.width + len(self.outputs)) * self.dim
         )
@@ -182,7 +183,7 @@ class FastText(Model):
 
     @classmethod
     def restore(cls, state: checks.State, classes: int) -> Self:
-        model = cls(None)
+        model = cls()
         model.dim = checks.integer(state["dim"], 1, 1024)
         model.tree = None if state["tree"] is None else huffman.restore(state["tree"], classes)
         shape = classes - (model.tree is not None), _padded(model.dim)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fenlei.models.svm import Rows
+from fenlei.models.svm import CsrArrays
 from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.lanes import LANES, add_up, fill, load, store
 
@@ -15,7 +15,7 @@ SOFTMAX, HIERARCHICAL, ONE_VS_ALL = range(3)
 
 @kernel
 def run_epoch(
-    rows: Rows,
+    rows: CsrArrays,
     goals: Goals,
     order: np.ndarray,
     rates: np.ndarray,

@@ -1,22 +1,21 @@
 """Cosine nearest neighbours, through an inverted index."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from fenlei.data.examples import Examples
+from fenlei.messages import Message
 from fenlei.models.base import Description
 from fenlei.models.ngram_settings import ReducibleSettings
 from fenlei.models.rows_model import RowsModel
 from fenlei.models.settings import Between, choice, integer, setting
-from fenlei.models.svm import Rows
+from fenlei.models.svm import CsrArrays
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel, step
+from fenlei.runtime.late import Sparse
 from fenlei.text.texts import Texts
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _MOST_NEIGHBOURS = 1000
 _SMOOTHING = 0.01
@@ -35,13 +34,18 @@ class KnnSettings(ReducibleSettings):
 
 class Knn(RowsModel):
     name = "knn"
-    settings_type = KnnSettings
+    settings: KnnSettings
     holds_rows = True
+    takes_weights = False
 
     def fit(self, data: Examples, seed: int) -> None:
         index = _unit_rows(self.fit_rows(data, seed)).tocsc()
-        self.index: Rows = index.indptr.astype(np.int64), index.indices.astype(np.int32), index.data
-        self.targets = data.targets.astype(np.int32)
+        self.index: CsrArrays = (
+            index.indptr.astype(np.int64),
+            index.indices.astype(np.int32),
+            index.data,
+        )
+        self.targets = data.targets.values.astype(np.int32)
         self.classes = len(data.classes)
         self.k = self.settings.k or int(np.clip(np.sqrt(len(data) / self.classes), 3, 25))
         self.weighted = self.settings.vote == "weighted"
@@ -54,7 +58,7 @@ class Knn(RowsModel):
         return np.log(votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-30) + _SMOOTHING)
 
     def describe(self) -> Description:
-        vote = f"vote of the {self.k} nearest of {len(self.targets):,} rows"
+        vote = Message("vote of the {k} nearest of {rows:,} rows", k=self.k, rows=len(self.targets))
         return Description([*self.input_layers(), vote], self.width, len(self.index[2]))
 
     def state(self) -> checks.State:
@@ -63,7 +67,7 @@ class Knn(RowsModel):
 
     @classmethod
     def restore(cls, state: checks.State, classes: int) -> Self:
-        model = cls(None)
+        model = cls()
         model.restore_rows(state)
         model.targets = checks.indexes(state["targets"], classes)
         starts, rows, values = state["index"]
@@ -78,7 +82,7 @@ class Knn(RowsModel):
         return model
 
 
-def _unit_rows(matrix: "csr_array") -> "csr_array":
+def _unit_rows(matrix: Sparse) -> Sparse:
     scaled = matrix.copy()
     lengths = np.sqrt(scaled.power(2).sum(axis=1))
     scaled.data /= np.repeat(np.maximum(lengths, 1e-12), np.diff(scaled.indptr))
@@ -87,7 +91,12 @@ def _unit_rows(matrix: "csr_array") -> "csr_array":
 
 @kernel
 def _vote(
-    queries: Rows, index: Rows, targets: np.ndarray, k: int, weighted: bool, votes: np.ndarray
+    queries: CsrArrays,
+    index: CsrArrays,
+    targets: np.ndarray,
+    k: int,
+    weighted: bool,
+    votes: np.ndarray,
 ) -> None:
     """Add up the votes of each query's k most similar training rows."""
     starts, columns, values = queries

@@ -15,7 +15,7 @@ class Centroids(Linear):
 
     def fit(self, data: Examples, seed: int) -> None:
         featuriser, matrix = self.feature_set(data).fit_matrix(data)
-        totals = class_totals(matrix, data).toarray(order="C")
+        totals = class_totals(matrix, data, weighted=True).toarray(order="C")
         totals /= np.maximum(np.linalg.norm(totals, axis=0), 1e-9)
         self.keep(featuriser, totals, np.zeros(len(data.classes)))
 

@@ -3,7 +3,6 @@
 import threading
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,10 +16,7 @@ from fenlei.models.ngram_settings import LONG_TEXT, ReducibleSettings
 from fenlei.models.settings import Between, choice, integer, number, setting
 from fenlei.models.svm import Gains, fit_svm
 from fenlei.models.weights_model import WeightsModel
-from fenlei.runtime.threads import importing
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from fenlei.runtime.late import Sparse, late
 
 _MARGIN_TO_LOGIT = 4.0
 _BALANCE = {"none": 0.0, "root": 0.5, "balanced": 1.0}
@@ -53,7 +49,7 @@ class LinearSettings(ReducibleSettings):
 
 class Linear(WeightsModel):
     name = "linear"
-    settings_type = LinearSettings
+    settings: LinearSettings
 
     def feature_set(self, data: Examples) -> FeatureSet:
         edges = 0 if data.texts.mean_length() > LONG_TEXT else 2
@@ -64,7 +60,7 @@ class Linear(WeightsModel):
         featuriser, matrix = self.feature_set(data).fit_matrix(data)
         projection = Projection.fit(matrix, self.settings.pca, seed)
         matrix = project(matrix, projection)
-        sizes = data.class_sizes() + 1
+        sizes = data.targets.sizes() + 1
         costs = (
             self.settings.strength * (sizes.max() / sizes) ** _BALANCE[self.settings.class_weights]
         )
@@ -78,7 +74,7 @@ class Linear(WeightsModel):
         scale = _MARGIN_TO_LOGIT if self.settings.loss == "hinge" else 1
         self.keep(featuriser, weights, bias, scale)
 
-    def _gains(self, featuriser: Featuriser, matrix: "csr_array", data: Examples) -> Gains | None:
+    def _gains(self, featuriser: Featuriser, matrix: Sparse, data: Examples) -> Gains | None:
         emphasis, focus = EMPHASES.get(self.settings.emphasis), self.settings.focus
         gains = emphasis(matrix, data) if emphasis else None
         if 0 < focus <= len(featuriser.vocabularies):
@@ -86,31 +82,29 @@ class Linear(WeightsModel):
         return gains
 
     def _fit_liblinear(
-        self, matrix: "csr_array", data: Examples, costs: np.ndarray, seed: int, gains: Gains | None
+        self, matrix: Sparse, data: Examples, costs: np.ndarray, seed: int, gains: Gains | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        with importing:
-            from sklearn.exceptions import ConvergenceWarning
-            from sklearn.linear_model import LogisticRegression
-            from sklearn.svm import LinearSVC
-
         weights = np.zeros((matrix.shape[1], len(costs)), np.float32)
         bias = np.zeros(len(costs), np.float32)
         sparse, rows = self.settings.penalty == "l1", matrix.astype(np.float64)
-        for target, member in enumerate(data.members().T):
+        for target, member in enumerate(data.targets.members().T):
             if member.all() or not member.any():
                 bias[target] = 3 if member.any() else -3
                 continue
             shared = {"class_weight": {False: costs.min(), True: costs[target]}, "tol": 1e-2}
             if self.settings.loss == "hinge":
-                learner = LinearSVC(penalty="l1", C=0.5, random_state=seed, **shared)
+                learner = late("sklearn.svm").LinearSVC(
+                    penalty="l1", C=0.5, random_state=seed, **shared
+                )
             else:
-                learner = LogisticRegression(
+                learner = late("sklearn.linear_model").LogisticRegression(
                     C=10, l1_ratio=sparse, solver="liblinear", random_state=seed, **shared
                 )
             scales = np.sqrt(gains(slice(target, target + 1))[:, 0]) if gains else 1
             scaled = (rows * scales).tocsr() if gains else rows
+            unconverged = late("sklearn.exceptions").ConvergenceWarning
             # Weights that still creep after a thousand passes rank the classes as well.
-            with _liblinear, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                learner.fit(scaled, member)
+            with _liblinear, warnings.catch_warnings(action="ignore", category=unconverged):
+                learner.fit(scaled, member, data.weights)
             weights[:, target], bias[target] = learner.coef_[0] * scales, learner.intercept_[0]
         return weights, bias

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from importlib import import_module
 
+from fenlei.messages import Message
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.base import Model
 from fenlei.runtime.checks import State
@@ -12,7 +13,6 @@ from fenlei.runtime.extras import has_extra, require_extra
 @dataclass(frozen=True)
 class Entry:
     home: str
-    summary: str
     multilabel: bool = False
     neural: bool = False
     downloads: bool = False
@@ -22,33 +22,33 @@ class Entry:
         return not self.neural or has_extra("neural")
 
 
-def _network(home: str, summary: str, downloads: bool = False) -> Entry:
-    return Entry(f"neural.{home}", summary, multilabel=True, neural=True, downloads=downloads)
+def _network(home: str, downloads: bool = False) -> Entry:
+    return Entry(f"neural.{home}", multilabel=True, neural=True, downloads=downloads)
 
 
 MODELS = {
-    "linear": Entry("linear:Linear", "one weight for each feature and class", multilabel=True),
-    "bayes": Entry("bayes:Bayes", "naive Bayes"),
-    "knn": Entry("knn:Knn", "cosine nearest neighbours"),
-    "tree": Entry("trees:Tree", "one decision tree"),
-    "forest": Entry("trees:Forest", "a random forest"),
-    "fasttext": Entry("fasttext:FastText", "mean n-gram embedding into a softmax", multilabel=True),
-    "mlp": _network("mlp:Mlp", "dense layers over a bag of words"),
-    "textcnn": _network("textcnn:TextCnn", "convolutions over token embeddings"),
-    "textrnn": _network("textrnn:TextRnn", "a bidirectional LSTM"),
-    "textrcnn": _network("textrcnn:TextRcnn", "LSTM states and embeddings, max-pooled"),
-    "dpcnn": _network("dpcnn:Dpcnn", "a deep pyramid of convolutions"),
-    "embedding": _network("embedding:Embedding", "a frozen encoder under a linear head", True),
-    "bert": _network("bert:Bert", "a pretrained encoder, fine-tuned whole", True),
+    "linear": Entry("linear:Linear", multilabel=True),
+    "bayes": Entry("bayes:Bayes"),
+    "knn": Entry("knn:Knn"),
+    "tree": Entry("trees:Tree"),
+    "forest": Entry("trees:Forest"),
+    "fasttext": Entry("fasttext:FastText", multilabel=True),
+    "mlp": _network("mlp:Mlp"),
+    "textcnn": _network("textcnn:TextCnn"),
+    "textrnn": _network("textrnn:TextRnn"),
+    "textrcnn": _network("textrcnn:TextRcnn"),
+    "dpcnn": _network("dpcnn:Dpcnn"),
+    "embedding": _network("embedding:Embedding", downloads=True),
+    "bert": _network("bert:Bert", downloads=True),
 }
 AUTO = "auto"
 # Found in model files, but made only by `auto`.
-_BLEND = {"blend": Entry("blend:Blend", "a weighted sum of models")}
+_BLEND = {"blend": Entry("blend:Blend")}
 
 
 def model_type(name: str) -> type[Model]:
     if name not in MODELS:
-        raise unknown("model", name, [AUTO, *MODELS])
+        raise unknown(Message("model"), name, [AUTO, *MODELS])
     return _load(name, MODELS[name])
 
 
@@ -62,6 +62,6 @@ def restore_model(state: State, classes: int) -> Model:
 
 def _load(name: str, entry: Entry) -> type[Model]:
     if entry.neural:
-        require_extra("neural", f"The model `{name}`")
+        require_extra("neural", Message("The model `{name}`", name=name))
     module, attribute = entry.home.split(":")
     return getattr(import_module(f"fenlei.models.{module}"), attribute)

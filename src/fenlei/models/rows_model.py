@@ -1,19 +1,18 @@
 """The base of models that look at a text's whole feature vector."""
 
-from typing import TYPE_CHECKING
-
 from fenlei.data.examples import Examples
 from fenlei.features.featuriser import FeatureSet, Featuriser
 from fenlei.features.projection import Projection, project
+from fenlei.messages import Message
 from fenlei.models.base import Model
+from fenlei.models.ngram_settings import ReducibleSettings
 from fenlei.runtime.checks import State
+from fenlei.runtime.late import Sparse
 from fenlei.text.texts import Texts
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 class RowsModel(Model):
+    settings: ReducibleSettings
     featuriser: Featuriser
     projection: Projection | None
 
@@ -23,12 +22,12 @@ class RowsModel(Model):
     def prepare(self, data: Examples) -> None:
         self.feature_set(data).fit_matrix(data)
 
-    def fit_rows(self, data: Examples, seed: int) -> "csr_array":
+    def fit_rows(self, data: Examples, seed: int) -> Sparse:
         self.featuriser, matrix = self.feature_set(data).fit_matrix(data)
         self.projection = Projection.fit(matrix, self.settings.pca, seed)
         return project(matrix, self.projection)
 
-    def rows(self, texts: Texts) -> "csr_array":
+    def rows(self, texts: Texts) -> Sparse:
         return project(self.featuriser.matrix(texts), self.projection)
 
     @property
@@ -36,7 +35,8 @@ class RowsModel(Model):
         return len(self.projection.offset) if self.projection else max(self.featuriser.width, 1)
 
     def input_layers(self) -> list[str]:
-        return [str(self.featuriser)] + [f"PCA to {self.width}"] * bool(self.projection)
+        reduced = [Message("PCA to {width}", width=self.width)] if self.projection else []
+        return [self.featuriser.describe(), *reduced]
 
     def state(self) -> State:
         return {

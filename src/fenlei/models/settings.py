@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-from fenlei.messages import usage_errors
-from fenlei.messages.message import FenleiError
+from fenlei.messages import FenleiError, Message, Template, usage_errors
 from fenlei.messages.usage_errors import unknown
 
 
@@ -29,7 +28,7 @@ class Between:
 
 def setting(default: Any, kind: Kind, help: str, search: Between | Sequence[Any] = ()) -> Any:
     """A field of a `Settings` class. A default of None means that the model chooses."""
-    return field(default=default, metadata={"kind": kind, "help": help, "search": search})
+    return field(default=default, metadata={"kind": kind, "help": Message(help), "search": search})
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Settings:
         values = {}
         for key, value in given.items():
             if key not in kinds:
-                raise unknown(f"`{model}` setting", key, [*kinds, "calibrate"])
+                raise unknown(Message("`{model}` setting", model=model), key, [*kinds, "calibrate"])
             if value is not None and (value != "auto" or getattr(defaults, key) is not None):
                 values[key] = read_value(key, kinds[key], value)
         return cls(**values)
@@ -85,12 +84,14 @@ def integer(low: int, high: int = 10**9) -> Kind:
             float(value).is_integer() and low <= float(value) <= high, int(float(value))
         )
 
-    return Kind(f"a whole number from {low}" + (f" to {high:,}" if high < 10**9 else ""), read)
+    unbounded = Message("a whole number from {low}", low=low)
+    bounded = Message("a whole number from {low} to {high:,}", low=low, high=high)
+    return Kind(bounded if high < 10**9 else unbounded, read)
 
 
 def number(low: float, high: float) -> Kind:
     return Kind(
-        f"a number from {low:g} to {high:g}",
+        Message("a number from {low:g} to {high:g}", low=low, high=high),
         lambda value: _only_if(low <= float(value) <= high, float(value)),
     )
 
@@ -102,7 +103,8 @@ def integers(low: int, high: int, example: str) -> Kind:
         parts = re.split("[-,x ]+", show_value(value).strip("()[] "))
         return tuple(map(integer(low, high).read, parts))
 
-    return Kind(f"numbers from {low} to {high:,} such as {example}", read)
+    expects = Template("numbers from {low} to {high:,} such as {example}")
+    return Kind(expects(low=low, high=high, example=example), read)
 
 
 def span(longest: int) -> Kind:
@@ -113,7 +115,7 @@ def span(longest: int) -> Kind:
         ends = (1, *ends) if len(ends) == 1 else ends
         return _only_if(len(ends) == 2 and ends[0] <= ends[1], ends)
 
-    return Kind(f"a range within 1-{longest}, such as 1-3", read)
+    return Kind(Message("a range within 1-{longest}, such as 1-3", longest=longest), read)
 
 
 def word_list(built_in: Sequence[str] = (), first_word_only: bool = False) -> Kind:
@@ -132,11 +134,12 @@ def word_list(built_in: Sequence[str] = (), first_word_only: bool = False) -> Ki
         lines = filter(None, map(str.strip, value))
         return tuple(sorted({line.split()[0] if first_word_only else line for line in lines}))
 
-    return Kind(f"off, {'builtin, ' if built_in else ''}or a file with one word a line", read)
+    names = ["off", "builtin"] if built_in else ["off"]
+    return Kind(Message("{names}, or a file with one word a line", names=names), read)
 
 
 _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
 FLAG = Kind("true | false", lambda value: _FLAGS[str(value).strip().lower()])
-NAME = Kind("a name or a path", lambda value: _only_if(bool(value), os.fspath(value)))
+NAME = Kind(Message("a name or a path"), lambda value: _only_if(bool(value), os.fspath(value)))

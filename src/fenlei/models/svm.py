@@ -5,19 +5,16 @@ It is dual coordinate descent on the squared hinge loss, one class against the r
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.runtime.kernels import kernel
 from fenlei.runtime.lanes import LANES, fill, load, prefetch, store
+from fenlei.runtime.late import Sparse
 from fenlei.runtime.threads import parallel_map
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
+CsrArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 """A sparse matrix as kernels take it: row starts, columns, values."""
 
 Gains = Callable[[slice], np.ndarray]
@@ -32,15 +29,11 @@ _BIAS_FEATURE = 0.25  # The square of a constant feature; a larger one slows eve
 
 
 def fit_svm(
-    matrix: "csr_array",
-    data: Examples,
-    costs: np.ndarray,
-    seed: int,
-    gains: Gains | None = None,
+    matrix: Sparse, data: Examples, costs: np.ndarray, seed: int, gains: Gains | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights (features by classes) and biases. `costs[c]` is the cost of missing class c."""
     rows = matrix.indptr, matrix.indices, matrix.data
-    classes = len(data.classes)
+    classes, row_weights = len(data.classes), data.weights.astype(np.float32)
     weights = np.empty((matrix.shape[1], classes), np.float32)
     bias = np.empty(classes, np.float32)
 
@@ -48,15 +41,15 @@ def fit_svm(
         used = min(LANES, classes - first)
         block = slice(first, first + used)
         signs = np.zeros((len(data), LANES), np.int8)
-        signs[:, :used] = np.where(data.members(first, first + used), 1, -1)
+        signs[:, :used] = np.where(data.targets.members(block), 1, -1)
         ridges = np.ones((2, LANES), np.float32)
         ridges[:, :used] = 0.5 / np.stack([np.full(used, costs.min()), costs[block]])
         gain = _aligned(matrix.shape[1] if gains else 0)
         if gains:
             gain[:, :used] = gains(block)
-        learnt = _aligned(matrix.shape[1] + 1)
-        _solve(rows, signs, ridges, gain, learnt, seed)
-        weights[:, block], bias[block] = learnt[:-1, :used], learnt[-1, :used]
+        solved = _aligned(matrix.shape[1] + 1)
+        _solve(rows, signs, (ridges, row_weights), gain, solved, seed)
+        weights[:, block], bias[block] = solved[:-1, :used], solved[-1, :used]
 
     parallel_map(fit_block, range(0, classes, LANES))
     return weights, bias
@@ -70,9 +63,9 @@ def _aligned(length: int) -> np.ndarray:
 
 
 def _solve(
-    rows: Rows,
+    rows: CsrArrays,
     signs: np.ndarray,
-    ridges: np.ndarray,
+    ridges: tuple[np.ndarray, np.ndarray],
     gains: np.ndarray,
     weights: np.ndarray,
     seed: int,
@@ -96,7 +89,7 @@ def _shuffled(rows: int, random: np.random.Generator) -> np.ndarray:
 
 
 @kernel
-def _fill_curvatures(rows: Rows, gains: np.ndarray, curvatures: np.ndarray) -> None:
+def _fill_curvatures(rows: CsrArrays, gains: np.ndarray, curvatures: np.ndarray) -> None:
     """Each row's squared length, as each class sees it."""
     starts, columns, values = rows
     for row in range(len(curvatures)):
@@ -109,10 +102,10 @@ def _fill_curvatures(rows: Rows, gains: np.ndarray, curvatures: np.ndarray) -> N
 
 @kernel
 def _epoch(
-    rows: Rows,
+    rows: CsrArrays,
     order: np.ndarray,
     signs: np.ndarray,
-    ridges: np.ndarray,
+    ridges: tuple[np.ndarray, np.ndarray],
     gains: np.ndarray,
     curvatures: np.ndarray,
     duals: np.ndarray,
@@ -120,6 +113,7 @@ def _epoch(
 ) -> float:
     """Make each row's dual variables optimal in turn; returns how far they moved in all."""
     starts, columns, values = rows
+    class_ridges, row_weights = ridges
     bias = (len(weights) - 1) * LANES
     work = np.empty(LANES, np.float32)
     moved = 0.0
@@ -131,10 +125,10 @@ def _epoch(
         for entry in range(starts[row], starts[row + 1]):
             scores = scores + fill(values[entry]) * load(weights, columns[entry] * LANES)
         store(work, 0, scores)
-        distance = np.float32(0)
+        distance, lightness = np.float32(0), np.float32(1) / row_weights[row]
         for lane in range(LANES):
             sign, dual = np.float32(signs[row, lane]), duals[row, lane]
-            ridge = ridges[1, lane] if sign > 0 else ridges[0, lane]
+            ridge = lightness * (class_ridges[1, lane] if sign > 0 else class_ridges[0, lane])
             slope = sign * (work[lane] - sign) + ridge * dual
             change = max(-slope / (curvatures[row, lane] + ridge), -dual)
             duals[row, lane] = dual + change

@@ -1,29 +1,29 @@
 """A decision tree and a random forest: grown by scikit-learn, stored and walked as plain arrays."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.features.featuriser import FeatureSet
+from fenlei.messages import Message
 from fenlei.models.base import Description
 from fenlei.models.ngram_settings import ReducibleSettings
 from fenlei.models.rows_model import RowsModel
-from fenlei.models.settings import Between, Settings, integer, number, setting
-from fenlei.models.svm import Rows
+from fenlei.models.settings import Between, integer, number, setting
+from fenlei.models.svm import CsrArrays
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel
-from fenlei.runtime.threads import importing, parallel_map
+from fenlei.runtime.late import Sparse, late
+from fenlei.runtime.threads import parallel_map
 from fenlei.text.texts import Texts
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _SMOOTHING = 0.01
 _MOST_FEATURES = 30_000
 _MOST_DENSE_CELLS = 4_000_000  # Up to here, trees grow faster on a dense copy.
 _MOST_ROWS_A_TREE = 20_000
+_STORED = ("roots", "feature", "threshold", "left", "right", "starts", "classes", "shares")
 
 
 @dataclass(frozen=True)
@@ -58,28 +58,25 @@ class _Nodes(NamedTuple):
 
 class Tree(RowsModel):
     name = "tree"
-    settings_type: ClassVar[type[Settings]] = TreeSettings
+    settings: TreeSettings
 
     def feature_set(self, data: Examples) -> FeatureSet:
         weighting = "tfidf" if self.settings.pca else "binary"
         return self.settings.feature_set(data.texts, weighting, _MOST_FEATURES)
 
     def fit(self, data: Examples, seed: int) -> None:
-        with importing:
-            from sklearn.tree import DecisionTreeClassifier
-
         matrix = _for_trees(self.fit_rows(data, seed))
         self.classes = len(data.classes)
-        present, targets = np.unique(data.targets, return_inverse=True)
+        present, targets = np.unique(data.targets.values, return_inverse=True)
 
         def grow(tree_seed: int) -> Any:
-            tree = DecisionTreeClassifier(
+            tree = late("sklearn.tree").DecisionTreeClassifier(
                 max_depth=self.settings.depth or None,
                 min_samples_leaf=self.settings.leaf,
                 max_features=self._split_features(),
                 random_state=tree_seed,
             )
-            draws = self._draws(len(data), tree_seed)
+            draws = self._draws(data.weights, tree_seed)
             return tree.fit(matrix, targets, draws, check_input=False).tree_
 
         seeds = np.random.default_rng(seed).integers(2**31, size=self._trees(len(data)))
@@ -91,9 +88,9 @@ class Tree(RowsModel):
     def _split_features(self) -> float | str | None:
         return self.settings.split_features
 
-    def _draws(self, rows: int, seed: int) -> np.ndarray | None:
+    def _draws(self, weights: np.ndarray, seed: int) -> np.ndarray:
         """How often each row counts in one tree."""
-        return None
+        return weights
 
     def scores(self, texts: Texts) -> np.ndarray:
         rows = self.rows(texts)
@@ -103,15 +100,15 @@ class Tree(RowsModel):
 
     def describe(self) -> Description:
         trees, nodes = len(self.nodes.roots), len(self.nodes.left)
-        shape = f"{trees:,} {'tree' if trees == 1 else 'trees'} with {nodes:,} nodes"
+        shape = Message("{nodes:,} nodes in {trees:,} tree(s)", nodes=nodes, trees=trees)
         return Description([*self.input_layers(), shape], self.width, nodes)
 
     def state(self) -> checks.State:
-        return super().state() | self.nodes._asdict()
+        return super().state() | {name: getattr(self.nodes, name) for name in _STORED}
 
     @classmethod
     def restore(cls, state: checks.State, classes: int) -> Self:
-        model = cls(None)
+        model = cls()
         model.restore_rows(state)
         model.classes = classes
         count, votes = len(state["left"]), len(state["classes"])
@@ -133,7 +130,7 @@ class Tree(RowsModel):
 
 class Forest(Tree):
     name = "forest"
-    settings_type = ForestSettings
+    settings: ForestSettings
 
     def _trees(self, rows: int) -> int:
         return self.settings.trees or (300 if rows <= 2000 else 100)
@@ -141,12 +138,14 @@ class Forest(Tree):
     def _split_features(self) -> float | str | None:
         return self.settings.split_features or "sqrt"
 
-    def _draws(self, rows: int, seed: int) -> np.ndarray | None:
-        drawn = np.random.default_rng(seed).integers(rows, size=min(rows, _MOST_ROWS_A_TREE))
+    def _draws(self, weights: np.ndarray, seed: int) -> np.ndarray:
+        rows, ends = len(weights), np.cumsum(weights / weights.mean())
+        places = np.random.default_rng(seed).integers(rows, size=min(rows, _MOST_ROWS_A_TREE))
+        drawn = np.searchsorted(ends, places + 0.5)  # Each row as often as its weight says.
         return np.bincount(drawn, minlength=rows).astype(np.float64)
 
 
-def _for_trees(matrix: "csr_array") -> Any:
+def _for_trees(matrix: Sparse) -> Any:
     """The layout that scikit-learn's trees would convert to, made once for all of them."""
     if matrix.shape[0] * matrix.shape[1] <= _MOST_DENSE_CELLS:
         return matrix.toarray(order="F")
@@ -183,7 +182,7 @@ def _flatten(trees: list[Any], present: np.ndarray) -> _Nodes:
 
 
 @kernel
-def _walk(rows: Rows, width: int, nodes: tuple[np.ndarray, ...], votes: np.ndarray) -> None:
+def _walk(rows: CsrArrays, width: int, nodes: tuple[np.ndarray, ...], votes: np.ndarray) -> None:
     """Add to each row's votes the class shares of the leaf that it reaches in each tree."""
     row_starts, columns, values = rows
     roots, feature, threshold, left, right, starts, classes, shares = nodes

@@ -9,6 +9,7 @@ import numpy as np
 from fenlei.data.examples import Examples
 from fenlei.features.featuriser import FeatureSet, Featuriser
 from fenlei.features.weights import Weights
+from fenlei.messages import Message
 from fenlei.models.base import Description, Model
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts
@@ -37,15 +38,16 @@ class WeightsModel(Model):
 
     def describe(self) -> Description:
         featuriser = self.weights.featuriser
-        layers = [str(featuriser), f"linear map to {len(self.bias)} classes"]
-        return Description(layers, featuriser.width, self.weights.levels.size + len(self.bias))
+        last = Message("linear map to {count} classes", count=len(self.bias))
+        parameters = self.weights.levels.size + len(self.bias)
+        return Description([featuriser.describe(), last], featuriser.width, parameters)
 
     def state(self) -> checks.State:
         return self.weights.state() | {"bias": self.bias}
 
     @classmethod
     def restore(cls, state: checks.State, classes: int) -> Self:
-        model = cls(None)
+        model = cls()
         model.weights = Weights.restore(state, classes)
         model.bias = checks.array(state["bias"], np.float32, classes)
         return model

@@ -37,23 +37,18 @@ class Mistake:
 
 def each_row_once(evaluation: Evaluation) -> Evaluation:
     """Repeated splits score a row several times; this keeps the first."""
-    firsts = np.unique(evaluation.scored.positions, return_index=True)[1]
+    firsts = np.unique(evaluation.outcomes.positions, return_index=True)[1]
     return (
-        evaluation if len(firsts) == len(evaluation.scored.positions) else evaluation.only(firsts)
+        evaluation if len(firsts) == len(evaluation.outcomes.positions) else evaluation.only(firsts)
     )
 
 
 def confusion(evaluation: Evaluation) -> csr_array:
     """Rows by true and predicted class; for multi-label, by label missed and label added."""
-    truth, predicted = evaluation.scored.truth, evaluation.scored.predicted
-    if evaluation.outcomes.multilabel:
-        missed, added = (
-            csr_array(each).astype(np.int64) for each in (truth & ~predicted, predicted & ~truth)
-        )
-        return (missed.T @ added).tocsr()
-    answered, classes = predicted >= 0, len(evaluation.classes)
-    cells = truth[answered], predicted[answered]
-    return csr_array((np.ones(answered.sum(), np.int64), cells), shape=(classes, classes))
+    truth, predicted = evaluation.outcomes.truth, evaluation.outcomes.predicted
+    actual, given = truth.matrix(), predicted.matrix()
+    right = actual * given if truth.multilabel else 0
+    return ((actual - right).T @ (given - right)).tocsr().astype(np.int64)
 
 
 def confused_pairs(evaluation: Evaluation) -> list[Pair]:
@@ -67,18 +62,22 @@ def worst_mistakes(
     evaluation: Evaluation, quote: bool, classifier: Classifier | None
 ) -> list[Mistake]:
     """The rows whose most probable class is wrong, the surest first and copies only once."""
-    scored, data, classes = evaluation.scored, evaluation.data, evaluation.classes
+    outcomes, data, classes = evaluation.outcomes, evaluation.data, evaluation.classes
     wrong = np.flatnonzero(~evaluation.outcomes.best_correct)
-    wrong = wrong[np.lexsort([scored.positions[wrong], -scored.confidence[wrong]])]
-    worst = wrong[np.sort(np.unique(scored.groups[wrong], return_index=True)[1])][:_MOST_MISTAKES]
+    wrong = wrong[np.lexsort([outcomes.positions[wrong], -outcomes.confidence[wrong]])]
+    worst = wrong[np.sort(np.unique(outcomes.groups[wrong], return_index=True)[1])][:_MOST_MISTAKES]
     slow = classifier is not None and is_neural(classifier.predictor.model)
     mistakes = []
     for rank, at in enumerate(worst.tolist()):
-        position, truth, guess = scored.positions[at], scored.truth[at], classes[scored.best[at]]
-        labels = [classes[c] for c in (np.flatnonzero(truth) if truth.ndim else [truth])]
+        position, truth, guess = (
+            outcomes.positions[at],
+            outcomes.truth[at : at + 1],
+            classes[outcomes.best[at]],
+        )
+        labels = [classes[c] for c in truth.pairs()[1]]
         explainer = None if slow and rank >= _MOST_EXPLAINED_BY_A_NETWORK else classifier
         pieces = _pieces(data.texts[position], guess, explainer) if quote else []
-        confidence = float(scored.confidence[at])
+        confidence = float(outcomes.confidence[at])
         mistakes.append(Mistake(data.rows[position], labels, guess, confidence, pieces))
     return mistakes
 

@@ -1,19 +1,20 @@
 """The report as one HTML file that needs nothing else."""
 
 import os
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FunctionLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fenlei import __version__
 from fenlei.classifier import Classifier
-from fenlei.messages.notes import some
+from fenlei.messages import Message, abridged
+from fenlei.messages.message import Medium
+from fenlei.messages.usage_errors import check_language
 from fenlei.report import figures
 from fenlei.report.sections import Sections
 from fenlei.report.terms import FEWEST_TEXTS
-from fenlei.report.wording import Wording, check_language, read_resource
+from fenlei.report.wording import Wording
 from fenlei.runtime.files import replacing
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation
@@ -21,7 +22,7 @@ from fenlei.workflows.commands import last_name
 from fenlei.workflows.findings import Findings
 
 _TEMPLATES = Environment(
-    loader=FunctionLoader(partial(read_resource, "templates")),
+    loader=PackageLoader("fenlei.report"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
@@ -30,7 +31,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {
     each.__name__: each
     for each in (figures.score, figures.percent, figures.count, figures.rough, figures.size)
-} | {"some": some, "last_name": last_name}
+} | {"abridged": abridged, "last_name": last_name}
 
 
 def save_report(
@@ -41,16 +42,19 @@ def save_report(
     quote: bool = False,
     charts: str | os.PathLike[str] | None = None,
     classifier: Classifier | None = None,
+    medium: Medium = "python",
 ) -> None:
     """Write the report on what `train`, `evaluate` or `compare` returned.
 
     `language` is en or zh, by default the locale's. `quote` adds texts, so that the report is no
     longer fit to share. `charts` is a folder for the charts as SVG and the tables as CSV. With an
     evaluation, pass its `classifier` to have the model described and its mistakes explained.
+    `medium` says in whose terms options are named.
     """
-    with task("Writing the report"):
-        findings = _findings_of(result, classifier)
-        sections = Sections(findings, Wording(check_language(language)), quote)
+    with task(Message("Writing the report")):
+        is_bare = isinstance(result, Evaluation)
+        findings = Findings.of_evaluation(result, classifier) if is_bare else result
+        sections = Sections(findings, Wording(check_language(language), medium), quote)
         if path is not None:
             page = _render(sections)
             with replacing(path) as temporary:
@@ -61,17 +65,11 @@ def save_report(
             export(findings, sections.charts.values(), Path(charts))
 
 
-def _findings_of(result: Any, classifier: Classifier | None) -> Findings:
-    if isinstance(result, Evaluation):
-        return Findings.of_evaluation(result, classifier)
-    findings = getattr(result, "findings", result)
-    return findings() if callable(findings) else findings
-
-
 def _render(sections: Sections) -> str:
     return _TEMPLATES.get_template("report.html").render(
         **sections.context(),
-        say=sections.say,
+        say=sections.say.phrase,
+        worded=sections.say,
         quote=sections.quote,
         shareable=sections.shareable,
         fewest_texts=FEWEST_TEXTS,

@@ -35,7 +35,7 @@ def lengths_chart(lengths: np.ndarray, say: Wording) -> Chart:
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.set(xlabel=say("characters"), ylabel=say("rows"))
+    axes.set(xlabel=say.phrase("characters"), ylabel=say.phrase("rows"))
     return canvas.finish(axes, "lengths")
 
 
@@ -69,27 +69,31 @@ def confusion_chart(evaluation: Evaluation, say: Wording) -> Chart:
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    axes.set(xlabel=say("predicted_class"), ylabel=say("true_class"))
+    axes.set(xlabel=say.phrase("predicted_class"), ylabel=say.phrase("true_class"))
     _pin_labels(axes, left, bottom)
-    cut = say("confusion_cut", shown=count, classes=len(present)) if count < len(present) else ""
-    return canvas.finish(axes, "confusion", say("confusion_caption") + cut)
+    cut = (
+        say.phrase("confusion_cut", shown=count, classes=len(present))
+        if count < len(present)
+        else ""
+    )
+    return canvas.finish(axes, "confusion", say.phrase("confusion_caption") + cut)
 
 
 def rows_chart(evaluation: Evaluation, say: Wording) -> Chart:
     """True against predicted class for each row, in the order of the file."""
-    scored = evaluation.scored
-    order = np.argsort(scored.positions)
+    outcomes = evaluation.outcomes
+    order = np.argsort(outcomes.positions)
     order = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_ROWS)).astype(int)]
-    truth, predicted = scored.truth[order], scored.predicted[order]
-    numbers = [evaluation.data.rows[at] for at in scored.positions[order].tolist()]
+    truth, predicted = outcomes.truth.values[order], outcomes.predicted.values[order]
+    numbers = [evaluation.data.rows[at] for at in outcomes.positions[order].tolist()]
     numbered = all(isinstance(number, int) for number in numbers)
-    x = np.array(numbers) if numbered else scored.positions[order] + 1
+    x = np.array(numbers) if numbered else outcomes.positions[order] + 1
 
     sizes = np.bincount(truth, minlength=len(evaluation.classes))
     present = np.union1d(truth, predicted[predicted >= 0])
     shown = np.sort(present[np.argsort(-sizes[present], kind="stable")[:_MOST_CLASSES]])
     names = canvas.shortened(evaluation.classes[c] for c in shown)
-    names += [say("other_classes")] * (len(shown) < len(present))
+    names += [say.phrase("other_classes")] * (len(shown) < len(present))
     levels = np.full(len(sizes), len(shown))
     levels[shown] = np.arange(len(shown))
     true_y, predicted_y, wrong = levels[truth], levels[predicted], truth != predicted
@@ -97,33 +101,38 @@ def rows_chart(evaluation: Evaluation, say: Wording) -> Chart:
     left, height = canvas.inches(names) + 0.25, 1.3 + max(0.2 * len(names), 0.9)
     axes = canvas.new_axes(FULL_WIDTH, height, left, bottom=0.8)
     axes.vlines(x[wrong], true_y[wrong], predicted_y[wrong], RED, linewidth=0.6, alpha=0.45)
-    axes.plot(x, true_y, "o", color=GREY, mfc="none", ms=5, mew=0.6, label=say("true_class"))
-    axes.plot(x[~wrong], predicted_y[~wrong], ".", color=BLUE, ms=4, label=say("predicted_right"))
-    axes.plot(x[wrong], predicted_y[wrong], "x", color=RED, label=say("predicted_wrong"))
+    axes.plot(x, true_y, "o", color=GREY, mfc="none", ms=5, mew=0.6, label=say.phrase("true_class"))
+    axes.plot(
+        x[~wrong], predicted_y[~wrong], ".", color=BLUE, ms=4, label=say.phrase("predicted_right")
+    )
+    axes.plot(x[wrong], predicted_y[wrong], "x", color=RED, label=say.phrase("predicted_wrong"))
     axes.set_yticks(range(len(names)), names)
-    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=say("row" if numbered else "position"))
+    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=say.phrase("row" if numbered else "position"))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.margins(x=0.015)
     axes.grid(axis="y")
     axes.figure.legend(loc="lower center", ncols=3)
-    total = len(scored.positions)
-    cut = say("rows_cut", shown=len(order), rows=total) if len(order) < total else ""
-    return canvas.finish(axes, "rows", say("rows_caption") + cut)
+    total = len(outcomes.positions)
+    cut = say.phrase("rows_cut", shown=len(order), rows=total) if len(order) < total else ""
+    return canvas.finish(axes, "rows", say.phrase("rows_caption") + cut)
 
 
 def reliability_chart(evaluation: Evaluation, say: Wording) -> Chart:
-    bins = reliability(evaluation.scored.confidence, evaluation.outcomes.best_correct)
+    bins = reliability(evaluation.outcomes.confidence, evaluation.outcomes.best_correct)
     stated, right, rows = np.array(bins).T
     axes = canvas.new_axes(HALF_WIDTH, 3.2)
     axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8)
     axes.plot(stated, right, color=BLUE, linewidth=1, alpha=0.5)
     axes.scatter(stated, right, 8 + 170 * rows / rows.max(), BLUE, clip_on=False, linewidths=0)
     axes.set(
-        xlim=(0, 1.03), ylim=(-0.03, 1.05), xlabel=say("confidence"), ylabel=say("share_right")
+        xlim=(0, 1.03),
+        ylim=(-0.03, 1.05),
+        xlabel=say.phrase("confidence"),
+        ylabel=say.phrase("share_right"),
     )
     axes.grid()
-    caption = say("reliability_caption", error=evaluation.calibration_error)
+    caption = say.phrase("reliability_caption", error=evaluation.calibration_error)
     return canvas.finish(axes, "reliability", caption)
 
 

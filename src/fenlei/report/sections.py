@@ -4,23 +4,30 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from fenlei.messages.notes import some
+from fenlei.messages import abridged, score_notes
+from fenlei.messages.measures import measure_names
+from fenlei.messages.message import is_from
+from fenlei.messages.principles import PRINCIPLES
 from fenlei.report import row_charts, trial_charts
 from fenlei.report.canvas import Chart, drawing
 from fenlei.report.mistakes import confused_pairs, each_row_once, worst_mistakes
 from fenlei.report.terms import telling_terms
-from fenlei.report.wording import Wording, read_words
-from fenlei.scoring.metrics import ClassScore
+from fenlei.report.wording import Wording
+from fenlei.scoring.outcomes import ClassScore
 from fenlei.scoring.promise import SHOWN_TARGETS
 from fenlei.text.normalise import normalise
 from fenlei.workflows.commands import without_folders
 from fenlei.workflows.findings import Findings, Trial
 
-_MEASURES = ("precision_at_1", "accuracy", "macro_f1", "micro_f1")
-_WARNINGS = ("no_better", "rough", "templates", "unseen_labels", "checked_only", "holds_rows")
-_PLACES = dict.fromkeys(_WARNINGS, "verdict") | dict.fromkeys(
-    ("uncalibrated", "no_evidence", "no_promise"), "review"
+_VERDICT_NOTES = (
+    score_notes.NO_BETTER,
+    score_notes.ROUGH,
+    score_notes.TEMPLATES,
+    score_notes.UNSEEN_LABELS,
+    score_notes.CHECKED_ONLY,
+    score_notes.HOLDS_ROWS,
 )
+_REVIEW_NOTES = (score_notes.UNCALIBRATED, score_notes.NO_EVIDENCE, score_notes.NO_PROMISE)
 _KEEP_ORDER_UP_TO = 30
 _SEGMENTED_TEXTS, _SEGMENTED_CHARACTERS = 4, 120
 
@@ -33,19 +40,20 @@ class Sections:
 
     def context(self) -> dict[str, Any]:
         findings, once = self.findings, each_row_once(self.findings.evaluation)
-        data, multilabel = findings.summary.data, once.outcomes.multilabel
+        data, multilabel = findings.summary.data, once.outcomes.truth.multilabel
         terms = telling_terms(data, findings.segmenter)
         predictor = findings.classifier.predictor if findings.classifier else None
         promise = predictor.promise if predictor else None
         return {
             "findings": findings,
+            "candidates": getattr(findings, "ranking", []),
             "data": data,
             "evaluation": findings.evaluation,
             "once": once,
             "best": findings.trials[0],
             "multilabel": multilabel,
-            "measures": {m: self.say.measure(m, multilabel) for m in _MEASURES if m in once.scores},
-            "method": self._method(),
+            "measures": self._measures(),
+            "method": findings.method,
             "notes": self._notes_by_place(),
             "lengths": findings.summary.to_dict()["lengths"],
             "skipped": self._skipped(),
@@ -62,26 +70,22 @@ class Sections:
             "term_rows": terms.rows,
             "mistakes": worst_mistakes(once, self.quote, findings.classifier),
             "models": self._best_of_each_model(),
-            "principles": read_words("models"),
+            "principles": PRINCIPLES,
             "segmented": self._segmented() if self.quote else [],
         }
 
     @cached_property
     def charts(self) -> dict[str, Chart]:
         findings, say = self.findings, self.say
-        once, trials, measure = (
-            each_row_once(findings.evaluation),
-            findings.finished,
-            findings.measure,
-        )
-        title = say.measure(measure, once.outcomes.multilabel)
+        once, trials = each_row_once(findings.evaluation), findings.finished
+        measure, title = findings.measure, self._measures()[findings.measure]
         with drawing():
             drawn: list[Chart | None] = [row_charts.lengths_chart(findings.summary.lengths, say)]
             if len(trials) > 1:
                 drawn.append(trial_charts.ranking_chart(trials, measure, title, say))
             for key, values in findings.varied.items():
                 drawn.append(trial_charts.vary_chart(trials, key, values, measure, title, say))
-            if not once.outcomes.multilabel:
+            if not once.outcomes.truth.multilabel:
                 drawn += [row_charts.confusion_chart(once, say), row_charts.rows_chart(once, say)]
             if findings.kind != "compare":  # Its trials skip calibration.
                 drawn.append(row_charts.reliability_chart(once, say))
@@ -91,31 +95,29 @@ class Sections:
         return {chart.name: chart for chart in drawn if chart}
 
     def shareable(self, text: object) -> str:
-        return without_folders(text, self.findings.sources)
+        return without_folders(self.say(text), self.findings.sources)
 
-    def _method(self) -> str:
-        splitting, repeats = self.findings.splitting, self.findings.repeats
-        if splitting is None:
-            return self.say("by_test")
-        method = self.say("by_folds" if splitting.folds else "by_holdout", **vars(splitting))
-        return self.say("by_repeats", method=method, repeats=repeats) if repeats > 1 else method
+    def _measures(self) -> dict[str, str]:
+        names = measure_names(list(self.findings.evaluation.scores))
+        return {measure: self.say.title(name) for measure, name in names.items()}
 
     def _notes_by_place(self) -> dict[str, list[str]]:
         places: dict[str, list[str]] = {"verdict": [], "data": [], "review": []}
         for note in self.findings.notes:
-            place = _PLACES.get(note.kind, "data")
-            places[place].append(self.shareable(note.text(self.say.language)))
+            place = "verdict" if is_from(note, *_VERDICT_NOTES) else "data"
+            places["review" if is_from(note, *_REVIEW_NOTES) else place].append(
+                self.shareable(note)
+            )
         return places
 
     def _skipped(self) -> list[tuple[str, int, str]]:
-        reasons: dict[str, list[int | str]] = {}
         data, scored = self.findings.summary.data, self.findings.evaluation.data
-        for row, reason in data.skipped:
-            reasons.setdefault(self.say.translated(reason), []).append(row)
-        for row, reason in scored.skipped if scored is not data else ():
-            where = self.say("in_test", reason=self.say.translated(reason))
-            reasons.setdefault(where, []).append(row)
-        return [(why, len(rows), self.shareable(some(rows, 50))) for why, rows in reasons.items()]
+        reasons = data.skipped_by_reason()
+        for reason, rows in scored.skipped_by_reason().items() if scored is not data else ():
+            reasons[self.say.phrase("in_test", reason=reason)] = rows
+        return [
+            (why, len(rows), self.shareable(abridged(rows, 50))) for why, rows in reasons.items()
+        ]
 
     def _best_of_each_model(self) -> list[Trial]:
         best: dict[str, Trial] = {}

@@ -1,15 +1,14 @@
 """The words that set each class apart, counted in the data: a model's features are only hashes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from fenlei.data.copies import split_groups, text_hashes
 from fenlei.data.dataset import Dataset
-from fenlei.data.examples import number_labels, number_owners
-from fenlei.text.codes import encode
+from fenlei.data.examples import Examples
 from fenlei.text.normalise import normalise
 from fenlei.text.segment import Segmenter
 
@@ -31,17 +30,15 @@ class Terms:
 def telling_terms(data: Dataset, segmenter: Segmenter) -> Terms:
     """Words ranked by (p - q) log(p / q), where p and q are the smoothed shares of the texts
     inside and outside the class that have the word."""
-    rows = _sample(data)
-    labels = data.labels or []
-    classes, targets = number_labels([labels[row] for row in rows])
-    members = targets if targets.ndim == 2 else targets[:, None] == np.arange(len(classes))
-    words, has = _word_matrix([data.texts[row] for row in rows], segmenter)
-    grouping = _grouping(data, rows)
-    has, members = (((grouping @ m) > 0).astype(np.int32) for m in (has, csr_array(members)))
+    sample = Examples.of(data.take(_sample(data)))
+    words, has = _word_matrix(sample.texts.raw, segmenter)
+    # Copies, near copies and the rows of one group count once.
+    grouping = csr_array((np.ones(len(sample)), (sample.split_groups, np.arange(len(sample)))))
+    has, members = (((grouping @ m) > 0).astype(np.int32) for m in (has, sample.targets.matrix()))
     everywhere, sizes = has.sum(axis=0), members.sum(axis=0)
     inside = (members.T @ has).tocsr()
     by_class = {}
-    for at, label in enumerate(classes):
+    for at, label in enumerate(sample.classes):
         own = slice(*inside.indptr[at : at + 2])
         columns, counts = inside.indices[own], inside.data[own]
         p = (counts + 0.5) / (sizes[at] + 1)
@@ -50,7 +47,7 @@ def telling_terms(data: Dataset, segmenter: Segmenter) -> Terms:
         order = np.lexsort([columns, -(p - q) * np.log(p / q)])
         if best := columns[order[shown[order]][:_TERMS_A_CLASS]].tolist():
             by_class[label] = [words[column] for column in best]
-    return Terms(by_class, len(rows))
+    return Terms(by_class, len(sample))
 
 
 def _sample(data: Dataset) -> list[int]:
@@ -66,7 +63,7 @@ def _sample(data: Dataset) -> list[int]:
     return sorted(drawn[characters <= _MOST_CHARACTERS].tolist())
 
 
-def _word_matrix(texts: list[str], segmenter: Segmenter) -> tuple[list[str], csr_array]:
+def _word_matrix(texts: Sequence[str], segmenter: Segmenter) -> tuple[list[str], csr_array]:
     numbers: dict[str, int] = {}
     columns, ends = [], [0]
     for text in texts:
@@ -80,12 +77,3 @@ def _word_matrix(texts: list[str], segmenter: Segmenter) -> tuple[list[str], csr
 def _is_a_word(token: str) -> bool:
     """Signs, numbers and serial numbers say nothing to a reader."""
     return token.isalpha() or (any(map(str.isalpha, token)) and sum(map(str.isdigit, token)) < 4)
-
-
-def _grouping(data: Dataset, rows: list[int]) -> csr_array:
-    """Sums the rows of each group, so that copies, near copies and one `--group` count once."""
-    codes = encode([data.texts[row] for row in rows])
-    copies = np.unique(text_hashes(codes), return_inverse=True)[1]
-    groups = split_groups(codes, copies, number_owners(data.groups, np.array(rows), copies))
-    groups = np.unique(groups, return_inverse=True)[1]
-    return csr_array((np.ones(len(rows), np.int32), (groups, np.arange(len(rows)))))

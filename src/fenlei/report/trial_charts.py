@@ -28,8 +28,8 @@ def ranking_chart(trials: Sequence[Trial], measure: str, title: str, say: Wordin
     axes.set(ylim=(len(shown) - 0.4, -0.6), xlabel=title)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
-    cut = say("ranking_cut", shown=len(shown)) if len(shown) < len(trials) else ""
-    return canvas.finish(axes, "ranking", say("ranking_caption") + cut)
+    cut = say.phrase("ranking_cut", shown=len(shown)) if len(shown) < len(trials) else ""
+    return canvas.finish(axes, "ranking", say.phrase("ranking_caption") + cut)
 
 
 def vary_chart(
@@ -63,8 +63,12 @@ def vary_chart(
     axes.set(xlabel=key, ylabel=title)
     axes.grid(axis="y")
     axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1.02))
-    cut = say("vary_cut", shown=len(best), lines=len(lines)) if len(best) < len(lines) else ""
-    return canvas.finish(axes, f"vary-{key}", say("vary_caption", measure=title, key=key) + cut)
+    cut = (
+        say.phrase("vary_cut", shown=len(best), lines=len(lines)) if len(best) < len(lines) else ""
+    )
+    return canvas.finish(
+        axes, f"vary-{key}", say.phrase("vary_caption", measure=title, key=key) + cut
+    )
 
 
 def curves_chart(model: str, curves: Mapping[str, Sequence[float]], say: Wording) -> Chart | None:
@@ -82,12 +86,12 @@ def curves_chart(model: str, curves: Mapping[str, Sequence[float]], say: Wording
             if values := curves.get(f"{part} {measure}"):
                 marker = "o" if len(values) <= 30 else ""
                 epochs = range(1, len(values) + 1)
-                axes.plot(epochs, values, marker=marker, ms=3, color=colour, label=say(part))
+                axes.plot(epochs, values, marker=marker, ms=3, color=colour, label=say.phrase(part))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        axes.set(xlabel=say("epoch"), ylabel=say(measure))
+        axes.set(xlabel=say.phrase("epoch"), ylabel=say.phrase(measure))
         axes.grid(axis="y")
         axes.legend(loc="upper right" if measure == "loss" else "lower right")
-    caption = say("curves_caption") if "validation loss" in curves else ""
+    caption = say.phrase("curves_caption") if "validation loss" in curves else ""
     return canvas.finish(first, f"curves-{model}", caption)
 
 

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from fenlei.messages import Message
+
 State = dict[str, Any]
 """What an object saves: JSON values and arrays, nested in dicts and lists."""
 
@@ -14,7 +16,7 @@ class Inconsistent(ValueError):
 
 def require(condition: Any, what: str) -> None:
     if not condition:
-        raise Inconsistent(what)
+        raise Inconsistent(Message(what))
 
 
 def array(value: Any, dtype: type, *shape: int | None) -> np.ndarray:

@@ -11,7 +11,7 @@ _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
 def task(description: str, total: float | None = None) -> AbstractContextManager[Advance]:
-    """A stretch of work: `with task("Reading", 10) as advance: advance(1)`."""
+    """A stretch of work: `with task(Message("Reading"), 10) as advance: advance(1)`."""
     display = _display.get()
     return display(description, total) if display else nullcontext(lambda amount: None)
 

@@ -13,10 +13,6 @@ from fenlei.messages import usage_errors
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-importing = threading.RLock()
-"""Held for a late import of SciPy or scikit-learn. Their modules import each other in circles, and
-two threads that enter the circle at different places can each meet a half-made module."""
-
 _chosen: int | None = None
 _worker = threading.local()
 

@@ -1,73 +1,127 @@
 """From scores to probabilities and labels, tuned on rows that the model was not fitted on."""
 
-from dataclasses import dataclass, fields, replace
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from fenlei.data.targets import MultiLabel, SingleLabel, Targets
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.kernels import kernel
-from fenlei.runtime.threads import importing
+from fenlei.runtime.late import late
 
 _SLOPES = (0.01, 100.0)
 _TINY = 1e-12
-_PULL_TO_UNBENT = 2.0
+_PULL_TO_IDENTITY = 2.0
+_STORED = ("slope", "offset", "bend", "lift", "threshold")
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """Softmax of `slope * scores`, or for multi-label the sigmoid of `slope * scores + offset`.
+class Calibration(ABC):
+    """A temperature (`slope`) for all classes, and then Platt scaling of the top class's log odds.
 
-    One curve cannot suit both the clear texts and the hopeless ones, so the top class's log odds
-    are then multiplied by `bend` and moved by `lift`. Nothing reorders a text's classes. A
-    multi-label text gets each class from `threshold` up.
+    One curve cannot suit both the clear texts and the hopeless ones. Nothing reorders a text's
+    classes. `offset` and `threshold` serve only where each class has a probability of its own.
     """
 
-    multilabel: bool
     slope: float = 1.0
     offset: float = 0.0
-    bend: float = 1.0
-    lift: float = 0.0
+    top_slope: float = 1.0
+    top_offset: float = 0.0
     threshold: float = 0.5
 
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        if not self.multilabel:
-            return _bent_softmax(scores, self.slope, self.bend, self.lift)
-        logits = np.multiply(scores, self.slope, dtype=np.float64) + self.offset
-        top = np.arange(len(scores)), scores.argmax(axis=1)
-        probabilities, bent = _sigmoid(logits), _sigmoid(self.bend * logits[top] + self.lift)
-        probabilities *= np.minimum(bent / (probabilities[top] + _TINY), 1)[:, None]
-        probabilities[top] = bent
-        return probabilities
-
-    def decide(self, scores: np.ndarray) -> np.ndarray:
-        """Class numbers, or boolean rows for multi-label."""
-        if self.multilabel:
-            return self.probabilities(scores) >= self.threshold
-        return scores.argmax(axis=1)
+    kind: ClassVar[type[Targets]]
 
     @classmethod
-    def restore(cls, state: State) -> "Calibration":
-        made = cls(bool(state["multilabel"]), *(float(state[f.name]) for f in fields(cls)[1:]))
-        rising = 0 < made.slope < 1e6 and 0 < made.bend < 1e6
-        within = abs(made.offset) + abs(made.lift) < 1e6 and 0 <= made.threshold <= 1
+    @abstractmethod
+    def fit(cls, scores: np.ndarray, truth: Targets, weights: np.ndarray, metric: str) -> Self:
+        """The calibration with the least log loss on held-out scores."""
+
+    @abstractmethod
+    def probabilities(self, scores: np.ndarray, empty: np.ndarray | None = None) -> np.ndarray:
+        """`empty` marks the texts that get no answer."""
+
+    @abstractmethod
+    def decide(self, classes: list[Any], probabilities: np.ndarray) -> Targets: ...
+
+    @abstractmethod
+    def log_odds(self, scores: np.ndarray, target: int) -> np.ndarray: ...
+
+    def state(self) -> State:
+        numbers = self.slope, self.offset, self.top_slope, self.top_offset, self.threshold
+        return {"multilabel": self.kind.multilabel, **dict(zip(_STORED, numbers, strict=True))}
+
+    @staticmethod
+    def restore(state: State) -> "Calibration":
+        kind = Sigmoids if state["multilabel"] else Softmax
+        made = kind(*(float(state[key]) for key in _STORED))
+        rising = 0 < made.slope < 1e6 and 0 < made.top_slope < 1e6
+        within = abs(made.offset) + abs(made.top_offset) < 1e6 and 0 <= made.threshold <= 1
         require(rising and within, "the calibration is out of range")
         return made
 
 
-def calibrate(
-    scores: np.ndarray, targets: np.ndarray, weights: np.ndarray, metric: str
-) -> Calibration:
-    """The calibration with the least log loss on held-out scores."""
-    if targets.ndim == 2:
-        slope, offset = _fit_line(scores, targets, np.broadcast_to(weights[:, None], scores.shape))
+class Softmax(Calibration):
+    kind = SingleLabel
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, truth: Targets, weights: np.ndarray, metric: str) -> Self:
+        slope = _fit_temperature(scores, truth.values, weights)
+        top = cls(slope).probabilities(scores).max(axis=1)
+        odds, right = (
+            np.log(top / np.maximum(1 - top, _TINY)),
+            truth.includes(scores.argmax(axis=1)),
+        )
+        return cls(slope, 0.0, *_fit_line(odds, right, weights, _PULL_TO_IDENTITY))
+
+    def probabilities(self, scores: np.ndarray, empty: np.ndarray | None = None) -> np.ndarray:
+        probabilities = _scaled_softmax(scores, self.slope, self.top_slope, self.top_offset)
+        if empty is not None:
+            probabilities[empty] = 1 / scores.shape[1]
+        return probabilities
+
+    def decide(self, classes: list[Any], probabilities: np.ndarray) -> Targets:
+        return SingleLabel(classes, probabilities.argmax(axis=1))
+
+    def log_odds(self, scores: np.ndarray, target: int) -> np.ndarray:
+        logits = scores.astype(np.float64) * self.slope
+        return logits[:, target] - np.logaddexp.reduce(np.delete(logits, target, axis=1), axis=1)
+
+
+class Sigmoids(Calibration):
+    kind = MultiLabel
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, truth: Targets, weights: np.ndarray, metric: str) -> Self:
+        each_cell = np.broadcast_to(weights[:, None], scores.shape)
+        slope, offset = _fit_line(scores, truth.values, each_cell)
         odds = slope * scores.max(axis=1).astype(np.float64) + offset
-        right = targets[np.arange(len(scores)), scores.argmax(axis=1)]
-        bent = Calibration(True, slope, offset, *_fit_line(odds, right, weights, _PULL_TO_UNBENT))
-        return replace(bent, threshold=_best_threshold(bent.probabilities(scores), targets, metric))
-    slope = _fit_temperature(scores, targets, weights)
-    top = Calibration(False, slope).probabilities(scores).max(axis=1)
-    odds, right = np.log(top / np.maximum(1 - top, _TINY)), scores.argmax(axis=1) == targets
-    return Calibration(False, slope, 0.0, *_fit_line(odds, right, weights, _PULL_TO_UNBENT))
+        right = truth.includes(scores.argmax(axis=1))
+        made = cls(slope, offset, *_fit_line(odds, right, weights, _PULL_TO_IDENTITY))
+        threshold = _best_threshold(made.probabilities(scores), truth.values, metric)
+        return replace(made, threshold=threshold)
+
+    def probabilities(self, scores: np.ndarray, empty: np.ndarray | None = None) -> np.ndarray:
+        logits = np.multiply(scores, self.slope, dtype=np.float64) + self.offset
+        top = np.arange(len(scores)), scores.argmax(axis=1)
+        probabilities = _sigmoid(logits)
+        scaled = _sigmoid(self.top_slope * logits[top] + self.top_offset)
+        probabilities *= np.minimum(scaled / (probabilities[top] + _TINY), 1)[:, None]
+        probabilities[top] = scaled
+        if empty is not None:
+            probabilities[empty] = 0
+        return probabilities
+
+    def decide(self, classes: list[Any], probabilities: np.ndarray) -> Targets:
+        return MultiLabel(classes, probabilities >= self.threshold)
+
+    def log_odds(self, scores: np.ndarray, target: int) -> np.ndarray:
+        return scores[:, target].astype(np.float64) * self.slope
+
+
+def calibration_for(targets: Targets) -> type[Softmax | Sigmoids]:
+    return Sigmoids if targets.multilabel else Softmax
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
@@ -84,9 +138,6 @@ def reliability(confidence: np.ndarray, correct: np.ndarray) -> list[tuple[float
 
 
 def _fit_temperature(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
-    with importing:
-        from scipy.optimize import brentq
-
     gaps = scores - scores.max(axis=1, keepdims=True)
     # One imagined mistake, spread over all rows, stops a faultless sample from meaning certainty.
     doubt = 1 / (weights.sum() + 2)
@@ -101,16 +152,13 @@ def _fit_temperature(scores: np.ndarray, targets: np.ndarray, weights: np.ndarra
         return _SLOPES[0]
     if gradient(high) <= 0:
         return _SLOPES[1]
-    return float(np.exp(brentq(gradient, low, high, xtol=1e-3)))
+    return float(np.exp(late("scipy.optimize").brentq(gradient, low, high, xtol=1e-3)))
 
 
 def _fit_line(
     values: np.ndarray, true: np.ndarray, weights: np.ndarray, pull: float = 0.0
 ) -> tuple[float, ...]:
     """Logistic regression of `true` on `values`: (slope, offset), pulled towards (1, 0)."""
-    with importing:
-        from scipy.optimize import minimize
-
     # Pooling the values into narrow bins makes each step cheap, however many there are.
     span = float(values.min()) - 1, float(values.max()) + 1
     totals, edges = np.histogram(values, 4000, span, weights=weights)
@@ -126,7 +174,11 @@ def _fit_line(
         total = (totals * np.logaddexp(0, logits) - positives * logits).sum() + pull * stray @ stray
         return total, np.array([excess @ centres, excess.sum()]) + 2 * pull * stray
 
-    return tuple(minimize(loss, plain, jac=True, bounds=[_SLOPES, (-1e3, 1e3)]).x.tolist())
+    return tuple(
+        late("scipy.optimize")
+        .minimize(loss, plain, jac=True, bounds=[_SLOPES, (-1e3, 1e3)])
+        .x.tolist()
+    )
 
 
 def _sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -134,7 +186,9 @@ def _sigmoid(logits: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _bent_softmax(scores: np.ndarray, slope: float, bend: float, lift: float) -> np.ndarray:
+def _scaled_softmax(
+    scores: np.ndarray, slope: float, top_slope: float, top_offset: float
+) -> np.ndarray:
     probabilities = np.empty(scores.shape)
     for row in range(len(scores)):
         best = 0
@@ -147,8 +201,8 @@ def _bent_softmax(scores: np.ndarray, slope: float, bend: float, lift: float) ->
             probabilities[row, column] = odds
             if column != best:
                 others, runner_up = others + odds, max(runner_up, odds)
-        bent = others * np.exp(min(lift - bend * np.log(others), 30.0))
-        probabilities[row, best] = top = max(bent, runner_up * (1 + 1e-6))
+        scaled = others * np.exp(min(top_offset - top_slope * np.log(others), 30.0))
+        probabilities[row, best] = top = max(scaled, runner_up * (1 + 1e-6))
         for column in range(scores.shape[1]):
             probabilities[row, column] /= top + others
     return probabilities

@@ -1,6 +1,6 @@
 """How a model did on rows that it never saw."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,33 +8,7 @@ import numpy as np
 
 from fenlei.data.dataset import Dataset
 from fenlei.scoring.calibration import calibration_error
-from fenlei.scoring.metrics import ClassScore, Outcomes
-
-
-@dataclass(frozen=True)
-class Scored:
-    """One entry for each scored row. `positions` gives its place in the dataset's lists.
-
-    `label_probability` is that of its true class (the likeliest one, for multi-label), and
-    `rival_probability` that of the likeliest other class.
-    """
-
-    positions: np.ndarray
-    truth: np.ndarray
-    predicted: np.ndarray
-    best: np.ndarray
-    confidence: np.ndarray
-    label_probability: np.ndarray
-    rival_probability: np.ndarray
-    review: np.ndarray
-    groups: np.ndarray
-
-    @classmethod
-    def join(cls, parts: "list[Scored]") -> "Scored":
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
-
-    def take(self, rows: np.ndarray) -> "Scored":
-        return Scored(*(getattr(self, each.name)[rows] for each in fields(self)))
+from fenlei.scoring.outcomes import ClassScore, Outcomes
 
 
 @dataclass(frozen=True)
@@ -49,25 +23,21 @@ class Unflagged:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`classes` are the model's, then any that only the data has. `method` says how rows were
-    kept from the model, and `majority` is the number of the commonest training class."""
+    """`method` says how rows were kept from the model, and `majority` is the number of the
+    commonest training class."""
 
     model: str
     data: Dataset
-    classes: list[Any]
-    scored: Scored
+    outcomes: Outcomes
     method: str
     majority: int
     target_accuracy: float | None = None
-    weighted: bool = False
-    """Whether rows count by the dataset's weights, as the checked rows of a corrected sheet do."""
-    notes: tuple[Any, ...] = ()
+    notes: list[str] = field(default_factory=list)
 
-    @cached_property
-    def outcomes(self) -> Outcomes:
-        rows = self.scored
-        weights = np.asarray(self.data.weights)[rows.positions] if self.weighted else None
-        return Outcomes(self.classes, rows.truth, rows.predicted, rows.best, rows.groups, weights)
+    @property
+    def classes(self) -> list[Any]:
+        """The model's, then any that only the data has."""
+        return self.outcomes.truth.classes
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -79,14 +49,12 @@ class Evaluation:
 
     @property
     def headline(self) -> str:
-        return "precision_at_1" if self.outcomes.multilabel else "accuracy"
+        return self.outcomes.truth.measures[0]
 
     @cached_property
     def baseline(self) -> dict[str, float]:
         """The scores of always answering the commonest training class."""
-        always = best = np.full(len(self.outcomes), self.majority)
-        if self.outcomes.multilabel:
-            always = best[:, None] == np.arange(len(self.classes))
+        always, best = self.outcomes.truth.always(self.majority), np.array(self.majority)
         return replace(self.outcomes, predicted=always, best=best).scores()
 
     @property
@@ -99,13 +67,12 @@ class Evaluation:
 
     @property
     def calibration_error(self) -> float:
-        return calibration_error(self.scored.confidence, self.outcomes.best_correct)
+        return calibration_error(self.outcomes.confidence, self.outcomes.best_correct)
 
     @cached_property
     def unflagged(self) -> Unflagged:
-        outcomes = self.outcomes
-        weights = np.ones(len(outcomes)) if outcomes.weights is None else outcomes.weights
-        counted = weights * ~self.scored.review
+        outcomes, weights = self.outcomes, self.outcomes.weights
+        counted = weights * ~outcomes.review
         answered, right = (
             np.bincount(outcomes.best, each, len(self.classes))
             for each in (counted, counted * outcomes.best_correct)
@@ -117,7 +84,7 @@ class Evaluation:
         )
 
     def only(self, rows: np.ndarray) -> "Evaluation":
-        return replace(self, scored=self.scored.take(rows))
+        return replace(self, outcomes=self.outcomes.take(rows))
 
     def to_dict(self) -> dict[str, Any]:
         unflagged = self.unflagged
@@ -141,5 +108,5 @@ class Evaluation:
                 "accuracy": unflagged.accuracy,
             },
             "skipped": [each._asdict() for each in self.data.skipped],
-            "notes": list(map(str, self.notes)),
+            "notes": self.notes,
         }

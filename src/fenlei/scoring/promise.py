@@ -7,7 +7,7 @@ import numpy as np
 
 from fenlei.messages import usage_errors
 from fenlei.runtime import checks
-from fenlei.runtime.threads import importing
+from fenlei.runtime.late import late
 
 SHOWN_TARGETS = (0.90, 0.95, 0.97, 0.99)
 _DEFAULT_TARGETS = (0.95, 0.90, 0.80)
@@ -27,16 +27,13 @@ class Promise:
     @classmethod
     def fit(cls, confidence: np.ndarray, correct: np.ndarray, weights: np.ndarray) -> "Promise":
         """Clopper-Pearson bounds. Weights make each group of copies count once."""
-        with importing:
-            from scipy.special import betaincinv
-
         order = np.argsort(-confidence, kind="stable")
         falling = confidence[order]
         steps = np.linspace(0, len(order) - 1, _STEPS).astype(int)
         # Rows of equal confidence are answered together or not at all.
         ends = np.unique(np.searchsorted(-falling, -falling[steps], side="right") - 1)
         seen, right = (np.cumsum(each[order])[ends] for each in (weights, weights * correct))
-        bounds = betaincinv(np.maximum(right, 1e-9), seen - right + 1, _RISK)
+        bounds = late("scipy.special").betaincinv(np.maximum(right, 1e-9), seen - right + 1, _RISK)
         # A hair lower, so that rounding cannot flag a row with just that confidence.
         return cls(falling[ends] - 1e-9, seen / seen[-1], np.nan_to_num(bounds))
 
@@ -78,7 +75,7 @@ def check_target(target: float) -> float:
     return target
 
 
-def once_each(groups: np.ndarray) -> np.ndarray:
+def group_weights(groups: np.ndarray) -> np.ndarray:
     """Row weights under which every group counts once."""
     _, inverse, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     return 1 / sizes[inverse]

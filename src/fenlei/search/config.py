@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from fenlei.data.examples import Examples
-from fenlei.messages import model_errors, usage_errors
+from fenlei.messages import Message, model_errors, usage_errors
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS, model_type
 from fenlei.models.settings import FLAG, Settings, read_value
@@ -16,11 +16,11 @@ METRICS = ("accuracy", "macro_f1")
 
 
 @dataclass(frozen=True)
-class Request:
+class FitConfig:
     """`pinned` names the settings that the user gave, which tuning leaves alone."""
 
     model: str
-    settings: Any
+    settings: Settings
     pinned: frozenset[str]
     calibrate: bool
     budget: float | None
@@ -35,11 +35,11 @@ class Request:
         budget: float | None = None,
         seed: int = 0,
         metric: str = "accuracy",
-    ) -> "Request":
+    ) -> "FitConfig":
         given = dict(settings or {})
         calibrate = read_value("calibrate", FLAG, given.pop("calibrate", True))
         if metric not in METRICS:
-            raise unknown("metric", metric, METRICS)
+            raise unknown(Message("metric"), metric, METRICS)
         if budget is not None and not (isinstance(budget, Real) and 0 < budget < float("inf")):
             raise usage_errors.BAD_BUDGET(budget=budget)
         if not (isinstance(seed, Integral) and 0 <= seed < 2**31):
@@ -48,7 +48,10 @@ class Request:
         return cls(model, parsed, frozenset(given), calibrate, budget, int(seed), metric)
 
     def check_suits(self, data: Examples) -> None:
-        if data.multilabel and self.model != AUTO and not MODELS[self.model].multilabel:
+        if len(data.classes) < 2:
+            only = usage_errors.ONE_CLASS(label=data.classes[0]) if data.classes else None
+            raise only or usage_errors.NO_LABELLED_ROW()
+        if data.targets.multilabel and self.model != AUTO and not MODELS[self.model].multilabel:
             able = [AUTO, *(name for name, entry in MODELS.items() if entry.multilabel)]
             raise model_errors.SINGLE_LABEL_ONLY(model=self.model, able=able)
 

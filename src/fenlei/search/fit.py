@@ -1,86 +1,80 @@
-"""From a request and rows to a calibrated model. `Classifier.fit` and every outer fold run this."""
+"""From rows to a calibrated predictor. `Classifier.fit` and every outer fold run this."""
 
 import time
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fenlei.data.examples import Examples
-from fenlei.messages import model_errors
-from fenlei.models.base import HeldOut, Model
+from fenlei.features.familiarity import Familiarity
+from fenlei.inference.predictor import About, Predictor
+from fenlei.models.base import HeldOut
 from fenlei.models.blend import blend
-from fenlei.models.registry import AUTO
-from fenlei.scoring.calibration import Calibration, calibrate
-from fenlei.scoring.promise import Promise, once_each
+from fenlei.scoring.calibration import Softmax, calibration_for
+from fenlei.scoring.promise import Promise, group_weights
 from fenlei.search.auto import AutoSearch
-from fenlei.search.choice import Choice, Ranked
-from fenlei.search.config import Request
+from fenlei.search.candidate import Fitted
+from fenlei.search.config import FitConfig
 from fenlei.search.folds import selection_score
+from fenlei.search.plan import AutoSettings
 from fenlei.search.single import fit_as_given, tune
 
+FEWEST_TEXTS_TO_CALIBRATE = 50
 _TILTS = (0.0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 
 
-@dataclass(frozen=True)
-class Fitted:
-    """`held_out` is from models that did not see those rows; `settings` repeat the model."""
-
-    model: Model
-    calibration: Calibration
-    promise: Promise | None
-    held_out: HeldOut | None
-    settings: dict[str, Any]
-    ranking: list[Ranked]
-
-    def usable(self) -> "Fitted":
-        """Refuse a model that reads nothing. One fold's model may be so; the user's may not."""
-        if not self.model.describe().features:
-            raise model_errors.NO_FEATURES()
-        return self
-
-
-def fit(request: Request, data: Examples, deadline: float | None = None) -> Fitted:
-    """`deadline`, on the monotonic clock, replaces the request's own budget."""
-    request.check_suits(data)
-    if deadline is None and request.budget:
-        deadline = time.monotonic() + request.budget
+def fit(
+    config: FitConfig, data: Examples, deadline: float | None = None
+) -> tuple[Predictor, Fitted]:
+    """`deadline`, on the monotonic clock, replaces the config's own budget."""
+    config.check_suits(data)
+    if deadline is None and config.budget:
+        deadline = time.monotonic() + config.budget
     with threadpool_limits(1, "blas"):
-        if request.model == AUTO:
-            choice = AutoSearch(request, data).run(deadline)
+        if isinstance(config.settings, AutoSettings):
+            fitted = AutoSearch(config, config.settings, data).run(deadline)
         else:
-            choice = tune(request, data, deadline) if deadline else fit_as_given(request, data)
-        data.learnt.clear()
-        if request.metric == "macro_f1" and not data.multilabel:
-            _favour_rare_classes(choice, data)
-        held_out = choice.held_out if request.calibrate else None
-        calibration, promise = _calibrate(held_out, data, request.metric)
-    settings = choice.settings | ({} if request.calibrate else {"calibrate": False})
-    return Fitted(choice.model, calibration, promise, held_out, settings, choice.ranking)
+            fitted = tune(config, data, deadline) if deadline else fit_as_given(config, data)
+        data.cache.clear()
+        fitted.model.held_out = None
+        if config.metric == "macro_f1" and not data.targets.multilabel:
+            _favour_rare_classes(fitted, data)
+        if not config.calibrate:
+            fitted.held_out, fitted.settings["calibrate"] = None, False
+        return _calibrated(fitted, data, config.metric), fitted
 
 
-def _calibrate(
-    held_out: HeldOut | None, data: Examples, metric: str
-) -> tuple[Calibration, Promise | None]:
-    if held_out is None:
-        return Calibration(data.multilabel), None
-    truth, weights = data.targets[held_out.rows], once_each(data.groups[held_out.rows])
-    calibration = calibrate(held_out.scores, truth, weights, metric)
-    if data.multilabel:
-        return calibration, None
-    confidence = calibration.probabilities(held_out.scores).max(axis=1)
-    return calibration, Promise.fit(confidence, held_out.scores.argmax(axis=1) == truth, weights)
+def _calibrated(fitted: Fitted, data: Examples, metric: str) -> Predictor:
+    calibration, promise = calibration_for(data.targets)(), None
+    sizes = mix = data.targets.sizes()
+    if held_out := fitted.held_out:
+        rows, scores, truth = held_out.rows, held_out.scores, data.targets[held_out.rows]
+        weights = group_weights(data.split_groups[rows]) * data.weights[rows]
+        calibration = calibration.fit(scores, truth, weights, metric)
+        probabilities = calibration.probabilities(scores)
+        chosen = calibration.decide(data.classes, probabilities)
+        mix = chosen.sizes()
+        if not truth.multilabel:
+            promise = Promise.fit(probabilities.max(axis=1), truth.matches(chosen), weights)
+    return Predictor(
+        data.classes,
+        fitted.model,
+        calibration,
+        held_out is not None and data.distinct_texts >= FEWEST_TEXTS_TO_CALIBRATE,
+        promise,
+        Familiarity.fit(data, fitted.settings.get("min_df", 2)),
+        About(sizes.tolist(), data.distinct_texts, len(data), (mix / max(mix.sum(), 1)).tolist()),
+    )
 
 
-def _favour_rare_classes(choice: Choice, data: Examples) -> None:
+def _favour_rare_classes(fitted: Fitted, data: Examples) -> None:
     """Take off as much of the class prior as gives the best held-out macro-F1."""
-    if choice.held_out is None:
+    if fitted.held_out is None:
         return
-    rows, scores = choice.held_out.rows, choice.held_out.scores
-    slope = calibrate(scores, data.targets[rows], np.ones(len(rows)), "macro_f1").slope
-    rarity = (-np.log((data.class_sizes() + 1) / len(data)) / slope).astype(np.float32)
+    rows, scores = fitted.held_out.rows, fitted.held_out.scores
+    slope = Softmax.fit(scores, data.targets[rows], np.ones(len(rows)), "macro_f1").slope
+    rarity = (-np.log((data.targets.sizes() + 1) / len(data)) / slope).astype(np.float32)
     tilt = max(_TILTS, key=lambda t: selection_score(data, rows, scores + t * rarity, "macro_f1"))
     if tilt:
-        choice.model = blend([choice.model], [1.0], tilt * rarity)
-        choice.held_out = HeldOut(rows, scores + tilt * rarity)
+        fitted.model = blend([fitted.model], [1.0], tilt * rarity)
+        fitted.held_out = HeldOut(rows, scores + tilt * rarity)

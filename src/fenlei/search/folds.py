@@ -3,68 +3,46 @@
 import time
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
+from fenlei.data.targets import SingleLabel, Targets
 from fenlei.models.base import Model
 from fenlei.runtime.threads import parallel_map
-from fenlei.scoring.calibration import calibrate
-from fenlei.scoring.metrics import Outcomes
-from fenlei.search.workers import is_spread, run_trials, trials_at_once
+from fenlei.scoring.calibration import Sigmoids
+from fenlei.scoring.outcomes import macro_f1
+from fenlei.search.candidate import Candidate
+from fenlei.search.workers import is_spread, jobs_at_once, run_jobs
 
 _MOST_HELD_OUT = 50_000
-
-
-@dataclass(eq=False)
-class Candidate:
-    """An unfitted model, and its held-out scores on the folds that it has been tried on.
-
-    `prior` is its share of a blend before any evidence.
-    """
-
-    label: str
-    model: Model
-    prior: float = 1.0
-    fold_scores: list[np.ndarray] = field(default_factory=list)
-    fit_seconds: float = 0.0
-
-    @property
-    def scores(self) -> np.ndarray:
-        return np.concatenate(self.fold_scores)
-
-    def fitted(self, data: Examples, seed: int) -> Model:
-        model = copy(self.model)
-        model.fit(data, seed)
-        return model
 
 
 class Folds:
     """The splits that all candidates of one search share."""
 
-    def __init__(self, data: Examples, splits: list[Split], seed: int) -> None:
-        self.data, self.splits, self.seed = data, splits, seed
+    def __init__(self, data: Examples, splits: list[Split], seed: int, metric: str) -> None:
+        self.data, self.splits, self.seed, self.metric = data, splits, seed, metric
         self.parts = [(data.take(fitted), data.texts.take(scored)) for fitted, scored in splits]
         self.times_forgotten = 0
 
     @classmethod
-    def of(cls, data: Examples, most_to_cross_validate: int, seed: int) -> "Folds":
+    def of(cls, data: Examples, most_to_cross_validate: int, seed: int, metric: str) -> "Folds":
         small = len(data) <= most_to_cross_validate
         how = Splitting(5) if small else Splitting(holdout=min(0.2, _MOST_HELD_OUT / len(data)))
-        return cls(data, how.split(data, seed) or Splitting(2).split(data, seed), seed)
+        return cls(data, how.split(data, seed) or Splitting(2).split(data, seed), seed, metric)
 
     def __len__(self) -> int:
         return len(self.splits)
 
     def __reduce__(self) -> tuple[type["Folds"], tuple[Any, ...]]:
-        return Folds, (self.data, self.splits, self.seed)
+        return Folds, (self.data, self.splits, self.seed, self.metric)
 
     def candidates_at_once(self) -> int:
-        """How many candidates give every worker a trial."""
-        return -(-trials_at_once() // len(self))
+        """How many candidates give every worker a job."""
+        return -(-jobs_at_once() // len(self))
 
     def rows(self, folds: int | None = None) -> np.ndarray:
         """The scored rows of the first few folds, in the order of `Candidate.scores`."""
@@ -73,7 +51,7 @@ class Folds:
     def learnable(self, folds: int | None = None) -> np.ndarray:
         """Whether each of `rows` has a class that its fold's model saw."""
         seen = [
-            self.data.members()[scored][:, part.class_sizes() > 0].any(axis=1)
+            self.data.targets[scored].matrix() @ part.targets.sizes() > 0
             for (_, scored), (part, _) in zip(self.splits[:folds], self.parts, strict=False)
         ]
         return np.concatenate(seen)
@@ -90,16 +68,22 @@ class Folds:
             self._prepare(jobs)
         serial = any(candidate.model.is_network for candidate in candidates)
         items = [(each.model, fold, self.times_forgotten) for each, fold in jobs]
-        results = run_trials(_trial, self, items, serial)
+        results = run_jobs(_fit_on_fold, self, items, serial)
         for (candidate, _), (scores, seconds) in zip(jobs, results, strict=True):
             candidate.fold_scores.append(scores)
             candidate.fit_seconds = seconds
+        for candidate in candidates if jobs else ():
+            candidate.score = self.score(candidate.scores)
+
+    def score(self, scores: np.ndarray) -> float:
+        """The selection score, on as many of `rows` as there are scores for."""
+        return selection_score(self.data, self.rows()[: len(scores)], scores, self.metric)
 
     def forget(self) -> None:
-        """Free the matrices that trials have shared."""
+        """Free the matrices that candidates have shared."""
         self.times_forgotten += 1
         for part, _ in self.parts:
-            part.learnt.clear()
+            part.cache.clear()
 
     def _prepare(self, jobs: list[tuple[Candidate, int]]) -> None:
         def prepare(fold: int) -> None:
@@ -111,10 +95,10 @@ class Folds:
         parallel_map(prepare, folds[1:])
 
 
-def _trial(folds: Folds, job: tuple[Model, int, int]) -> tuple[np.ndarray, float]:
+def _fit_on_fold(folds: Folds, job: tuple[Model, int, int]) -> tuple[np.ndarray, float]:
     if folds.times_forgotten < job[2]:  # A worker's copy, which would otherwise grow for ever.
         folds.forget()
-        folds.data.learnt.clear()
+        folds.data.cache.clear()
         folds.times_forgotten = job[2]
     model, (fitted_on, scored) = copy(job[0]), folds.parts[job[1]]
     started = time.perf_counter()
@@ -124,12 +108,12 @@ def _trial(folds: Folds, job: tuple[Model, int, int]) -> tuple[np.ndarray, float
 
 def selection_score(data: Examples, rows: np.ndarray, scores: np.ndarray, metric: str) -> float:
     """The metric on these rows. For multi-label, "accuracy" ranks by precision at 1."""
-    truth, best = data.targets[rows], scores.argmax(axis=1)
+    truth, weights = data.targets[rows], data.score_weights[rows]
     if metric == "accuracy":
-        return float(
-            (truth[np.arange(len(rows)), best] if data.multilabel else truth == best).mean()
-        )
-    chosen = best
-    if data.multilabel:
-        chosen = calibrate(scores, truth, np.ones(len(rows)), metric).decide(scores)
-    return Outcomes(data.classes, truth, chosen, best, rows).scores()[metric]
+        return float(np.average(truth.includes(scores.argmax(axis=1)), weights=weights))
+    chosen: Targets = SingleLabel(data.classes, scores.argmax(axis=1))
+    if truth.multilabel:
+        calibration = Sigmoids.fit(scores, truth, weights, metric)
+        chosen = calibration.decide(data.classes, calibration.probabilities(scores))
+    hits = weights @ (truth.matrix() * chosen.matrix())
+    return float(macro_f1(hits, truth.sizes(weights) + chosen.sizes(weights)))

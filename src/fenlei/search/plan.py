@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from fenlei.data.examples import Examples
+from fenlei.messages import Message
 from fenlei.models.base import Model
 from fenlei.models.likeness import Centroids, ClassNames
 from fenlei.models.ngram_settings import LONG_TEXT, ReducibleSettings
 from fenlei.models.registry import MODELS, model_type
 from fenlei.models.settings import NAME, integer, setting, show_value
-from fenlei.search.folds import Candidate
+from fenlei.search.candidate import Candidate
 
 SMALL_DATA = 2000
 _MOST_DOCUMENT_CHARACTERS = 1_000_000  # Beyond this, forests and L1 are slow and seldom win.
@@ -34,22 +35,30 @@ class AutoSettings(ReducibleSettings):
 def planned(data: Examples, settings: AutoSettings) -> list[Candidate]:
     """The default candidates, the most useful first."""
     rich = _rich_features(data, settings)
-    plan = [_candidate("SVM, rare classes weighted", "linear", rich, class_weights="root")]
+    plan = [_candidate(Message("SVM, rare classes weighted"), "linear", rich, class_weights="root")]
     if settings.encoder != "off":
         encoder = {"encoder": settings.encoder, "device": settings.device}
-        plan.append(_candidate("frozen encoder", "embedding", encoder, 3.0))
+        plan.append(_candidate(Message("frozen encoder"), "embedding", encoder, 3.0))
     if _is_small(data):
         plan += _for_small_data(data, settings)
     plan += [
-        _candidate("SVM, class contrast", "linear", rich, emphasis="contrast", strength=0.8),
-        _candidate("SVM, specific features", "linear", rich, emphasis="specific", strength=0.8),
-        _candidate("naive Bayes", "bayes", rich, 0.15, smoothing=0.02),
-        _candidate("SVM, common features", "linear", rich, 0.5, emphasis="common", focus=1),
-        _candidate("SVM, second feature kind", "linear", rich, 0.5, focus=2),
-        _candidate("class centroids", Centroids, rich, 0.15),
-        _candidate("class names", ClassNames, rich, 0.15),
+        _candidate(
+            Message("SVM, class contrast"), "linear", rich, emphasis="contrast", strength=0.8
+        ),
+        _candidate(
+            Message("SVM, specific features"), "linear", rich, emphasis="specific", strength=0.8
+        ),
+        _candidate(Message("naive Bayes"), "bayes", rich, 0.15, smoothing=0.02),
+        _candidate(
+            Message("SVM, common features"), "linear", rich, 0.5, emphasis="common", focus=1
+        ),
+        _candidate(Message("SVM, second feature kind"), "linear", rich, 0.5, focus=2),
+        _candidate(Message("class centroids"), Centroids, rich, 0.15),
+        _candidate(Message("class names"), ClassNames, rich, 0.15),
     ]
-    return [each for each in plan if MODELS[each.model.name].multilabel or not data.multilabel]
+    return [
+        each for each in plan if MODELS[each.model.name].multilabel or not data.targets.multilabel
+    ]
 
 
 def wider(data: Examples, settings: AutoSettings, seed: int) -> Iterator[Candidate]:
@@ -102,9 +111,13 @@ def _for_small_data(data: Examples, settings: AutoSettings) -> list[Candidate]:
     lengths = {"ngrams": "1-3"} if data.texts.mostly_chinese() else {}
     present = {**lengths, "weighting": "binary", "edges": 0, **_given(settings)}
     return [
-        _candidate("L1 SVM, binary features", "linear", present, 2.0, penalty="l1", strength=0.6),
-        _candidate("SVM, binary features", "linear", present, emphasis="contrast", strength=5),
-        _candidate("random forest", "forest", present, trees=100),
+        _candidate(
+            Message("L1 SVM, binary features"), "linear", present, 2.0, penalty="l1", strength=0.6
+        ),
+        _candidate(
+            Message("SVM, binary features"), "linear", present, emphasis="contrast", strength=5
+        ),
+        _candidate(Message("random forest"), "forest", present, trees=100),
     ]
 
 

@@ -10,14 +10,16 @@ from fastapi.exceptions import RequestValidationError
 
 from fenlei import __version__
 from fenlei.classifier import Classifier
-from fenlei.messages.message import FenleiError
+from fenlei.inference.predictor import REASONS
+from fenlei.messages import FenleiError, page_words, server_errors
+from fenlei.messages.language import LANGUAGES, catalogue
+from fenlei.messages.message import is_from
 from fenlei.models.blend import is_neural
 from fenlei.runtime.threads import thread_count
 from fenlei.server import schemas
 from fenlei.server.files import file_routes
 from fenlei.server.guard import Access, Guard, problem
-from fenlei.server.schemas import Predictions, Problem, Question, TooLarge
-from fenlei.server.uploads import Unreadable
+from fenlei.server.schemas import Predictions, Problem, Question
 
 # Below this, handing a request to a thread costs more than answering it.
 _SMALL_BODY_BYTES = 4096
@@ -90,16 +92,25 @@ def _add_model_routes(app: FastAPI, classifier: Classifier) -> None:
 
 
 def _answer(classifier: Classifier, question: Question) -> Response:
-    records = classifier.classify(
+    predictions = classifier.classify(
         question.texts, question.target_accuracy, question.top, question.explain
     )
-    answer = json.dumps({"predictions": records}, ensure_ascii=False, separators=(",", ":"))
+    answer = json.dumps({"predictions": predictions}, ensure_ascii=False, separators=(",", ":"))
     # Half a surrogate pair goes back to the escape that it came from.
     return Response(answer.encode(errors="backslashreplace"), media_type="application/json")
 
 
 def _add_page(app: FastAPI) -> None:
     files = {file.name: file for file in _PAGE.iterdir() if file.suffix in _PAGE_TYPES}
+
+    @app.get("/page/words.json", include_in_schema=False)
+    def words() -> dict[str, dict[str, str]]:
+        phrases = {name.lower(): text for name, text in vars(page_words).items() if name.isupper()}
+        phrases |= {reason: reason for reason in REASONS if reason} | {"between": ", "}
+        return {
+            language: {name: catalogue(language).gettext(text) for name, text in phrases.items()}
+            for language in LANGUAGES
+        }
 
     @app.get("/page/{name}", include_in_schema=False)
     def part(name: str) -> Response:
@@ -114,12 +125,11 @@ def _add_page(app: FastAPI) -> None:
 
 
 async def _mistake(request: Request, error: FenleiError) -> Response:
-    if isinstance(error, Unreadable):
-        return problem(422, *error.args)
-    return problem(413 if isinstance(error, TooLarge) else 422, str(error))
+    too_much = is_from(error.message, server_errors.TOO_MUCH, server_errors.READING_STOPPED)
+    return problem(413 if too_much else 422, error)
 
 
 async def _bad_option(request: Request, error: RequestValidationError) -> Response:
     """FastAPI's own answer would quote the input."""
     first = error.errors()[0]
-    return problem(422, f"{first['loc'][-1]}: {first['msg']}. /openapi.json lists the options.")
+    return problem(422, server_errors.BAD_QUERY(field=first["loc"][-1], cause=first["msg"]))

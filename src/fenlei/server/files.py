@@ -13,8 +13,9 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import FileResponse
 
 from fenlei.classifier import Classifier
+from fenlei.messages import server_errors
 from fenlei.server import uploads
-from fenlei.server.schemas import MAX_UPLOAD_BYTES, Labelling, Preview, Reading, TooLarge
+from fenlei.server.schemas import MAX_UPLOAD_BYTES, Labelling, Preview, Reading
 from fenlei.server.uploads import Upload
 
 SUMMARY_HEADER = "Fenlei-Summary"
@@ -46,9 +47,7 @@ def file_routes(classifier: Classifier, device: str | None) -> APIRouter:
         try:
             return await to_process.run_sync(work, *arguments, cancellable=True, limiter=processes)
         except (anyio.BrokenWorkerProcess, MemoryError):
-            raise TooLarge(
-                "Reading stopped, probably for lack of memory. Split the file, or save it as CSV."
-            ) from None
+            raise server_errors.READING_STOPPED() from None
 
     @routes.post("/columns", openapi_extra=_FILE_BODY)
     async def columns(

@@ -13,6 +13,10 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from fenlei.messages import Audience, FenleiError, server_errors
+from fenlei.messages.language import LANGUAGES
+from fenlei.messages.message import names_option
+
 KEY_VARIABLE = "FENLEI_API_KEY"
 _OPEN_PATHS = ("/", "/health", "/openapi.json")
 _OPEN_FOLDER = "/page/"
@@ -31,12 +35,12 @@ class Access:
         headers, path = dict(scope["headers"]), scope["path"]
         # A foreign site can point its own name at 127.0.0.1, but cannot change what Host says.
         if self.local and not _names_loopback(headers.get(b"host", b"")):
-            return problem(400, "Unknown host. Open this server as localhost or 127.0.0.1.")
+            return problem(400, server_errors.FOREIGN_HOST())
         if scope["method"] not in ("GET", "HEAD") and _is_cross_site(headers):
-            return problem(403, "Requests from another site's pages are refused.")
+            return problem(403, server_errors.CROSS_SITE())
         is_open = path in _OPEN_PATHS or path.startswith(_OPEN_FOLDER)
         if self.key and not is_open and not _has_key(headers, self.key):
-            response = problem(401, "Send the API key in the header `Authorization: Bearer KEY`.")
+            response = problem(401, server_errors.WRONG_KEY())
             response.headers["WWW-Authenticate"] = "Bearer"
             return response
         return None
@@ -56,17 +60,24 @@ class Guard:
         except ClientDisconnect:
             return None
         except asyncio.CancelledError:
-            response = problem(503, "The server is stopping. Try again when it is back.")
+            response = problem(503, server_errors.STOPPING())
         except Exception as error:
             # An exception's message may quote a text, so only its kind and place are logged.
             place = "".join(traceback.format_tb(error.__traceback__))
             logging.getLogger("fenlei").error("%s in a request:\n%s", type(error).__name__, place)
-            response = problem(500, "The server failed. Its log says where.")
+            response = problem(500, server_errors.FAILED())
         return await response(scope, receive, send)
 
 
-def problem(status: int, detail: str, ask: str | None = None) -> Response:
-    return JSONResponse({"detail": detail} | ({"ask": ask} if ask else {}), status)
+def problem(status: int, error: FenleiError) -> Response:
+    body = {"detail": Audience(medium="http")(error.message), "page": for_the_page(error.message)}
+    asked = (each for each in ("sheet", "encoding", "text") if names_option(error.message, each))
+    return JSONResponse(body | ({"ask": ask} if (ask := next(asked, None)) else {}), status)
+
+
+def for_the_page(message: str) -> dict[str, str]:
+    """In every language, since the page can change its own at any time."""
+    return {language: Audience(language, "page")(message) for language in LANGUAGES}
 
 
 def is_loopback(host: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from fenlei.messages.message import FenleiError
+from fenlei.messages import Message, server_errors
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_UPLOAD_BYTES = 100 * 2**20
@@ -27,10 +27,6 @@ Label = str | int | float | bool
 _EXAMPLE = '{"texts": ["first", "second"]}'
 
 
-class TooLarge(FenleiError):
-    """A request beyond one of the limits."""
-
-
 class Question(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
@@ -50,24 +46,28 @@ class Question(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             if not first["loc"] or first["type"] == "extra_forbidden":
-                problem = f"The body is an object with only {', '.join(cls.model_fields)}"
-            else:
-                problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+                fields = list(cls.model_fields)
+                raise server_errors.UNKNOWN_FIELD(fields=fields, example=_EXAMPLE) from None
+            field, cause = ".".join(map(str, first["loc"])), first["msg"]
+            raise server_errors.BAD_FIELD(field=field, cause=cause, example=_EXAMPLE) from None
         except (ValueError, RecursionError):
-            problem = "The body is not valid JSON in UTF-8"
-        raise FenleiError(f"{problem}. Send, for example, {_EXAMPLE}.")
+            raise server_errors.NOT_JSON(example=_EXAMPLE) from None
 
     def check_size(self, classes: int) -> None:
         count = len(self.texts)
         characters = sum(len(text or "") for text in self.texts) if self.explain else 0
         for what, size, limit in (
-            ("texts", count, MAX_TEXTS),
-            ("guesses (texts times top)", count * min(self.top or 0, classes), MAX_GUESSES),
-            ("texts to explain", count * self.explain, MAX_EXPLAINED_TEXTS),
-            ("characters to explain", characters, MAX_EXPLAINED_CHARACTERS),
+            (Message("texts"), count, MAX_TEXTS),
+            (
+                Message("guesses (texts times top)"),
+                count * min(self.top or 0, classes),
+                MAX_GUESSES,
+            ),
+            (Message("texts to explain"), count * self.explain, MAX_EXPLAINED_TEXTS),
+            (Message("characters to explain"), characters, MAX_EXPLAINED_CHARACTERS),
         ):
             if size > limit:
-                raise TooLarge(f"A request may have {limit:,} {what}, not {size:,}. Send fewer.")
+                raise server_errors.TOO_MUCH(limit=limit, what=what, size=size)
 
 
 class Guess(BaseModel):
@@ -111,6 +111,7 @@ class Labelling(Reading):
     text: list[str] = Field(default_factory=list, description="The text columns.")
     target_accuracy: float | None = Field(None, gt=0, le=1)
     format: Literal["xlsx", "csv", "tsv", "jsonl", "parquet"] = "xlsx"
+    lang: Literal["en", "zh"] = Field("en", description="The language of headers and reasons.")
 
 
 class Column(BaseModel):
@@ -128,6 +129,7 @@ class Preview(BaseModel):
 
 class Problem(BaseModel):
     detail: str = Field(description="The cause and the fix.")
+    page: dict[str, str] = Field(description="The same for the page, in each language.")
     ask: Literal["sheet", "encoding", "text"] | None = Field(
         None, description="The option that would let an upload be read."
     )

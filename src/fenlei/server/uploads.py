@@ -23,10 +23,11 @@ from fenlei.io.inputs import tables_of
 from fenlei.io.review.own_columns import take_apart
 from fenlei.io.sources import extension, refuse_oversized_gzip
 from fenlei.io.table import as_text
-from fenlei.messages import read_errors
-from fenlei.messages.message import FenleiError
+from fenlei.messages import FenleiError, read_errors, server_errors
+from fenlei.messages.message import names_option, respelt
+from fenlei.server.guard import for_the_page
 from fenlei.server.schemas import Column, Labelling, Preview, Reading
-from fenlei.workflows.predict import Asked, label_file
+from fenlei.workflows.predict import PredictOptions, label_file
 
 _EXAMPLES = 3
 _EXAMPLE_CHARACTERS = 80
@@ -34,10 +35,6 @@ _EXAMPLE_CHARACTERS = 80
 _SUMMARY_LABELS = 12
 _SUMMARY_NOTES = 5
 _NOTE_CHARACTERS = 300
-
-
-class Unreadable(FenleiError):
-    """`args` has the message, and the option that would mend it if there is one."""
 
 
 @dataclass(frozen=True)
@@ -88,13 +85,13 @@ def preview(upload: Upload, reading: Reading, trained_columns: Sequence[str]) ->
 
 def label(upload: Upload, labelling: Labelling, device: str | None) -> dict[str, Any]:
     """Write `upload.labelled`, and return a short summary."""
-    options = ReadOptions(labelling.text, sheet=labelling.sheet, encoding=labelling.encoding)
-    asked = Asked(labelling.target_accuracy, reading=options)
+    reading = ReadOptions(labelling.text, sheet=labelling.sheet, encoding=labelling.encoding)
+    options = PredictOptions(labelling.target_accuracy, reading=reading, language=labelling.lang)
     classifier = load(upload.model, device)
     with _reading(upload):
-        labelled = label_file(classifier, upload.source, upload.labelled, asked, labelling.format)
+        labelled = label_file(classifier, upload.source, upload.labelled, options, labelling.format)
     notes = [
-        {each: _as_sent(note.text(each), upload)[:_NOTE_CHARACTERS] for each in ("en", "zh")}
+        {key: text[:_NOTE_CHARACTERS] for key, text in for_the_page(_as_sent(note, upload)).items()}
         for note in labelled.notes[-_SUMMARY_NOTES:]
     ]
     return labelled.to_dict() | {
@@ -111,19 +108,16 @@ def _reading(upload: Upload) -> Iterator[None]:
         refuse_oversized_gzip(str(upload.source))
         yield
     except FenleiError as error:
-        message = _as_sent(str(error), upload)
-        ask = next((each for each in ("sheet", "encoding", "text") if f"--{each}" in message), None)
-        if ask == "text":  # The reader's own words quote cells.
-            message = (
-                "The text column is unclear or missing. Name one that /columns lists in text=."
-            )
-        raise Unreadable(re.sub(r"--(sheet|encoding) ?", r"\1=", message), ask) from None
+        asks = [each for each in ("sheet", "encoding", "text") if names_option(error.message, each)]
+        if asks == ["text"]:  # The reader's own words quote cells.
+            raise server_errors.UNCLEAR_TEXT_COLUMN() from None
+        raise FenleiError(_as_sent(error.message, upload)) from None
     finally:
         tempfile.tempdir = usual
 
 
 def _as_sent(message: str, upload: Upload) -> str:
-    return message.replace(str(upload.source), upload.name).replace(str(upload.folder), "")
+    return respelt(respelt(message, str(upload.source), upload.name), str(upload.folder), "")
 
 
 def _visible_sheets(path: Path) -> list[str]:

@@ -28,11 +28,10 @@ from distributed.utils import silence_logging_cmgr
 from threadpoolctl import threadpool_limits
 
 from fenlei import __version__
-from fenlei.messages import cluster_errors
-from fenlei.messages.message import FenleiError
+from fenlei.messages import FenleiError, Message, cluster_errors
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import set_threads, thread_count
-from fenlei.search.workers import Trial, spread_over
+from fenlei.search.workers import Job, spread_over
 
 LOCAL = "local"
 _SECONDS_TO_CONNECT = 5
@@ -51,7 +50,8 @@ def connect(address: str) -> Iterator["Cluster"]:
     with ExitStack() as stack:
         # The client logs a traceback for each failure that is reported here as an error anyway.
         stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
-        with task("Starting a local cluster" if address == LOCAL else "Joining the cluster"):
+        starting, joining = Message("Starting a local cluster"), Message("Joining the cluster")
+        with task(starting if address == LOCAL else joining):
             if address == LOCAL:
                 address = stack.enter_context(local_cluster(thread_count())).scheduler_address
             client = stack.enter_context(_client(address))
@@ -74,7 +74,7 @@ def local_cluster(workers: int) -> LocalCluster:
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
-                memory_limit=0,  # Dask cannot spill what a trial holds, and would pause for ever.
+                memory_limit=0,  # Dask cannot spill what a job holds, and would pause for ever.
                 env={"POLARS_MAX_THREADS": "1"},
                 preload=[_IGNORE_CTRL_C],
                 silence_logs=logging.CRITICAL,
@@ -97,31 +97,31 @@ class Cluster:
     def count(self) -> int:
         return len(self.client.nthreads())
 
-    def map(self, trial: Trial, shared: Any, items: Sequence[Any]) -> list[Any]:
-        results = dict(self.as_finished(trial, shared, items))
+    def map(self, function: Job, shared: Any, items: Sequence[Any]) -> list[Any]:
+        results = dict(self.as_finished(function, shared, items))
         return [results[place] for place in range(len(items))]
 
     def as_finished(
-        self, trial: Trial, shared: Any, items: Sequence[Any]
+        self, function: Job, shared: Any, items: Sequence[Any]
     ) -> Iterator[tuple[int, Any]]:
-        """Each item's place and `trial(shared, item)`, as soon as it is known."""
+        """Each item's place and `function(shared, item)`, as soon as it is known."""
         if not items:
             return
         try:
             name = self._send(shared)
             # As bytes, or Dask would look inside for tasks of its own.
-            jobs = [pickle.dumps((trial, item)) for item in items]
+            jobs = [pickle.dumps((function, item)) for item in items]
             futures = self.client.map(_run, jobs, name=name, pure=False)
             places = {future.key: place for place, future in enumerate(futures)}
             for future in as_completed(futures, loop=self.client.loop):
-                result = future.result()
-                if isinstance(result, FenleiError):
-                    raise result
+                result, mistake = future.result()
+                if mistake:
+                    raise mistake
                 yield places[future.key], result
         except KilledWorker as error:
             raise cluster_errors.WORKERS_KILLED() from error
         except (CancelledError, OSError) as error:
-            cause = error if isinstance(error, OSError) else "the scheduler was lost"
+            cause = error if isinstance(error, OSError) else Message("the scheduler was lost")
             raise cluster_errors.FAILED(cause=cause) from error
 
     def _send(self, shared: Any) -> str:
@@ -158,17 +158,17 @@ class _Sweeper(SchedulerPlugin):
         self.removing = asyncio.gather(*removals, return_exceptions=True)
 
 
-def _run(job: bytes, name: str) -> Any:
+def _run(job: bytes, name: str) -> tuple[Any, FenleiError | None]:
     worker = get_worker()
     with _one_at_a_time:
-        trial, item = pickle.loads(job)
+        function, item = pickle.loads(job)
         shared = worker.plugins[name].value  # type: ignore[attr-defined]
         set_threads(worker.state.nthreads)
         try:
             with threadpool_limits(1, "blas"):
-                return trial(shared, item)
+                return function(shared, item), None
         except FenleiError as error:  # Raised, it would go to the worker's log, texts and all.
-            return error
+            return None, error
 
 
 def _client(address: str) -> Client:
@@ -203,14 +203,12 @@ def _check_workers(client: Client, address: str) -> None:
     except TimeoutError as error:
         raise cluster_errors.NO_WORKERS(address=address) from error
     found = client.run(version, "fenlei", on_error="return")
-    found["the scheduler"] = _version_on_scheduler(client)
+    found[Message("the scheduler")] = _version_on_scheduler(client)
     for place, theirs in found.items():
         if theirs != __version__ and not isinstance(theirs, OSError):  # That worker has just left.
-            has = f"fenlei {theirs}" if isinstance(theirs, str) else "no fenlei"
-            raise FenleiError(
-                f"On the cluster, {place} has {has}. "
-                f"Install fenlei {__version__} on the scheduler and on every worker."
-            )
+            has_it = isinstance(theirs, str)
+            mismatch = cluster_errors.OTHER_VERSION if has_it else cluster_errors.NOT_INSTALLED
+            raise mismatch(place=place, theirs=theirs, ours=__version__)
 
 
 def _version_on_scheduler(client: Client) -> str | None:

@@ -2,9 +2,6 @@
 
 import os
 import re
-import shlex
-import subprocess
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -13,6 +10,7 @@ from typing import Any
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions, listed
 from fenlei.io.sources import STANDARD_INPUT, display_name
+from fenlei.messages.shell import command_line
 from fenlei.models.settings import show_value
 
 _DEFAULTS = {"seed": 0, "metric": "accuracy", "repeats": 1}
@@ -45,8 +43,7 @@ class Command:
         return words
 
     def line(self, shareable: bool = False) -> str:
-        words = self.words(shareable)
-        return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+        return command_line(self.words(shareable))
 
 
 def sources_of(data: Dataset) -> list[str]:

@@ -1,45 +1,46 @@
 """Several models and settings on the same splits, ranked, with the ties named."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from fenlei.data.copies import text_hashes
-from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
 from fenlei.data.summary import DataSummary
-from fenlei.messages import model_errors, usage_errors
-from fenlei.messages.notes import Note, some
+from fenlei.messages import FenleiError, Message, model_errors, score_notes, usage_errors
 from fenlei.runtime.progress import task
-from fenlei.scoring.evaluation import Evaluation, Scored
-from fenlei.search.config import Request
-from fenlei.search.workers import is_spread, run_trials
-from fenlei.text.codes import encode
-from fenlei.workflows.attempt import Attempt, Bench, attempt
+from fenlei.scoring.evaluation import Evaluation
+from fenlei.scoring.outcomes import Outcomes
+from fenlei.search.config import FitConfig
+from fenlei.search.workers import is_spread, run_jobs
 from fenlei.workflows.commands import Command, sources_of
-from fenlei.workflows.evaluate import as_dataset, with_notes
+from fenlei.workflows.evaluate import (
+    aligned_examples,
+    as_dataset,
+    copies_of_training_rows,
+    notes_on_score,
+)
 from fenlei.workflows.findings import Findings, Trial, segmenter_of
-from fenlei.workflows.holding_out import examples_of, outer_splits, usual_splitting
+from fenlei.workflows.holding_out import check_splitting, outer_splits, usual_splitting
 from fenlei.workflows.lineup import Lineup, line_up
+from fenlei.workflows.trial_runs import Experiment, TrialRun, run_trial
 
 _DRAWS_A_REPEAT = 20
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """The best trial's score is a selection score: being the best of several flatters it."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Comparison(Findings):
+    """The best trial's score is a selection score: being the best of several flatters it.
 
-    findings: Findings
+    `trials` are ranked by `measure`, with the failed ones last.
+    """
 
-    @property
-    def trials(self) -> Sequence[Trial]:
-        """The best first, and the failed ones last."""
-        return self.findings.trials
+    kind = "compare"
+
+    trials: Sequence[Trial] = ()
+    measure: str = ""
 
     @property
     def best(self) -> Trial:
@@ -53,36 +54,25 @@ class Comparison:
     @property
     def command(self) -> str:
         """The `fenlei train` command for the best trial."""
-        return self.findings.commands["winner"].line()
-
-    @property
-    def notes(self) -> Sequence[Note]:
-        return self.findings.notes
+        return self.commands["winner"].line()
 
     def to_dict(self) -> dict[str, Any]:
-        findings = self.findings
-        data = findings.summary.to_dict()
+        data = self.summary.to_dict()
         return {
             "rows": data["rows"],
-            "classes": findings.evaluation.classes,
-            "ranked_by": findings.measure,
-            "scored_by": findings.evaluation.method,
-            "repeats": findings.repeats,
+            "classes": self.evaluation.classes,
+            "ranked_by": self.measure,
+            "scored_by": self.evaluation.method,
+            "repeats": self.repeats,
             "trials": [trial.to_dict() for trial in self.trials],
             "best": self.best.label,
-            "selection_score": self.best.scores[findings.measure],
+            "selection_score": self.best.scores[self.measure],
             "ties": [trial.label for trial in self.ties],
-            "baseline": findings.evaluation.baseline,
+            "baseline": self.evaluation.baseline,
             "command": self.command,
             "skipped": data["skipped"],
-            "notes": list(map(str, self.notes)),
+            "notes": list(self.notes),
         }
-
-    def save_report(self, path: str | os.PathLike[str], **options: Any) -> None:
-        """Write the HTML report; the options are `language`, `quote` and `charts`."""
-        from fenlei.report.page import save_report
-
-        save_report(self.findings, path, **options)
 
 
 def compare(
@@ -105,61 +95,52 @@ def compare(
     lists of values, which are crossed; like `settings`, each goes to the models that have it.
     """
     lineup = line_up(models, settings, vary, seed, metric, device)
-    splitting = check_splitting(folds, holdout, repeats, test is not None)
+    splitting = check_splitting(folds, holdout, test, repeats)
     data = as_dataset(data)
     test = None if test is None else as_dataset(test, trained_columns=data.text_columns)
-    examples, summary = examples_of(data), DataSummary.of(data)
-    if examples.multilabel and not models:
+    examples, summary = Examples.of(data), DataSummary.of(data)
+    truth = examples.targets
+    if truth.multilabel and not models:
         lineup = line_up(models, settings, vary, seed, metric, device, multilabel=True)
     if test is None:
         splitting = splitting or usual_splitting(examples, lineup.models)
         splits = repeated_splits(examples, splitting, seed, repeats)
     else:
         splits = [(np.arange(len(examples)), np.arange(0))]
-    measure = "precision_at_1" if examples.multilabel and metric == "accuracy" else metric
-    method = str(splitting) if splitting else "the test data"
-    bench = Bench(data, examples, splits, test)
-    trials, request, evaluation = _ranked(lineup, bench, method, measure)
+    measure = truth.measures[0] if metric == "accuracy" else metric
+    method = splitting.describe() if splitting else score_notes.TEST_DATA()
+    scored = None if test is None else aligned_examples(test, examples.classes, type(truth))
+    experiment = Experiment(data, examples, splits, scored)
+    trials, config, outcomes = _ranked(lineup, experiment, measure)
+    evaluation = Evaluation(
+        config.model, test or data, outcomes, method, int(truth.sizes().argmax())
+    )
 
     shared = {"test": test and sources_of(test)[0], "folds": folds, "holdout": holdout}
     shared |= {"metric": metric, "seed": seed}
     varied = {key: list(values.values()) for key, values in lineup.varied.items()}
     again = {"model": lineup.models, "set": settings, "vary": varied, "repeats": repeats}
-    winner = {"model": request.model, "set": trials[0].settings}
+    winner = {"model": config.model, "set": trials[0].settings}
     commands = {
         "again": Command(
             "compare", sources_of(data), again | shared | {"device": device}, data.options
         ),
         "winner": Command("train", sources_of(data), winner | shared, data.options),
     }
-    on_test = [] if test is None else _test_notes(examples, evaluation)
-    notes = [*with_notes(evaluation, on_test).notes, *summary.notes]
+    notes = notes_on_score(evaluation, examples.classes)
+    if test and (copies := int(copies_of_training_rows(evaluation, examples).sum())):
+        notes.append(score_notes.TEST_COPIES(copies=copies, rows=len(outcomes)))
     return Comparison(
-        Findings(
-            "compare",
-            summary,
-            evaluation,
-            trials,
-            measure,
-            notes,
-            commands,
-            splitting or None,
-            repeats,
-            {key: list(values) for key, values in lineup.varied.items()},
-            segmenter=segmenter_of(vars(request.settings)),
-        )
+        summary=summary,
+        evaluation=evaluation,
+        trials=trials,
+        measure=measure,
+        notes=notes + summary.notes,
+        commands=commands,
+        repeats=repeats,
+        varied={key: list(values) for key, values in lineup.varied.items()},
+        segmenter=segmenter_of(vars(config.settings)),
     )
-
-
-def check_splitting(
-    folds: int | None, holdout: float | None, repeats: int, has_test: bool
-) -> Splitting:
-    splitting = Splitting(folds, holdout)
-    if not (isinstance(repeats, Integral) and repeats >= 1):
-        raise usage_errors.BAD_REPEATS(repeats=repeats)
-    if has_test and (splitting or repeats > 1):
-        raise usage_errors.TEST_AND_SPLITS()
-    return splitting
 
 
 def repeated_splits(
@@ -173,80 +154,56 @@ def repeated_splits(
         drawn.setdefault(frozenset(scored.tobytes() for _, scored in splits), splits)
         if len(drawn) == repeats:
             return [split for splits in drawn.values() for split in splits]
-    raise usage_errors.TOO_MANY_REPEATS(ways=len(drawn), splitting=splitting)
+    raise usage_errors.TOO_MANY_REPEATS(ways=len(drawn), splitting=splitting.describe())
 
 
 def _ranked(
-    lineup: Lineup, bench: Bench, method: str, measure: str
-) -> tuple[list[Trial], Request, Evaluation]:
-    """The trials in order, and the best one's request and evaluation."""
-    finished: list[tuple[Trial, Request, Evaluation]] = []
+    lineup: Lineup, experiment: Experiment, measure: str
+) -> tuple[list[Trial], FitConfig, Outcomes]:
+    """The trials in order, and the best one's config and outcomes."""
+    finished: list[tuple[Trial, FitConfig, Outcomes]] = []
     failed = []
-    for request, results in _run(lineup, bench):
-        trial = lineup.trials[request]
-        attempts = [each for each in results if isinstance(each, Attempt)]
-        if errors := [each for each in results if isinstance(each, str)]:
-            failed.append(replace(trial, error=errors[0]))
+    for config, results in _run(lineup, experiment):
+        trial, runs = lineup.trials[config], [r for r in results if isinstance(r, TrialRun)]
+        if errors := [each for each in results if isinstance(each, FenleiError)]:
+            failed.append(replace(trial, error=errors[0].message))
             continue
-        evaluation = _pooled(trial.model, attempts, bench, method)
+        outcomes = Outcomes.join([each.outcomes for each in runs])
         trial = replace(
             trial,
-            scores=evaluation.scores,
-            intervals=evaluation.intervals,
-            train_seconds=float(np.median([each.seconds for each in attempts])),
-            file_bytes=attempts[0].file_bytes,
-            profile=attempts[0].profile,
+            scores=outcomes.scores(),
+            intervals=outcomes.intervals(),
+            train_seconds=float(np.median([each.seconds for each in runs])),
+            file_bytes=runs[0].file_bytes,
+            profile=runs[0].profile,
         )
-        finished.append((trial, request, evaluation))
+        finished.append((trial, config, outcomes))
     if not finished:
         raise model_errors.EVERY_TRIAL_FAILED(trial=failed[0].label, cause=failed[0].error)
     finished.sort(key=lambda each: (-each[0].scores[measure], -each[0].scores["macro_f1"]))
-    _, request, best = finished[0]
-    trials = [
-        replace(trial, tied=not best.outcomes.clearly_beats(own.outcomes, measure))
-        for trial, _, own in finished
-    ]
-    return trials + failed, request, best
+    _, config, best = finished[0]
+    trials = [replace(each, tied=not best.clearly_beats(own, measure)) for each, _, own in finished]
+    return trials + failed, config, best
 
 
-def _run(lineup: Lineup, bench: Bench) -> Iterator[tuple[Request, list[Attempt | str]]]:
-    splits, count = len(bench.splits), len(lineup.trials)
+def _run(
+    lineup: Lineup, experiment: Experiment
+) -> Iterator[tuple[FitConfig, list[TrialRun | FenleiError]]]:
+    splits, count = len(experiment.splits), len(lineup.trials)
     if is_spread():
-        jobs = [(request, number) for request in lineup.trials for number in range(splits)]
-        with task(f"Running {count:,} trials"):
-            results = run_trials(attempt, bench, jobs, serial=True)
-        for at, request in enumerate(lineup.trials):
-            yield request, results[at * splits : (at + 1) * splits]
+        jobs = [(config, number) for config in lineup.trials for number in range(splits)]
+        with task(Message("Running {count:,} trials", count=count)):
+            results = run_jobs(run_trial, experiment, jobs)
+        for at, config in enumerate(lineup.trials):
+            yield config, results[at * splits : (at + 1) * splits]
         return
-    for at, (request, trial) in enumerate(lineup.trials.items(), 1):
+    for at, (config, trial) in enumerate(lineup.trials.items(), 1):
         results = []
-        with task(f"Trial {at} of {count}: {trial.label}", splits) as advance:
+        title = Message("Trial {at} of {count}: {label}", at=at, count=count, label=trial.label)
+        with task(title, splits) as advance:
             for number in range(splits):
-                results += run_trials(attempt, bench, [(request, number)], serial=True)
+                results.append(run_trial(experiment, (config, number)))
                 advance(1)
-                if isinstance(results[-1], str):
+                if isinstance(results[-1], FenleiError):
                     break
-        yield request, results
-
-
-def _pooled(model: str, attempts: list[Attempt], bench: Bench, method: str) -> Evaluation:
-    data: Dataset = bench.data if bench.test is None else bench.test
-    return Evaluation(
-        model,
-        data,
-        attempts[0].classes,
-        Scored.join([each.scored for each in attempts]),
-        method,
-        int(bench.examples.class_sizes().argmax()),
-        weighted=bench.test is not None and data.weights is not None,
-    )
-
-
-def _test_notes(examples: Examples, evaluation: Evaluation) -> list[Note]:
-    notes = []
-    test = text_hashes(encode(evaluation.data.texts))
-    if copies := int(np.isin(test, text_hashes(examples.texts.codes)).sum()):
-        notes.append(Note("test_copies", copies=copies, rows=len(test)))
-    if unseen := evaluation.classes[len(examples.classes) :]:
-        notes.append(Note("unseen_labels", classes=some(unseen)))
-    return notes
+        yield config, results

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fenlei.inference.predictor import Answers, Predictor
-from fenlei.messages.notes import Note
+from fenlei.messages import score_notes
 
 _FEWEST_ROWS = 30
 _STANDARD_ERRORS = 3
@@ -31,7 +31,7 @@ class Tally:
         return cls(classes, np.zeros(len(classes), np.int64))
 
     def add(self, answers: Answers, spot_checks: int) -> None:
-        self.counts += answers.class_counts()
+        self.counts += answers.chosen.sizes()
         self.rows += len(answers.review)
         self.flagged += int(answers.review.sum())
         self.blank += int(answers.empty.sum())
@@ -42,13 +42,13 @@ class Tally:
         order = np.argsort(-self.counts, kind="stable")
         return {str(self.classes[c]): int(self.counts[c]) for c in order if self.counts[c]}
 
-    def notes(self, predictor: Predictor, target_accuracy: float | None) -> list[Note]:
+    def notes(self, predictor: Predictor, target_accuracy: float | None) -> list[str]:
         notes = promise_notes(predictor, target_accuracy)
         if self.rows - self.blank < _FEWEST_ROWS or not self.counts.any():
             return notes
         return notes + self._mix_notes(predictor) + self._review_notes(predictor, target_accuracy)
 
-    def _mix_notes(self, predictor: Predictor) -> list[Note]:
+    def _mix_notes(self, predictor: Predictor) -> list[str]:
         now, then = self.counts / self.counts.sum(), np.array(predictor.about.predicted_mix)
         noise = 1 / self.counts.sum() + 1 / predictor.about.distinct_texts
         pooled = (now + then) / 2
@@ -59,9 +59,9 @@ class Tally:
         if not beyond_chance or np.abs(now - then).sum() / 2 < _LEAST_MIX_MOVE:
             return []
         most = np.abs(now - then).argmax()
-        return [Note("mix_moved", label=self.classes[most], now=now[most], then=then[most])]
+        return [score_notes.MIX_MOVED(label=self.classes[most], now=now[most], then=then[most])]
 
-    def _review_notes(self, predictor: Predictor, target_accuracy: float | None) -> list[Note]:
+    def _review_notes(self, predictor: Predictor, target_accuracy: float | None) -> list[str]:
         target = predictor.target_accuracy(target_accuracy)
         if not (predictor.promise and target):
             return []
@@ -70,13 +70,13 @@ class Tally:
         pooled = (now + then) / 2
         error = np.sqrt(pooled * (1 - pooled) * (1 / rows + 1 / predictor.about.distinct_texts))
         rose = now - then > max(_STANDARD_ERRORS * error, _LEAST_REVIEW_MOVE)
-        return [Note("review_moved", now=now, then=then)] if rose else []
+        return [score_notes.REVIEW_MOVED(now=now, then=then)] if rose else []
 
 
-def promise_notes(predictor: Predictor, target_accuracy: float | None) -> list[Note]:
+def promise_notes(predictor: Predictor, target_accuracy: float | None) -> list[str]:
     """Why every row is flagged, if that is so."""
     target, promise = predictor.target_accuracy(target_accuracy), predictor.promise
     if promise and target:
         kept = promise.threshold(target) <= 1
-        return [] if kept else [Note("no_promise", target=target, most=promise.most)]
-    return [] if predictor.multilabel else [Note("no_evidence")]
+        return [] if kept else [score_notes.NO_PROMISE(target=target, most=promise.most)]
+    return [] if predictor.multilabel else [score_notes.NO_EVIDENCE()]

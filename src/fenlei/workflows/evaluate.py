@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from fenlei.classifier import Classifier, load
-from fenlei.data.copies import split_groups, text_hashes
+from fenlei.data.copies import text_hashes
 from fenlei.data.dataset import Dataset
-from fenlei.data.examples import number_labels, number_owners
-from fenlei.inference.predictor import Answers, Predictor
-from fenlei.messages import usage_errors
-from fenlei.messages.notes import Note, some
+from fenlei.data.examples import Examples
+from fenlei.data.targets import Targets
+from fenlei.inference.predictor import Answers
+from fenlei.messages import Message, abridged, score_notes, usage_errors
 from fenlei.runtime.progress import task
-from fenlei.scoring.evaluation import Evaluation, Scored
+from fenlei.scoring.evaluation import Evaluation
+from fenlei.scoring.outcomes import Outcomes
 from fenlei.text.codes import encode
 from fenlei.text.normalise import normalise
 from fenlei.workflows.drift import promise_notes
@@ -30,31 +31,20 @@ def evaluate(
         classifier = load(classifier)
     predictor = classifier.predictor
     data = as_dataset(data, trained_columns=predictor.about.text_columns)
-    codes = encode(data.texts)
-    positions = np.flatnonzero(codes.lengths)
-    if not len(positions):
-        raise usage_errors.NOTHING_TO_SCORE()
-    classes, truth = _align(predictor, labels_of(data))
-    with task("Scoring"):
-        answers = predictor.answer([data.texts[at] for at in positions.tolist()], target_accuracy)
-    copies = np.unique(text_hashes(codes[positions]), return_inverse=True)[1]
-    groups = split_groups(codes[positions], copies, number_owners(data.groups, positions, copies))
+    examples = aligned_examples(data, predictor.classes, predictor.calibration.kind)
+    with task(Message("Scoring")):
+        answers = predictor.answer(examples.texts.raw, target_accuracy)
     evaluation = Evaluation(
         classifier.model,
         data,
-        classes,
-        score_answers(answers, truth[positions], len(classes), positions, groups),
-        "the test data",
+        outcomes_of(answers, examples),
+        score_notes.TEST_DATA(),
         int(np.argmax(predictor.about.class_sizes)),
         predictor.target_accuracy(target_accuracy),
-        weighted=data.weights is not None,
     )
-    notes = [Note("plain", text=text) for text in data.notes]
-    if unseen := classes[len(predictor.classes) :]:
-        notes.append(Note("unseen_labels", classes=some(unseen)))
-    if evaluation.weighted:
-        notes.append(Note("checked_only", rows=len(data)))
-    return with_notes(evaluation, notes + promise_notes(predictor, target_accuracy))
+    evaluation.notes.extend(notes_on_score(evaluation, predictor.classes) + data.notes)
+    evaluation.notes.extend(promise_notes(predictor, target_accuracy))
+    return evaluation
 
 
 def as_dataset(data: Any, **reading: Any) -> Dataset:
@@ -65,62 +55,54 @@ def as_dataset(data: Any, **reading: Any) -> Dataset:
     return read(data, **reading)
 
 
-def labels_of(data: Dataset) -> list[Any]:
-    if data.labels is None:
-        raise usage_errors.UNLABELLED()
-    return data.labels
+def aligned_examples(data: Dataset, known: list[Any], kind: type[Targets]) -> Examples:
+    """The rows, with their labels numbered among a model's classes and then any others."""
+    examples = Examples.of(data)
+    rows, own = examples.targets.pairs()
+    if not kind.multilabel and not np.array_equal(rows, np.arange(len(examples))):
+        raise usage_errors.SEVERAL_LABELS()
+    # A file gives "1" for the model's 1, and may differ in letter case or width.
+    spelt = {spell(str(c)): n for spell in (normalise, str) for n, c in enumerate(known)}
+    classes, numbers = list(known), np.empty(len(examples.classes), np.int64)
+    for at, label in enumerate(examples.classes):
+        numbers[at] = spelt.get(str(label), spelt.get(normalise(str(label)), len(classes)))
+        if numbers[at] == len(classes):
+            classes.append(label)
+    return replace(examples, targets=kind.from_pairs(classes, len(examples), (rows, numbers[own])))
 
 
-def score_answers(
-    answers: Answers, truth: np.ndarray, classes: int, positions: np.ndarray, groups: np.ndarray
-) -> Scored:
-    """`classes` also counts any that the model lacks, which come last."""
-    unseen = ((0, 0), (0, classes - answers.probabilities.shape[1]))
-    probabilities = np.pad(answers.probabilities, unseen)
-    members = truth if truth.ndim == 2 else truth[:, None] == np.arange(classes)
-    return Scored(
-        positions,
-        truth,
-        np.pad(answers.chosen, unseen) if truth.ndim == 2 else answers.chosen,
-        probabilities.argmax(axis=1) if truth.ndim == 2 else answers.chosen,
+def outcomes_of(answers: Answers, scored: Examples) -> Outcomes:
+    probabilities = answers.probabilities
+    members = scored.targets.members(slice(probabilities.shape[1]))
+    return Outcomes(
+        scored.targets,
+        answers.chosen.among(scored.classes),
+        probabilities.argmax(axis=1),
+        scored.split_groups,
+        scored.score_weights,
+        scored.positions,
         answers.confidence,
         probabilities.max(axis=1, where=members, initial=0),
         probabilities.max(axis=1, where=~members, initial=0),
         answers.review,
-        groups,
     )
 
 
-def with_notes(evaluation: Evaluation, notes: list[Note]) -> Evaluation:
-    """The evaluation with these notes, after any that its score calls for."""
-    own = []
+def copies_of_training_rows(evaluation: Evaluation, training: Examples) -> np.ndarray:
+    """Whether each scored row is one."""
+    hashes = text_hashes(encode(evaluation.data.texts))[evaluation.outcomes.positions]
+    return np.isin(hashes, text_hashes(training.texts.codes))
+
+
+def notes_on_score(evaluation: Evaluation, known: list[Any]) -> list[str]:
+    """`known` are the model's classes."""
+    notes: list[str] = []
     if not evaluation.beats_baseline:
-        own.append(Note("no_better", label=evaluation.classes[evaluation.majority]))
-    if (texts := len(np.unique(evaluation.scored.groups))) < _FEWEST_FOR_A_FIRM_SCORE:
-        own.append(Note("rough", texts=texts))
-    noted = replace(evaluation, notes=(*own, *notes))
-    vars(noted).update(intervals=evaluation.intervals, outcomes=evaluation.outcomes)
-    return noted
-
-
-def _align(predictor: Predictor, labels: list[Any]) -> tuple[list[Any], np.ndarray]:
-    """The model's classes and then any others, and the labels as numbers among those."""
-    given, targets = number_labels(labels)
-    if targets.ndim == 2 and not predictor.multilabel:
-        if (targets.sum(axis=1) != 1).any():
-            raise usage_errors.SEVERAL_LABELS()
-        targets = targets.argmax(axis=1)
-    classes = list(predictor.classes)
-    # A file gives "1" for the model's 1, and may differ in letter case or width.
-    known = {spell(str(c)): n for spell in (normalise, str) for n, c in enumerate(classes)}
-    numbers = np.empty(len(given), np.int64)
-    for at, label in enumerate(given):
-        numbers[at] = known.get(str(label), known.get(normalise(str(label)), len(classes)))
-        if numbers[at] == len(classes):
-            classes.append(label)
-    if not predictor.multilabel:
-        return classes, numbers[targets]
-    rows, columns = np.nonzero(targets) if targets.ndim == 2 else (np.arange(len(labels)), targets)
-    truth = np.zeros((len(labels), len(classes)), bool)
-    truth[rows, numbers[columns]] = True
-    return classes, truth
+        notes.append(score_notes.NO_BETTER(label=known[evaluation.majority]))
+    if (texts := len(np.unique(evaluation.outcomes.groups))) < _FEWEST_FOR_A_FIRM_SCORE:
+        notes.append(score_notes.ROUGH(texts=texts))
+    if unseen := evaluation.classes[len(known) :]:
+        notes.append(score_notes.UNSEEN_LABELS(classes=abridged(unseen)))
+    if evaluation.data.sampling_weights:
+        notes.append(score_notes.CHECKED_ONLY(rows=len(evaluation.data)))
+    return notes

@@ -1,15 +1,16 @@
-"""All that a report is made from."""
+"""The result that `train`, `evaluate` and `compare` share, and that a report is made from."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 from fenlei.classifier import Classifier
-from fenlei.data.splits import Splitting
 from fenlei.data.summary import DataSummary
-from fenlei.messages.notes import Note
+from fenlei.messages import score_notes
+from fenlei.messages.message import is_from
 from fenlei.scoring.evaluation import Evaluation
-from fenlei.search.choice import Ranked
 from fenlei.text.segment import Segmenter
 from fenlei.workflows.commands import Command, setting_text, sources_of
 from fenlei.workflows.profile import Profile
@@ -55,29 +56,43 @@ class Trial:
         }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Findings:
-    """`kind` is train, evaluate or compare. `trials` are ranked by `measure`, and `evaluation` is
-    the first one's. With no `splitting`, the scores come from separate test data."""
+    """What a workflow found. `evaluation` is that of the first of `trials`."""
 
-    kind: str
+    kind: ClassVar[str] = "evaluate"
+
     summary: DataSummary
     evaluation: Evaluation
-    trials: Sequence[Trial]
-    measure: str
-    notes: Sequence[Note]
+    notes: list[str]
     commands: Mapping[str, Command]
-    splitting: Splitting | None = None
+    segmenter: Segmenter
+    classifier: Classifier | None = None
     repeats: int = 1
     varied: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    candidates: Sequence[Ranked] = ()
     without_copies: Evaluation | None = None
-    classifier: Classifier | None = None
-    segmenter: Segmenter = field(default_factory=Segmenter)
+
+    @property
+    def measure(self) -> str:
+        return self.evaluation.headline
+
+    @cached_property
+    def trials(self) -> Sequence[Trial]:
+        name, scores, intervals = self.evaluation.model, self.scores, self.evaluation.intervals
+        return [Trial(name, name, {}, {}, scores, intervals, True, profile=self._profile())]
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return self.evaluation.scores
 
     @property
     def finished(self) -> list[Trial]:
         return [trial for trial in self.trials if trial.error is None]
+
+    @property
+    def method(self) -> str:
+        once = self.evaluation.method
+        return score_notes.REPEATED(method=once, repeats=self.repeats) if self.repeats > 1 else once
 
     @property
     def sources(self) -> list[str]:
@@ -91,26 +106,26 @@ class Findings:
         command: Command | None = None,
     ) -> "Findings":
         summary = DataSummary.of(evaluation.data)
-        profile = Profile.of(classifier.predictor) if classifier else None
         # The notes on splitting copies say nothing about data that is only scored.
-        conflicts = [note for note in summary.notes if note.kind == "conflicts"]
+        conflicts = [note for note in summary.notes if is_from(note, score_notes.CONFLICTS)]
         command = command or Command("evaluate", ["MODEL", *sources_of(evaluation.data)])
         return cls(
-            "evaluate",
-            summary,
-            evaluation,
-            [sole_trial(evaluation, profile)],
-            evaluation.headline,
-            [*evaluation.notes, *conflicts],
-            {"again": command},
+            summary=summary,
+            evaluation=evaluation,
+            notes=evaluation.notes + conflicts,
+            commands={"again": command},
             classifier=classifier,
             segmenter=segmenter_of(classifier.settings_ if classifier else {}),
         )
 
+    def save_report(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Write the HTML report; the options are `language`, `quote` and `charts`."""
+        from fenlei.report.page import save_report
 
-def sole_trial(evaluation: Evaluation, profile: Profile | None) -> Trial:
-    name = evaluation.model
-    return Trial(name, name, {}, {}, evaluation.scores, evaluation.intervals, True, profile=profile)
+        save_report(self, path, **options)
+
+    def _profile(self) -> Profile | None:
+        return Profile.of(self.classifier.predictor) if self.classifier else None
 
 
 def segmenter_of(parsed: Mapping[str, Any]) -> Segmenter:

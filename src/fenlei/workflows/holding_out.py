@@ -2,27 +2,33 @@
 
 import time
 from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
 
 from fenlei.classifier import Classifier
-from fenlei.data.dataset import Dataset
-from fenlei.data.examples import Examples, gather_examples
+from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
-from fenlei.data.values import as_list, as_texts
-from fenlei.messages import usage_errors
+from fenlei.messages import Message, usage_errors
 from fenlei.models.registry import MODELS
 from fenlei.runtime.progress import task
-from fenlei.scoring.evaluation import Evaluation, Scored
-from fenlei.search.config import Request
-from fenlei.search.fit import fit
-from fenlei.workflows.evaluate import labels_of, score_answers
+from fenlei.scoring.outcomes import Outcomes
+from fenlei.search.config import FitConfig
+from fenlei.workflows.evaluate import outcomes_of
 
 _MOST_ROWS_TO_NEST = 3000
 _MOST_ROWS_TO_NEST_A_NETWORK = 1000
 _MOST_HELD_OUT = 100_000
 
 
-def examples_of(data: Dataset) -> Examples:
-    return gather_examples(as_texts(data.texts), as_list(labels_of(data), "labels"), data.groups)
+def check_splitting(
+    folds: int | None, holdout: float | None, test: Any, repeats: int = 1
+) -> Splitting:
+    splitting = Splitting(folds, holdout)
+    if not (isinstance(repeats, Integral) and repeats >= 1):
+        raise usage_errors.BAD_REPEATS(repeats=repeats)
+    if test is not None and (splitting or repeats > 1):
+        raise usage_errors.TEST_AND_SPLITS()
+    return splitting
 
 
 def usual_splitting(examples: Examples, models: Sequence[str]) -> Splitting:
@@ -36,38 +42,43 @@ def usual_splitting(examples: Examples, models: Sequence[str]) -> Splitting:
 def outer_splits(examples: Examples, splitting: Splitting, seed: int) -> list[Split]:
     splits = splitting.split(examples, seed)
     if not splits:
-        raise usage_errors.CANNOT_SPLIT(splitting=splitting, groups=examples.groups.max() + 1)
+        raise usage_errors.CANNOT_SPLIT(
+            splitting=splitting.describe(), groups=examples.split_groups.max() + 1
+        )
     return splits
 
 
+def fit_and_score(
+    config: FitConfig,
+    training: Examples,
+    scored: Examples,
+    deadline: float | None = None,
+    target_accuracy: float | None = None,
+) -> tuple[Classifier, Outcomes, float]:
+    """A classifier of the training rows, how it answers the others, and its seconds to fit."""
+    started = time.perf_counter()
+    classifier = Classifier(config.model).fit_examples(config, training, deadline)
+    seconds = time.perf_counter() - started
+    answers = classifier.predictor.answer(scored.texts, target_accuracy)
+    return classifier, outcomes_of(answers, scored), seconds
+
+
 def score_splits(
-    request: Request,
+    config: FitConfig,
     examples: Examples,
     splits: list[Split],
     deadline: float | None = None,
     target_accuracy: float | None = None,
-) -> Scored:
+) -> Outcomes:
     """Fit on one side of each split and score the other, with equal shares of the time left."""
     parts = []
-    with task("Scoring on rows kept from the model", len(splits)) as advance:
+    with task(Message("Scoring on rows kept from the model"), len(splits)) as advance:
         for done, split in enumerate(splits):
             own = share_of(deadline, 1 / (len(splits) - done))
-            fitted_on, scored = map(examples.take, split)
-            classifier = Classifier(request.model).adopt(fit(request, fitted_on, own), fitted_on)
-            answers = classifier.predictor.answer(scored.texts, target_accuracy)
-            classes = len(examples.classes)
-            parts.append(
-                score_answers(answers, scored.targets, classes, scored.positions, scored.groups)
-            )
+            training, scored = map(examples.take, split)
+            parts.append(fit_and_score(config, training, scored, own, target_accuracy)[1])
             advance(1)
-    return Scored.join(parts)
-
-
-def held_out_evaluation(
-    model: str, data: Dataset, examples: Examples, scored: Scored, splitting: Splitting
-) -> Evaluation:
-    majority = int(examples.class_sizes().argmax())
-    return Evaluation(model, data, examples.classes, scored, str(splitting), majority)
+    return Outcomes.join(parts)
 
 
 def share_of(deadline: float | None, share: float) -> float | None:

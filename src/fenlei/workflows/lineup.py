@@ -6,11 +6,10 @@ from itertools import product
 from os import PathLike
 from typing import Any
 
-from fenlei.messages import usage_errors
-from fenlei.messages.message import FenleiError
+from fenlei.messages import FenleiError, Message, usage_errors
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS
-from fenlei.search.config import Request, settings_type, with_device
+from fenlei.search.config import FitConfig, settings_type, with_device
 from fenlei.workflows.commands import setting_text
 from fenlei.workflows.findings import Trial
 
@@ -19,7 +18,7 @@ from fenlei.workflows.findings import Trial
 class Lineup:
     """`varied` has each varied setting's values by their short names, in the order given."""
 
-    trials: dict[Request, Trial]
+    trials: dict[FitConfig, Trial]
     models: list[str]
     varied: dict[str, dict[str, Any]]
 
@@ -40,7 +39,7 @@ def line_up(
     varied = {key: _by_short_name(key, values) for key, values in (vary or {}).items()}
     keys = {name: _keys_of(name) for name in names}
     _check_keys(fixed, varied, keys)
-    trials: dict[Request, Trial] = {}
+    trials: dict[FitConfig, Trial] = {}
     for name in names:
         own = with_device(name, {k: v for k, v in fixed.items() if k in keys[name]}, device)
         crossed = [key for key in varied if key in keys[name]]
@@ -48,8 +47,8 @@ def line_up(
             chosen = dict(zip(crossed, mix, strict=True))
             given = own | {key: varied[key][short] for key, short in chosen.items()}
             label = " ".join([name, *(f"{key}={short}" for key, short in chosen.items())])
-            request = _request(name, given, seed, metric)
-            trials.setdefault(request, Trial(label, name, given, chosen))
+            config = _request(name, given, seed, metric)
+            trials.setdefault(config, Trial(label, name, given, chosen))
     return Lineup(trials, names, varied)
 
 
@@ -68,7 +67,7 @@ def _check_keys(
     known = sorted({key for own in keys.values() for key in own})
     for key in (*fixed, *varied):
         if key not in known:
-            raise unknown(f"setting (of {', '.join(keys)})", key, known)
+            raise unknown(Message("setting (of {models})", models=list(keys)), key, known)
         if key in fixed and key in varied:
             raise usage_errors.SET_AND_VARIED(key=key)
 
@@ -87,9 +86,9 @@ def _by_short_name(key: str, values: Any) -> dict[str, Any]:
     return named
 
 
-def _request(model: str, settings: dict[str, Any], seed: int, metric: str) -> Request:
+def _request(model: str, settings: dict[str, Any], seed: int, metric: str) -> FitConfig:
     try:
         settings_type(model).parse({k: v for k, v in settings.items() if k != "calibrate"}, model)
     except FenleiError as error:
         raise usage_errors.FOR_MODEL(model=model, cause=error) from error
-    return Request.of(model, settings, None, seed, metric)
+    return FitConfig.of(model, settings, None, seed, metric)

@@ -10,10 +10,10 @@ import polars as pl
 from fenlei.classifier import Classifier
 from fenlei.data.options import ReadOptions
 from fenlei.inference.predictor import REASONS, Answers
-from fenlei.io.annotate import annotate_file
+from fenlei.io.annotate import Annotated, annotate_file
 from fenlei.io.inputs import Source
-from fenlei.io.write.output import Output
-from fenlei.messages.notes import Note
+from fenlei.io.write.output import SHEET_FORMATS, Output, check_format
+from fenlei.messages import Audience, Message
 from fenlei.runtime.progress import Advance, task
 from fenlei.workflows.drift import Tally
 
@@ -24,23 +24,30 @@ _FULLY_SAMPLED_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Asked:
-    """What to add to each row besides the label, and which of its own columns to `keep`."""
+class PredictOptions:
+    """What to add to each row besides the label, and which of its own columns to `keep`.
+
+    `language` is that of the reasons, and of a sheet's headers.
+    """
 
     target_accuracy: float | None = None
     top: int | None = None
     explain: bool = False
     keep: Sequence[str] = ()
     reading: ReadOptions = field(default_factory=ReadOptions)
+    language: str = "en"
 
 
 @dataclass(frozen=True)
 class Labelled:
     tally: Tally
     target_accuracy: float | None
-    text_columns: list[str]
-    encodings: list[str]
-    notes: list[Note]
+    read: Annotated
+    drift: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        return self.read.notes + self.drift
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -49,9 +56,9 @@ class Labelled:
             "review": self.tally.flagged,
             "spot_check": self.tally.spot_checks,
             "target_accuracy": self.target_accuracy,
-            "text_columns": self.text_columns,
-            "encodings": self.encodings,
-            "notes": list(map(str, self.notes)),
+            "text_columns": self.read.text_columns,
+            "encodings": self.read.encodings,
+            "notes": self.notes,
         }
 
 
@@ -59,33 +66,36 @@ def label_file(
     classifier: Classifier,
     source: Source,
     output: Output,
-    asked: Asked | None = None,
+    options: PredictOptions | None = None,
     format: str | None = None,
 ) -> Labelled:
     """Write each row of `source` with its answer to a path, or to a binary stream in `format`."""
-    asked, predictor = asked or Asked(), classifier.predictor
-    target = predictor.target_accuracy(asked.target_accuracy)
-    with task("Predicting") as advance:
-        labeller = _Labeller(classifier, asked, advance)
+    options, predictor = options or PredictOptions(), classifier.predictor
+    target = predictor.target_accuracy(options.target_accuracy)
+    with task(Message("Predicting")) as advance:
+        labeller = _Labeller(classifier, options, check_format(output, format), advance)
         read = annotate_file(
             source,
             output,
             labeller.columns,
-            options=asked.reading,
+            options=options.reading,
             trained_columns=predictor.about.text_columns,
-            keep=asked.keep,
+            keep=options.keep,
             choices=None if predictor.multilabel else labeller.names.drop_nulls().to_list(),
             format=format,
+            language=options.language,
         )
-    notes = [Note("plain", text=text) for text in read.notes]
-    notes += labeller.tally.notes(predictor, asked.target_accuracy)
-    return Labelled(labeller.tally, target, read.text_columns, read.encodings, notes)
+    drift = labeller.tally.notes(predictor, options.target_accuracy)
+    return Labelled(labeller.tally, target, read, drift)
 
 
 class _Labeller:
-    def __init__(self, classifier: Classifier, asked: Asked, advance: Advance) -> None:
-        self.classifier, self.asked, self.advance = classifier, asked, advance
-        self.predictor = classifier.predictor
+    def __init__(
+        self, classifier: Classifier, options: PredictOptions, format: str, advance: Advance
+    ) -> None:
+        self.classifier, self.options, self.advance = classifier, options, advance
+        self.predictor, self.is_sheet = classifier.predictor, format in SHEET_FORMATS
+        self.reasons = pl.Series(Audience(options.language)(list(REASONS)), dtype=pl.String)
         # The last name, null, is what class number -1 picks.
         self.names = pl.Series([*map(str, self.predictor.classes), None], dtype=pl.String)
         self.tally = Tally.empty(self.predictor.classes)
@@ -101,35 +111,39 @@ class _Labeller:
         return frame
 
     def _frame(self, texts: list[str]) -> pl.DataFrame:
-        answers = self.predictor.answer(texts, self.asked.target_accuracy)
+        answers = self.predictor.answer(texts, self.options.target_accuracy)
         spot_check = self._spot_check(answers)
         self.tally.add(answers, int(spot_check.sum()))
         columns = {
             "predicted": self._predicted(answers),
             "confidence": answers.confidence,
             "review": answers.review,
-            "reason": pl.Series(REASONS, dtype=pl.String).gather(answers.reasons),
+            "reason": self.reasons.gather(answers.reasons),
             "corrected": pl.repeat(None, len(texts), dtype=pl.String, eager=True),
             "spot_check": spot_check,
         }
-        if self.asked.top is not None:
-            order, shares = answers.top(self.asked.top)
+        if self.options.top is not None:
+            order, shares = answers.top(self.options.top)
             for place in range(order.shape[1]):
                 columns[f"top_{place + 1}"] = self.names.gather(order[:, place])
                 columns[f"top_{place + 1}_confidence"] = shares[:, place]
-        if self.asked.explain:
+        if self.options.explain:
             columns["explanation"] = self._explanations(texts)
         return pl.DataFrame(columns)
 
     def _predicted(self, answers: Answers) -> pl.Series:
         if not self.predictor.multilabel:
-            return self.names.gather(answers.chosen)
-        lists = [list(map(str, labels)) for labels in self.classifier.labels_of(answers)]
+            return self.names.gather(answers.chosen.values)
+        lists = [list(map(str, labels)) for labels in answers.labels()]
         return pl.Series(lists, dtype=pl.List(pl.String))
 
     def _explanations(self, texts: list[str]) -> pl.Series:
+        found = self.classifier.explain(texts)
+        if self.is_sheet:
+            wordings = (dict.fromkeys(phrase["text"] for phrase in phrases) for phrases in found)
+            return pl.Series([" | ".join(each) or None for each in wordings], dtype=pl.String)
         phrase = {"text": pl.String, "start": pl.Int64, "end": pl.Int64, "weight": pl.Float64}
-        return pl.Series(self.classifier.explain(texts), dtype=pl.List(pl.Struct(phrase)))
+        return pl.Series(found, dtype=pl.List(pl.Struct(phrase)))
 
     def _spot_check(self, answers: Answers) -> np.ndarray:
         """A random 5% of the unflagged rows; in a long file ever fewer, for a person to cope."""

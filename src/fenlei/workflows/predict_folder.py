@@ -12,16 +12,23 @@ from uuid import uuid4
 from fenlei import __version__
 from fenlei.classifier import Classifier
 from fenlei.inference.model_file import to_bytes
+from fenlei.io.annotate import Annotated
 from fenlei.io.formats.folders import TABLE_EXTENSIONS, visible_files
 from fenlei.io.sources import extension
 from fenlei.io.write.output import FORMATS, check_format
-from fenlei.messages import cluster_errors, read_errors, write_errors
-from fenlei.messages.message import FenleiError
-from fenlei.messages.notes import Note, some
+from fenlei.messages import (
+    FenleiError,
+    Message,
+    abridged,
+    cluster_errors,
+    read_errors,
+    read_notes,
+    write_errors,
+)
 from fenlei.runtime.files import check_output
 from fenlei.runtime.progress import task
 from fenlei.workflows.drift import Tally
-from fenlei.workflows.predict import Asked, Labelled, label_file
+from fenlei.workflows.predict import Labelled, PredictOptions, label_file
 from fenlei.workflows.receipts import Receipt, file_hash
 
 if TYPE_CHECKING:
@@ -52,7 +59,7 @@ class _Run:
     """What every table's job shares. Paths are absolute, since workers start elsewhere."""
 
     classifier: Classifier
-    asked: Asked
+    options: PredictOptions
     recipe: str
     out: Path
     unfinished: Path
@@ -75,7 +82,7 @@ def label_folder(
     classifier: Classifier,
     folder: str | Path,
     out: str | Path,
-    asked: Asked | None = None,
+    options: PredictOptions | None = None,
     format: str | None = None,
     force: bool = False,
     cluster: "Cluster | None" = None,
@@ -84,30 +91,30 @@ def label_folder(
 
     A file that this did not write, or that was edited since, is replaced only with `force`.
     """
-    asked, folder, out = asked or Asked(), Path(folder).resolve(), Path(out).resolve()
-    classifier.classify([""], asked.target_accuracy, asked.top)  # Refuses bad options at once.
+    options, folder, out = options or PredictOptions(), Path(folder).resolve(), Path(out).resolve()
+    classifier.classify([""], options.target_accuracy, options.top)  # Refuses bad options at once.
     jobs, notes = _plan(folder, out, format, force)
     unfinished = out / RECEIPTS / _UNFINISHED
-    run = _Run(classifier, asked, _recipe(classifier, asked), out, unfinished / uuid4().hex, force)
+    run = _Run(
+        classifier, options, _recipe(classifier, options), out, unfinished / uuid4().hex, force
+    )
     shutil.rmtree(unfinished, ignore_errors=True)  # What a killed run left.
     try:
         run.unfinished.mkdir(parents=True)
     except OSError as error:
         raise write_errors.CANNOT_WRITE_IN(folder=out, cause=error) from error
-    results: dict[int, _Done | str] = {}
+    results: dict[int, _Done | FenleiError] = {}
     try:
-        with task(f"Labelling {len(jobs):,} tables", len(jobs)) as advance:
+        with task(Message("Labelling {count:,} tables", count=len(jobs)), len(jobs)) as advance:
             for place, result in _results(run, jobs, cluster):
                 results[place] = result
                 advance(1)
     finally:
         shutil.rmtree(unfinished, ignore_errors=True)
     ordered = [(job.name, results[place]) for place, job in enumerate(jobs)]
-    if failures := [result for _, result in ordered if isinstance(result, str)]:
-        raise FenleiError(
-            f"{len(failures):,} of {len(jobs):,} tables have no current output. Mend these and run "
-            "this again; the others are done.\n" + some(failures, between="\n")
-        )
+    if failures := [result for _, result in ordered if isinstance(result, FenleiError)]:
+        causes = abridged([failure.message for failure in failures], between="\n")
+        raise write_errors.TABLES_FAILED(failed=len(failures), tables=len(jobs), causes=causes)
     done = {name: result for name, result in ordered if isinstance(result, _Done)}
     return LabelledFolder(
         _total(run, [each.summary for each in done.values()], notes),
@@ -136,9 +143,9 @@ def _plan(folder: Path, out: Path, format: str | None, force: bool) -> tuple[lis
             check_output(out / job.name, [folder], force)
     if not jobs:
         raise write_errors.NO_TABLES(folder=folder)
-    notes = [f"Not tables, and not read: {some(others)}."] if others else []
+    notes: list[str] = [read_notes.NOT_TABLES(files=abridged(others))] if others else []
     if stale := sorted(_earlier_outputs(out) - jobs.keys()):
-        notes.append(f"Left from an earlier run, and not outputs of this one: {some(stale)}.")
+        notes.append(read_notes.STALE_OUTPUTS(files=abridged(stale)))
     return list(jobs.values()), notes
 
 
@@ -152,29 +159,29 @@ def _earlier_outputs(out: Path) -> set[str]:
     return {name for name in names if (out / name).exists()}
 
 
-def _recipe(classifier: Classifier, asked: Asked) -> str:
-    options = json.dumps([__version__, asdict(asked)], sort_keys=True, default=str)
-    return hashlib.sha256(options.encode() + to_bytes(classifier.state())).hexdigest()
+def _recipe(classifier: Classifier, options: PredictOptions) -> str:
+    given = json.dumps([__version__, asdict(options)], sort_keys=True, default=str)
+    return hashlib.sha256(given.encode() + to_bytes(classifier.state())).hexdigest()
 
 
 def _results(
     run: _Run, jobs: list[_Job], cluster: "Cluster | None"
-) -> Iterator[tuple[int, _Done | str]]:
+) -> Iterator[tuple[int, _Done | FenleiError]]:
     if cluster:
-        return cluster.as_finished(_attempt, run, jobs)
-    return enumerate(_attempt(run, job) for job in jobs)
+        return cluster.as_finished(_try_to_label, run, jobs)
+    return enumerate(_try_to_label(run, job) for job in jobs)
 
 
-def _attempt(run: _Run, job: _Job) -> _Done | str:
+def _try_to_label(run: _Run, job: _Job) -> _Done | FenleiError:
     """One bad table must not stop the others, so its error is a result."""
     if not run.unfinished.is_dir():
         raise cluster_errors.FOLDER_NOT_SHARED(folder=run.out)
     try:
         return _label(run, job)
     except FenleiError as error:
-        return str(error)
+        return error
     except OSError as error:
-        return f"{error.filename or job.source}: {error.strerror or error}."
+        return read_errors.CANNOT_READ(name=error.filename or job.source, cause=error)
 
 
 def _label(run: _Run, job: _Job) -> _Done:
@@ -191,14 +198,15 @@ def _label(run: _Run, job: _Job) -> _Done:
 
     # Its own name, since a worker that was given up for dead may be writing the same table.
     written = run.unfinished / f"{uuid4().hex}{''.join(target.suffixes[-2:])}"
-    labelled = label_file(run.classifier, job.source, written, run.asked)
+    labelled = label_file(run.classifier, job.source, written, run.options)
     if _stamp(job.source) != stamp:
         raise read_errors.CHANGED_WHILE_READ(source=job.source)
     if _stamp(target) != found and not run.force:
         return _label(run, job)  # Judge the newcomer as any other file that is there.
     summary = _summary(labelled)
+    stored = summary | {"notes": list(map(Message.to_json, summary["notes"]))}
     replaces = present if is_ours else None
-    Receipt(run.recipe, source, file_hash(written), replaces, summary).write(receipt_path)
+    Receipt(run.recipe, source, file_hash(written), replaces, stored).write(receipt_path)
     written.replace(target)
     return _Done(summary, reused=False)
 
@@ -210,9 +218,9 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 def _summary(labelled: Labelled) -> dict[str, Any]:
     return {name: getattr(labelled.tally, name) for name in _COUNTS} | {
         "counts": labelled.tally.counts.tolist(),
-        "text_columns": labelled.text_columns,
-        "encodings": labelled.encodings,
-        "notes": [str(note) for note in labelled.notes if note.kind == "plain"],
+        "text_columns": labelled.read.text_columns,
+        "encodings": labelled.read.encodings,
+        "notes": labelled.read.notes,
     }
 
 
@@ -220,15 +228,10 @@ def _total(run: _Run, summaries: list[dict[str, Any]], notes: list[str]) -> Labe
     def distinct(name: str) -> list[str]:
         return list(dict.fromkeys(item for summary in summaries for item in summary[name]))
 
-    predictor, target = run.classifier.predictor, run.asked.target_accuracy
+    predictor, target = run.classifier.predictor, run.options.target_accuracy
     tally = Tally.empty(predictor.classes)
     for name in ("counts", *_COUNTS):
         setattr(tally, name, sum((each[name] for each in summaries), getattr(tally, name)))
-    plain = [Note("plain", text=text) for text in notes + distinct("notes")]
-    return Labelled(
-        tally,
-        predictor.target_accuracy(target),
-        distinct("text_columns"),
-        distinct("encodings"),
-        plain + tally.notes(predictor, target),
-    )
+    read = Annotated(tally.rows, *map(distinct, ("text_columns", "encodings", "notes")))
+    read.notes[:0] = notes
+    return Labelled(tally, predictor.target_accuracy(target), read, tally.notes(predictor, target))

@@ -2,11 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from fenlei.messages import Message
 from fenlei.runtime.files import replacing
+
+_STORED = ("recipe", "input", "output", "replaces", "summary")
 
 
 @dataclass(frozen=True)
@@ -27,14 +30,16 @@ class Receipt:
     def read(cls, path: Path) -> Self:
         """A missing or damaged receipt is a blank one, which vouches for nothing."""
         try:
-            return cls(**json.loads(path.read_bytes()))
-        except (OSError, ValueError, TypeError):
+            stored = json.loads(path.read_bytes(), object_hook=Message.from_json)
+            return cls(*(stored[key] for key in _STORED))
+        except (OSError, ValueError, TypeError, LookupError):
             return cls()
 
     def write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as temporary:
-            temporary.write_text(json.dumps(asdict(self)), encoding="ascii")
+            stored = {key: getattr(self, key) for key in _STORED}
+            temporary.write_text(json.dumps(stored, default=str), encoding="ascii")
 
     def is_current(self, recipe: str, input: str, output: str | None) -> bool:
         return (self.recipe, self.input, self.output) == (recipe, input, output)

@@ -1,36 +1,31 @@
 """Fitting a classifier and scoring it on rows that the fitting never saw."""
 
-import os
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fenlei.classifier import FEWEST_TEXTS_TO_CALIBRATE, Classifier
-from fenlei.data.copies import text_hashes
+from fenlei.classifier import Classifier
+from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
-from fenlei.data.splits import Splitting
 from fenlei.data.summary import DataSummary
-from fenlei.messages import usage_errors
-from fenlei.messages.notes import Note
+from fenlei.messages import score_notes
 from fenlei.models.blend import members_of
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.scoring.promise import SHOWN_TARGETS
-from fenlei.search.choice import Ranked
-from fenlei.search.config import Request
-from fenlei.search.fit import fit
-from fenlei.text.codes import encode
+from fenlei.search.candidate import Candidate
+from fenlei.search.config import FitConfig
+from fenlei.search.fit import FEWEST_TEXTS_TO_CALIBRATE
 from fenlei.text.normalise import normalise
 from fenlei.text.stopwords import droppable
 from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.drift import promise_notes
-from fenlei.workflows.evaluate import as_dataset, evaluate, with_notes
-from fenlei.workflows.findings import Findings, segmenter_of, sole_trial
+from fenlei.workflows.evaluate import as_dataset, copies_of_training_rows, evaluate, notes_on_score
+from fenlei.workflows.findings import Findings, segmenter_of
 from fenlei.workflows.holding_out import (
-    examples_of,
-    held_out_evaluation,
+    check_splitting,
     outer_splits,
     score_splits,
     share_of,
@@ -39,25 +34,20 @@ from fenlei.workflows.holding_out import (
 from fenlei.workflows.profile import Profile
 
 
-@dataclass(frozen=True, eq=False)
-class Training:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Training(Findings):
     """`classifier` is fitted on all rows. `tuned` has the settings that a budget settled on."""
 
+    kind = "train"
+
     classifier: Classifier
-    summary: DataSummary
-    evaluation: Evaluation
-    ranking: list[Ranked]
-    notes: list[Note]
     tuned: dict[str, Any]
     seconds: float
-    command: Command
-    splitting: Splitting | None
     test_copies: int | None = None
-    without_copies: Evaluation | None = None
 
     @property
-    def scores(self) -> dict[str, float]:
-        return self.evaluation.scores
+    def ranking(self) -> list[Candidate]:
+        return self.classifier.ranking_
 
     @property
     def answered(self) -> dict[float, float]:
@@ -74,42 +64,21 @@ class Training:
             "classes": predictor.classes,
             "skipped": data["skipped"],
             "data": data,
-            "candidates": list(map(asdict, self.ranking)),
+            "candidates": [each.to_dict() for each in self.ranking],
             "calibrated": predictor.calibrated,
             "answered": self.answered,
             "tuned": self.tuned,
             "seconds": self.seconds,
-            "notes": list(map(str, self.notes)),
+            "notes": self.notes,
         }
         if self.test_copies is not None:
             without = self.without_copies.scores if self.without_copies else None
             result |= {"test_copies": self.test_copies, "scores_without_copies": without}
         return result
 
-    def findings(self) -> Findings:
-        """What the report shows."""
+    def _profile(self) -> Profile:
         data = self.summary.data
-        profile = Profile.measured(self.classifier.predictor, data, np.arange(len(data)))
-        return Findings(
-            "train",
-            self.summary,
-            self.evaluation,
-            [sole_trial(self.evaluation, profile)],
-            self.evaluation.headline,
-            self.notes,
-            {"tuned" if self.classifier.budget else "again": self.command},
-            self.splitting,
-            candidates=self.ranking,
-            without_copies=self.without_copies if self.test_copies else None,
-            classifier=self.classifier,
-            segmenter=segmenter_of(self.classifier.settings_),
-        )
-
-    def save_report(self, path: str | os.PathLike[str], **options: Any) -> None:
-        """Write the HTML report; the options are `language`, `quote` and `charts`."""
-        from fenlei.report.page import save_report
-
-        save_report(self.findings(), path, **options)
+        return Profile.measured(self.classifier.predictor, data, np.arange(len(data)))
 
 
 def train(
@@ -130,61 +99,59 @@ def train(
     from the data's size by default. `budget` is in seconds and covers the scoring too.
     """
     started = time.monotonic()
-    request, splitting = (
-        Request.of(model, settings, budget, seed, metric),
-        Splitting(folds, holdout),
-    )
-    if test is not None and splitting:
-        raise usage_errors.TEST_AND_FOLDS()
+    config = FitConfig.of(model, settings, budget, seed, metric)
+    splitting = check_splitting(folds, holdout, test)
     data = as_dataset(data)
     test = None if test is None else as_dataset(test, trained_columns=data.text_columns)
-    examples, summary = examples_of(data), DataSummary.of(data)
+    examples, summary = Examples.of(data), DataSummary.of(data)
+    config.check_suits(examples)
     splitting = splitting or usual_splitting(examples, [model])
     splits = outer_splits(examples, splitting, seed) if test is None else []
     deadline = budget and started + 0.98 * budget
 
-    fitted = fit(request, examples, share_of(deadline, 1.2 / (1.2 + len(splits)))).usable()
-    classifier = Classifier(model, settings, budget, seed, metric).adopt(fitted, examples)
+    classifier = Classifier(model, settings, budget, seed, metric)
+    classifier.fit_examples(config, examples, share_of(deadline, 1.2 / (1.2 + len(splits))))
     predictor = classifier.predictor
+    predictor.check_usable()
     predictor.about.text_columns = data.text_columns
 
     if test is None:
         target = predictor.target_accuracy()
-        scored = score_splits(request, examples, splits, deadline, target)
-        evaluation = held_out_evaluation(model, data, examples, scored, splitting)
-        evaluation = replace(evaluation, target_accuracy=target)
-        evaluation = with_notes(evaluation, promise_notes(predictor, None))
+        outcomes = score_splits(config, examples, splits, deadline, target)
+        majority = int(examples.targets.sizes().argmax())
+        evaluation = Evaluation(model, data, outcomes, splitting.describe(), majority, target)
+        evaluation.notes.extend(notes_on_score(evaluation, predictor.classes))
+        evaluation.notes.extend(promise_notes(predictor, None))
     else:
         evaluation = evaluate(classifier, test)
     predictor.about.scores, predictor.about.scored_by = evaluation.scores, evaluation.method
 
-    tuned = _tuned(request, fitted.settings)
+    tuned = _tuned(config, classifier.settings_)
     options = {"model": model, "set": {**(settings or {}), **tuned}, "metric": metric, "seed": seed}
     options |= {"test": test and sources_of(test)[0], "folds": folds, "holdout": holdout}
+    command = Command("train", sources_of(data), options, data.options)
     training = Training(
-        classifier,
-        summary,
-        evaluation,
-        fitted.ranking,
-        [*evaluation.notes, *summary.notes, *_model_notes(classifier, request)],
-        tuned,
-        time.monotonic() - started,
-        Command("train", sources_of(data), options, data.options),
-        splitting if test is None else None,
+        classifier=classifier,
+        summary=summary,
+        evaluation=evaluation,
+        notes=evaluation.notes + summary.notes + _model_notes(classifier, config, data),
+        commands={"tuned" if budget else "again": command},
+        segmenter=segmenter_of(classifier.settings_),
+        tuned=tuned,
+        seconds=time.monotonic() - started,
     )
     return training if test is None else _with_test_copies(training, examples)
 
 
-def _tuned(request: Request, settings: dict[str, Any]) -> dict[str, Any]:
-    given = {"calibrate", *request.settings.changed()}
+def _tuned(config: FitConfig, settings: dict[str, Any]) -> dict[str, Any]:
+    given = {"calibrate", *config.settings.changed()}
     return {key: value for key, value in settings.items() if key not in given}
 
 
 def _with_test_copies(training: Training, examples: Examples) -> Training:
     evaluation = training.evaluation
-    hashes = text_hashes(encode(evaluation.data.texts))[evaluation.scored.positions]
-    copied = np.isin(hashes, text_hashes(examples.texts.codes))
-    note = Note("test_copies", copies=int(copied.sum()), rows=len(copied))
+    copied = copies_of_training_rows(evaluation, examples)
+    note = score_notes.TEST_COPIES(copies=int(copied.sum()), rows=len(copied))
     return replace(
         training,
         notes=[note, *training.notes],
@@ -193,15 +160,18 @@ def _with_test_copies(training: Training, examples: Examples) -> Training:
     )
 
 
-def _model_notes(classifier: Classifier, request: Request) -> list[Note]:
-    notes = []
+def _model_notes(classifier: Classifier, config: FitConfig, data: Dataset) -> list[str]:
+    notes: list[str] = []
+    members = members_of(classifier.predictor.model)
+    if data.weights and not all(member.takes_weights for member in members):
+        notes.append(score_notes.WEIGHTS_UNUSED(model=config.model))
     if not classifier.calibrated_:
-        notes.append(Note("uncalibrated", fewest=FEWEST_TEXTS_TO_CALIBRATE))
-    if any(member.holds_rows for member in members_of(classifier.predictor.model)):
-        notes.append(Note("holds_rows"))
-    if getattr(request.settings, "min_df", None) == 1:
-        notes.append(Note("rare_features"))
-    stopwords = getattr(request.settings, "stopwords", ())
+        notes.append(score_notes.UNCALIBRATED(fewest=FEWEST_TEXTS_TO_CALIBRATE))
+    if any(member.holds_rows for member in members):
+        notes.append(score_notes.HOLDS_ROWS())
+    if getattr(config.settings, "min_df", None) == 1:
+        notes.append(score_notes.RARE_FEATURES())
+    stopwords = getattr(config.settings, "stopwords", ())
     if spared := len(set(map(normalise, stopwords))) - len(droppable(stopwords)):
-        notes.append(Note("negations_kept", words=spared))
+        notes.append(score_notes.NEGATIONS_KEPT(words=spared))
     return notes

@@ -8,8 +8,8 @@ import polars as pl
 from fenlei.data.options import Columns, listed
 from fenlei.io.columns.names import LABEL_NAMES, TEXT_NAMES, called, is_detail, name_key
 from fenlei.io.table import Table, as_text, is_blank, is_unnamed
-from fenlei.messages import read_errors
-from fenlei.messages.message import ErrorTemplate, FenleiError, Message, option
+from fenlei.messages import FenleiError, Message, read_errors
+from fenlei.messages.message import ErrorTemplate, option
 from fenlei.messages.usage_errors import unknown
 
 _SAMPLE_ROWS = 2000

@@ -14,8 +14,7 @@ from fenlei.io.columns.names import LABEL_NAMES, called, is_detail
 from fenlei.io.review.headers import is_header
 from fenlei.io.review.own_columns import ReviewSheet, take_apart
 from fenlei.io.table import Table, as_text, is_blank, is_unnamed
-from fenlei.messages import read_errors, read_notes
-from fenlei.messages.message import FenleiError, Message
+from fenlei.messages import FenleiError, Message, read_errors, read_notes
 
 
 @dataclass

@@ -12,8 +12,7 @@ from fenlei.data.options import LabelNames, ReadOptions
 from fenlei.io import limits
 from fenlei.io.decode import read_text
 from fenlei.io.table import cell_text
-from fenlei.messages import read_errors, read_notes
-from fenlei.messages.message import FenleiError, Message
+from fenlei.messages import FenleiError, Message, read_errors, read_notes
 from fenlei.messages.usage_errors import unknown
 from fenlei.text.normalise import normalise
 

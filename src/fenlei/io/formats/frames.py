@@ -7,8 +7,7 @@ from typing import Any
 import polars as pl
 
 from fenlei.io.table import Table, column_names, numbered, typed_column
-from fenlei.messages import read_errors
-from fenlei.messages.message import Message
+from fenlei.messages import Message, read_errors
 
 FRAME = Message("the data frame")
 _PARQUET_ROWS = 250_000

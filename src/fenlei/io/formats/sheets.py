@@ -12,8 +12,7 @@ from fenlei.io.columns.header import SAMPLE_ROWS, find_header, repeats
 from fenlei.io.columns.names import TEXT_NAMES, called, is_known, name_key
 from fenlei.io.formats.zipped import Merge, inspect_zipped
 from fenlei.io.table import Table, as_text, cell_text, column_names, numbered, typed_column
-from fenlei.messages import read_errors, read_notes
-from fenlei.messages.message import FenleiError, Message
+from fenlei.messages import FenleiError, Message, read_errors, read_notes
 from fenlei.messages.usage_errors import unknown
 
 ALL_SHEETS = "all"

@@ -1,10 +1,10 @@
 """The headers of fenlei's own columns. Stored sheets have them, so none may ever change."""
 
-import re
 from functools import cache
 
+from fenlei.messages import Audience, Template
 from fenlei.messages.language import LANGUAGES
-from fenlei.messages.message import Audience, Template
+from fenlei.messages.message import recognised
 
 _HEADERS = (
     Template("predicted"),
@@ -30,11 +30,7 @@ _HEADERS = (
 @cache
 def header(name: str, language: str) -> str:
     """The header for the column that has this name in English."""
-    number = re.search(r"\d+", name)
-    template = name.replace(number[0], "{number}") if number else name
-    if template not in _HEADERS:
-        return name
-    return Audience(language).fill(template, {"number": number and number[0]})
+    return Audience(language)(recognised(name, _HEADERS))
 
 
 def is_header(column: str, name: str) -> bool:

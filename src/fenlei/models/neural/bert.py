@@ -6,6 +6,7 @@ from typing import Self
 from torch import nn
 
 from fenlei.data.examples import Examples
+from fenlei.messages import Message
 from fenlei.models.neural.devices import gains_from_bf16, pick_device
 from fenlei.models.neural.encoder import SHORTEST_WINDOW, Encoder
 from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for
@@ -34,7 +35,7 @@ class BertSettings(EncoderSettings, TrainingSettings):
 
 class Bert(NetworkModel):
     name = "bert"
-    settings_type = BertSettings
+    settings: BertSettings
     usual_dropout = 0.1
 
     encoder: Encoder
@@ -68,7 +69,7 @@ class Bert(NetworkModel):
         return self.encoder.windows(texts, self.length)
 
     def layers(self) -> list[str]:
-        return [f"{self.encoder}, fine-tuned", f"mean over tokens, in windows of {self.length}"]
+        return self.encoder.layers(Message("fine-tuned"), self.length)
 
     @property
     def features(self) -> int:
@@ -83,7 +84,7 @@ class Bert(NetworkModel):
 
     @classmethod
     def restore(cls, state: checks.State, classes: int) -> Self:
-        model = cls(None)
+        model = cls()
         model.encoder = encoder = Encoder.restore(state["encoder"])
         model.length = checks.integer(state["length"], SHORTEST_WINDOW, encoder.longest)
         network = outline_of(lambda: Network(encoder, encoder.width, 0, classes))

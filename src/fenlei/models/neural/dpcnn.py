@@ -9,8 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fenlei.data.examples import Examples
+from fenlei.messages import Message
 from fenlei.models.neural.tokens import (
     DEEPEST,
+    MAXIMUM,
     WIDEST,
     Shape,
     TokenNetwork,
@@ -65,18 +67,15 @@ class _Pyramid(TokenReader):
         return masked_maximum(states, inside, 2)
 
     def layers(self) -> list[str]:
-        block = f"residual block of two convolutions, {self.width} of width 3"
-        return [
-            f"region embedding {self.width} of width 3",
-            block,
-            *[f"max-pool to half the length; {block}"] * (len(self.blocks) - 1),
-            "maximum over the text",
-        ]
+        block = Message("residual block of two convolutions, {count} of width 3", count=self.width)
+        halved = Message("max-pool to half the length; {block}", block=block)
+        region = Message("region embedding {count} of width 3", count=self.width)
+        return [region, block, *[halved] * (len(self.blocks) - 1), MAXIMUM]
 
 
 class Dpcnn(TokenNetwork):
     name = "dpcnn"
-    settings_type = DpcnnSettings
+    settings: DpcnnSettings
     usual_lr = 2e-3
 
     def reader_shape(self, data: Examples) -> Shape:

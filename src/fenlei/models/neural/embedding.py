@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fenlei.data.examples import Examples
+from fenlei.messages import Message
 from fenlei.models.base import Description, Model
 from fenlei.models.neural.batches import device_of, outputs
 from fenlei.models.neural.devices import gains_from_bf16, pick_device, precision
@@ -36,7 +37,7 @@ class EmbeddingSettings(EncoderSettings):
 
 class Embedding(Model):
     name = "embedding"
-    settings_type = EmbeddingSettings
+    settings: EmbeddingSettings
 
     encoder: Encoder
     length: int
@@ -64,8 +65,9 @@ class Embedding(Model):
 
         def encode(every: Texts) -> np.ndarray:
             windows = self.encoder.windows(every, self.length)
+            title = Message("Encoding {count:,} texts", count=len(every))
             with (
-                task(f"Encoding {len(every):,} texts", float(windows.sizes.sum())) as advance,
+                task(title, float(windows.sizes.sum())) as advance,
                 precision(device_of(self.encoder), bf16),
             ):
                 return np.nan_to_num(outputs(self.encoder, windows, self.encoder.width, advance))
@@ -90,9 +92,8 @@ class Embedding(Model):
 
     def describe(self) -> Description:
         layers = [
-            f"{self.encoder}, frozen",
-            f"mean over tokens, in windows of {self.length}",
-            f"linear SVM over {self.encoder.width} features",
+            *self.encoder.layers(Message("frozen"), self.length),
+            Message("linear SVM over {width} features", width=self.encoder.width),
         ]
         parameters = count_parameters(self.encoder) + self.weights.size + self.bias.size
         return Description(layers, self.encoder.width, parameters)
@@ -108,7 +109,7 @@ class Embedding(Model):
 
     @classmethod
     def restore(cls, state: checks.State, classes: int) -> Self:
-        model = cls(None)
+        model = cls()
         model.encoder = encoder = Encoder.restore(state["encoder"]).to(pick_device())
         model.length = checks.integer(state["length"], SHORTEST_WINDOW, encoder.longest)
         model.centre = checks.array(state["centre"], np.float32, encoder.width)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from transformers.initialization import no_init_weights
 
 from fenlei.features.sequences import Sequences
+from fenlei.messages import Message, Template
 from fenlei.models.neural.devices import seeded
 from fenlei.models.neural.parameters import (
     checked_weights,
@@ -83,9 +84,13 @@ class Encoder(WindowReader):
         checks.require(tokens.highest < self.vocabulary, "the tokenizer does not fit the encoder")
         checks.require(sum(map(len, tokens.frame)) < SHORTEST_WINDOW, "a window has no room")
 
-    def __str__(self) -> str:
-        config = self.transformer.config
-        return f"{config.model_type} encoder: {config.num_hidden_layers} layers of {self.width}"
+    def layers(self, use: Message, window: int) -> list[str]:
+        kind, depth = self.transformer.config.model_type, self.transformer.config.num_hidden_layers
+        shape = Template("{kind} encoder: {depth} layers of {width}, {use}")
+        return [
+            shape(kind=kind, depth=depth, width=self.width, use=use),
+            Message("mean over tokens, in windows of {window}", window=window),
+        ]
 
     def windows(self, texts: Texts, length: int) -> Windows:
         sequences = texts.shared(self.tokens, self.tokens.sequences)
@@ -112,7 +117,8 @@ class Encoder(WindowReader):
             longest = checks.integer(state["longest"], SHORTEST_WINDOW, positions(transformer))
             return cls(transformer, Tokens.from_json(definition), longest).eval()
         except Exception as error:  # The two libraries raise every kind, down to plain Exception.
-            raise checks.Inconsistent(f"the encoder cannot be rebuilt: {error}") from error
+            cause = Message("the encoder cannot be rebuilt: {cause}", cause=error)
+            raise checks.Inconsistent(cause) from error
 
 
 def transformer_type(config: Any) -> Any:

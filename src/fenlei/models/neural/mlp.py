@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from fenlei.data.examples import Examples
 from fenlei.features.featuriser import FeatureSet
-from fenlei.messages import model_errors
+from fenlei.messages import Message, model_errors
 from fenlei.models.neural.batches import padded
 from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for, usual_batch
 from fenlei.models.neural.parameters import restore_weights, save_weights
@@ -21,10 +21,8 @@ from fenlei.models.ngram_settings import ReducibleSettings
 from fenlei.models.rows_model import RowsModel
 from fenlei.models.settings import integers, setting
 from fenlei.runtime import checks
+from fenlei.runtime.late import Sparse
 from fenlei.text.texts import Texts
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _MOST_FEATURES = 30_000
 _FIRST_LAYER_SPREAD = 0.02
@@ -42,7 +40,7 @@ class _Bags:
 
     room = 65_536
 
-    def __init__(self, matrix: "csr_array") -> None:
+    def __init__(self, matrix: Sparse) -> None:
         self.matrix, self.lengths = matrix, np.diff(matrix.indptr)
         self.sizes = np.maximum(self.lengths, 1)
 
@@ -72,7 +70,7 @@ class _Layers(nn.Module):
 
 class Mlp(NetworkModel, RowsModel):
     name = "mlp"
-    settings_type = MlpSettings
+    settings: MlpSettings
     usual_dropout = 0.5
 
     sizes: list[int]
@@ -99,7 +97,10 @@ class Mlp(NetworkModel, RowsModel):
         return _Bags(self.rows(texts))
 
     def layers(self) -> list[str]:
-        return [*self.input_layers(), *(f"dense {size}, ReLU" for size in self.sizes)]
+        return [
+            *self.input_layers(),
+            *(Message("dense {size}, ReLU", size=size) for size in self.sizes),
+        ]
 
     @property
     def features(self) -> int:
@@ -111,7 +112,7 @@ class Mlp(NetworkModel, RowsModel):
 
     @classmethod
     def restore(cls, state: checks.State, classes: int) -> Self:
-        model = cls(None)
+        model = cls()
         model.restore_rows(state)
         checks.integer(len(state["layers"]), 1, DEEPEST)
         model.sizes = list(map(units, state["layers"]))

@@ -9,6 +9,7 @@ import torch
 
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
+from fenlei.messages import Message, Template
 from fenlei.models.base import Description, HeldOut, Model
 from fenlei.models.neural.batches import Inputs, outputs
 from fenlei.models.neural.devices import device_setting, our_threads, pick_device, seeded
@@ -45,7 +46,9 @@ class TrainingSettings(Settings):
 
 
 class NetworkModel(Model):
+    settings: TrainingSettings
     is_network = True
+    takes_weights = False
     usual_dropout: ClassVar[float]
 
     network: Network
@@ -107,20 +110,22 @@ class NetworkModel(Model):
             self.network = self.build(data)
             _start_from_class_shares(self.network, data)
             trainer = Trainer(self.network.to(device), plan, self._part(data), seed)
-            title = f"Training {self.name} on {len(data):,} rows"
+            title = Message("Training {model} on {rows:,} rows", model=self.name, rows=len(data))
             history = trainer.run(title, self._part(validation) if validation else None, epochs)
             round_to_half(self.network)
         return history
 
     def _part(self, data: Examples) -> Part:
-        return Part(self.inputs(data.texts), data.targets)
+        return Part(self.inputs(data.texts), data.targets.values)
 
     def scores(self, texts: Texts) -> np.ndarray:
         classes = self.network.output.out_features
         if not len(texts):
             return np.empty((0, classes), np.float32)
         inputs = self.inputs(texts)
-        with task(f"Running {self.name}", float(inputs.sizes.sum())) as advance:
+        with task(
+            Message("Running {model}", model=self.name), float(inputs.sizes.sum())
+        ) as advance:
             return np.nan_to_num(outputs(self.network, inputs, classes, advance))
 
     def use_device(self, name: str) -> None:
@@ -129,11 +134,9 @@ class NetworkModel(Model):
 
     def describe(self) -> Description:
         epochs = len(self.history.curves["training loss"])
-        layers = [
-            *self.layers(),
-            f"dense {self.network.output.out_features}, "
-            f"as after epoch {self.history.best_epoch} of {epochs}",
-        ]
+        last = Template("dense {size}, as after epoch {best} of {epochs}")
+        size = self.network.output.out_features
+        layers = [*self.layers(), last(size=size, best=self.history.best_epoch, epochs=epochs)]
         parameters = count_parameters(self.network)
         return Description(layers, self.features, parameters, self.history.curves)
 
@@ -167,7 +170,9 @@ def _validation_split(data: Examples, seed: int) -> Split | None:
 
 def _start_from_class_shares(network: Network, data: Examples) -> None:
     """Otherwise the first epochs go on learning that most of many labels are rare."""
-    shares = (data.class_sizes() + 0.5) / (len(data) + 1)
-    bias = np.log(shares / (1 - shares)) if data.multilabel else np.log(shares * len(shares))
+    shares = (data.targets.sizes() + 0.5) / (len(data) + 1)
+    bias = (
+        np.log(shares / (1 - shares)) if data.targets.multilabel else np.log(shares * len(shares))
+    )
     with torch.no_grad():
         network.output.bias.copy_(torch.from_numpy(bias))

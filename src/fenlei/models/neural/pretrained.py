@@ -14,7 +14,7 @@ import numpy as np
 import torch
 import transformers
 
-from fenlei.messages import model_errors
+from fenlei.messages import Message, model_errors
 from fenlei.models.neural.devices import CPU, device_setting, seeded
 from fenlei.models.neural.encoder import (
     SHORTEST_WINDOW,
@@ -109,10 +109,11 @@ def _locate(name: str) -> Path | str:
 @lru_cache(maxsize=4)
 def _load(source: Path | str, version: tuple[int, ...], device: torch.device) -> Encoder:
     try:
-        with _quiet_and_private(), task(f"Loading {source}"):
+        with _quiet_and_private(), task(Message("Loading {name}", name=source)):
             encoder = _read(source)
     except Exception as error:  # The Hub, transformers and tokenizers share no base class.
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
+        line = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
+        cause = error if isinstance(error, checks.Inconsistent) else line
         if isinstance(source, Path):
             raise model_errors.UNUSABLE_ENCODER(source=source, cause=cause) from error
         raise model_errors.CANNOT_GET_ENCODER(source=source, cause=cause) from error
@@ -130,7 +131,7 @@ def _read(source: Path | str) -> Encoder:
         source, dtype=torch.float32, weights_only=True, output_loading_info=True, **options
     )
     missing = [name for name in report["missing_keys"] if "pooler" not in name]
-    checks.require(not missing, f"{len(missing)} of its weights are missing")
+    checks.require(not missing, "some of its weights are missing")
     tokens = Tokens.from_json(tokenizer.backend_tokenizer.to_str())
     return Encoder(
         transformer, tokens, int(min(tokenizer.model_max_length, positions(transformer)))

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from fenlei.data.examples import Examples
+from fenlei.messages import Message
 from fenlei.models.neural.tokens import (
     DEEPEST,
     WIDEST,
@@ -55,7 +56,7 @@ class RecurrentReader(TokenReader):
         return states
 
     def layers(self) -> list[str]:
-        return [f"bidirectional LSTM, {self.hidden} each way"] * len(self.onward)
+        return [Message("bidirectional LSTM, {size} each way", size=self.hidden)] * len(self.onward)
 
 
 def _lstm(source: int, hidden: int) -> nn.LSTM:
@@ -66,6 +67,7 @@ def _lstm(source: int, hidden: int) -> nn.LSTM:
 
 
 class RecurrentNetwork(TokenNetwork):
+    settings: RecurrentSettings
     usual_lr = 5e-3
 
     def reader_shape(self, data: Examples) -> Shape:

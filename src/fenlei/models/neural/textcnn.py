@@ -7,9 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fenlei.data.examples import Examples
-from fenlei.messages import model_errors
+from fenlei.messages import Message, Template, model_errors
 from fenlei.models.neural.tokens import (
     DEEPEST,
+    MAXIMUM,
     WIDEST,
     Shape,
     TokenNetwork,
@@ -73,8 +74,12 @@ class _Convolutions(TokenReader):
         features = super().forward(tokens, lengths, counts)
         return self.dense(features).relu() if self.dense else features
 
+    def _shapes(self) -> list[str]:
+        pairs = zip(self.filters, self.widths, strict=True)
+        return [Message("{count} of width {width}", count=n, width=w) for n, w in pairs]
+
     def _last_layers(self) -> list[str]:
-        return ["maximum over the text", *[f"dense {self.width}, ReLU"] * bool(self.dense)]
+        return [MAXIMUM, *[Message("dense {size}, ReLU", size=self.width)] * bool(self.dense)]
 
 
 def _convolve(convolution: nn.Module, states: Tensor, inside: Tensor) -> Tensor:
@@ -91,8 +96,8 @@ class _Parallel(_Convolutions):
         return torch.cat(found, 1)
 
     def layers(self) -> list[str]:
-        sides = (f"{n} of width {w}" for n, w in zip(self.filters, self.widths, strict=True))
-        return [f"convolutions side by side: {', '.join(sides)}", *self._last_layers()]
+        sides = Message("convolutions side by side: {sides}", sides=self._shapes())
+        return [sides, *self._last_layers()]
 
 
 class _Stacked(_Convolutions):
@@ -107,16 +112,14 @@ class _Stacked(_Convolutions):
         return states.max(2).values
 
     def layers(self) -> list[str]:
-        blocks = [
-            f"convolution {filters} of width {width}, max-pool {self.pool}"
-            for filters, width in zip(self.filters, self.widths, strict=True)
-        ]
+        block = Template("convolution {shape}, max-pool {pool}")
+        blocks = [block(shape=shape, pool=self.pool) for shape in self._shapes()]
         return [*blocks, *self._last_layers()]
 
 
 class TextCnn(TokenNetwork):
     name = "textcnn"
-    settings_type = TextCnnSettings
+    settings: TextCnnSettings
 
     def reader_shape(self, data: Examples) -> Shape:
         settings = self.settings

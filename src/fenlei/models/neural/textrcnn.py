@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from fenlei.models.neural.recurrent import RecurrentNetwork, RecurrentReader, RecurrentSettings
-from fenlei.models.neural.tokens import Shape, TokenReader, masked_maximum
+from fenlei.messages import Message
+from fenlei.models.neural.recurrent import RecurrentNetwork, RecurrentReader
+from fenlei.models.neural.tokens import MAXIMUM, Shape, TokenReader, masked_maximum
 
 
 class _ContextMaximum(RecurrentReader):
@@ -19,13 +20,12 @@ class _ContextMaximum(RecurrentReader):
         return masked_maximum(self.mix(joined), inside[..., None], 1).tanh()
 
     def layers(self) -> list[str]:
-        mix = f"dense {self.width}, tanh, over each token's states and embedding"
-        return [*super().layers(), mix, "maximum over the text"]
+        mix = Message("dense {n}, tanh, over each token's states and embedding", n=self.width)
+        return [*super().layers(), mix, MAXIMUM]
 
 
 class TextRcnn(RecurrentNetwork):
     name = "textrcnn"
-    settings_type = RecurrentSettings
 
     @classmethod
     def reader_type(cls, shape: Shape) -> type[TokenReader]:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from fenlei.data.examples import Examples
+from fenlei.messages import Message
 from fenlei.models.neural.recurrent import RecurrentNetwork, RecurrentReader, RecurrentSettings
 from fenlei.models.neural.tokens import Shape, TokenReader
 from fenlei.models.settings import choice, setting
@@ -29,7 +30,7 @@ class _LastStates(RecurrentReader):
         return torch.cat([onward[windows, inside.sum(1) - 1], backward[:, 0]], 1)
 
     def layers(self) -> list[str]:
-        return [*super().layers(), "the last state of each direction"]
+        return [*super().layers(), Message("the last state of each direction")]
 
 
 class _Attention(RecurrentReader):
@@ -45,12 +46,12 @@ class _Attention(RecurrentReader):
         return (weights * states).sum(1)
 
     def layers(self) -> list[str]:
-        return [*super().layers(), "attention over the states"]
+        return [*super().layers(), Message("attention over the states")]
 
 
 class TextRnn(RecurrentNetwork):
     name = "textrnn"
-    settings_type = TextRnnSettings
+    settings: TextRnnSettings
 
     def reader_shape(self, data: Examples) -> Shape:
         return super().reader_shape(data) | {"pooling": self.settings.pooling}

@@ -12,7 +12,7 @@ from fenlei.data.examples import Examples
 from fenlei.features.featuriser import FeatureSet
 from fenlei.features.sequences import SINGLE_TOKENS, UNKNOWN, Lexicon
 from fenlei.features.vocabulary import BINARY
-from fenlei.messages import model_errors
+from fenlei.messages import Message, Template, model_errors
 from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for, usual_batch
 from fenlei.models.neural.parameters import restore_weights, save_weights
 from fenlei.models.neural.training import Plan
@@ -27,6 +27,8 @@ WIDEST = 4096
 """The most units in any layer."""
 DEEPEST = 16
 """The most layers of any one kind."""
+
+MAXIMUM = Message("maximum over the text")
 
 _USUAL_DIM = 128
 _MOST_TOKENS = 30_000
@@ -80,6 +82,7 @@ class TokenNetwork(NetworkModel):
     usual_dropout = 0.3
     usual_lr: ClassVar[float] = 3e-3
 
+    settings: TokenNetworkSettings
     lexicon: Lexicon
     shape: Shape
     reader: TokenReader
@@ -96,12 +99,7 @@ class TokenNetwork(NetworkModel):
         batch = self.settings.batch or usual_batch(len(data))
         epochs = epochs_for(2500, len(data), batch, fewest=3, most=30)
         return Plan(
-            epochs,
-            batch,
-            self.usual_lr,
-            patience=max(3, epochs // 2),
-            smoothing=0.1,
-            clip=5.0,
+            epochs, batch, self.usual_lr, patience=max(3, epochs // 2), smoothing=0.1, clip=5.0
         )
 
     def prepare(self, data: Examples) -> None:
@@ -134,7 +132,7 @@ class TokenNetwork(NetworkModel):
         known = torch.from_numpy(np.stack(list(vectors.values())))
         if dim not in (None, known.shape[1]) or known.shape[1] > WIDEST:
             raise model_errors.VECTOR_WIDTH(
-                file=file, width=known.shape[1], wanted=dim or f"at most {WIDEST}"
+                file=file, width=known.shape[1], wanted=dim or f"≤ {WIDEST}"
             )
         embeddings = torch.randn(len(self.lexicon), known.shape[1])
         # Brought to the scale of the random ones, which the learning rate is chosen for.
@@ -145,7 +143,11 @@ class TokenNetwork(NetworkModel):
         return Windows(self.lexicon.sequences(texts), self.shape["length"], self.reader.room)
 
     def layers(self) -> list[str]:
-        return [f"embedding {self.reader.dim} of {self.lexicon}", *self.reader.layers()]
+        embedding = Template("embedding {dim} of {tokens}")
+        return [
+            embedding(dim=self.reader.dim, tokens=self.lexicon.describe()),
+            *self.reader.layers(),
+        ]
 
     @property
     def features(self) -> int:
@@ -160,7 +162,7 @@ class TokenNetwork(NetworkModel):
 
     @classmethod
     def restore(cls, state: checks.State, classes: int) -> Self:
-        model = cls(None)
+        model = cls()
         model.lexicon, model.shape = Lexicon.restore(state["features"]), dict(state["shape"])
         checks.integer(model.shape["length"], 2, _LONGEST_WINDOW)
         network = restore_weights(lambda: model._network(0, classes), state["weights"])

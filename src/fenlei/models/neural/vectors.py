@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from fenlei.features.sequences import UNKNOWN, Lexicon
-from fenlei.messages import model_errors
-from fenlei.messages.message import Message
+from fenlei.messages import Message, model_errors
 from fenlei.runtime.progress import task
 
 _LINES_AT_ONCE = 10_000

@@ -30,16 +30,16 @@ class Windows:
     ) -> tuple[np.ndarray, ...]:
         """Every window's tokens, every window's length, and how many windows each text has."""
         counts = self.counts[rows]
-        owners = np.repeat(np.arange(len(rows)), counts)
-        places = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
+        texts = np.repeat(np.arange(len(rows)), counts)
+        places = np.arange(len(texts)) - np.repeat(np.cumsum(counts) - counts, counts)
         if random is not None and counts.max() > self.most_trained:
-            drawn = np.lexsort([random.random(len(owners)), owners])[places < self.most_trained]
-            owners, places = owners[drawn], places[drawn]
-        first, last = self.sequences.spans[rows[owners]].T
-        starts = first + (last - first) * places // counts[owners]
-        lengths = first + (last - first) * (places + 1) // counts[owners] - starts
+            drawn = np.lexsort([random.random(len(texts)), texts])[places < self.most_trained]
+            texts, places = texts[drawn], places[drawn]
+        first, last = self.sequences.spans[rows[texts]].T
+        starts = first + (last - first) * places // counts[texts]
+        lengths = first + (last - first) * (places + 1) // counts[texts] - starts
         tokens, lengths = self._framed(padded(self.sequences.tokens, starts, lengths), lengths)
-        return tokens, np.maximum(lengths, 1), np.bincount(owners)
+        return tokens, np.maximum(lengths, 1), np.bincount(texts)
 
     def _framed(self, tokens: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         before, after = self.frame

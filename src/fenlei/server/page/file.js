@@ -24,8 +24,8 @@ function start(job) {
 
 async function send(route, options, signal) {
   const limit = session.model.limits.upload_bytes;
-  if (file.size > limit) throw new Problem("fileTooLarge", "", { limit: limit / 2 ** 20 });
-  await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Problem("fileChanged")));
+  if (file.size > limit) throw new Problem("file_too_large", {}, { limit: limit / 2 ** 20 });
+  await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Problem("file_changed")));
   const reading = [["name", file.name], ["sheet", choice.sheet], ["encoding", choice.encoding]];
   const query = new URLSearchParams([...reading.filter(([, value]) => value), ...options]);
   return call(`${route}?${query}`, file, signal);
@@ -44,7 +44,7 @@ async function label(signal) {
   const ticked = preview.columns.map(({ name }) => name).filter((name) => choice.columns.has(name));
   // Naming a column makes the reader look for a table, even among lines of plain text.
   const named = preview.columns.length > 1 || preview.sheet ? ticked : [];
-  const options = [["format", format], ...named.map((name) => ["text", name])];
+  const options = [["format", format], ["lang", language], ...named.map((name) => ["text", name])];
   const response = await send("label", options, signal);
   const link = byId("download");
   URL.revokeObjectURL(link.href);
@@ -67,18 +67,18 @@ function columnRow({ name, examples }) {
     byId("run").disabled = !choice.columns.size;
   });
   const number = /^column (\d+)$/.exec(name)?.[1];
-  const title = element("span", { title: name }, number ? say("unnamedColumn", { number }) : name);
+  const title = element("span", { title: name }, number ? say("unnamed_column", { number }) : name);
   return element("label", {}, box, title, element("span", { className: "quiet" }, examples.join(" | ")));
 }
 
 function showChoices() {
   const { sheets = [], columns = [], encoding } = preview ?? {};
   const options = sheets.map((name) => new Option(name, name));
-  byId("sheet").replaceChildren(...options, new Option(say("allSheets"), "all"));
+  byId("sheet").replaceChildren(...options, new Option(say("all_sheets"), "all"));
   byId("sheet").value = choice.sheet;
   byId("sheet-field").hidden = sheets.length < 2;
   byId("found-encoding").textContent =
-    encoding && !choice.encoding ? say("foundEncoding", { name: encoding }) : say("automatic");
+    encoding && !choice.encoding ? say("found_encoding", { name: encoding }) : say("automatic");
   byId("encoding").value = choice.encoding;
   byId("encoding-field").hidden = !(encoding || choice.encoding || problem?.kind === "ask_encoding");
   byId("choice").hidden = !columns.length;

@@ -25,9 +25,9 @@ function aboutModel({ classes, rows, scores, multilabel }) {
 function showPage() {
   document.documentElement.lang = language === "zh" ? "zh-Hans" : "en";
   for (const part of document.querySelectorAll("[data-say]")) part.textContent = say(part.dataset.say);
-  byId("language").textContent = say("otherLanguage");
+  byId("language").textContent = say("other_language");
   byId("about").textContent = session.model ? aboutModel(session.model) : "";
-  const needsKey = problem?.kind === "wrongKey";
+  const needsKey = problem?.kind === "wrong_key";
   byId("key-form").hidden = !needsKey;
   showProblem("page-problem", needsKey && !session.key ? null : problem);
   document.querySelector("main").hidden = !session.model;

@@ -1,26 +1,26 @@
 // Talking to the server, and building elements. Texts and labels enter the page only as text.
 
-import { say } from "./words.js";
+import { language, say } from "./words.js";
 
 export const session = { key: "", model: null };
 
 export class Problem extends Error {
-  constructor(kind, detail = "", values = {}) {
-    super(detail);
-    Object.assign(this, { kind, values });
+  constructor(kind, details = {}, values = {}) {
+    super(kind);
+    Object.assign(this, { kind, details, values });
   }
 }
 
-const KINDS = { 401: "wrongKey", 413: "tooLarge", 422: "unreadable" };
+const KINDS = { 401: "wrong_key", 413: "too_large", 422: "unreadable" };
 
 /** The response to a GET, or to a POST of `body`. Throws a Problem. */
 export async function call(path, body, signal) {
   const headers = session.key ? { Authorization: `Bearer ${session.key}` } : {};
   const response = await fetch(path, { method: body ? "POST" : "GET", headers, body, signal });
   if (response.ok) return response;
-  const { detail, ask } = await response.json().catch(() => ({}));
+  const { page, ask } = await response.json().catch(() => ({}));
   const kind = ask ? `ask_${ask}` : KINDS[response.status] ?? "failed";
-  throw new Problem(kind, response.status === 401 ? "" : detail);
+  throw new Problem(kind, response.status === 401 ? {} : page);
 }
 
 /** A runner of async jobs in which each one cancels the last, so that no stale answer shows. */
@@ -49,7 +49,7 @@ export function element(tag, properties, ...children) {
 
 export function showProblem(id, problem) {
   byId(id).hidden = !problem;
-  byId(id).textContent = problem && `${say(problem.kind, problem.values)}\n${problem.message}`.trim();
+  byId(id).textContent = problem && `${say(problem.kind, problem.values)}\n${problem.details[language] ?? ""}`.trim();
 }
 
 /** Rounding never claims certainty. */

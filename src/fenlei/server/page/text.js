@@ -43,15 +43,15 @@ function highlighted(text, phrases) {
 }
 
 export function showText() {
-  byId("text").placeholder = say("textHint");
+  byId("text").placeholder = say("text_hint");
   showProblem("text-problem", problem);
   byId("answer").hidden = !answer;
   if (!answer) return;
   const { text, predicted, confidence, review, reason, top, explanation = [] } = answer;
-  byId("label").textContent = [predicted ?? []].flat().join(say("between")) || say("noLabel");
+  byId("label").textContent = [predicted ?? []].flat().join(say("between")) || say("no_label");
   byId("confidence").textContent = percent(confidence);
   byId("review").className = review ? "warning" : "fine";
-  byId("review").textContent = review ? say("review", { reason: say(reason) }) : say("noReview");
+  byId("review").textContent = review ? say("review", { reason: say(reason) }) : say("no_review");
   byId("explanation").hidden = !explanation.length;
   byId("marked").replaceChildren(...highlighted(text, explanation));
   byId("guesses").replaceChildren(

@@ -1,12 +1,14 @@
-"""Accuracy and F1, with intervals and ties from resampling groups of copies."""
+"""Each scored row's answer, and the measures, intervals and ties that follow from them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
+
+from fenlei.data.targets import Targets, concatenate
 
 _RESAMPLES = 1000
 _CELLS_A_BATCH = 4_000_000
@@ -24,37 +26,38 @@ class ClassScore:
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """True against predicted classes, as class numbers or, for multi-label, boolean rows.
+    """True against predicted classes, row by row.
 
     `best` is each row's most probable class. Rows of one group are resampled together, so neither
-    copies nor repeated splits add to the sample size. A row counts as much as its weight.
+    copies nor repeated splits add to the sample size. A row counts as much as its weight, and
+    `positions` gives its place in the dataset. `label_probability` is that of its true class (the
+    likeliest one, if it has several), and `rival_probability` that of the likeliest other class.
     """
 
-    classes: Sequence[Any]
-    truth: np.ndarray
-    predicted: np.ndarray
+    truth: Targets
+    predicted: Targets
     best: np.ndarray
     groups: np.ndarray
-    weights: np.ndarray | None = None
+    weights: np.ndarray
+    positions: np.ndarray
+    confidence: np.ndarray
+    label_probability: np.ndarray
+    rival_probability: np.ndarray
+    review: np.ndarray
+
+    @classmethod
+    def join(cls, parts: "Sequence[Outcomes]") -> "Outcomes":
+        return cls(*(concatenate([getattr(p, each.name) for p in parts]) for each in fields(cls)))
+
+    def take(self, rows: np.ndarray) -> "Outcomes":
+        return Outcomes(*(getattr(self, each.name)[rows] for each in fields(self)))
 
     def __len__(self) -> int:
         return len(self.truth)
 
     @property
-    def multilabel(self) -> bool:
-        return self.truth.ndim == 2
-
-    @property
-    def correct(self) -> np.ndarray:
-        """For multi-label, a row is right only if all its labels are."""
-        equal = self.truth == self.predicted
-        return equal.all(axis=1) if self.multilabel else equal
-
-    @property
     def best_correct(self) -> np.ndarray:
-        if self.multilabel:
-            return self.truth[np.arange(len(self)), self.best]
-        return self.truth == self.best
+        return self.truth.includes(self.best)
 
     def scores(self) -> dict[str, float]:
         totals = self._tallies.sum(axis=0)[None]
@@ -84,19 +87,17 @@ class Outcomes:
     def per_class(self) -> list[ClassScore]:
         """Classes that are neither true nor predicted for any row are left out."""
         hits, guessed, actual = self._tallies.sum(axis=0)[3:].reshape(3, -1)
-        rows = self._members(self.truth).sum(axis=0)
+        classes, rows = self.truth.classes, self.truth.sizes()
         precision, recall = _share(hits, guessed), _share(hits, actual)
         f1 = _share(2 * hits, guessed + actual)
         return [
-            ClassScore(self.classes[c], int(rows[c]), *map(float, (precision[c], recall[c], f1[c])))
+            ClassScore(classes[c], int(rows[c]), *map(float, (precision[c], recall[c], f1[c])))
             for c in np.flatnonzero(guessed + actual).tolist()
         ]
 
     @cached_property
     def _sample_size(self) -> float:
         """The groups, or fewer where unequal weights let some of them decide the score."""
-        if self.weights is None:
-            return self._tallies.shape[0]
         return min(self._tallies.shape[0], self.weights.sum() ** 2 / (self.weights**2).sum())
 
     @cached_property
@@ -118,31 +119,26 @@ class Outcomes:
     @cached_property
     def _tallies(self) -> csr_array:
         """For each group: rows, right rows, right best guesses; hits, guesses, truths by class."""
-        actual, guessed = self._members(self.truth), self._members(self.predicted)
-        plain = csr_array(np.stack([np.ones(len(self)), self.correct, self.best_correct], axis=1))
-        rows = hstack([plain, actual * guessed, guessed, actual], format="csr")
+        actual, guessed = self.truth.matrix(), self.predicted.matrix()
+        plain = [np.ones(len(self)), self.truth.matches(self.predicted), self.best_correct]
+        columns = [csr_array(np.stack(plain, axis=1)), actual * guessed, guessed, actual]
         groups = np.unique(self.groups, return_inverse=True)[1]
-        weights = np.ones(len(self)) if self.weights is None else self.weights
-        return csr_array((weights, (groups, np.arange(len(self))))) @ rows
-
-    def _members(self, labels: np.ndarray) -> csr_array:
-        if self.multilabel:
-            return csr_array(labels).astype(np.float64)
-        rows = np.flatnonzero(labels >= 0)
-        shape = len(self), len(self.classes)
-        return csr_array((np.ones(len(rows)), (rows, labels[rows])), shape=shape)
+        return csr_array((self.weights, (groups, np.arange(len(self))))) @ hstack(columns, "csr")
 
     def _measures(self, totals: np.ndarray) -> dict[str, np.ndarray]:
         hits, guessed, actual = np.split(totals[:, 3:], 3, axis=1)
-        either = guessed + actual
         measures = {
             "accuracy": totals[:, 1] / totals[:, 0],
-            "macro_f1": _share(_share(2 * hits, either).sum(axis=1), (either > 0).sum(axis=1)),
-            "micro_f1": _share(2 * hits.sum(axis=1), either.sum(axis=1)),
+            "macro_f1": macro_f1(hits, guessed + actual),
+            "micro_f1": _share(2 * hits.sum(axis=1), (guessed + actual).sum(axis=1)),
+            "precision_at_1": totals[:, 2] / totals[:, 0],
         }
-        if self.multilabel:
-            measures["precision_at_1"] = totals[:, 2] / totals[:, 0]
-        return measures
+        return {name: values for name, values in measures.items() if name in self.truth.measures}
+
+
+def macro_f1(hits: np.ndarray, either: np.ndarray) -> np.ndarray:
+    """From each class's hits, and its guesses plus truths. Classes with neither are left out."""
+    return _share(_share(2 * hits, either).sum(axis=-1), (either > 0).sum(axis=-1))
 
 
 def wilson(share: Any, count: Any, z: float) -> tuple[Any, Any]:
@@ -153,4 +149,4 @@ def wilson(share: Any, count: Any, z: float) -> tuple[Any, Any]:
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return np.divide(part, whole, out=np.zeros(part.shape), where=whole > 0)
+    return np.divide(part, whole, out=np.zeros(np.shape(part)), where=whole > 0)

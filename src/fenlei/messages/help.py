@@ -1,0 +1,108 @@
+"""What `--help` says of each command and each option."""
+
+from fenlei.messages.message import Message
+
+ABOUT = Message(
+    "Classify Chinese and English texts: train on the file you have, then label new ones."
+)
+HELP_OPTION = Message("Show this message and exit.")
+
+# What each command does, and an example of its arguments.
+COMMANDS = {
+    "train": (
+        Message("Fit the best model for labelled texts, score it honestly, and save it."),
+        "reports.xlsx -o reports.fenlei",
+    ),
+    "predict": (
+        Message(
+            "Label texts: each input row comes out with `predicted`, `confidence` and `review`."
+        ),
+        "reports.fenlei new.xlsx -o labelled.xlsx",
+    ),
+    "evaluate": (
+        Message("Score a model on labelled texts, or on the checked rows of a corrected sheet."),
+        "reports.fenlei new-reports.xlsx",
+    ),
+    "compare": (
+        Message("Score several models or settings on the same splits, and say which are tied."),
+        "reports.xlsx --model bayes --model linear --vary tokens=char,word",
+    ),
+    "audit": (
+        Message("Write a sheet of the labels most worth a second look. The data is not changed."),
+        "reports.xlsx -o to-check.xlsx",
+    ),
+    "inspect": (Message("Show how data is read, or what a model file holds."), "reports.xlsx"),
+    "convert": (
+        Message(
+            "Write any readable data as a clean table of texts and labels, or as "
+            "fastText lines (.txt)."
+        ),
+        "documents/ -o documents.xlsx",
+    ),
+    "models": (Message("List the models, or one model's settings."), "linear"),
+    "serve": (
+        Message("Serve a model: a page for people, and POST /predict for programs."),
+        "reports.fenlei --port 8000",
+    ),
+}
+
+# Each parameter's placeholder and help. With a command's name before it, it is for that one alone.
+PARAMETERS = {
+    "data": ("DATA...", Message("Files or folders, or - for standard input.")),
+    "predict data": ("DATA", Message("A file, a folder, or - for standard input.")),
+    "paths": ("DATA|MODEL", Message("Data, or one model file.")),
+    "name": ("[NAME]", Message("Show this model's settings.")),
+    "model_file": ("MODEL", Message("A file that `fenlei train` wrote.")),
+    "train output": ("M.fenlei", Message("The model file to write.")),
+    "predict output": (
+        "OUT",
+        Message("A file, or a folder for a folder of tables. By default, standard output."),
+    ),
+    "audit output": ("OUT", Message("The review sheet; by default, xlsx.")),
+    "convert output": ("OUT", Message(".xlsx, .csv, .tsv, .jsonl, .parquet or .txt")),
+    "format": ("NAME", Message("The format, if OUT's extension does not say it.")),
+    "predict format": (
+        "NAME",
+        Message("csv, tsv, jsonl, parquet or xlsx; by default, OUT's extension."),
+    ),
+    "model": ("NAME", Message("See `fenlei models`.")),
+    "models": ("NAME", Message("Repeatable. Default: all that need no download.")),
+    "settings": ("KEY=VALUE", Message("A setting; see `fenlei models NAME`. Repeatable.")),
+    "vary": ("KEY=V1,V2", Message("Try each value. Repeat it to cross settings.")),
+    "budget": ("SECONDS", Message("Search for this long, scoring included.")),
+    "metric": ("accuracy|macro_f1", Message("What to fit for and rank by.")),
+    "seed": ("N", Message("The same data and seed give the same result.")),
+    "folds": ("K", Message("Score by K-fold cross-validation.")),
+    "holdout": ("FRACTION", Message("Score on this share of rows.")),
+    "repeats": ("N", Message("Score on N different splits.")),
+    "test": ("DATA", Message("Take the score from this data.")),
+    "target_accuracy": ("P", Message("Flag rows so that the others are at least P right.")),
+    "top": ("K", Message("Add the K likeliest classes.")),
+    "explain": ("", Message("Add the deciding phrases.")),
+    "keep": ("COLUMNS", Message("Pass on only these input columns.")),
+    "text": ("COLUMN", Message("The text column. Repeatable.")),
+    "label": ("COLUMN", Message("The label column; repeat it for several 0/1 columns.")),
+    "group": ("COLUMN", Message("Rows of one group stay together in a split.")),
+    "sheet": ("NAME", Message("A sheet, or `all`.")),
+    "encoding": ("NAME", Message("Such as gb18030.")),
+    "pattern": ("REGEX", Message("A line's form, with groups `label` and `text`.")),
+    "label_names": ("FILE", Message("Names for class numbers, one a line from 0.")),
+    "label_sep": ("CHAR", Message("What parts several labels in one cell.")),
+    "classes": ("A,B", Message("Keep only these classes.")),
+    "report": ("PATH", Message("The HTML report to write.")),
+    "no_report": ("", Message("Write no report.")),
+    "quote": ("", Message("Put texts in the report, which then is not for sharing.")),
+    "charts": ("FOLDER", Message("Save the charts as SVG and the tables as CSV.")),
+    "host": ("H", Message("Any but a loopback address needs FENLEI_API_KEY.")),
+    "port": ("N", Message("Up to 65535; 0 takes a free one.")),
+    "device": ("NAME", Message("For networks: cpu, cuda or mps.")),
+    "cluster": ("ADDRESS|local", Message("Spread the work over a Dask cluster.")),
+    "threads": ("N", Message("Threads to use; by default, every core.")),
+    "force": ("", Message("Replace an output that exists.")),
+    "json": ("", Message("Print one JSON object and nothing else.")),
+    "lang": (
+        "en|zh",
+        Message("The language; by default the locale's. zh also gives Chinese sheets."),
+    ),
+    "version": ("", Message("Print the version.")),
+}

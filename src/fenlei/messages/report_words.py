@@ -1,0 +1,177 @@
+"""The report's phrases. One that follows another in a paragraph starts with its own space."""
+
+from fenlei.messages.message import Template
+
+TITLE_TRAIN = Template("Training report")
+TITLE_EVALUATE = Template("Evaluation report")
+TITLE_COMPARE = Template("Comparison report")
+VERDICT_ACCURACY = Template("The {model} model is right on {score:.1%} of the scored texts")
+VERDICT_MULTILABEL = Template(
+    "The {model} model's first label is right on {score:.1%} of the scored texts"
+)
+VERDICT_NO_BETTER = Template(
+    "The {model} model does no better than always answering the commonest class"
+)
+VERDICT_CLEAR = Template("{model} is clearly the best of {trials} trials")
+VERDICT_TIED = Template("{model} scores highest of {trials} trials, tied with {ties} more")
+LEAD = Template("The score is from {method}, on {rows:,} rows.")
+LEAD_TIES = Template(" These rows cannot tell it apart from: {ties}.")
+LEAD_ALL_TIED = Template(" These rows cannot tell it apart from any other trial.")
+LEAD_SELECTION = Template(
+    " Its score is a selection score: being the best of {trials} flatters it, so confirm it on "
+    "new rows before you report it."
+)
+LEAD_REVIEW = Template(
+    " At a target accuracy of {target:.0%}, {share:.1%} of the rows needed no review, and "
+    "{right:.1%} of those were right."
+)
+WITHOUT_COPIES = Template(
+    "On the {rows:,} test rows that are not copies of training rows: {measure} {score:.3f}."
+)
+INTERVAL = Template("95% interval")
+BASELINE = Template("Majority baseline")
+PRECISION = Template("Precision")
+RECALL = Template("Recall")
+HEADING_DATA = Template("The data")
+ROWS = Template("Rows")
+ROW = Template("Row")
+CLASS = Template("Class")
+CLASSES = Template("Classes")
+CHARACTERS = Template("Characters in a text")
+MEDIAN_LENGTH = Template("Median characters")
+COPIES = Template("Copies")
+NEAR_COPIES = Template("Near copies")
+SKIPPED = Template("Skipped rows")
+SKIPPED_ROWS = Template("Skipped {count:,} ({reason}): row {rows}")
+IN_TEST = Template("test data: {reason}")
+MORE_CLASSES = Template("{count:,} more classes")
+SEGMENTATION = Template("How texts are cut into words")
+WORDS = Template("Words")
+HEADING_RANKING = Template("Ranking")
+TRIAL = Template("Trial")
+BEST = Template("best")
+TIED = Template("tied")
+TRAIN_SECONDS = Template("Training s")
+TEXTS_PER_SECOND = Template("Texts/s")
+FILE_SIZE = Template("File")
+MORE_TRIALS = Template("{count:,} more")
+FAILED = Template("{trial} failed: {error}")
+RANKING_CAPTION = Template(
+    "Scores with their 95% intervals. Blue trials are the best and those tied with it."
+)
+RANKING_CUT = Template(" The first {shown} are drawn.")
+RANKING_NOTE = Template(
+    "All trials share the same splits. A trial is tied unless the best beats it in 97.5% of "
+    "paired bootstrap resamples, so intervals can overlap without a tie. Copies, and a row's "
+    "repeats, are resampled together. Training time is for one fit from raw texts, and speed is"
+    " predicting from raw texts."
+)
+CANDIDATES_NOTE = Template(
+    "The search ranked these candidates within the training rows. Choosing the best flatters "
+    "it, so these selection scores are not the model's score."
+)
+CANDIDATE = Template("Candidate")
+SELECTION_SCORE = Template("Selection score")
+SHARE_OF_MODEL = Template("Share of the model")
+HEADING_SETTINGS = Template("Settings")
+VARY_CAPTION = Template("{measure} against {key}.")
+VARY_CUT = Template(" The best {shown} of {lines} lines are drawn.")
+VARY_NOTE = Template(
+    "The vertical axis spans only the scores, so small gaps look large. The ranking says which "
+    "gaps are clear."
+)
+HEADING_CLASSES = Template("Class by class")
+OF_BEST = Template("This part, and the mistakes below, are about {trial}.")
+OF_REPEATS = Template(
+    " Each row counts once here, with its answer from the first split that scored it."
+)
+RIGHT_IF_UNFLAGGED = Template("Right if unflagged")
+CLASSES_NOTE = Template(
+    "Precision is the share of the rows given a class that truly have it. Recall is the share "
+    "of a class's rows that were given it. F1 is their harmonic mean."
+)
+CONFUSION = Template("Confusion matrix")
+CONFUSION_CAPTION = Template(
+    "Counts of rows: blue is right and red is wrong, shaded by share of the true class."
+)
+CONFUSION_CUT = Template(" These are the {shown} most confused of {classes:,} classes.")
+TRUE_CLASS = Template("True class")
+PREDICTED_CLASS = Template("Predicted class")
+PAIRS = Template("Most often confused")
+LABEL_MISSED = Template("Label missed")
+LABEL_ADDED = Template("Label given instead")
+BY_ROW = Template("True against predicted, row by row")
+ROWS_CAPTION = Template("A red line joins a row's true class to its wrong prediction.")
+ROWS_CUT = Template(" {shown:,} of the {rows:,} rows are drawn, evenly spaced.")
+PREDICTED_RIGHT = Template("Predicted, right")
+PREDICTED_WRONG = Template("Predicted, wrong")
+OTHER_CLASSES = Template("(other classes)")
+POSITION = Template("Position in the data")
+HEADING_REVIEW = Template("Confidence and review")
+CONFIDENCE = Template("Confidence")
+SHARE_RIGHT = Template("Share that was right")
+RELIABILITY_CAPTION = Template(
+    "Reliability: on the dashed line, confidence means what it says. Larger dots hold more "
+    "rows. Expected calibration error: {error:.3f}."
+)
+TARGET_ACCURACY = Template("Target accuracy")
+SHARE_ANSWERED = Template("Answered without review")
+ANSWERED_NOTE = Template(
+    "Set with `{--target-accuracy}`. The shares come from a lower confidence bound on held-out "
+    "training rows, and hold while new texts resemble those."
+)
+REVIEW_MEASURED = Template(
+    "Of the scored rows, {share:.1%} were not flagged for review, and {right:.1%} of those were"
+    " right."
+)
+REVIEW_MULTILABEL = Template(
+    "A row is flagged when it gets no label. Of the scored rows, {share:.1%} were not flagged, "
+    "and the first label was right on {right:.1%} of those."
+)
+ALL_FLAGGED = Template("Every scored row was flagged for review.")
+HEADING_TERMS = Template("Telling terms")
+TERMS_NOTE = Template(
+    "Counted in {rows:,} rows of the data, not read from the model, whose features are hashes. "
+    "Words are ranked by how much more often a class's texts have them than other texts do. "
+    "Only words found in at least {fewest} different texts (and groups) are shown."
+)
+NO_TERMS = Template("No word is both common enough to show and typical of one class.")
+HEADING_MISTAKES = Template("Worst mistakes")
+MISTAKES_NOTE = Template(
+    "The rows where the model was surest, yet wrong. Check their labels: a sure mistake is "
+    "often a wrong label."
+)
+ROWS_OF_TEST = Template(" These are rows of the test data.")
+MARKS_NOTE = Template(" Marked words push the saved model towards the predicted class.")
+UNQUOTED_NOTE = Template(" `{--quote}` adds the texts.")
+NO_MISTAKES = Template("The most probable class was right on every scored row.")
+HEADING_MODELS = Template("Models")
+FEATURES = Template("Features")
+PARAMETERS = Template("Parameters")
+ON_TRAINING = Template("{measure}, {rows:,} training rows")
+ON_HELD_OUT = Template("{measure}, validation (scored rows)")
+MODELS_NOTE = Template(
+    "Each model is shown at its best settings. Its sizes, training score and curves are from "
+    "the first split."
+)
+CURVES_CAPTION = Template(
+    "In these curves, the validation rows are a part of the training rows, set aside to choose "
+    "the epoch."
+)
+EPOCH = Template("Epoch")
+LOSS = Template("Loss")
+TRAINING = Template("Training")
+VALIDATION = Template("Validation")
+HEADING_REPEAT = Template("Repeat it")
+COMMAND_AGAIN = Template("To repeat this run:")
+COMMAND_TUNED = Template(
+    "To fit the same model with no budget, from the settings that the search chose:"
+)
+COMMAND_WINNER = Template("To train the best trial:")
+COMMANDS_NOTE = Template("Absolute paths are cut to their last name.")
+FOOTER_SHAREABLE = Template(
+    "This report quotes no text. It shows labels, row numbers or file names, and words found in"
+    " at least {fewest} different texts."
+)
+FOOTER_QUOTED = Template("This report quotes texts. Share it only with those who may read them.")
+ACCURACY = Template("Accuracy")

@@ -1,0 +1,80 @@
+"""What is worth knowing about data, a model and its score, and why a row needs review."""
+
+from fenlei.messages.message import Template
+
+COPIES = Template(
+    "{rows:,} of the rows are copies of another row. Copies stay on one side of every split."
+)
+NEAR_COPIES = Template(
+    "{texts:,} of the texts are near copies of another, and stay with it in every split."
+)
+TEMPLATES = Template(
+    "Nearly all texts are near copies of a few templates, which no split can keep apart. The "
+    "score holds only for more texts from those templates."
+)
+CONFLICTS = Template(
+    "Copies of {texts:,} of the texts have conflicting labels (rows {rows}). `{fenlei:audit}` "
+    "lists them."
+)
+SMALL_CLASSES = Template(
+    "Too small to score, with fewer than {fewest} different texts: {classes}. They stay in the "
+    "model."
+)
+ROUGH = Template(
+    "Only {texts:,} different texts were scored, so the score is rough: go by its interval."
+)
+NO_BETTER = Template(
+    "The model is no better than the baseline of always answering {label}: the baseline's score"
+    " is not below the model's interval."
+)
+UNCALIBRATED = Template(
+    "Confidence is uncalibrated: calibrating takes at least {fewest} different texts, and is "
+    "skipped with calibrate=false."
+)
+NO_PROMISE = Template(
+    "An accuracy of {target:.1%} cannot be promised, so every row is flagged for review. The "
+    "most that the held-out rows support is {most:.1%}."
+)
+NO_EVIDENCE = Template(
+    "The model was fitted with no held-out rows, so no accuracy can be promised and every row "
+    "is flagged for review."
+)
+HOLDS_ROWS = Template(
+    "This model holds the features of every training row. Share its file only with those who "
+    "may read the texts."
+)
+RARE_FEATURES = Template(
+    "With min_df=1 the model keeps features found in only one text, which can reveal that text."
+)
+NEGATIONS_KEPT = Template(
+    "{words:,} of the stop list's words negate or give a sign, and are not dropped."
+)
+TEST_COPIES = Template("{copies:,} of the {rows:,} test rows are copies of training rows.")
+UNSEEN_LABELS = Template("Rows with a label that the model never saw count as errors: {classes}.")
+CHECKED_ONLY = Template(
+    "Estimated from the {rows:,} checked rows, each standing for the unchecked ones like it."
+)
+MIX_MOVED = Template(
+    "The mix of classes has moved from training, most of all {label}: {now:.1%} of these rows "
+    "against {then:.1%}. The promised accuracy may not hold; check the spot_check rows."
+)
+REVIEW_MOVED = Template(
+    "The review rate has moved: {now:.1%} of these rows against {then:.1%} in training. The "
+    "promised accuracy may not hold; check the spot_check rows."
+)
+WEIGHTS_UNUSED = Template(
+    "`{model}` cannot use weights in fitting, so they count only in its scores."
+)
+FOLDS = Template("{number}-fold cross-validation")
+HOLDOUT = Template("a held-out {number}% of the rows")
+TEST_DATA = Template("the test data")
+REPEATED = Template("{method}, repeated on {repeats} different splits")
+EMPTY_TEXT = Template("empty text")
+UNFAMILIAR = Template("unlike the training texts")
+NO_LIKELY_LABEL = Template("no label is likely enough")
+LOW_CONFIDENCE = Template("low confidence")
+TARGET_NOT_PROMISED = Template("the target accuracy cannot be promised")
+CONFLICTING_COPY = Template("conflicting label on a copy of this text: row {rows}")
+LIKELY_WRONG = Template(
+    "likely wrong label: {suggested} is {rival:.0%} likely, the given label {own:.1%}"
+)
