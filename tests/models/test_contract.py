@@ -8,6 +8,8 @@ import pytest
 import samples
 
 import fenlei
+from fenlei.features.counts import shards
+from fenlei.inference.model_file import to_bytes
 from fenlei.models.registry import AUTO, MODELS
 
 NAMES = [AUTO, *MODELS]
@@ -119,3 +121,18 @@ def test_does_multi_label_or_names_the_models_that_can(new, name):
         > 0.8
     )
     assert classifier.predict_proba(texts).shape == (60, 3)
+
+
+@pytest.mark.parametrize("name", [AUTO, "linear"])
+def test_several_shards_and_blocks_of_classes_give_the_same_file_at_any_thread_count(name):
+    random = np.random.default_rng(0)
+    labels = np.arange(9000) % 35
+    points = 0x4E00 + random.integers(60, size=(9000, 125)) + 3 * labels[:, None]
+    texts = ["".join(map(chr, row)) for row in points.tolist()]
+    assert len(shards(np.full(9000, 125))) > 2
+    files = []
+    for threads in (1, 3):
+        fenlei.set_threads(threads)
+        classifier = fenlei.Classifier(name, {"tokens": "char", "ngrams": 1}).fit(texts, labels)
+        files.append(to_bytes(classifier.state()))
+    assert files[0] == files[1]

@@ -1,3 +1,7 @@
+import hashlib
+import random
+
+import pytest
 from hypothesis import given
 from reference import any_text
 
@@ -31,3 +35,25 @@ def test_the_built_in_list_covers_both_languages():
 @given(any_text)
 def test_word_spans_cover_the_text_as_written(text):
     assert "".join(text[start:end] for start, end in word_spans(text)) == "".join(text.split())
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "胃窦 黏膜 慢性 炎伴 肠上 皮化生 未见 癌细胞",
+        "南京市 长江大桥 今天 正式 通车 了",
+        "我 的 快递 怎么 还 没到 想 申请 退货 退款",
+        "小明 硕士 毕业 于 中国科学院 计算所",
+        "他 来到 了 网易 杭研 大厦",
+        "患者 否认 高血压 糖尿病 等 既往 病史",
+    ],
+)
+def test_segmentation_is_as_saved_models_expect(words):
+    assert Segmenter().words(words.replace(" ", "")) == words.split()
+
+
+def test_the_whole_dictionary_and_its_guesses_at_new_words_are_unchanged():
+    rng = random.Random(0)
+    text = "".join(chr(rng.randrange(0x4E00, 0x9FA6)) for _ in range(200_000))
+    digest = hashlib.sha256(" ".join(Segmenter().words(text)).encode()).hexdigest()
+    assert digest[:16] == "7ccb522bd7870a38"
