@@ -1,6 +1,7 @@
 """Build the wheel, install it alone in a new environment, and do the main job with it."""
 
 import csv
+import json
 import os
 import shutil
 import subprocess
@@ -27,14 +28,32 @@ def check_contents(wheel: Path) -> None:
         sys.exit(f"The wheel lacks {sorted(missing)}")
 
 
+def check_slim_install(folder: Path, fenlei: Path) -> None:
+    """A blend of weights and trees, and a model of segmented words, with no other package."""
+    for name in ("blend", "linear"):
+        model = ROOT / "tests" / "inference" / "golden" / f"v1-{name}.fenlei"
+        expected = json.loads(model.with_suffix(".json").read_bytes())[0]
+        (folder / "one.txt").write_text(expected["text"], encoding="utf-8")
+        run(fenlei, "predict", model, "one.txt", "-o", f"{name}.jsonl", "--lang", "zh", cwd=folder)
+        if (
+            json.loads((folder / f"{name}.jsonl").read_bytes())["predicted"]
+            != expected["predicted"]
+        ):
+            sys.exit("The slim install gave a wrong label.")
+
+
 def check_main_job(folder: Path, wheel: Path) -> None:
     venv.create(folder / "env")
     scripts = folder / "env" / ("Scripts" if os.name == "nt" else "bin")
     pip = sys.executable, "-m", "pip", "--python", scripts / "python"
-    run(*pip, "install", "-q", "--no-compile", "-c", ROOT / "constraints.txt", wheel, cwd=folder)
+    install = *pip, "install", "-q", "--no-compile", "-c", ROOT / "constraints.txt"
     for name in ("tickets.csv", "new-tickets.txt"):
         shutil.copy(ROOT / "examples" / name, folder)
     fenlei = scripts / "fenlei"
+    run(*install, "--no-deps", wheel, cwd=folder)
+    run(*install, "-r", ROOT / "requirements-predict.txt", cwd=folder)
+    check_slim_install(folder, fenlei)
+    run(*install, wheel, cwd=folder)
     run(fenlei, "train", "tickets.csv", "--set", "stopwords=builtin", cwd=folder)
     run(fenlei, "predict", "tickets.fenlei", "new-tickets.txt", "-o", "out.csv", cwd=folder)
     with (folder / "out.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -50,4 +69,4 @@ if __name__ == "__main__":
         wheel = next(folder.glob("*.whl"))
         check_contents(wheel)
         check_main_job(folder, wheel)
-    print("The wheel works with core dependencies only.")
+    print("The wheel predicts with a slim install, and trains with core dependencies only.")
