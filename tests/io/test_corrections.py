@@ -89,3 +89,63 @@ def test_a_text_column_called_review_survives_two_rounds(save, pairs, model, tmp
     for sheet in (first, second):
         data = read(sheet)
         assert (data.texts, data.text_columns) == ([t for t, _ in pairs if "请" in t], ["review"])
+
+
+@pytest.mark.parametrize("tick", ["√", "✔️", "对", "OK", "正确", " yes", "ｏｋ。"])
+def test_a_tick_confirms_the_prediction(save, tick):
+    rows = [predicted("one", tick), predicted("two", "b")]
+    assert read(save("a.csv", [["text", *OURS], *rows])).labels == ["a", "b"]
+
+
+def test_a_word_for_right_is_a_class_where_its_opposite_is_one(save):
+    rows = [["one", "否", 0.9, False, "", "是", False]]
+    assert read(save("a.csv", [["text", *OURS], *rows])).labels == ["是"]
+
+
+def test_a_cross_stops_and_names_its_row(save):
+    with pytest.raises(FenleiError, match=r"row 3: '×'.*which class"):
+        read(save("a.csv", [["text", *OURS], predicted("one", "√"), predicted("two", "×")]))
+
+
+def month(corrected_column=True):
+    """Rows of text, final class and our columns. The 6 flagged ones were checked; 3 were wrong."""
+    for n in range(30):
+        final = "b" if n < 3 else "a"
+        yield f"text {n}", final, ["a", 0.9, n < 6, "", final * (n < 6 and corrected_column), False]
+
+
+@pytest.mark.parametrize("name", ["label", "最终类别"])
+@pytest.mark.parametrize("options", [{}, {"label": "given"}])
+def test_a_column_of_corrected_else_predicted_is_not_truth(save, name, options):
+    name = options.get("label", name)
+    after = [["text", *OURS, name], *([text, *ours, final] for text, final, ours in month())]
+    before = [["text", name, *OURS], *([text, final, *ours] for text, final, ours in month())]
+    in_place = [after[0], *([text, *ours, final] for text, final, ours in month(False))]
+    for rows in (after, before, in_place):
+        data = read(save("a.csv", rows), **options)
+        assert data.labels == [*"bbbaaa"]
+        assert len(data.unlabelled) == 24
+        assert "only repeats a prediction" in str(data.notes)
+
+
+def test_predictions_pasted_into_the_users_own_column_are_not_truth(save):
+    rows = [[f"text {n}", "ab"[n % 2], "ab"[n % 2], 0.6, True, "", "", False] for n in range(40)]
+    with pytest.raises(FenleiError, match="unchecked prediction"):
+        read(save("a.csv", [["text", "label", *OURS], *rows]))
+    for row in rows[::3]:
+        row[1] = "c"
+    assert len(read(save("a.csv", [["text", "label", *OURS], *rows]))) == 40
+
+
+def test_a_renamed_prediction_is_still_one(save):
+    sheet = save(
+        "a.csv", [["text", "类别", *OURS[1:]], *([text, *ours] for text, _, ours in month())]
+    )
+    assert read(sheet).labels == [*"bbbaaa"]
+    with pytest.raises(FenleiError, match="never a label"):
+        read(sheet, label="类别")
+
+
+def test_flagged_rows_that_cannot_be_weighted_back_count_in_no_score(save, base):
+    sheet = save("a.csv", [["text", *OURS], *([text, *ours] for text, _, ours in month())])
+    assert read([base, sheet]).sampling_weights == [1] * 3 + [0] * 6

@@ -35,6 +35,7 @@ class Reading(ReadOptions):
     label_names: str | None = None
     label_sep: str | None = None
     classes: str | None = None
+    time: str | None = None
 
     def inputs(self, *given: str | Path | None) -> list[str | Path]:
         """Everything a command may read, none of which it may replace."""

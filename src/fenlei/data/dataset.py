@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from fenlei.data.options import ReadOptions
 from fenlei.data.values import as_labels, as_list, as_texts, as_weights
 from fenlei.messages import read_notes, usage_errors
 
-_COLUMNS = ("texts", "labels", "rows", "groups", "weights", "sampling_weights")
+_COLUMNS = ("texts", "labels", "rows", "groups", "weights", "sampling_weights", "times")
 
 
 class Skipped(NamedTuple):
@@ -39,8 +40,11 @@ class Dataset:
     options: ReadOptions = field(default_factory=ReadOptions)
     # How much each row counts, in fitting and in every score.
     weights: list[float] | None = None
-    # For a corrected prediction sheet: how many of its rows each checked row stands for.
+    # For a review sheet: how many rows each checked row stands for; 0 if it stands for none.
     sampling_weights: list[float] | None = None
+    # When each row arrived, where that is known.
+    times: list[datetime | None] | None = None
+    time_column: str | None = None
     # Texts that nobody has labelled.
     unlabelled: list[str] = field(default_factory=list)
 

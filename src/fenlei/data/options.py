@@ -22,6 +22,7 @@ class ReadOptions:
     label_names: LabelNames = None
     label_sep: str | None = None
     classes: str | Sequence[str] | None = None
+    time: str | int | None = None
 
 
 def listed(columns: Columns) -> list[str]:

@@ -13,14 +13,16 @@ from fenlei.io.columns import labels as label_rules
 from fenlei.io.columns.extract import ExtractedRows
 from fenlei.io.columns.labels import Meanings
 from fenlei.io.review.corrections import apply_corrections, sampling_weights
-from fenlei.messages import FenleiError, Message, read_errors, read_notes
+from fenlei.messages import FenleiError, Message, read_errors, read_notes, review_notes
 
 
 def assemble(
     parts: list[ExtractedRows], options: ReadOptions, labelled: bool | None, for_training: bool
 ) -> Dataset:
     data = Dataset([], None)
-    described = [part for part in parts if not part.sheet.is_audit] or parts
+    described = [
+        part for part in parts if not (part.sheet.is_audit or part.sheet.is_picked)
+    ] or parts
     data.text_columns = described[0].text_columns
     data.label_columns = _distinct(name for part in described for name in part.label_columns)
     data.encodings = _distinct(name for part in parts for name in part.table.encodings)
@@ -37,6 +39,7 @@ def assemble(
         usable &= frame["label"].is_not_null() & ~frame["label"].is_in(blank)
     if not usable.all():
         data.skipped = _skipped(frame.filter(~usable), parts)
+        data.unlabelled = frame.filter(~usable & ~pl.col("audit"))["text"].drop_nulls().to_list()
         frame = frame.filter(usable)
     if frame.is_empty():
         raise _nothing_usable(parts, data.skipped)
@@ -50,6 +53,9 @@ def assemble(
     data.texts, data.rows = frame["text"].to_list(), frame["row"].to_list()
     if options.group is not None:
         data.groups = _groups(frame)
+    if frame["time"].count():
+        data.times = frame["time"].to_list()
+        data.time_column = next(part.time_column for part in parts if part.time_column)
     if "weight" in frame:
         data.sampling_weights = frame["weight"].to_list()
     return data
@@ -75,12 +81,10 @@ def _with_origin(part: ExtractedRows, number: int, parts: list[ExtractedRows]) -
 
 
 def _corrected(frame: pl.DataFrame, parts: list[ExtractedRows], data: Dataset) -> pl.DataFrame:
-    if any(part.sheet.is_prediction and part.frame["corrected"].count() for part in parts):
-        weights, notes = zip(*map(sampling_weights, parts), strict=True)
-        frame = frame.with_columns(weight=pl.concat(weights))
-        # Weights matter for scoring a sheet, not for adding it to other data.
-        if all(part.sheet.is_prediction for part in parts):
-            data.notes += [note for own in notes for note in own]
+    weights, notes = sampling_weights(parts)
+    if notes or (weights != 1).any():
+        frame = frame.with_columns(weight=weights)
+    data.notes += notes
     frame, summary = apply_corrections(frame)
     data.notes += summary
     if summary and not data.label_columns:
@@ -105,6 +109,8 @@ def _skipped(frame: pl.DataFrame, parts: list[ExtractedRows]) -> list[Skipped]:
     def no_label(part: ExtractedRows) -> str:
         if part.sheet.is_audit:
             return read_notes.NOT_CORRECTED()
+        if part.sheet.is_picked:
+            return review_notes.NOT_LABELLED_YET()
         return read_notes.UNCHECKED() if part.sheet.is_prediction else part.table.no_label_reason
 
     blank, reasons = read_notes.BLANK_TEXT(), list(map(no_label, parts))
@@ -121,7 +127,7 @@ def _nothing_usable(parts: list[ExtractedRows], skipped: list[Skipped]) -> Fenle
 
 
 def _refuse_identifiers(frame: pl.DataFrame, meanings: Meanings, data: Dataset) -> None:
-    if "weight" not in frame:  # A few checked rows may well all differ.
+    if "is_correction" not in frame:  # A few checked rows may well all differ.
         classes = len(label_rules.classes_of(meanings))
         label_rules.refuse_identifiers(", ".join(data.label_columns), classes, len(frame))
 

@@ -30,7 +30,7 @@ def read(
     """Read a file, a folder, a data frame, "-" (standard input), or a list of them.
 
     The `options` are those of `ReadOptions`: text, label, group, sheet, encoding, pattern,
-    label_names, label_sep and classes. Columns are named, or numbered from 1.
+    label_names, label_sep, classes and time. Columns are named, or numbered from 1.
     `labelled` is True if labels are required, None to take them where they exist, and False to
     ignore them. `trained_columns` says that the data is for an existing model: its text columns
     are looked for first, and the data may have any mix of classes.

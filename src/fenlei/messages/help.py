@@ -83,6 +83,7 @@ PARAMETERS = {
     "text": ("COLUMN", Message("The text column. Repeatable.")),
     "label": ("COLUMN", Message("The label column; repeat it for several 0/1 columns.")),
     "group": ("COLUMN", Message("Rows of one group stay together in a split.")),
+    "time": ("COLUMN", Message("The column of dates, by which the latest rows are scored too.")),
     "sheet": ("NAME", Message("A sheet, or `all`.")),
     "encoding": ("NAME", Message("Such as gb18030.")),
     "pattern": ("REGEX", Message("A line's form, with groups `label` and `text`.")),

@@ -9,17 +9,18 @@ import polars as pl
 from fenlei.data.options import ReadOptions, listed
 from fenlei.io import limits
 from fenlei.io.columns.choose import FLAGS, Chooser, joined_text
+from fenlei.io.columns.dates import obvious_time_column, times
 from fenlei.io.columns.header import is_figure
 from fenlei.io.columns.names import LABEL_NAMES, called, is_detail
-from fenlei.io.review.headers import is_header
+from fenlei.io.review.checking import confirmed, copied_predictions
 from fenlei.io.review.own_columns import ReviewSheet, take_apart
 from fenlei.io.table import Table, as_text, is_blank, is_unnamed
-from fenlei.messages import FenleiError, Message, read_errors, read_notes
+from fenlei.messages import FenleiError, Message, read_errors, read_notes, review_notes
 
 
 @dataclass
 class ExtractedRows:
-    """`frame` has `row`, `text`, `label`, `group`, `corrected`; a blank cell is null.
+    """`frame` has `row`, `text`, `label`, `group`, `corrected`, `time`; a blank cell is null.
 
     Labels are still as written, and several of them are a JSON list.
     """
@@ -29,6 +30,7 @@ class ExtractedRows:
     frame: pl.DataFrame
     text_columns: list[str]
     label_columns: list[str] = field(default_factory=list)
+    time_column: str | None = None
 
 
 def text_columns(table: Table, options: ReadOptions, trained: Sequence[str]) -> list[str]:
@@ -63,7 +65,7 @@ def extract(
     table = _without_empty_rows(table)
     sheet = take_apart(table.frame)
     own = replace(table, frame=sheet.frame)
-    if sheet.is_audit:  # Its columns are always `text` and `label`, whatever the data's were.
+    if sheet.is_audit or sheet.is_picked:  # Its columns are ours, whatever the data's were.
         own, options = replace(own, fixed_columns=True), ReadOptions()
     chooser = Chooser(own)
     group = chooser.named(options.group, "group")
@@ -81,19 +83,32 @@ def extract(
         else:
             labels = _labels_beside_predictions(sheet, sheet.predicted, texts + group)
     nothing = pl.repeat(None, len(table), dtype=pl.String, eager=True)
-    corrected = nothing if sheet.corrected is None or labelled is False else sheet.corrected
+    cells, corrected = _label_cells(own, labels) if labels else nothing, nothing
+    if sheet.corrected is not None and labelled is not False:
+        corrected = confirmed(table, sheet, cells)
+    if labels and sheet.is_prediction:
+        copied = copied_predictions(sheet, cells, corrected, labels[0] in sheet.added_later)
+        if rows := copied.sum():
+            cells = cells.set(copied, None)
+            note = review_notes.COPIED_PREDICTIONS(name=table.name, rows=rows, column=labels[0])
+            table.notes.append(note)
+    time = next(iter(chooser.named(options.time, "time")), None)
+    time = time or (obvious_time_column(own, texts + labels) if labelled else None)
     frame = pl.DataFrame(
         {
             "row": table.rows,
             "text": checked_text(own, texts),
-            "label": _label_cells(own, labels) if labels else nothing,
+            "label": cells,
             "group": joined_text(own.frame, group).str.strip_chars() if group else nothing,
             "corrected": corrected,
+            "time": times(own, time, options.time is not None)
+            if time
+            else nothing.cast(pl.Datetime),
         }
     )
     if labels and is_unnamed(labels[0]) and _first_label_is_unique(frame["label"]):
         table.notes.append(read_notes.FIRST_ROW_AS_DATA(name=table.name, row=table.rows[0]))
-    return ExtractedRows(table, sheet, frame, texts, labels)
+    return ExtractedRows(table, sheet, frame, texts, labels, time)
 
 
 def _first_label_is_unique(labels: pl.Series) -> bool:
@@ -106,9 +121,9 @@ def _given_labels(
     try:
         return chooser.named(options.label, "label")
     except FenleiError:
-        if not sheet.is_prediction:
+        if sheet.predicted is None:
             raise
-        if any(is_header(name, "predicted") for name in listed(options.label)):
+        if sheet.predicted.name in listed(options.label):
             raise read_errors.PREDICTION_AS_LABEL(name=table.name) from None
         return []  # The option is for the files read with it; this one has its corrections.
 

@@ -33,18 +33,30 @@ def apply_corrections(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     return frame.drop("key", "before", "repeat"), notes if corrections else []
 
 
-def sampling_weights(rows: ExtractedRows) -> tuple[pl.Series, list[str]]:
-    """How many of a prediction sheet's rows each checked row stands for.
+def sampling_weights(parts: list[ExtractedRows]) -> tuple[pl.Series, list[str]]:
+    """How many rows each checked row stands for, and notes on the rows that none stands for.
 
-    Checked flagged rows stand for all flagged rows, and checked spot-check rows for the unflagged
-    ones. Any other checked row was picked by the user, not by chance, so it stands for itself.
+    A sheet in which a kind of row went unchecked cannot be weighted back. Its rows then count in
+    no score, unless there are no others.
     """
+    weights, notes = zip(*map(_own_weights, parts), strict=True)
+    counted = [each * (not gaps) for each, gaps in zip(weights, notes, strict=True)]
+    labelled = pl.concat([_is_checked(part) & (not part.sheet.is_audit) for part in parts])
+    if pl.concat(counted).filter(labelled).sum():
+        return pl.concat(counted), []
+    return pl.concat(weights), [note for own in notes for note in own]
+
+
+def _own_weights(rows: ExtractedRows) -> tuple[pl.Series, list[str]]:
+    """Checked flagged rows stand for all flagged rows, and checked spot-check rows for the
+    unflagged ones. Any other checked row was chosen by the user, so it stands for itself."""
     frame, flagged, spot = rows.frame, rows.sheet.flagged, rows.sheet.spot_checked
     weights, notes = pl.repeat(1.0, len(frame), eager=True), list[str]()
-    if flagged is None:
+    if rows.sheet.is_picked and spot is not None:
+        return spot.cast(pl.Float64), []  # Only its random rows are like new ones.
+    if flagged is None or not (checked := _is_checked(rows)).any():
         return weights, []
     usable = frame["text"].is_not_null()
-    checked = frame["corrected"].is_not_null() | frame["label"].is_not_null()
     sampled = spot if spot is not None else pl.repeat(False, len(frame), eager=True)
     strata = {
         read_notes.NO_FLAGGED_ROW_CHECKED: usable & flagged,
@@ -57,3 +69,7 @@ def sampling_weights(rows: ExtractedRows) -> tuple[pl.Series, list[str]]:
         elif size:
             notes.append(unchecked(name=rows.table.name, rows=size))
     return weights, notes
+
+
+def _is_checked(rows: ExtractedRows) -> pl.Series:
+    return rows.frame["corrected"].is_not_null() | rows.frame["label"].is_not_null()

@@ -25,7 +25,11 @@ class ReviewSheet:
     predicted: pl.Series | None = None
     flagged: pl.Series | None = None
     spot_checked: pl.Series | None = None
+    confidence: pl.Series | None = None
+    # The user's columns that stand after ours, and so were added to the labelled sheet.
+    added_later: Sequence[str] = ()
     is_audit: bool = False
+    is_picked: bool = False
 
     @property
     def is_prediction(self) -> bool:
@@ -58,6 +62,9 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
     found = {
         name: frame[header(name, language)] for name in names if header(name, language) in frame
     }
+    if renamed := _renamed_prediction(frame, found):
+        found["predicted"] = frame[renamed]
+    spot = _is_true(found["spot_check"]) if "spot_check" in found else None
     corrected = _filled(found["corrected"]) if "corrected" in found else None
     if found.keys() >= _PREDICT:
         after = frame.columns[frame.columns.index(found["predicted"].name) :]
@@ -78,16 +85,31 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
             corrected = (
                 inner.corrected if corrected is None else corrected.fill_null(inner.corrected)
             )
-        spot = _is_true(found["spot_check"]) if "spot_check" in found else None
-        predicted = _filled(found["predicted"])
-        return ReviewSheet(inner.frame, corrected, predicted, _is_true(found["review"]), spot)
+        predicted, flagged = _filled(found["predicted"]), _is_true(found["review"])
+        confidence = as_text(found["confidence"]).cast(pl.Float64, strict=False).fill_null(1)
+        later = [name for name in after if name not in ours]
+        return ReviewSheet(inner.frame, corrected, predicted, flagged, spot, confidence, later)
     if found.keys() >= _AUDIT and (corrected is not None or found.keys() >= {"row", "reason"}):
         own = pl.DataFrame({"text": found["text"], "label": found["label"]})
         return ReviewSheet(own, corrected, is_audit=True)
     if corrected is not None and "predicted" in found:  # Our other columns were deleted.
         own = frame.drop(found["predicted"].name, corrected.name)
-        return ReviewSheet(own, corrected, _filled(found["predicted"]))
+        later = frame.columns[frame.columns.index(found["predicted"].name) :]
+        return ReviewSheet(own, corrected, _filled(found["predicted"]), added_later=later)
+    if corrected is not None and found.keys() >= {"text", "suggested"}:
+        own = pl.DataFrame({"text": found["text"]})
+        return ReviewSheet(own, corrected, _filled(found["suggested"]), None, spot, is_picked=True)
     return None
+
+
+def _renamed_prediction(frame: pl.DataFrame, found: dict[str, pl.Series]) -> str | None:
+    """The column in the place of `predicted`, if our others are there without it."""
+    if "predicted" in found or not found.keys() >= {"confidence", "review"}:
+        return None
+    place = frame.columns.index(found["confidence"].name)
+    is_ours = frame.columns[place + 1 : place + 2] == [found["review"].name]
+    is_ours &= bool(found.keys() & {"reason", "corrected", "spot_check"})
+    return frame.columns[place - 1] if is_ours and place > 1 else None
 
 
 def _filled(column: pl.Series) -> pl.Series:

@@ -1,0 +1,76 @@
+"""The column that says when each row arrived."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from fenlei.io.table import Table, as_text, is_blank
+from fenlei.messages import review_errors
+
+_COLUMNS_TRIED = 50
+_SAMPLE_ROWS = 50
+_CLOCK = r"(?:[日号]?[ T]*(?<hour>\d{1,2})[:：时](?<minute>\d{1,2}))?"
+_YEAR_FIRST = (
+    rf"\A(?<year>\d{{4}})[-/.年](?<month>\d{{1,2}})(?:[-/.月](?<day>\d{{1,2}}){_CLOCK}|月?\z)",
+    r"\A(?<year>19\d\d|20\d\d)(?<month>\d\d)(?<day>\d\d)?(?:(?<hour>\d\d)(?<minute>\d\d)\d*)?\z",
+)
+_YEAR_LAST = [
+    rf"\A(?<{first}>\d{{1,2}})[-/.](?<{second}>\d{{1,2}})[-/.](?<year>\d{{4}}){_CLOCK}"
+    for first, second in (("day", "month"), ("month", "day"))
+]
+_names_a_time = re.compile(r"(?i)date|time|created|month|日期|时间|時間|月份").search
+_names_a_birth = re.compile(r"(?i)birth|\bdob\b|出生|生日").search
+
+
+def obvious_time_column(table: Table, taken: Sequence[str]) -> str | None:
+    """The first column of dates, preferring one that is called so. A birthday is none."""
+    free = [name for name in table.frame.columns[:_COLUMNS_TRIED] if name not in taken]
+    for name in sorted(free, key=lambda name: not _names_a_time(name)):
+        sample = _cells(table.frame[name].drop_nulls().head(_SAMPLE_ROWS)).drop_nulls()
+        # Bare digits, or a year and a month, may as well be a serial number or a measurement.
+        is_plain = _names_a_time(name) or sample.str.contains(r"\A\d+\D\d+\D\d").all()
+        may_be = len(sample) and is_plain and not _names_a_birth(name)
+        if may_be and _parsed(sample).count() >= 0.9 * len(sample):
+            return name
+    return None
+
+
+def times(table: Table, column: str, strict: bool) -> pl.Series:
+    """Null where a cell is blank. With `strict`, a cell that is no date is an error."""
+    cells = _cells(table.frame[column])
+    parsed = _parsed(cells)
+    if strict and (unread := parsed.is_null() & cells.is_not_null()).any():
+        row, cell = table.rows.filter(unread)[0], cells.filter(unread)[0][:30]
+        raise review_errors.NOT_A_DATE(name=table.name, row=row, cell=cell, column=column)
+    return parsed
+
+
+def _cells(column: pl.Series) -> pl.Series:
+    cells = column.cast(pl.String) if column.dtype in (pl.Date, pl.Datetime) else as_text(column)
+    return cells.str.strip_chars().set(is_blank(cells), None)
+
+
+def _parsed(cells: pl.Series) -> pl.Series:
+    """A date with its year last is read only if the column shows whether day or month leads."""
+    readings = [_read(cells, form) for form in _YEAR_FIRST]
+    fewer, more = sorted((_read(cells, form) for form in _YEAR_LAST), key=pl.Series.count)
+    if more.count() > fewer.count():
+        readings.append(more)
+    return pl.select(pl.coalesce(readings)).to_series()
+
+
+def _read(cells: pl.Series, form: str) -> pl.Series:
+    parts = cells.str.extract_groups(form).struct.unnest()
+    written = pl.format(
+        "{}-{}-{} {}:{}",
+        "year",
+        "month",
+        *(
+            pl.col(name).fill_null(usual)
+            for name, usual in (("day", "1"), ("hour", "0"), ("minute", "0"))
+        ),
+    )
+    return parts.select(
+        written.str.to_datetime("%Y-%m-%d %H:%M", strict=False, time_unit="us")
+    ).to_series()

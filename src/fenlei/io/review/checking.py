@@ -1,0 +1,80 @@
+"""What a person meant in a review sheet: ticks, and labels that only repeat the predictions."""
+
+import polars as pl
+
+from fenlei.data.agreement import agrees_too_well
+from fenlei.io.review.own_columns import ReviewSheet
+from fenlei.io.table import Table
+from fenlei.messages import review_errors
+from fenlei.text.normalise import normalise
+
+# Ways to say "right", beside ways to say "wrong". Where either is a class, both may be.
+_VERDICTS = (
+    ("√ ✓ ✔ ☑ ✅ 勾 v", "× ✗ ✘ ❌ ☒ x"),
+    ("对 對 对的", "错 錯 不对 不對 错的"),
+    ("正确 正確 无误 无需更正", "错误 錯誤 不正确 有误"),
+    ("是 确认", "否"),
+    ("ok okay", "ng nok"),
+    ("yes y", "no n"),
+    ("right correct", "wrong incorrect"),
+    ("true", "false"),
+)
+
+
+def confirmed(table: Table, sheet: ReviewSheet, labels: pl.Series) -> pl.Series:
+    """The `corrected` column, with the prediction in place of each tick."""
+    corrected, predicted = sheet.corrected, sheet.predicted
+    assert corrected is not None
+    known = pl.concat([labels, *([] if predicted is None else [predicted])]).drop_nulls().unique()
+    classes = {normalise(label) for label in known}
+    ticks, crosses = set[str](), set[str]()
+    for right, wrong in (map(str.split, pair) for pair in _VERDICTS):
+        if classes.isdisjoint(right + wrong):
+            ticks.update(right)
+            crosses.update(wrong)
+    spelt = {cell: normalise(cell).rstrip(".。!") for cell in corrected.drop_nulls().unique()}
+    ticked, crossed = (
+        corrected.is_in([cell for cell, word in spelt.items() if word in words]).fill_null(False)
+        for words in (ticks, crosses)
+    )
+    unclear = crossed | (ticked if predicted is None else ticked & predicted.is_null())
+    if unclear.any():
+        row, cell = table.rows.filter(unclear)[0], corrected.filter(unclear)[0]
+        raise review_errors.NOT_A_CLASS(name=table.name, row=row, cell=cell)
+    return corrected if predicted is None else predicted.zip_with(ticked, corrected)
+
+
+def copied_predictions(
+    sheet: ReviewSheet, labels: pl.Series, corrected: pl.Series, added_later: bool
+) -> pl.Series:
+    """Which cells of the user's label column only repeat a prediction that nobody checked."""
+    assert sheet.predicted is not None
+    nowhere = pl.repeat(False, len(labels), eager=True)
+    agrees = (_spelt(labels) == _spelt(sheet.predicted)).fill_null(False)
+    unchecked = labels.is_not_null() & corrected.is_null()
+    changed = (corrected != sheet.predicted).fill_null(False) & labels.is_not_null()
+    follows = (labels == corrected).filter(changed)
+    if len(follows) and not follows.any() and not added_later:
+        return nowhere  # The input's own labels, which were there before any correction.
+    is_derived = added_later or (len(follows) > 0 and follows.all())
+
+    def is_copy(rows: pl.Series) -> bool:
+        if sheet.confidence is not None and agrees_too_well(
+            sheet.confidence.filter(rows).to_numpy(), agrees.filter(rows).to_numpy()
+        ):
+            return True
+        return is_derived and rows.any() and agrees.filter(rows).all()
+
+    flagged, spot = (
+        nowhere if each is None else each for each in (sheet.flagged, sheet.spot_checked)
+    )
+    others = unchecked & ~flagged & ~spot
+    if is_copy(unchecked) or (is_copy(others) and corrected.count()):
+        return unchecked & agrees
+    # With nothing in `corrected`, the rows to review were mended in the user's own column.
+    return others & agrees if is_copy(others) else nowhere
+
+
+def _spelt(cells: pl.Series) -> pl.Series:
+    """Several labels are a JSON list, which a spreadsheet's formula may space differently."""
+    return cells.str.replace_all(r"\s", "")

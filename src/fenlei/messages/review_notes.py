@@ -1,0 +1,9 @@
+"""What was made of a review sheet."""
+
+from fenlei.messages.message import Template
+
+COPIED_PREDICTIONS = Template(
+    "{name}: in {rows:,} rows, {column} only repeats a prediction that nobody checked, so it is"
+    " not used as a label. Put checked classes in `corrected`."
+)
+NOT_LABELLED_YET = Template("not labelled yet")
