@@ -1,9 +1,12 @@
-"""Calibration, the accuracy promise, audit and explanations, with `auto` at its defaults."""
+"""Scores against fresh rows, the promise, calibration, audit and explanations, at the defaults."""
 
 import random
+from argparse import Namespace
+from pathlib import Path
 
 import common
 import numpy as np
+from scenarios import SCENARIOS, Draws, Result
 
 import fenlei
 from fenlei.inference.explain import blank
@@ -52,8 +55,59 @@ def near_copy_accuracy(texts: list[str]) -> float:
     return float(np.mean([each["accuracy"] for each in scores]))
 
 
-def main() -> None:
-    corpora, targets = common.parser(__doc__).parse_args().corpora, common.Targets()
+def scenario_table(given: Namespace, targets: common.Targets) -> None:
+    common.header("scenario", "reported", "fresh", "unflagged", "right", "promised")
+    for scenario in (each for each in SCENARIOS if each.__name__ in given.only):
+        runs = [
+            list(scenario(Draws(given.corpora, seed, given.model))) for seed in range(given.seeds)
+        ]
+        for results in zip(*runs, strict=True):
+            _scenario_row(results, targets)
+
+
+def _scenario_row(results: tuple[Result, ...], targets: common.Targets) -> None:
+    name, scored = results[0].name, [each for each in results if each.reported is not None]
+    reported = np.mean([each.reported for each in scored]) if scored else None
+    fresh = np.mean([each.fresh for each in scored or results])
+    counts = np.array([(each.unflagged, each.right, each.rows, each.target) for each in results]).T
+    unflagged, right, rows = counts[:3].sum(axis=1)
+    promised = counts[0] @ counts[3] / max(unflagged, 1)
+    kept = (f"{right / unflagged:.3f}", f"{promised:.3f}") if unflagged else ("-", "-")
+    score = "no score" if reported is None else f"{reported:.3f}"
+    common.row(name, score, f"{fresh:.3f}", f"{unflagged / rows:.0%}", *kept)
+    if reported is not None:
+        targets.at_most(f"{name}: gap in points", 100 * abs(reported - fresh), 2, "{:.1f}")
+    if unflagged:
+        error = np.sqrt(promised * (1 - promised) / unflagged)
+        targets.at_least(
+            f"{name}: unflagged right", right / unflagged, promised - 2 * error, "{:.3f}"
+        )
+    if alarms := sum(each.false_alarm for each in results):
+        targets.at_most(f"{name}: false drift warnings", alarms / len(results), 0.05)
+
+
+def unknown_classes(corpora: Path, targets: common.Targets) -> None:
+    """Every fifth class is left out of training, with each of the five as the first."""
+    train, test = common.corpus(corpora / "banking77")
+    classes, labels = sorted(set(train.labels)), np.array(test.labels)
+    kinds = {
+        f"without every fifth class from {at}": set(classes) - set(classes[at::5])
+        for at in range(5)
+    }
+    for name, known in (kinds | {"with every tenth class alone": set(classes[::10])}).items():
+        rows = train.take([at for at, label in enumerate(train.labels) if label in known])
+        classifier, inside = (
+            fenlei.Classifier().fit(rows.texts, rows.labels),
+            np.isin(labels, [*known]),
+        )
+        for target in (None, 0.8):
+            flagged = np.array([each["review"] for each in classifier.classify(test.texts, target)])
+            what = f"banking77 {name}, target {target or 'by default'}"
+            targets.at_least(f"{what}: unknown flagged", flagged[~inside].mean(), 0.7)
+            targets.at_most(f"{what}: others flagged", flagged[inside].mean(), 0.15, "{:.3f}")
+
+
+def confidence(corpora: Path, targets: common.Targets) -> None:
     for name in CALIBRATED:
         train, test = common.corpus(corpora / name)
         classifier = fenlei.Classifier().fit(train.texts, train.labels)
@@ -69,6 +123,18 @@ def main() -> None:
     targets.at_least("banking77: audit's top rows that were changed", precision, 0.87, "{:.3f}")
     accuracy = near_copy_accuracy(common.corpus(corpora / "thucnews")[0].texts)
     targets.at_most("near copies with two random labels: accuracy", accuracy, 0.6, "{:.3f}")
+
+
+def main() -> None:
+    parser, parts = common.parser(__doc__), (unknown_classes, confidence)
+    names = [each.__name__ for each in (*SCENARIOS, *parts)]
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--model", default="auto", help="for the scenarios")
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    given, targets = parser.parse_args(), common.Targets()
+    scenario_table(given, targets)
+    for part in (each for each in parts if each.__name__ in given.only):
+        part(given.corpora, targets)
     targets.finish()
 
 

@@ -62,7 +62,7 @@ def test_cut_and_altered_files_are_refused(tickets_model, tmp_path):
 def test_foreign_missing_and_newer_files_are_refused(tmp_path):
     (tmp_path / "pickle").write_bytes(pickle.dumps({"a": 1}))
     save_file({"a": np.zeros(1)}, tmp_path / "other")
-    save_file({"a": np.zeros(1)}, tmp_path / "newer", {"fenlei": '{"format": 2}'})
+    save_file({"a": np.zeros(1)}, tmp_path / "newer", {"fenlei": '{"format": 99}'})
     causes = {
         "pickle": "not a fenlei",
         "other": "not a fenlei",

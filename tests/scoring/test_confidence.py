@@ -6,7 +6,7 @@ from scipy.special import expit, softmax
 import fenlei
 from fenlei.data.targets import MultiLabel, SingleLabel
 from fenlei.scoring.calibration import Sigmoids, Softmax, calibration_error
-from fenlei.scoring.promise import Promise, group_weights
+from fenlei.scoring.promise import Promise
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +17,13 @@ def classifier():
 def honest_answers(random, rows):
     confidence = random.beta(5, 0.6, rows)
     return confidence, random.random(rows) < confidence
+
+
+def promise(confidence, correct, weights=None, groups=None):
+    weights = np.ones(len(correct)) if weights is None else weights
+    return Promise.fit(
+        confidence, correct, weights, np.arange(len(correct)) if groups is None else groups
+    )
 
 
 def test_calibration_recovers_the_true_temperature():
@@ -46,21 +53,44 @@ def test_the_promise_is_kept_about_95_times_in_100():
     population, _ = honest_answers(random, 200_000)
     delivered = []
     for _ in range(100):
-        threshold = Promise.fit(*honest_answers(random, 1500), np.ones(1500)).threshold(0.95)
+        threshold = promise(*honest_answers(random, 1500)).threshold(0.95)
         delivered.append(population[population >= threshold].mean())
     assert np.mean(np.array(delivered) >= 0.95) >= 0.9
     assert np.mean(delivered) < 0.97
 
 
+def test_a_plateau_just_under_the_target_is_seldom_promised():
+    random = np.random.default_rng(0)
+    draws = ((random.uniform(0.93, 0.97, 2000), random.random(2000) < 0.949) for _ in range(400))
+    assert np.mean([promise(*draw).threshold(0.95) <= 1 for draw in draws]) <= 0.05
+
+
+def test_a_promise_is_for_rows_as_they_are_weighted():
+    confidence, correct = np.full(2000, 0.97), np.arange(2000) % 50 > 0
+    assert promise(confidence, correct).most > 0.97
+    assert promise(confidence, correct, np.where(correct, 1.0, 5)).most < 0.91
+
+
+@pytest.mark.parametrize("target", [0.3, 0.8, 0.95])
+def test_the_least_sure_rows_are_flagged_however_accurate_the_model(target):
+    confidence = np.linspace(0.6, 1, 5000)
+    assert promise(confidence, np.ones(5000, bool)).threshold(target) == pytest.approx(
+        0.656, abs=0.002
+    )
+    assert promise(confidence / 20 + 0.95, np.ones(5000, bool)).threshold(target) == pytest.approx(
+        0.95
+    )
+
+
 def test_copies_count_once_towards_a_promise():
-    confidence, correct = np.tile(np.linspace(0.9, 1, 20), 50), np.ones(1000, bool)
-    assert Promise.fit(confidence, correct, np.ones(1000)).most > 0.99
-    assert Promise.fit(confidence, correct, group_weights(np.tile(np.arange(20), 50))).most == 0.86
+    confidence, correct = np.tile(np.linspace(0.96, 1, 20), 50), np.ones(1000, bool)
+    assert promise(confidence, correct).most >= 0.99
+    assert promise(confidence, correct, groups=np.tile(np.arange(20), 50)).most == 0.86
 
 
 @pytest.mark.parametrize(("rows", "target"), [(100, 0.95), (40, 0.9), (20, 0.8), (5, 0.8)])
 def test_the_default_target_is_the_highest_that_answers_half(rows, target):
-    faultless = Promise.fit(np.linspace(0.9, 1, rows), np.ones(rows, bool), np.ones(rows))
+    faultless = promise(np.linspace(0.96, 1, rows), np.ones(rows, bool))
     assert faultless.default_target == target
 
 
@@ -96,15 +126,25 @@ def test_under_fifty_different_texts_is_uncalibrated(classifier):
     assert "uncalibrated" in str(training.notes)
 
 
-def test_multi_label_flags_a_row_with_no_label_and_takes_no_target():
+def test_multi_label_flags_a_row_with_no_label():
     texts, labels = samples.multilabel()
     blanks = samples.noisy(30, wrong=1)[0]
     classifier = fenlei.Classifier("linear").fit(texts + blanks, labels + [[]] * 30)
     none, both = classifier.classify([blanks[0], "足球比赛冠军球队教练火锅面条好吃"])
     assert (none["predicted"], none["review"]) == ([], True)
     assert (both["predicted"], both["review"]) == (["体育", "美食"], False)
-    with pytest.raises(fenlei.FenleiError, match="no target accuracy"):
-        classifier.classify(texts, 0.9)
+
+
+def test_unflagged_multi_label_rows_have_no_wrong_label_as_often_as_promised():
+    def rows(count, seed):
+        texts, labels = samples.multilabel(count, seed)
+        return [text[: 2 + at % 16] for at, text in enumerate(texts)], labels
+
+    classifier = fenlei.Classifier("linear").fit(*rows(1500, 0))
+    evaluation = fenlei.evaluate(classifier, fenlei.Dataset(*rows(2000, 1)), 0.97)
+    assert evaluation.outcomes.given_correct.mean() < 0.95
+    assert evaluation.unflagged.accuracy >= 0.97
+    assert evaluation.unflagged.share > 0.5
 
 
 def test_numbers_are_familiar_to_a_model_of_numbers():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from fenlei.data.targets import MultiLabel, SingleLabel
-from fenlei.scoring.outcomes import Outcomes
+from fenlei.scoring.outcomes import Outcomes, tied_with_best
 
 pairs = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4), st.floats(0.5, 9)), min_size=1)
 
@@ -17,7 +17,7 @@ def outcomes(truth, predicted, groups=None, weights=None):
     kind, rows = SingleLabel if truth.ndim == 1 else MultiLabel, np.arange(len(truth))
     truth, predicted = kind([*range(5)], truth), kind([*range(5)], predicted)
     weights = np.ones(len(rows)) if weights is None else weights
-    return Outcomes(truth, predicted, best, groups, weights, *[rows] * 5)
+    return Outcomes(truth, predicted, best, groups, weights, *[rows] * 7)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -76,5 +76,15 @@ def test_intervals_cover_the_truth_about_95_times_in_100():
 def test_a_paired_test_tells_a_steady_lead_from_a_tie():
     truth = [0] * 200
     worse, better, shifted = ([1] * 40 + [0] * 160, [1] * 30 + [0] * 170, [0] * 162 + [1] * 38)
-    assert outcomes(truth, better).clearly_beats(outcomes(truth, worse), "accuracy")
-    assert not outcomes(truth, shifted).clearly_beats(outcomes(truth, worse), "accuracy")
+    ranked = [outcomes(truth, predicted) for predicted in (better, shifted, worse)]
+    assert tied_with_best(ranked, "accuracy") == [True, True, False]
+
+
+def test_twenty_equally_good_trials_are_seldom_told_apart():
+    random, parted = np.random.default_rng(0), []
+    for _ in range(60):
+        hardness = random.beta(0.3, 1.5, 150)
+        trials = [outcomes([0] * 150, (random.random(150) < hardness) * 1) for _ in range(20)]
+        trials.sort(key=lambda each: -each.scores()["accuracy"])
+        parted.append(not all(tied_with_best(trials, "accuracy")))
+    assert np.mean(parted) <= 0.1

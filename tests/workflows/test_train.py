@@ -58,7 +58,7 @@ def test_a_test_file_adds_nothing_to_the_model_and_its_copies_are_counted(tmp_pa
     training = fenlei.train(Dataset(texts, labels), "linear", test=test)
     result = training.to_dict()
     assert (result["rows"], result["test_copies"]) == (90, 10)
-    assert (result["scores"]["accuracy"], result["scores_without_copies"]["accuracy"]) == (0.25, 0)
+    assert (result["scores"]["accuracy"], result["scores_without_copies"]["accuracy"]) == (0, 0)
     alone = fenlei.Classifier("linear").fit(texts, labels)
     np.testing.assert_array_equal(training.classifier.predict_proba(new), alone.predict_proba(new))
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from fenlei.cli.console import say, show, show_table
 from fenlei.data.dataset import Dataset
-from fenlei.messages import Message, Template, abridged, terminal
+from fenlei.messages import Message, Template, abridged, report_words, terminal
 from fenlei.messages.measures import measure_names
 
 if TYPE_CHECKING:
@@ -32,6 +32,9 @@ def say_what_was_read(data: Dataset) -> None:
 
 
 def show_scores(evaluation: "Evaluation") -> None:
+    if not evaluation.scores:
+        show(report_words.VERDICT_NO_SCORE())
+        return
     show(terminal.SCORES_FROM(method=evaluation.method, rows=len(evaluation.outcomes)))
     scores, baseline = evaluation.scores, evaluation.baseline
     between = Template("{low:.3f} to {high:.3f}")
@@ -50,6 +53,8 @@ def show_classes(evaluation: "Evaluation") -> None:
     if len(classes) > _MOST_CLASSES_SHOWN:
         show(terminal.LARGEST_CLASSES(shown=_MOST_CLASSES_SHOWN, classes=len(classes)))
         classes = sorted(classes, key=lambda each: -each.rows)[:_MOST_CLASSES_SHOWN]
+    if not classes:
+        return
     header = [Message("class"), Message("rows"), Message("precision"), Message("recall"), "F1"]
     show_table(
         [*header, Message("right if unflagged")],

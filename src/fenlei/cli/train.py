@@ -63,9 +63,6 @@ def _show(training: "Training", tuned: bool) -> None:
     if training.ranking:
         _show_ranking(training)
     show_scores(training.evaluation)
-    if training.test_copies and (without := training.without_copies):
-        show(terminal.WITHOUT_COPIES(copies=training.test_copies), gap=True)
-        show_scores(without)
     show()
     show_classes(training.evaluation)
     show()

@@ -1,30 +1,18 @@
-"""Finding copies and near copies, which would leak across a split."""
+"""Which rows must stay on one side of a split, because one would give the other's label away."""
 
 import numpy as np
 
-from fenlei.runtime.kernels import kernel, step
+from fenlei.data.near_copies import near_pairs
+from fenlei.data.wording import text_hashes, wordings
 from fenlei.runtime.late import late
-from fenlei.runtime.threads import parallel_map
-from fenlei.text.codes import DIGIT, HAN_LETTER, HAN_SIGN, KIND_SHIFT, LETTER, Codes
+from fenlei.text.codes import Codes
 
-# MinHash over runs of 3 characters for Chinese and 6 for English, which say about as much.
-_SHINGLE_WEIGHT = 6
-_HASHES = 64
-_BAND = 8
-_NEAR = 56  # Equal hashes out of 64: an overlap of about 7/8.
-_SHORTEST_MASKED = 8
-_SHARD_ROWS = 8192
-# With fewer groups than this, the near copies are the data's templates and nothing could be split.
-FEWEST_GROUPS = 10
-
-_MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
-_HALF = np.uint64(32)
-_FACTORS = np.random.default_rng(0).integers(0, 1 << 32, _HASHES, np.uint32) | np.uint32(1)
-
-
-def text_hashes(codes: Codes) -> np.ndarray:
-    """A 64-bit hash of each normalised text."""
-    return _hash_texts(codes.points, codes.spans)
+# How far texts overlap, and how many of them it takes in ordinary data.
+_LEVELS = ((0.97, 2), (0.9, 2), (0.8, 5), (0.7, 5))
+_TEMPLATED_SHARE = 0.5
+_LARGEST_SHARE = 0.15
+_FEWEST_TO_RECUR = 10
+_TIMES_THE_USUAL = 8
 
 
 def number_copies(codes: Codes) -> np.ndarray:
@@ -32,150 +20,58 @@ def number_copies(codes: Codes) -> np.ndarray:
     return np.unique(text_hashes(codes), return_inverse=True)[1]
 
 
+def is_stock(copies: np.ndarray) -> np.ndarray:
+    """Whether each row's text is so much more frequent than most that new rows will have it too."""
+    sizes = np.bincount(copies)
+    return sizes[copies] >= max(_FEWEST_TO_RECUR, _TIMES_THE_USUAL * np.median(sizes[sizes > 0]))
+
+
 def split_groups(codes: Codes, copies: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """A number for each row, shared by copies, near copies and the rows of one group."""
-    _, firsts, distinct = np.unique(copies, return_index=True, return_inverse=True)
-    merged = _merge(near_copies(codes[firsts])[distinct], groups)
-    return merged if merged.max() + 1 >= FEWEST_GROUPS else _merge(distinct, groups)
+    """A number for each row, shared by copies, near copies and the rows of one group.
 
-
-def near_copies(codes: Codes) -> np.ndarray:
-    """For each text, the leader of its near copies, which may be itself.
-
-    A text joins a group only by being near its leader, so templates cannot chain.
+    Each row of a stock text is on its own, so that it is scored as a new one would be.
     """
-    parts = [codes.spans[row : row + _SHARD_ROWS] for row in range(0, len(codes), _SHARD_ROWS)]
-    signatures = np.concatenate(parallel_map(lambda spans: _sign(codes.points, spans), parts))
-    # Bands miss a few matches, but texts with equal signatures must never be parted.
-    whole = _hash_texts(signatures.view(np.uint32).ravel(), _row_spans(len(codes), _HASHES // 2))
-    _, firsts, equal = np.unique(whole, return_index=True, return_inverse=True)
-    distinct = signatures[firsts]
-    return firsts[_follow_leaders(distinct, distinct.view(np.uint64))][equal]
-
-
-def _row_spans(rows: int, width: int) -> np.ndarray:
-    return np.arange(rows)[:, None] * width + np.array([0, width])
-
-
-def _merge(copies: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """Merge the sets of copies that share a group, and number the result from 0."""
+    merged = near_copies(codes, copies)
+    merged = np.where(is_stock(copies), len(copies) + np.arange(len(copies)), merged)
     if groups is not None:
-        nodes = groups + copies.max() + 1
-        links = late("scipy.sparse").coo_array(
-            (np.ones(len(copies)), (copies, nodes)), shape=(nodes.max() + 1,) * 2
-        )
-        copies = late("scipy.sparse.csgraph").connected_components(links, directed=False)[1][copies]
-    return np.unique(copies, return_inverse=True)[1]
+        nodes = groups + merged.max() + 1
+        merged = _components(nodes.max() + 1, np.stack([merged, nodes], axis=1))[merged]
+    return np.unique(merged, return_inverse=True)[1]
 
 
-@step
-def _stir(state: np.uint64, value: np.uint64) -> np.uint64:
-    state = (state + value + np.uint64(1)) * _MULTIPLIER
-    return state ^ (state >> _HALF)
+def are_templates(codes: Codes) -> bool:
+    """Whether most of these distinct texts have a few wordings, which no split can keep apart."""
+    sizes = np.unique(text_hashes(wordings(codes)), return_counts=True)[1]
+    return bool(sizes[sizes > max(1, _LARGEST_SHARE * len(codes))].sum() > len(codes) / 2)
 
 
-@kernel
-def _hash_texts(points: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    hashes = np.zeros(len(spans), np.uint64)
-    for row in range(len(spans)):
-        for position in range(spans[row, 0], spans[row, 1]):
-            hashes[row] = _stir(hashes[row], np.uint64(points[position]))
-    return hashes
+def near_copies(codes: Codes, copies: np.ndarray) -> np.ndarray:
+    """A number for each row, shared by copies and near copies.
+
+    Texts are joined ever more loosely. In ordinary data, new rows have loose likenesses too, and
+    share a usual way of writing, so there a loose pair and a large set are not joined.
+    """
+    _, firsts, texts = np.unique(copies, return_index=True, return_inverse=True)
+    worded = wordings(codes[firsts])
+    _, distinct, wording = np.unique(text_hashes(worded), return_index=True, return_inverse=True)
+    links, count = near_pairs(worded[distinct]), len(firsts)
+    levels = [(wording, 1)]
+    for overlap, fewest in _LEVELS:
+        level = _components(len(distinct), links.pairs[links.overlaps >= overlap])
+        levels.append((level[wording], fewest))
+    loosest = np.bincount(levels[-1][0])[levels[-1][0]]
+    in_sets = loosest[(loosest > 1) & (loosest <= _LARGEST_SHARE * count)]
+    is_templated = len(in_sets) >= _TEMPLATED_SHARE * count
+    usual = _TIMES_THE_USUAL * float(np.median(in_sets)) if is_templated else 0
+    most = min(_LARGEST_SHARE * count, max(_FEWEST_TO_RECUR, usual))
+    joined = np.arange(count)
+    for depth, (level, fewest) in enumerate(levels, 1):
+        sizes = np.bincount(level)[level]
+        is_set = (sizes <= most) & (is_templated | (sizes >= fewest))
+        joined = np.where(is_set, level + depth * count, joined)
+    return np.unique(joined, return_inverse=True)[1][texts]
 
 
-@step
-def _mask_numbers(text: np.ndarray, masked: np.ndarray) -> int:
-    """Copy the text with one mark for each word that holds a digit; returns the new length."""
-    written = word_start = 0
-    numbered = False
-    for code in text:
-        kind = code >> KIND_SHIFT
-        if kind == DIGIT and not numbered:
-            numbered = True
-            masked[word_start] = DIGIT << KIND_SHIFT
-            written = word_start + 1
-        elif not LETTER <= kind <= DIGIT:
-            numbered = False
-            word_start = written + 1
-        if not numbered:
-            masked[written] = code
-            written += 1
-    return written
-
-
-@step
-def _letter_weight(text: np.ndarray) -> int:
-    """The amount of wording in a text, in letters; a Chinese character counts double."""
-    total = 0
-    for code in text:
-        total += (code >> KIND_SHIFT == LETTER) + 2 * (code >> KIND_SHIFT == HAN_LETTER)
-    return total
-
-
-@kernel
-def _sign(points: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """Each text's MinHash signature. Numbers are masked unless they are most of what it says."""
-    signatures = np.empty((len(spans), _HASHES), np.uint16)
-    least = np.empty(_HASHES, np.uint32)
-    for row in range(len(spans)):
-        text = points[spans[row, 0] : spans[row, 1]]
-        masked = np.empty(len(text), np.uint32)
-        masked = masked[: _mask_numbers(text, masked)]
-        wording = _letter_weight(masked)
-        if wording >= _SHORTEST_MASKED and 2 * wording >= _letter_weight(text):
-            text = masked
-        _least_hashes(text, least)
-        for index in range(_HASHES):
-            signatures[row, index] = least[index] ^ least[index] >> 16
-    return signatures
-
-
-@step
-def _least_hashes(text: np.ndarray, least: np.ndarray) -> None:
-    """Under each hash function, the least hash of the text's shingles."""
-    for index in range(_HASHES):
-        least[index] = 0xFFFFFFFF
-    for first in range(len(text)):
-        state, weight, position = np.uint64(0), 0, first
-        while weight < _SHINGLE_WEIGHT and position < len(text):
-            state = _stir(state, np.uint64(text[position]))
-            weight += 1 + (text[position] >> KIND_SHIFT >= HAN_SIGN)
-            position += 1
-        shingle = np.uint32(state)
-        for index in range(_HASHES):
-            least[index] = min(least[index], np.uint32(shingle * _FACTORS[index]))
-
-
-@kernel
-def _follow_leaders(signatures: np.ndarray, packed: np.ndarray) -> np.ndarray:
-    """Each text joins the first near leader that shares a band with it, or else becomes one."""
-    bands = _HASHES // _BAND
-    size = 4 * len(signatures) + 1
-    buckets = np.zeros((bands, size), np.int32)  # A leader's row plus one.
-    slots = np.empty(bands, np.int64)
-    leaders = np.empty(len(signatures), np.int64)
-    for row in range(len(signatures)):
-        leaders[row] = row
-        for band in range(bands):
-            low, high = packed[row, 2 * band], packed[row, 2 * band + 1]
-            slot = np.int64(_stir(_stir(np.uint64(0), low), high) % np.uint64(size))
-            while buckets[band, slot]:
-                other = buckets[band, slot] - 1
-                if packed[other, 2 * band] == low and packed[other, 2 * band + 1] == high:
-                    if other < leaders[row] and _agreement(signatures, row, other) >= _NEAR:
-                        leaders[row] = other
-                    break
-                slot = (slot + 1) % size
-            slots[band] = slot
-        for band in range(bands):
-            if leaders[row] == row and not buckets[band, slots[band]]:
-                buckets[band, slots[band]] = row + 1
-    return leaders
-
-
-@step
-def _agreement(signatures: np.ndarray, row: int, other: int) -> int:
-    equal = 0
-    for index in range(_HASHES):
-        equal += signatures[row, index] == signatures[other, index]
-    return equal
+def _components(nodes: int, pairs: np.ndarray) -> np.ndarray:
+    graph = late("scipy.sparse").coo_array((np.ones(len(pairs)), pairs.T), shape=(nodes, nodes))
+    return late("scipy.sparse.csgraph").connected_components(graph, directed=False)[1]

@@ -14,10 +14,11 @@ Split = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class Splitting:
-    """Cross-validation with `folds` folds, or one held-out share of the rows."""
+    """Cross-validation with `folds` folds, or a held-out share of the rows, in `steps` parts."""
 
     folds: int | None = None
     holdout: float | None = None
+    steps: int = 1
 
     def __post_init__(self) -> None:
         if self.folds is not None and self.holdout is not None:
@@ -38,7 +39,8 @@ class Splitting:
     def split(self, data: Examples, seed: int) -> list[Split]:
         """No split has an empty side, so data that is all one group gives none."""
         if self.holdout is not None:
-            parts, scored = _deal(data, np.array([1 - self.holdout, self.holdout]), seed), [1]
+            shares = [1 - self.holdout, *[self.holdout / self.steps] * self.steps]
+            parts, scored = _deal(data, np.array(shares), seed), list(range(1, len(shares)))
         else:
             folds = min(self.folds or 5, len(data))
             parts, scored = _deal(data, np.full(folds, 1 / folds), seed), list(range(folds))

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.data.copies import FEWEST_GROUPS, near_copies, number_copies
+from fenlei.data.copies import are_templates, is_stock, near_copies, number_copies
 from fenlei.data.dataset import Dataset
 from fenlei.messages import abridged, score_notes
-from fenlei.text.codes import encode
+from fenlei.text.texts import Texts
 
 _FEWEST_TO_SCORE = 5
 
@@ -24,12 +24,14 @@ class DataSummary:
     lengths: np.ndarray
     copies: int
     near_copies: int
+    stock_rows: int
+    templates: bool
     conflicts: list[list[int]]
     small_classes: list[Any]
 
     @classmethod
     def of(cls, data: Dataset) -> "DataSummary":
-        codes = encode(data.texts)
+        codes = Texts(data.texts).codes
         copies = number_copies(codes)
         firsts = np.unique(copies, return_index=True)[1]
         labels: list[Any] = data.labels or []
@@ -46,7 +48,9 @@ class DataSummary:
             dict(sorted(counts.items(), key=lambda item: (-item[1], str(item[0])))),
             np.fromiter(map(len, data.texts), np.int64, len(data)),
             len(data) - len(firsts),
-            len(firsts) - len(np.unique(near_copies(codes[firsts]))) if len(data) else 0,
+            len(firsts) - len(np.unique(near_copies(codes, copies))),
+            int(is_stock(copies).sum()),
+            are_templates(codes[firsts]),
             _conflicts(copies, lists) if lists else [],
             sorted((label for label, n in distinct.items() if n < _FEWEST_TO_SCORE), key=str),
         )
@@ -56,13 +60,12 @@ class DataSummary:
         notes = list(self.data.notes)
         if self.copies:
             notes.append(score_notes.COPIES(rows=self.copies))
+        if self.stock_rows:
+            notes.append(score_notes.STOCK_TEXTS(rows=self.stock_rows))
         if self.near_copies:
-            apart = len(self.data) - self.copies - self.near_copies >= FEWEST_GROUPS
-            notes.append(
-                score_notes.NEAR_COPIES(texts=self.near_copies)
-                if apart
-                else score_notes.TEMPLATES()
-            )
+            notes.append(score_notes.NEAR_COPIES(texts=self.near_copies))
+        if self.templates:
+            notes.append(score_notes.TEMPLATES())
         if self.conflicts:
             rows = [abridged([self.data.rows[at] for at in each], 4) for each in self.conflicts]
             notes.append(

@@ -48,8 +48,8 @@ class Targets(ABC):
         """Whether each row has each of these classes."""
 
     @abstractmethod
-    def includes(self, numbers: np.ndarray) -> np.ndarray:
-        """Whether each row has the class with its number."""
+    def has(self, rows: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """Whether each of these rows has the class with the number beside it."""
 
     @abstractmethod
     def strata(self) -> np.ndarray:
@@ -75,6 +75,16 @@ class Targets(ABC):
     def matches(self, other: "Targets") -> np.ndarray:
         """Whether each row has exactly the other's classes."""
         return (self.values == other.values).all(axis=tuple(range(1, self.values.ndim)))
+
+    def within(self, other: "Targets") -> np.ndarray:
+        """Whether each row has a class, and none that the other lacks."""
+        rows, numbers = self.pairs()
+        wrong = np.bincount(rows, ~other.has(rows, numbers), len(self))
+        return (np.bincount(rows, minlength=len(self)) > 0) & (wrong == 0)
+
+    def includes(self, numbers: np.ndarray) -> np.ndarray:
+        """Whether each row has the class with its number."""
+        return self.has(np.arange(len(self)), numbers)
 
     def matrix(self) -> Sparse:
         pairs, shape = self.pairs(), (len(self), len(self.classes))
@@ -116,8 +126,8 @@ class SingleLabel(Targets):
     def members(self, classes: slice = slice(None)) -> np.ndarray:
         return self.values[:, None] == np.arange(len(self.classes))[classes]
 
-    def includes(self, numbers: np.ndarray) -> np.ndarray:
-        return self.values == numbers
+    def has(self, rows: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        return self.values[rows] == numbers
 
     def strata(self) -> np.ndarray:
         return self.values
@@ -148,8 +158,8 @@ class MultiLabel(Targets):
     def members(self, classes: slice = slice(None)) -> np.ndarray:
         return self.values[:, classes]
 
-    def includes(self, numbers: np.ndarray) -> np.ndarray:
-        return self.values[np.arange(len(self)), numbers]
+    def has(self, rows: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        return self.values[rows, numbers]
 
     def strata(self) -> np.ndarray:
         return self.values[:, np.argsort(self.sizes(), kind="stable")].argmax(axis=1)  # The rarest.

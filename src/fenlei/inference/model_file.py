@@ -11,11 +11,12 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from fenlei.inference.migrations import from_format_1
 from fenlei.messages import FenleiError, model_errors, read_errors
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "fenlei"
 _ARRAY = "$array"
 
@@ -44,7 +45,8 @@ def read(path: str | os.PathLike[str], restore: Callable[[State], Restored]) -> 
             header = _header(file.metadata() or {}, path)
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         require(header["checksum"] == _checksum(header["content"], arrays), "wrong checksum")
-        return restore(_sink_arrays(header["content"], arrays))
+        state = _sink_arrays(header["content"], arrays)
+        return restore(from_format_1(state) if header["format"] == 1 else state)
     except FenleiError:
         raise
     except OSError as error:
@@ -79,7 +81,7 @@ def _header(metadata: dict[str, str], path: str | os.PathLike[str]) -> State:
         raise model_errors.NEWER_MODEL_FILE(
             path=path, format=header["format"], known=FORMAT_VERSION
         )
-    require(header["format"] == FORMAT_VERSION, "unknown format")
+    require(header["format"] in (1, FORMAT_VERSION), "unknown format")
     return header
 
 

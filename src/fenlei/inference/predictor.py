@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fenlei.data.sketch import Sketch
 from fenlei.data.targets import Targets, concatenate
 from fenlei.features.familiarity import Familiarity
 from fenlei.inference.explain import Phrase, explain
@@ -43,6 +44,7 @@ _ABOUT = (
     "text_columns",
     "scores",
     "scored_by",
+    "effective_rows",
 )
 
 Part = TypeVar("Part")
@@ -57,6 +59,8 @@ class About:
     rows: int
     predicted_mix: list[float]
     """The share of held-out rows that was given each class."""
+    effective_rows: float
+    """How many independent rows the held-out ones were worth."""
     text_columns: list[str] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)
     scored_by: str = ""
@@ -67,15 +71,18 @@ class About:
     @classmethod
     def restore(cls, state: State) -> "About":
         about = cls(**{key: state[key] for key in _ABOUT})
-        methods = score_notes.FOLDS, score_notes.HOLDOUT, score_notes.TEST_DATA
+        methods = score_notes.METHODS
         return replace(about, scored_by=recognised(about.scored_by, methods))
 
 
 @dataclass(frozen=True)
 class Answers:
+    """`sureness` is what review goes by, or -1 for a text that is flagged at any target."""
+
     probabilities: np.ndarray
     chosen: Targets
     confidence: np.ndarray
+    sureness: np.ndarray
     reasons: np.ndarray
 
     @property
@@ -101,6 +108,8 @@ class Answers:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
+    """`flags_all` says whether, with no promise, every row needs review."""
+
     classes: list[Any]
     model: Model
     calibration: Calibration
@@ -108,6 +117,9 @@ class Predictor:
     promise: Promise | None
     familiarity: Familiarity
     about: About
+    sketch: Sketch | None
+    masks_identifiers: bool = True
+    flags_all: bool = True
 
     @property
     def multilabel(self) -> bool:
@@ -117,7 +129,7 @@ class Predictor:
         """The accuracy that `review` aims at, if there is one."""
         if asked is None:
             return self.promise.default_target if self.promise else None
-        if self.multilabel:
+        if not self.flags_all:
             raise usage_errors.NO_TARGET_FOR_MULTILABEL()
         return check_target(asked)
 
@@ -142,7 +154,8 @@ class Predictor:
 
     def answer(self, texts: Sequence[str] | Texts, target_accuracy: float | None = None) -> Answers:
         target = self.target_accuracy(target_accuracy)
-        threshold = self.promise.threshold(target) if self.promise and target else np.inf
+        threshold = np.inf if self.flags_all else 0
+        threshold = self.promise.threshold(target) if self.promise and target else threshold
         parts = self._by_chunk(lambda chunk: self._answer(chunk, threshold), texts)
         return Answers(*map(concatenate, zip(*parts, strict=True)))
 
@@ -157,24 +170,30 @@ class Predictor:
         chosen = self.calibration.decide(self.classes, probabilities)
         chosen.clear(empty)
         confidence = np.where(empty, 0, probabilities.max(axis=1))
+        sureness = self.calibration.sureness(probabilities)
         reasons = np.zeros(len(texts), np.uint8)
-        if self.multilabel:
-            reasons[~chosen.values.any(axis=1)] = _NO_LABEL
-        else:
-            reasons[confidence < threshold] = _UNSURE if threshold <= 1 else _NO_PROMISE
+        reasons[sureness == 0] = _NO_LABEL
         reasons[self.familiarity.unfamiliar(texts)] = _UNFAMILIAR
         reasons[empty] = _EMPTY
-        return probabilities, chosen, confidence, reasons
+        sureness[reasons > 0] = -1
+        reasons[(reasons == 0) & (sureness < threshold)] = (
+            _UNSURE if threshold <= 1 else _NO_PROMISE
+        )
+        return probabilities, chosen, confidence, sureness, reasons
+
+    def texts(self, raw: Sequence[str]) -> Texts:
+        """The texts as this model reads them."""
+        return Texts(raw, self.masks_identifiers)
 
     def _by_chunk(self, work: Callable[[Texts], Part], texts: Sequence[str] | Texts) -> list[Part]:
         if isinstance(texts, Texts):  # Its features may be worked out already.
             return [work(texts)]
         if len(texts) <= _FEW_TEXTS or self._neural:
-            return [work(Texts(texts))]
+            return [work(self.texts(texts))]
         sample = texts[:: len(texts) // _FEW_TEXTS]
         size = max(1, _CHUNK_CHARACTERS * len(sample) // (sum(map(len, sample)) + len(sample)))
         starts = range(0, len(texts), size)
-        return parallel_map(lambda start: work(Texts(texts[start : start + size])), starts)
+        return parallel_map(lambda start: work(self.texts(texts[start : start + size])), starts)
 
     @cached_property
     def _neural(self) -> bool:
@@ -189,6 +208,9 @@ class Predictor:
             "promise": self.promise and self.promise.state(),
             "familiarity": self.familiarity.state(),
             "about": self.about.state(),
+            "sketch": self.sketch and self.sketch.bits,
+            "masks_identifiers": self.masks_identifiers,
+            "flags_all": self.flags_all,
         }
 
     @classmethod
@@ -207,4 +229,7 @@ class Predictor:
             Promise.restore(state["promise"]) if state["promise"] else None,
             Familiarity.restore(state["familiarity"]),
             about,
+            None if state["sketch"] is None else Sketch.restore(state["sketch"]),
+            bool(state["masks_identifiers"]),
+            bool(state["flags_all"]),
         )

@@ -25,9 +25,6 @@ LEAD_REVIEW = Template(
     " At a target accuracy of {target:.0%}, {share:.1%} of the rows needed no review, and "
     "{right:.1%} of those were right."
 )
-WITHOUT_COPIES = Template(
-    "On the {rows:,} test rows that are not copies of training rows: {measure} {score:.3f}."
-)
 INTERVAL = Template("95% interval")
 BASELINE = Template("Majority baseline")
 PRECISION = Template("Precision")
@@ -61,10 +58,10 @@ RANKING_CAPTION = Template(
 )
 RANKING_CUT = Template(" The first {shown} are drawn.")
 RANKING_NOTE = Template(
-    "All trials share the same splits. A trial is tied unless the best beats it in 97.5% of "
-    "paired bootstrap resamples, so intervals can overlap without a tie. Copies, and a row's "
-    "repeats, are resampled together. Training time is for one fit from raw texts, and speed is"
-    " predicting from raw texts."
+    "All trials share the same splits. A trial is tied unless the best leads it by more than "
+    "chance gives between any two of them, in 95% of paired bootstrap resamples. Copies, and a "
+    "row's repeats, are resampled together. Training time is for one fit from raw texts, and "
+    "speed is predicting from raw texts."
 )
 CANDIDATES_NOTE = Template(
     "The search ranked these candidates within the training rows. Choosing the best flatters "
@@ -117,16 +114,16 @@ RELIABILITY_CAPTION = Template(
 TARGET_ACCURACY = Template("Target accuracy")
 SHARE_ANSWERED = Template("Answered without review")
 ANSWERED_NOTE = Template(
-    "Set with `{--target-accuracy}`. The shares come from a lower confidence bound on held-out "
-    "training rows, and hold while new texts resemble those."
+    "Set with `{--target-accuracy}`. These are shares of the scored rows, and hold while new "
+    "texts resemble them. The least sure rows are flagged at any target."
 )
 REVIEW_MEASURED = Template(
     "Of the scored rows, {share:.1%} were not flagged for review, and {right:.1%} of those were"
     " right."
 )
 REVIEW_MULTILABEL = Template(
-    "A row is flagged when it gets no label. Of the scored rows, {share:.1%} were not flagged, "
-    "and the first label was right on {right:.1%} of those."
+    "A row counts as right if none of the labels that it was given is wrong. Of the scored "
+    "rows, {share:.1%} were not flagged, and {right:.1%} of those were right."
 )
 ALL_FLAGGED = Template("Every scored row was flagged for review.")
 HEADING_TERMS = Template("Telling terms")
@@ -175,3 +172,4 @@ FOOTER_SHAREABLE = Template(
 )
 FOOTER_QUOTED = Template("This report quotes texts. Share it only with those who may read them.")
 ACCURACY = Template("Accuracy")
+VERDICT_NO_SCORE = Template("These rows give no honest score")

@@ -49,7 +49,6 @@ RARE_FEATURES = Template(
 NEGATIONS_KEPT = Template(
     "{words:,} of the stop list's words negate or give a sign, and are not dropped."
 )
-TEST_COPIES = Template("{copies:,} of the {rows:,} test rows are copies of training rows.")
 UNSEEN_LABELS = Template("Rows with a label that the model never saw count as errors: {classes}.")
 CHECKED_ONLY = Template(
     "Estimated from the {rows:,} checked rows, each standing for the unchecked ones like it."
@@ -78,3 +77,37 @@ CONFLICTING_COPY = Template("conflicting label on a copy of this text: row {rows
 LIKELY_WRONG = Template(
     "likely wrong label: {suggested} is {rival:.0%} likely, the given label {own:.1%}"
 )
+STOCK_TEXTS = Template(
+    "{rows:,} of the rows have a text so frequent that new rows will have it too. These count "
+    "as often as they occur, and may be on both sides of a split."
+)
+TEST_COPIES = Template("{copies:,} of the {rows:,} test rows are copies of training rows.")
+OVERLAP = Template(
+    "About {share:.0%} of the {rows:,} rows are texts that the model was trained on."
+)
+SCORED_WITH_COPIES = Template("{overlap} Without them, {measure} is {score:.3f}.")
+SCORED_WITHOUT_COPIES = Template("{overlap} The score is from {others:,} other rows.")
+NOTHING_UNSEEN = Template(
+    "{overlap} So there is no honest score: use rows that the model has not seen."
+)
+LABELS_ARE_ANSWERS = Template(
+    "The labels agree even with the answers that the model was least sure of, so they are its "
+    "own predictions or its training rows, and there is no honest score. Use new rows that a "
+    "person has checked."
+)
+NO_RANDOM_ROWS = Template(
+    "No labelled row was drawn at random, so there is no honest score. Label the rows marked "
+    "`spot_check` too."
+)
+UNSEEN_ROWS = Template("the test rows that the model has not seen")
+LATEST_ROWS = Template("the latest rows, by models of the earlier ones")
+LATEST_AS_GOOD = Template(
+    "From {since} on (by {column}), {rows:,} rows were also scored by models of the earlier "
+    "ones: {measure} {score:.3f}, which is not clearly worse."
+)
+LATEST_WORSE = Template(
+    "From {since} on (by {column}), rows do clearly worse than the {overall:.3f} of {method}. "
+    "The texts or the way of labelling have changed, so those rows give the score and the "
+    "review threshold. Check whether the older labels still hold."
+)
+METHODS = (FOLDS, HOLDOUT, TEST_DATA, UNSEEN_ROWS, LATEST_ROWS)

@@ -26,7 +26,6 @@ ROWS_WITHOUT_LABELS = Template("{rows:,} rows with no labels")
 LENGTHS = Template(
     "{rows}. Length in characters: shortest {shortest:,}, median {median:,}, longest {longest:,}."
 )
-WITHOUT_COPIES = Template("Without the {copies:,} copies of training rows:")
 ANSWERED = Template("Share answered without review, by target accuracy: {shares}.")
 REPEAT_TUNED = Template("To repeat this model, replace --budget with: {options}")
 CANDIDATES = Template(

@@ -22,8 +22,8 @@ NOT_ONE_COLUMN = ErrorTemplate("Give `{name}` as one column, not a table of shap
 NOT_A_TEXT = ErrorTemplate("A text must be a string, not {kind}.")
 BAD_TOP = ErrorTemplate("{--top} must be at least 1, not {count}.")
 NO_TARGET_FOR_MULTILABEL = ErrorTemplate(
-    "A multi-label model has no target accuracy: a row is flagged when it gets no label. Leave "
-    "{--target-accuracy} out."
+    "This multi-label model was saved with no target accuracy: a row is flagged when it gets no"
+    " label. Leave {--target-accuracy} out, or train it again."
 )
 BAD_SETTING = ErrorTemplate("The setting {key} takes {expects}, not {value!r}.")
 BAD_THREADS = ErrorTemplate("The number of threads must be at least 1, not {count}.")

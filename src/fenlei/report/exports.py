@@ -28,7 +28,7 @@ def export(findings: Findings, charts: Iterable[Chart], folder: Path) -> None:
         "ranking.csv": [_ranking_row(trial, findings) for trial in findings.trials],
         "per-class.csv": [asdict(each) | {"label": str(each.label)} for each in per_class],
     }
-    for name, rows in tables.items():
+    for name, rows in tables.items() if findings.scores else ():
         frame = pl.DataFrame(rows, infer_schema_length=None)
         write_table(frame.with_columns(pl.col(pl.Float64).round(4)), folder / name)
 

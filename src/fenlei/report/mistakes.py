@@ -10,6 +10,7 @@ from fenlei.classifier import Classifier
 from fenlei.inference.explain import Phrase
 from fenlei.models.blend import is_neural
 from fenlei.scoring.evaluation import Evaluation
+from fenlei.text.identifiers import masked
 
 _MOST_MISTAKES = 20
 _MOST_EXPLAINED_BY_A_NETWORK = 5
@@ -76,7 +77,7 @@ def worst_mistakes(
         )
         labels = [classes[c] for c in truth.pairs()[1]]
         explainer = None if slow and rank >= _MOST_EXPLAINED_BY_A_NETWORK else classifier
-        pieces = _pieces(data.texts[position], guess, explainer) if quote else []
+        pieces = _pieces(masked(data.texts[position]), guess, explainer) if quote else []
         confidence = float(outcomes.confidence[at])
         mistakes.append(Mistake(data.rows[position], labels, guess, confidence, pieces))
     return mistakes

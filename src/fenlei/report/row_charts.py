@@ -119,8 +119,8 @@ def rows_chart(evaluation: Evaluation, say: Wording) -> Chart:
 
 
 def reliability_chart(evaluation: Evaluation, say: Wording) -> Chart:
-    bins = reliability(evaluation.outcomes.confidence, evaluation.outcomes.best_correct)
-    stated, right, rows = np.array(bins).T
+    outcomes = evaluation.outcomes
+    stated, right, rows = reliability(outcomes.confidence, outcomes.best_correct, outcomes.weights)
     axes = canvas.new_axes(HALF_WIDTH, 3.2)
     axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8)
     axes.plot(stated, right, color=BLUE, linewidth=1, alpha=0.5)

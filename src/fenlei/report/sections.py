@@ -14,12 +14,19 @@ from fenlei.report.mistakes import confused_pairs, each_row_once, worst_mistakes
 from fenlei.report.terms import telling_terms
 from fenlei.report.wording import Wording
 from fenlei.scoring.outcomes import ClassScore
-from fenlei.scoring.promise import SHOWN_TARGETS
+from fenlei.text.identifiers import masked
 from fenlei.text.normalise import normalise
 from fenlei.workflows.commands import without_folders
 from fenlei.workflows.findings import Findings, Trial
 
 _VERDICT_NOTES = (
+    score_notes.TEST_COPIES,
+    score_notes.SCORED_WITH_COPIES,
+    score_notes.SCORED_WITHOUT_COPIES,
+    score_notes.NOTHING_UNSEEN,
+    score_notes.LABELS_ARE_ANSWERS,
+    score_notes.NO_RANDOM_ROWS,
+    score_notes.LATEST_WORSE,
     score_notes.NO_BETTER,
     score_notes.ROUGH,
     score_notes.TEMPLATES,
@@ -42,8 +49,6 @@ class Sections:
         findings, once = self.findings, each_row_once(self.findings.evaluation)
         data, multilabel = findings.summary.data, once.outcomes.truth.multilabel
         terms = telling_terms(data, findings.segmenter)
-        predictor = findings.classifier.predictor if findings.classifier else None
-        promise = predictor.promise if predictor else None
         return {
             "findings": findings,
             "candidates": getattr(findings, "ranking", []),
@@ -61,7 +66,7 @@ class Sections:
             "vary_charts": [c for name, c in self.charts.items() if name.startswith("vary-")],
             "per_class": _in_reading_order(once.per_class),
             "pairs": confused_pairs(once),
-            "answered": {t: promise.share_answered(t) for t in SHOWN_TARGETS} if promise else {},
+            "answered": once.answered,
             "terms": [
                 (label, terms.by_class[label])
                 for label in findings.summary.labels
@@ -85,9 +90,9 @@ class Sections:
                 drawn.append(trial_charts.ranking_chart(trials, measure, title, say))
             for key, values in findings.varied.items():
                 drawn.append(trial_charts.vary_chart(trials, key, values, measure, title, say))
-            if not once.outcomes.truth.multilabel:
+            if once.scores and not once.outcomes.truth.multilabel:
                 drawn += [row_charts.confusion_chart(once, say), row_charts.rows_chart(once, say)]
-            if findings.kind != "compare":  # Its trials skip calibration.
+            if once.scores and findings.kind != "compare":  # Its trials skip calibration.
                 drawn.append(row_charts.reliability_chart(once, say))
             for trial in self._best_of_each_model():
                 curves = trial.profile.description.curves if trial.profile else {}
@@ -95,10 +100,10 @@ class Sections:
         return {chart.name: chart for chart in drawn if chart}
 
     def shareable(self, text: object) -> str:
-        return without_folders(self.say(text), self.findings.sources)
+        return masked(without_folders(self.say(text), self.findings.sources))
 
     def _measures(self) -> dict[str, str]:
-        names = measure_names(list(self.findings.evaluation.scores))
+        names = measure_names(self.findings.evaluation.outcomes.truth.measures)
         return {measure: self.say.title(name) for measure, name in names.items()}
 
     def _notes_by_place(self) -> dict[str, list[str]]:
@@ -129,7 +134,10 @@ class Sections:
         data, segmenter = self.findings.summary.data, self.findings.segmenter
         spread = range(0, len(data), -(-len(data) // _SEGMENTED_TEXTS))
         return [
-            (data.rows[at], segmenter.words(normalise(data.texts[at][:_SEGMENTED_CHARACTERS])))
+            (
+                data.rows[at],
+                segmenter.words(normalise(masked(data.texts[at])[:_SEGMENTED_CHARACTERS])),
+            )
             for at in spread
         ]
 

@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
-from fenlei.text.normalise import normalise
 from fenlei.text.segment import Segmenter
 
 FEWEST_TEXTS = 5
@@ -31,7 +30,7 @@ def telling_terms(data: Dataset, segmenter: Segmenter) -> Terms:
     """Words ranked by (p - q) log(p / q), where p and q are the smoothed shares of the texts
     inside and outside the class that have the word."""
     sample = Examples.of(data.take(_sample(data)))
-    words, has = _word_matrix(sample.texts.raw, segmenter)
+    words, has = _word_matrix(sample.texts.normalised(), segmenter)
     # Copies, near copies and the rows of one group count once.
     grouping = csr_array((np.ones(len(sample)), (sample.split_groups, np.arange(len(sample)))))
     has, members = (((grouping @ m) > 0).astype(np.int32) for m in (has, sample.targets.matrix()))
@@ -67,7 +66,7 @@ def _word_matrix(texts: Sequence[str], segmenter: Segmenter) -> tuple[list[str],
     numbers: dict[str, int] = {}
     columns, ends = [], [0]
     for text in texts:
-        words = dict.fromkeys(segmenter.words(normalise(text[:_CHARACTERS_A_TEXT])))
+        words = dict.fromkeys(segmenter.words(text[:_CHARACTERS_A_TEXT]))
         columns += [numbers.setdefault(w, len(numbers)) for w in words if _is_a_word(w)]
         ends.append(len(columns))
     shape = len(texts), max(len(numbers), 1)

@@ -46,6 +46,10 @@ class Calibration(ABC):
     def decide(self, classes: list[Any], probabilities: np.ndarray) -> Targets: ...
 
     @abstractmethod
+    def sureness(self, probabilities: np.ndarray) -> np.ndarray:
+        """For each text, the chance that no class that it is given is wrong; 0 if it gets none."""
+
+    @abstractmethod
     def log_odds(self, scores: np.ndarray, target: int) -> np.ndarray: ...
 
     def state(self) -> State:
@@ -84,6 +88,9 @@ class Softmax(Calibration):
     def decide(self, classes: list[Any], probabilities: np.ndarray) -> Targets:
         return SingleLabel(classes, probabilities.argmax(axis=1))
 
+    def sureness(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities.max(axis=1)
+
     def log_odds(self, scores: np.ndarray, target: int) -> np.ndarray:
         logits = scores.astype(np.float64) * self.slope
         return logits[:, target] - np.logaddexp.reduce(np.delete(logits, target, axis=1), axis=1)
@@ -116,6 +123,10 @@ class Sigmoids(Calibration):
     def decide(self, classes: list[Any], probabilities: np.ndarray) -> Targets:
         return MultiLabel(classes, probabilities >= self.threshold)
 
+    def sureness(self, probabilities: np.ndarray) -> np.ndarray:
+        given = probabilities >= self.threshold
+        return probabilities.prod(axis=1, where=given) * given.any(axis=1)
+
     def log_odds(self, scores: np.ndarray, target: int) -> np.ndarray:
         return scores[:, target].astype(np.float64) * self.slope
 
@@ -124,17 +135,22 @@ def calibration_for(targets: Targets) -> type[Softmax | Sigmoids]:
     return Sigmoids if targets.multilabel else Softmax
 
 
-def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
+def calibration_error(
+    confidence: np.ndarray, correct: np.ndarray, weights: np.ndarray | None = None
+) -> float:
     """Expected calibration error over ten equal bins."""
-    gaps = (rows * abs(stated - right) for stated, right, rows in reliability(confidence, correct))
-    return sum(gaps) / len(confidence)
+    stated, right, rows = reliability(confidence, correct, weights)
+    return float(np.average(np.abs(stated - right), weights=rows))
 
 
-def reliability(confidence: np.ndarray, correct: np.ndarray) -> list[tuple[float, float, int]]:
+def reliability(
+    confidence: np.ndarray, correct: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Mean confidence, accuracy and rows for each tenth of the confidence scale that has rows."""
-    bins = np.minimum((confidence * 10).astype(int), 9)
-    masks = (bins == each for each in np.unique(bins))
-    return [(float(confidence[m].mean()), float(correct[m].mean()), int(m.sum())) for m in masks]
+    bins = np.unique(np.minimum((confidence * 10).astype(int), 9), return_inverse=True)[1]
+    weights = np.ones(len(bins)) if weights is None else weights
+    stated, right, rows = (np.bincount(bins, weights * each) for each in (confidence, correct, 1))
+    return stated / rows, right / rows, rows
 
 
 def _fit_temperature(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:

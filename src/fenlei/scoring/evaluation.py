@@ -9,6 +9,7 @@ import numpy as np
 from fenlei.data.dataset import Dataset
 from fenlei.scoring.calibration import calibration_error
 from fenlei.scoring.outcomes import ClassScore, Outcomes
+from fenlei.scoring.promise import SHOWN_TARGETS
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Unflagged:
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     """`method` says how rows were kept from the model, and `majority` is the number of the
-    commonest training class."""
+    commonest training class. Where no row can give an honest score, `scores` is empty."""
 
     model: str
     data: Dataset
@@ -59,15 +60,16 @@ class Evaluation:
 
     @property
     def beats_baseline(self) -> bool:
-        return self.intervals[self.headline][0] > self.baseline[self.headline]
+        return not self.scores or self.intervals[self.headline][0] > self.baseline[self.headline]
 
     @cached_property
     def per_class(self) -> list[ClassScore]:
-        return self.outcomes.per_class()
+        return self.outcomes.per_class() if self.scores else []
 
     @property
-    def calibration_error(self) -> float:
-        return calibration_error(self.outcomes.confidence, self.outcomes.best_correct)
+    def calibration_error(self) -> float | None:
+        rows = self.outcomes
+        return calibration_error(rows.confidence, rows.best_correct, rows.weights) if rows else None
 
     @cached_property
     def unflagged(self) -> Unflagged:
@@ -75,16 +77,24 @@ class Evaluation:
         counted = weights * ~outcomes.review
         answered, right = (
             np.bincount(outcomes.best, each, len(self.classes))
-            for each in (counted, counted * outcomes.best_correct)
+            for each in (counted, counted * outcomes.given_correct)
         )
         return Unflagged(
-            float(counted.sum() / weights.sum()),
+            float(counted.sum() / (weights.sum() or 1)),
             float(right.sum() / answered.sum()) if answered.any() else None,
             {self.classes[c]: float(right[c] / answered[c]) for c in np.flatnonzero(answered)},
         )
 
+    @property
+    def answered(self) -> dict[float, float]:
+        """For each target accuracy, the share of the scored rows that needed no review."""
+        if not (self.scores and self.target_accuracy):
+            return {}
+        shares = np.average(self.outcomes.passes, axis=0, weights=self.outcomes.weights)
+        return dict(zip(SHOWN_TARGETS, shares.tolist(), strict=True))
+
     def only(self, rows: np.ndarray) -> "Evaluation":
-        return replace(self, outcomes=self.outcomes.take(rows))
+        return replace(self, outcomes=self.outcomes.take(rows), notes=list(self.notes))
 
     def to_dict(self) -> dict[str, Any]:
         unflagged = self.unflagged

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from fenlei.data.targets import Targets, concatenate
+from fenlei.scoring.promise import running_sample_sizes
 
 _RESAMPLES = 1000
 _CELLS_A_BATCH = 4_000_000
@@ -32,6 +33,8 @@ class Outcomes:
     copies nor repeated splits add to the sample size. A row counts as much as its weight, and
     `positions` gives its place in the dataset. `label_probability` is that of its true class (the
     likeliest one, if it has several), and `rival_probability` that of the likeliest other class.
+    `sureness` is what the promise goes by, or -1 for a row that is flagged at any target, and
+    `passes` says whether the row needs no review at each of `SHOWN_TARGETS`.
     """
 
     truth: Targets
@@ -43,7 +46,9 @@ class Outcomes:
     confidence: np.ndarray
     label_probability: np.ndarray
     rival_probability: np.ndarray
+    sureness: np.ndarray
     review: np.ndarray
+    passes: np.ndarray
 
     @classmethod
     def join(cls, parts: "Sequence[Outcomes]") -> "Outcomes":
@@ -59,7 +64,14 @@ class Outcomes:
     def best_correct(self) -> np.ndarray:
         return self.truth.includes(self.best)
 
+    @property
+    def given_correct(self) -> np.ndarray:
+        """Whether each row was given a class, and no wrong one: what the promise is about."""
+        return self.predicted.within(self.truth)
+
     def scores(self) -> dict[str, float]:
+        if not len(self):
+            return {}
         totals = self._tallies.sum(axis=0)[None]
         return {name: float(values[0]) for name, values in self._measures(totals).items()}
 
@@ -80,10 +92,6 @@ class Outcomes:
             )
         return intervals
 
-    def clearly_beats(self, other: "Outcomes", measure: str) -> bool:
-        """Paired bootstrap at 95%; `other` must cover the same groups."""
-        return bool(np.quantile(self.resampled[measure] - other.resampled[measure], 0.025) > 0)
-
     def per_class(self) -> list[ClassScore]:
         """Classes that are neither true nor predicted for any row are left out."""
         hits, guessed, actual = self._tallies.sum(axis=0)[3:].reshape(3, -1)
@@ -98,7 +106,7 @@ class Outcomes:
     @cached_property
     def _sample_size(self) -> float:
         """The groups, or fewer where unequal weights let some of them decide the score."""
-        return min(self._tallies.shape[0], self.weights.sum() ** 2 / (self.weights**2).sum())
+        return float(running_sample_sizes(self.weights, self.groups)[-1])
 
     @cached_property
     def resampled(self) -> dict[str, np.ndarray]:
@@ -134,6 +142,24 @@ class Outcomes:
             "precision_at_1": totals[:, 2] / totals[:, 0],
         }
         return {name: values for name, values in measures.items() if name in self.truth.measures}
+
+
+def tied_with_best(ranked: Sequence[Outcomes], measure: str) -> list[bool]:
+    """Whether the first does not clearly beat each. All must cover the same groups.
+
+    The first was picked for being best, so the bar is the largest gap between any two in 95% of
+    paired resamples, each gap in its own standard errors (as in Tukey's method).
+    """
+    scores = np.array([each.scores()[measure] for each in ranked])
+    noise = np.array([each.resampled[measure] for each in ranked])
+    noise -= noise.mean(axis=1, keepdims=True)
+    errors = np.array([(own - noise).std(axis=1) for own in noise]) + 1e-12
+    gaps = [
+        (np.abs(own - noise) / error[:, None]).max(axis=0)
+        for own, error in zip(noise, errors, strict=True)
+    ]
+    bar = np.quantile(np.max(gaps, axis=0), 0.95)
+    return (scores[0] - scores <= bar * errors[0] + 1e-9).tolist()
 
 
 def macro_f1(hits: np.ndarray, either: np.ndarray) -> np.ndarray:

@@ -13,38 +13,59 @@ SHOWN_TARGETS = (0.90, 0.95, 0.97, 0.99)
 _DEFAULT_TARGETS = (0.95, 0.90, 0.80)
 _RISK = 0.05  # The bound is one-sided, at 95%.
 _STEPS = 200
+_ARRAYS = ("thresholds", "answered", "bounds")
+# A text of no known class is seldom as sure as most texts are, however accurate the model is.
+_SHARE_BELOW_FLOOR = 0.14
+_FLOORS = (0.5, 0.95)
+_HAIR = 1e-9  # So that rounding cannot flag a row with just the threshold's sureness.
 
 
 @dataclass(frozen=True, eq=False)
 class Promise:
-    """Of held-out rows with confidence from `thresholds[i]` up, which are `answered[i]` of all,
-    at least `bounds[i]` are right. Thresholds fall along the arrays."""
+    """Of rows with a sureness from `thresholds[i]` up, which are `answered[i]` of all, at least
+    `bounds[i]` are right. Thresholds fall along the arrays. No row below `floor` ever passes."""
 
     thresholds: np.ndarray
     answered: np.ndarray
     bounds: np.ndarray
+    floor: float
 
     @classmethod
-    def fit(cls, confidence: np.ndarray, correct: np.ndarray, weights: np.ndarray) -> "Promise":
-        """Clopper-Pearson bounds. Weights make each group of copies count once."""
-        order = np.argsort(-confidence, kind="stable")
-        falling = confidence[order]
-        steps = np.linspace(0, len(order) - 1, _STEPS).astype(int)
-        # Rows of equal confidence are answered together or not at all.
+    def fit(
+        cls, sureness: np.ndarray, correct: np.ndarray, weights: np.ndarray, groups: np.ndarray
+    ) -> "Promise":
+        """Fixed-sequence testing (Learn then Test, arXiv 2110.01052), from held-out rows.
+
+        Thresholds are tested from the top down, and a target is kept only until one fails. The
+        first is the one that the rows' sureness, not their labels, expects to pass most easily.
+        """
+        order = np.argsort(-sureness, kind="stable")
+        order = order[weights[order] > 0]
+        falling, weights, totals = sureness[order], weights[order], np.cumsum(weights[order])
+        usual = falling[np.searchsorted(totals, (1 - _SHARE_BELOW_FLOOR) * totals[-1])]
+        floor = float(np.clip(usual, *_FLOORS)) - _HAIR
+        steps = np.linspace(0, max((falling >= floor).sum() - 1, 0), _STEPS).astype(int)
+        # Rows of equal sureness are answered together or not at all.
         ends = np.unique(np.searchsorted(-falling, -falling[steps], side="right") - 1)
-        seen, right = (np.cumsum(each[order])[ends] for each in (weights, weights * correct))
-        bounds = late("scipy.special").betaincinv(np.maximum(right, 1e-9), seen - right + 1, _RISK)
-        # A hair lower, so that rounding cannot flag a row with just that confidence.
-        return cls(falling[ends] - 1e-9, seen / seen[-1], np.nan_to_num(bounds))
+        sizes = running_sample_sizes(weights, groups[order])[ends]
+
+        def bounds(right: np.ndarray) -> np.ndarray:
+            """Clopper-Pearson, on the effective number of rows."""
+            hits = np.clip(np.cumsum(weights * right)[ends] / totals[ends], 1e-9, 1) * sizes
+            return np.nan_to_num(late("scipy.special").betaincinv(hits, sizes - hits + 1, _RISK))
+
+        first = int(bounds(falling).argmax())
+        tested = np.minimum.accumulate(bounds(correct[order])[first:]) * (falling[0] >= floor)
+        return cls(falling[ends[first:]] - _HAIR, totals[ends[first:]] / totals[-1], tested, floor)
 
     def threshold(self, target: float) -> float:
-        """The least confidence that needs no review; above 1 if `target` cannot be promised."""
+        """The least sureness that needs no review; above 1 if `target` cannot be promised."""
         kept = np.flatnonzero(self.bounds >= check_target(target))
         if not len(kept):
             return np.inf
         lowest = float(self.thresholds[kept[-1]])
-        # Below every held-out row there is no evidence but the confidence itself.
-        return min(lowest, target) if kept[-1] == len(self.bounds) - 1 else lowest
+        # Below the last held-out row there is no evidence but the confidence itself.
+        return max(min(lowest, target) if kept[-1] == len(self.bounds) - 1 else lowest, self.floor)
 
     def share_answered(self, target: float) -> float:
         return float(self.answered[self.bounds >= target].max(initial=0))
@@ -60,19 +81,29 @@ class Promise:
         return next(enough, _DEFAULT_TARGETS[-1])
 
     def state(self) -> checks.State:
-        return {"thresholds": self.thresholds, "answered": self.answered, "bounds": self.bounds}
+        return {name: getattr(self, name) for name in (*_ARRAYS, "floor")}
 
     @classmethod
     def restore(cls, state: checks.State) -> "Promise":
         steps = checks.integer(len(state["bounds"]), 1, _STEPS)
-        names = ("thresholds", "answered", "bounds")
-        return cls(*(checks.array(state[name], np.float64, steps) for name in names))
+        arrays = [checks.array(state[name], np.float64, steps) for name in _ARRAYS]
+        return cls(arrays[0], arrays[1], arrays[2], float(state["floor"]))
 
 
 def check_target(target: float) -> float:
     if not 0 < target <= 1:
         raise usage_errors.BAD_TARGET(target=target)
     return target
+
+
+def running_sample_sizes(weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Kish's effective sample size of the first n rows, for each n. A group is one draw."""
+    order = np.argsort(groups, kind="stable")
+    sums, starts = np.cumsum(weights[order]), np.searchsorted(groups[order], groups[order])
+    in_group = np.empty(len(weights))
+    in_group[order] = sums - (sums - weights[order])[starts]
+    squares = np.cumsum(in_group**2 - (in_group - weights) ** 2)
+    return np.cumsum(weights) ** 2 / np.maximum(squares, 1e-300)
 
 
 def group_weights(groups: np.ndarray) -> np.ndarray:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from fenlei.data.examples import Examples
-from fenlei.messages import Message, model_errors, usage_errors
+from fenlei.messages import Message, model_errors, score_errors, usage_errors
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS, model_type
 from fenlei.models.settings import FLAG, Settings, read_value
@@ -48,12 +50,25 @@ class FitConfig:
         return cls(model, parsed, frozenset(given), calibrate, budget, int(seed), metric)
 
     def check_suits(self, data: Examples) -> None:
+        self._check_groups(data)
         if len(data.classes) < 2:
             only = usage_errors.ONE_CLASS(label=data.classes[0]) if data.classes else None
             raise only or usage_errors.NO_LABELLED_ROW()
         if data.targets.multilabel and self.model != AUTO and not MODELS[self.model].multilabel:
             able = [AUTO, *(name for name, entry in MODELS.items() if entry.multilabel)]
             raise model_errors.SINGLE_LABEL_ONLY(model=self.model, able=able)
+
+    def _check_groups(self, data: Examples) -> None:
+        """A feature must occur in `min_df` groups, and one more must be left to hold out."""
+        if data.groups is None:
+            return
+        fewest = min(getattr(self.settings, "min_df", 1), 2)
+        rows, numbers = data.targets.pairs()
+        found = np.unique(np.stack([numbers, data.groups[rows]]), axis=1)[0]
+        if len(np.unique(data.groups)) <= fewest:
+            raise score_errors.TOO_FEW_GROUPS(fewest=fewest + 2)
+        if len(rows) and (np.bincount(found)[numbers] < 2).mean() > 0.5:
+            raise score_errors.GROUPS_ARE_CLASSES()
 
 
 def settings_type(model: str) -> type[Settings]:

@@ -1,17 +1,20 @@
 """From rows to a calibrated predictor. `Classifier.fit` and every outer fold run this."""
 
 import time
+import warnings
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from fenlei.data.copies import is_stock
 from fenlei.data.examples import Examples
+from fenlei.data.sketch import Sketch
 from fenlei.features.familiarity import Familiarity
 from fenlei.inference.predictor import About, Predictor
 from fenlei.models.base import HeldOut
 from fenlei.models.blend import blend
 from fenlei.scoring.calibration import Softmax, calibration_for
-from fenlei.scoring.promise import Promise, group_weights
+from fenlei.scoring.promise import Promise, running_sample_sizes
 from fenlei.search.auto import AutoSearch
 from fenlei.search.candidate import Fitted
 from fenlei.search.config import FitConfig
@@ -30,7 +33,9 @@ def fit(
     config.check_suits(data)
     if deadline is None and config.budget:
         deadline = time.monotonic() + config.budget
-    with threadpool_limits(1, "blas"):
+    with threadpool_limits(1, "blas"), warnings.catch_warnings():
+        # What they warn of, such as many classes for the rows, is in fenlei's own notes.
+        warnings.filterwarnings("ignore", module="sklearn|scipy|optuna|torch|transformers")
         if isinstance(config.settings, AutoSettings):
             fitted = AutoSearch(config, config.settings, data).run(deadline)
         else:
@@ -47,23 +52,32 @@ def fit(
 def _calibrated(fitted: Fitted, data: Examples, metric: str) -> Predictor:
     calibration, promise = calibration_for(data.targets)(), None
     sizes = mix = data.targets.sizes()
-    if held_out := fitted.held_out:
-        rows, scores, truth = held_out.rows, held_out.scores, data.targets[held_out.rows]
-        weights = group_weights(data.split_groups[rows]) * data.weights[rows]
-        calibration = calibration.fit(scores, truth, weights, metric)
+    evidence = float(data.distinct_texts)
+    if (held_out := fitted.held_out) and data.score_weights[held_out.rows].any():
+        groups, rows = data.split_groups[held_out.rows], data.take(held_out.rows)
+        scores, weights = held_out.scores, rows.score_weights
+        # Every new row with a stock text gets the saved model's one score, so they pass or fail
+        # as one. The folds' scores for it differ a little, and a threshold could fall among them.
+        if len(stock := np.flatnonzero(is_stock(data.copies)[held_out.rows])):
+            scores[stock] = fitted.model.scores(rows.texts.take(stock))
+        evidence = float(running_sample_sizes(weights, groups)[-1])
+        calibration = calibration.fit(
+            scores, rows.targets, weights * evidence / weights.sum(), metric
+        )
         probabilities = calibration.probabilities(scores)
         chosen = calibration.decide(data.classes, probabilities)
-        mix = chosen.sizes()
-        if not truth.multilabel:
-            promise = Promise.fit(probabilities.max(axis=1), truth.matches(chosen), weights)
+        sureness, right = calibration.sureness(probabilities), chosen.within(rows.targets)
+        promise, mix = Promise.fit(sureness, right, weights, groups), chosen.sizes(weights)
+    shares = (mix / (mix.sum() or 1)).tolist()
     return Predictor(
         data.classes,
         fitted.model,
         calibration,
-        held_out is not None and data.distinct_texts >= FEWEST_TEXTS_TO_CALIBRATE,
+        promise is not None and data.distinct_texts >= FEWEST_TEXTS_TO_CALIBRATE,
         promise,
         Familiarity.fit(data, fitted.settings.get("min_df", 2)),
-        About(sizes.tolist(), data.distinct_texts, len(data), (mix / max(mix.sum(), 1)).tolist()),
+        About(sizes.tolist(), data.distinct_texts, len(data), shares, evidence),
+        Sketch.of(data.texts.codes),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fenlei.text.codes import HAN_LETTER, LETTER, Codes, count_kind, encode
+from fenlei.text.identifiers import masked_codes
 from fenlei.text.segment import Segmenter
 
 PerText = TypeVar("PerText")
@@ -14,18 +15,19 @@ PerText = TypeVar("PerText")
 class Texts:
     """Subsets made by `take` share their parent's work, so each text is featurised only once."""
 
-    __slots__ = ("_all", "_rows", "_worked_out")
+    __slots__ = ("_all", "_masked", "_rows", "_worked_out")
 
-    def __init__(self, raw: Sequence[str]) -> None:
-        self._all = raw
+    def __init__(self, raw: Sequence[str], masked: bool = True) -> None:
+        """Unless `masked` is false, the codes have a sign in the place of each identifier."""
+        self._all, self._masked = raw, masked
         self._rows: np.ndarray | None = None
         self._worked_out: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
         return len(self._all if self._rows is None else self._rows)
 
-    def __reduce__(self) -> tuple[type["Texts"], tuple[Sequence[str]]]:
-        return Texts, (self.raw,)
+    def __reduce__(self) -> tuple[type["Texts"], tuple[Sequence[str], bool]]:
+        return Texts, (self.raw, self._masked)
 
     @property
     def raw(self) -> Sequence[str]:
@@ -69,13 +71,14 @@ class Texts:
         return float(self.codes.lengths.mean())
 
     def _view(self, rows: np.ndarray | None) -> "Texts":
-        view = Texts(self._all)
+        view = Texts(self._all, self._masked)
         view._rows, view._worked_out = rows, self._worked_out
         return view
 
 
 def _encode(texts: Texts) -> Codes:
-    return encode(texts.raw)
+    codes = encode(texts.raw)
+    return masked_codes(codes) if texts._masked else codes
 
 
 def _count_scripts(texts: Texts) -> np.ndarray:

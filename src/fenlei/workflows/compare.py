@@ -12,19 +12,19 @@ from fenlei.data.summary import DataSummary
 from fenlei.messages import FenleiError, Message, model_errors, score_notes, usage_errors
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation
-from fenlei.scoring.outcomes import Outcomes
+from fenlei.scoring.outcomes import Outcomes, tied_with_best
 from fenlei.search.config import FitConfig
 from fenlei.search.workers import is_spread, run_jobs
 from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.evaluate import (
     aligned_examples,
     as_dataset,
-    copies_of_training_rows,
     notes_on_score,
 )
 from fenlei.workflows.findings import Findings, Trial, segmenter_of
 from fenlei.workflows.holding_out import check_splitting, outer_splits, usual_splitting
 from fenlei.workflows.lineup import Lineup, line_up
+from fenlei.workflows.overlap import known_copies
 from fenlei.workflows.trial_runs import Experiment, TrialRun, run_trial
 
 _DRAWS_A_REPEAT = 20
@@ -99,6 +99,8 @@ def compare(
     data = as_dataset(data)
     test = None if test is None else as_dataset(test, trained_columns=data.text_columns)
     examples, summary = Examples.of(data), DataSummary.of(data)
+    if not examples.score_weights.any():
+        raise FenleiError(score_notes.NO_RANDOM_ROWS())
     truth = examples.targets
     if truth.multilabel and not models:
         lineup = line_up(models, settings, vary, seed, metric, device, multilabel=True)
@@ -128,7 +130,7 @@ def compare(
         "winner": Command("train", sources_of(data), winner | shared, data.options),
     }
     notes = notes_on_score(evaluation, examples.classes)
-    if test and (copies := int(copies_of_training_rows(evaluation, examples).sum())):
+    if test and (copies := int(known_copies(evaluation, examples).sum())):
         notes.append(score_notes.TEST_COPIES(copies=copies, rows=len(outcomes)))
     return Comparison(
         summary=summary,
@@ -182,7 +184,8 @@ def _ranked(
         raise model_errors.EVERY_TRIAL_FAILED(trial=failed[0].label, cause=failed[0].error)
     finished.sort(key=lambda each: (-each[0].scores[measure], -each[0].scores["macro_f1"]))
     _, config, best = finished[0]
-    trials = [replace(each, tied=not best.clearly_beats(own, measure)) for each, _, own in finished]
+    ties = tied_with_best([outcomes for _, _, outcomes in finished], measure)
+    trials = [replace(each[0], tied=tied) for each, tied in zip(finished, ties, strict=True)]
     return trials + failed, config, best
 
 

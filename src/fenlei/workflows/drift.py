@@ -50,7 +50,7 @@ class Tally:
 
     def _mix_notes(self, predictor: Predictor) -> list[str]:
         now, then = self.counts / self.counts.sum(), np.array(predictor.about.predicted_mix)
-        noise = 1 / self.counts.sum() + 1 / predictor.about.distinct_texts
+        noise = 1 / self.counts.sum() + 1 / predictor.about.effective_rows
         pooled = (now + then) / 2
         present = pooled > 0
         chi_squared = ((now - then)[present] ** 2 / pooled[present]).sum() / noise
@@ -68,7 +68,7 @@ class Tally:
         rows = self.rows - self.blank
         now, then = (self.flagged - self.blank) / rows, 1 - predictor.promise.share_answered(target)
         pooled = (now + then) / 2
-        error = np.sqrt(pooled * (1 - pooled) * (1 / rows + 1 / predictor.about.distinct_texts))
+        error = np.sqrt(pooled * (1 - pooled) * (1 / rows + 1 / predictor.about.effective_rows))
         rose = now - then > max(_STANDARD_ERRORS * error, _LEAST_REVIEW_MOVE)
         return [score_notes.REVIEW_MOVED(now=now, then=then)] if rose else []
 
@@ -79,4 +79,4 @@ def promise_notes(predictor: Predictor, target_accuracy: float | None) -> list[s
     if promise and target:
         kept = promise.threshold(target) <= 1
         return [] if kept else [score_notes.NO_PROMISE(target=target, most=promise.most)]
-    return [] if predictor.multilabel else [score_notes.NO_EVIDENCE()]
+    return [score_notes.NO_EVIDENCE()] if predictor.flags_all else []

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fenlei.classifier import Classifier, load
-from fenlei.data.copies import text_hashes
+from fenlei.data.agreement import agrees_too_well
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.targets import Targets
@@ -16,11 +16,14 @@ from fenlei.messages import Message, abridged, score_notes, usage_errors
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.scoring.outcomes import Outcomes
-from fenlei.text.codes import encode
+from fenlei.scoring.promise import SHOWN_TARGETS, Promise
 from fenlei.text.normalise import normalise
 from fenlei.workflows.drift import promise_notes
+from fenlei.workflows.overlap import without_sketched_rows
 
 _FEWEST_FOR_A_FIRM_SCORE = 100
+# A model of noisy labels is unsure of clean rows that it gets right, so only guesses are evidence.
+_GUESSING = 0.6
 
 
 def evaluate(
@@ -31,20 +34,34 @@ def evaluate(
         classifier = load(classifier)
     predictor = classifier.predictor
     data = as_dataset(data, trained_columns=predictor.about.text_columns)
+    evaluation = evaluate_every_row(classifier, data, target_accuracy)
+    evaluation = without_sketched_rows(evaluation, predictor.sketch)
+    rows = evaluation.outcomes
+    if predictor.calibrated and agrees_too_well(rows.confidence, rows.best_correct, _GUESSING):
+        evaluation = replace(
+            evaluation.only(np.arange(0)), notes=[score_notes.LABELS_ARE_ANSWERS()]
+        )
+    evaluation.notes.extend(notes_on_score(evaluation, predictor.classes) + data.notes)
+    evaluation.notes.extend(promise_notes(predictor, target_accuracy))
+    return evaluation
+
+
+def evaluate_every_row(
+    classifier: Classifier, data: Dataset, target_accuracy: float | None = None
+) -> Evaluation:
+    """Training rows included, and with no notes."""
+    predictor = classifier.predictor
     examples = aligned_examples(data, predictor.classes, predictor.calibration.kind)
     with task(Message("Scoring")):
         answers = predictor.answer(examples.texts.raw, target_accuracy)
-    evaluation = Evaluation(
+    return Evaluation(
         classifier.model,
         data,
-        outcomes_of(answers, examples),
+        outcomes_of(answers, examples, predictor.promise),
         score_notes.TEST_DATA(),
         int(np.argmax(predictor.about.class_sizes)),
         predictor.target_accuracy(target_accuracy),
     )
-    evaluation.notes.extend(notes_on_score(evaluation, predictor.classes) + data.notes)
-    evaluation.notes.extend(promise_notes(predictor, target_accuracy))
-    return evaluation
 
 
 def as_dataset(data: Any, **reading: Any) -> Dataset:
@@ -71,7 +88,8 @@ def aligned_examples(data: Dataset, known: list[Any], kind: type[Targets]) -> Ex
     return replace(examples, targets=kind.from_pairs(classes, len(examples), (rows, numbers[own])))
 
 
-def outcomes_of(answers: Answers, scored: Examples) -> Outcomes:
+def outcomes_of(answers: Answers, scored: Examples, promise: Promise | None) -> Outcomes:
+    """Of the rows that count in a score."""
     probabilities = answers.probabilities
     members = scored.targets.members(slice(probabilities.shape[1]))
     return Outcomes(
@@ -84,19 +102,29 @@ def outcomes_of(answers: Answers, scored: Examples) -> Outcomes:
         answers.confidence,
         probabilities.max(axis=1, where=members, initial=0),
         probabilities.max(axis=1, where=~members, initial=0),
+        answers.sureness,
         answers.review,
-    )
+        _passes(answers.sureness, promise),
+    ).take(scored.score_weights > 0)
 
 
-def copies_of_training_rows(evaluation: Evaluation, training: Examples) -> np.ndarray:
-    """Whether each scored row is one."""
-    hashes = text_hashes(encode(evaluation.data.texts))[evaluation.outcomes.positions]
-    return np.isin(hashes, text_hashes(training.texts.codes))
+def under_promise(outcomes: Outcomes, promise: Promise | None, target: float | None) -> Outcomes:
+    """The outcomes, flagged by another promise than their own models'."""
+    if promise is None or target is None:
+        return outcomes
+    review = outcomes.sureness < promise.threshold(target)
+    return replace(outcomes, review=review, passes=_passes(outcomes.sureness, promise))
+
+
+def _passes(sureness: np.ndarray, promise: Promise | None) -> np.ndarray:
+    return sureness[:, None] >= [promise.threshold(t) if promise else np.inf for t in SHOWN_TARGETS]
 
 
 def notes_on_score(evaluation: Evaluation, known: list[Any]) -> list[str]:
     """`known` are the model's classes."""
     notes: list[str] = []
+    if not evaluation.scores:
+        return [] if evaluation.notes else [score_notes.NO_RANDOM_ROWS()]
     if not evaluation.beats_baseline:
         notes.append(score_notes.NO_BETTER(label=known[evaluation.majority]))
     if (texts := len(np.unique(evaluation.outcomes.groups))) < _FEWEST_FOR_A_FIRM_SCORE:
@@ -104,5 +132,5 @@ def notes_on_score(evaluation: Evaluation, known: list[Any]) -> list[str]:
     if unseen := evaluation.classes[len(known) :]:
         notes.append(score_notes.UNSEEN_LABELS(classes=abridged(unseen)))
     if evaluation.data.sampling_weights:
-        notes.append(score_notes.CHECKED_ONLY(rows=len(evaluation.data)))
+        notes.append(score_notes.CHECKED_ONLY(rows=len(evaluation.outcomes)))
     return notes

@@ -70,7 +70,6 @@ class Findings:
     classifier: Classifier | None = None
     repeats: int = 1
     varied: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    without_copies: Evaluation | None = None
 
     @property
     def measure(self) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from fenlei.classifier import Classifier
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
@@ -17,6 +19,8 @@ from fenlei.workflows.evaluate import outcomes_of
 
 _MOST_ROWS_TO_NEST = 3000
 _MOST_ROWS_TO_NEST_A_NETWORK = 1000
+_MOST_ROWS_FOR_TEN_FOLDS = 1000
+_MOST_ROWS_FOR_TWO_STEPS = 8000
 _MOST_HELD_OUT = 100_000
 
 
@@ -31,12 +35,21 @@ def check_splitting(
     return splitting
 
 
-def usual_splitting(examples: Examples, models: Sequence[str]) -> Splitting:
-    """Cross-validation for small data, and one held-out part for large."""
-    neural = any(model in MODELS and MODELS[model].neural for model in models)
-    if len(examples) <= (_MOST_ROWS_TO_NEST_A_NETWORK if neural else _MOST_ROWS_TO_NEST):
-        return Splitting(folds=5)
-    return Splitting(holdout=max(0.01, min(0.2, round(_MOST_HELD_OUT / len(examples), 2))))
+def usual_splitting(examples: Examples, models: Sequence[str], hurried: bool = False) -> Splitting:
+    """Cross-validation for small data, and a held-out part for large.
+
+    A model that lacks a fifth of few rows is about 2 points worse than the saved one, so where
+    fitting is cheap and that matters, each model lacks only a tenth.
+    """
+    neural, rows = any(model in MODELS and MODELS[model].neural for model in models), len(examples)
+    by_tenths = not (neural or hurried)
+    if rows <= (_MOST_ROWS_TO_NEST_A_NETWORK if neural else _MOST_ROWS_TO_NEST):
+        is_few = rows <= _MOST_ROWS_FOR_TEN_FOLDS or np.ptp(examples.score_weights) > 0
+        return Splitting(folds=10 if by_tenths and is_few else 5)
+    share = max(0.01, min(0.2, round(_MOST_HELD_OUT / rows, 2)))
+    return Splitting(
+        holdout=share, steps=2 if by_tenths and rows <= _MOST_ROWS_FOR_TWO_STEPS else 1
+    )
 
 
 def outer_splits(examples: Examples, splitting: Splitting, seed: int) -> list[Split]:
@@ -60,7 +73,7 @@ def fit_and_score(
     classifier = Classifier(config.model).fit_examples(config, training, deadline)
     seconds = time.perf_counter() - started
     answers = classifier.predictor.answer(scored.texts, target_accuracy)
-    return classifier, outcomes_of(answers, scored), seconds
+    return classifier, outcomes_of(answers, scored, classifier.predictor.promise), seconds
 
 
 def score_splits(

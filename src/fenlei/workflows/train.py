@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from fenlei.data.summary import DataSummary
 from fenlei.messages import score_notes
 from fenlei.models.blend import members_of
 from fenlei.scoring.evaluation import Evaluation
-from fenlei.scoring.promise import SHOWN_TARGETS
 from fenlei.search.candidate import Candidate
 from fenlei.search.config import FitConfig
 from fenlei.search.fit import FEWEST_TEXTS_TO_CALIBRATE
@@ -22,7 +21,7 @@ from fenlei.text.normalise import normalise
 from fenlei.text.stopwords import droppable
 from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.drift import promise_notes
-from fenlei.workflows.evaluate import as_dataset, copies_of_training_rows, evaluate, notes_on_score
+from fenlei.workflows.evaluate import as_dataset, evaluate_every_row, notes_on_score
 from fenlei.workflows.findings import Findings, segmenter_of
 from fenlei.workflows.holding_out import (
     check_splitting,
@@ -31,6 +30,8 @@ from fenlei.workflows.holding_out import (
     share_of,
     usual_splitting,
 )
+from fenlei.workflows.latest import latest_splits, with_latest
+from fenlei.workflows.overlap import known_copies, without_known_copies
 from fenlei.workflows.profile import Profile
 
 
@@ -43,7 +44,8 @@ class Training(Findings):
     classifier: Classifier
     tuned: dict[str, Any]
     seconds: float
-    test_copies: int | None = None
+    test_copies: int | None
+    scores_without_copies: dict[str, float] | None
 
     @property
     def ranking(self) -> list[Candidate]:
@@ -51,11 +53,8 @@ class Training(Findings):
 
     @property
     def answered(self) -> dict[float, float]:
-        """For each target accuracy, the share of held-out rows that needed no review."""
-        promise = self.classifier.predictor.promise
-        return (
-            {target: promise.share_answered(target) for target in SHOWN_TARGETS} if promise else {}
-        )
+        """For each target accuracy, the share of the scored rows that needed no review."""
+        return self.evaluation.answered
 
     def to_dict(self) -> dict[str, Any]:
         data, predictor = self.summary.to_dict(), self.classifier.predictor
@@ -72,7 +71,7 @@ class Training(Findings):
             "notes": self.notes,
         }
         if self.test_copies is not None:
-            without = self.without_copies.scores if self.without_copies else None
+            without = self.scores_without_copies
             result |= {"test_copies": self.test_copies, "scores_without_copies": without}
         return result
 
@@ -105,32 +104,44 @@ def train(
     test = None if test is None else as_dataset(test, trained_columns=data.text_columns)
     examples, summary = Examples.of(data), DataSummary.of(data)
     config.check_suits(examples)
-    splitting = splitting or usual_splitting(examples, [model])
+    splitting = splitting or usual_splitting(examples, [model], hurried=budget is not None)
     splits = outer_splits(examples, splitting, seed) if test is None else []
+    later = latest_splits(data, examples) if test is None else []
     deadline = budget and started + 0.98 * budget
 
     classifier = Classifier(model, settings, budget, seed, metric)
-    classifier.fit_examples(config, examples, share_of(deadline, 1.2 / (1.2 + len(splits))))
+    classifier.fit_examples(config, examples, share_of(deadline, 1.2 / (1.2 + len(splits + later))))
     predictor = classifier.predictor
     predictor.check_usable()
     predictor.about.text_columns = data.text_columns
 
+    copied, without_copies = None, None
     if test is None:
-        target = predictor.target_accuracy()
-        outcomes = score_splits(config, examples, splits, deadline, target)
-        majority = int(examples.targets.sizes().argmax())
+        target, own = (
+            predictor.target_accuracy(),
+            share_of(deadline, len(splits) / len(splits + later)),
+        )
+        outcomes = score_splits(config, examples, splits, own, target)
+        majority = int(examples.targets.sizes(examples.score_weights).argmax())
         evaluation = Evaluation(model, data, outcomes, splitting.describe(), majority, target)
-        evaluation.notes.extend(notes_on_score(evaluation, predictor.classes))
-        evaluation.notes.extend(promise_notes(predictor, None))
+        if later and evaluation.scores:
+            latest = score_splits(config, examples, later, deadline, target)
+            evaluation, classifier.predictor_ = with_latest(evaluation, latest, predictor)
     else:
-        evaluation = evaluate(classifier, test)
+        evaluation = evaluate_every_row(classifier, test)
+        copied = known_copies(evaluation, examples)
+        without_copies = evaluation.only(~copied).scores or None
+        evaluation = without_known_copies(evaluation, copied)
+    predictor = classifier.predictor
+    evaluation.notes.extend(notes_on_score(evaluation, predictor.classes))
+    evaluation.notes.extend((test.notes if test else []) + promise_notes(predictor, None))
     predictor.about.scores, predictor.about.scored_by = evaluation.scores, evaluation.method
 
     tuned = _tuned(config, classifier.settings_)
     options = {"model": model, "set": {**(settings or {}), **tuned}, "metric": metric, "seed": seed}
     options |= {"test": test and sources_of(test)[0], "folds": folds, "holdout": holdout}
     command = Command("train", sources_of(data), options, data.options)
-    training = Training(
+    return Training(
         classifier=classifier,
         summary=summary,
         evaluation=evaluation,
@@ -139,25 +150,14 @@ def train(
         segmenter=segmenter_of(classifier.settings_),
         tuned=tuned,
         seconds=time.monotonic() - started,
+        test_copies=None if copied is None else int(copied.sum()),
+        scores_without_copies=without_copies,
     )
-    return training if test is None else _with_test_copies(training, examples)
 
 
 def _tuned(config: FitConfig, settings: dict[str, Any]) -> dict[str, Any]:
     given = {"calibrate", *config.settings.changed()}
     return {key: value for key, value in settings.items() if key not in given}
-
-
-def _with_test_copies(training: Training, examples: Examples) -> Training:
-    evaluation = training.evaluation
-    copied = copies_of_training_rows(evaluation, examples)
-    note = score_notes.TEST_COPIES(copies=int(copied.sum()), rows=len(copied))
-    return replace(
-        training,
-        notes=[note, *training.notes],
-        test_copies=int(copied.sum()),
-        without_copies=None if copied.all() else evaluation.only(~copied),
-    )
 
 
 def _model_notes(classifier: Classifier, config: FitConfig, data: Dataset) -> list[str]:
