@@ -151,6 +151,17 @@ def frequent_texts(draws: Draws) -> Iterator[Result]:
     yield trained(draws, name, dataset(with_phrases(3200)), with_phrases(FRESH_ROWS))
 
 
+def oversampled(draws: Draws) -> Iterator[Result]:
+    def even(count: int, distinct: int) -> Rows:
+        rows = draws.take("waimai", 4 * count)
+        few, many = ([row for row in rows if row[1] == label] for label in labels)
+        return many[:count] + few[:distinct] * (count // distinct)
+
+    labels = sorted({label for _, label in draws.take("waimai", 100)})
+    name = "one of two classes is 40 texts, each 12 times"
+    yield trained(draws, name, dataset(even(480, 40)), even(1500, 1500))
+
+
 def month_after_month(draws: Draws) -> Iterator[Result]:
     fresh, base = draws.take("thucnews", FRESH_ROWS), draws.take("thucnews", 500)
     files = [pl.DataFrame(base, ["text", "label"], orient="row")]
@@ -227,4 +238,13 @@ def several_labels(draws: Draws) -> Iterator[Result]:
     yield trained(draws, name, dataset(two_in_one(3200)), two_in_one(FRESH_ROWS))
 
 
-SCENARIOS = (plain, copies, templates, frequent_texts, month_after_month, dates, several_labels)
+SCENARIOS = (
+    plain,
+    copies,
+    templates,
+    frequent_texts,
+    oversampled,
+    month_after_month,
+    dates,
+    several_labels,
+)

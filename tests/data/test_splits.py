@@ -30,6 +30,16 @@ def test_copies_and_groups_never_straddle_a_split(rows, splitting, seed):
             assert not one & other
 
 
+@given(
+    st.sets(st.integers(0, 39), min_size=1), st.text("，。！ -~()", max_size=3), st.integers(0, 6)
+)
+def test_signs_put_anywhere_make_a_near_copy_and_join_nothing_else(chosen, signs, at):
+    again = [TEXTS[number][:at] + signs + TEXTS[number][at:] for number in chosen]
+    groups = groups_by_position(TEXTS + again)
+    assert len(set(groups)) == len(TEXTS)
+    assert groups[len(TEXTS) :].tolist() == groups[list(chosen)].tolist()
+
+
 def test_folds_score_every_row_once_and_share_each_class_evenly():
     data = samples.examples(samples.unrelated(200), ["a"] * 180 + ["b"] * 20)
     scored = [rows for _, rows in Splitting(5).split(data, 0)]

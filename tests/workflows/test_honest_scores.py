@@ -67,6 +67,12 @@ def test_templates_that_differ_in_a_name_do_not_leak(first, letters, name, body,
     assert len(set(by_template[0])) == templates
 
 
+def test_a_small_class_repeated_to_even_the_classes_out_does_not_leak():
+    texts = gibberish(random.Random(0), 420, 8)
+    data = Dataset(texts[:400] + texts[400:] * 20, ["many"] * 400 + ["few"] * 400)
+    assert accuracy(data) < 0.62
+
+
 def test_an_ambiguous_stock_text_counts_as_often_as_it_occurs_and_is_flagged():
     def rows(count, seed):
         texts, labels = samples.separable(count * 3 // 4, seed)

@@ -13,6 +13,7 @@ _TEMPLATED_SHARE = 0.5
 _LARGEST_SHARE = 0.15
 _FEWEST_TO_RECUR = 10
 _TIMES_THE_USUAL = 8
+_FEWEST_FOR_A_USUAL_COUNT = 5
 
 
 def number_copies(codes: Codes) -> np.ndarray:
@@ -20,19 +21,29 @@ def number_copies(codes: Codes) -> np.ndarray:
     return np.unique(text_hashes(codes), return_inverse=True)[1]
 
 
-def is_stock(copies: np.ndarray) -> np.ndarray:
-    """Whether each row's text is so much more frequent than most that new rows will have it too."""
+def is_stock(copies: np.ndarray, strata: np.ndarray | None = None) -> np.ndarray:
+    """Whether each row's text is so much more frequent than most that new rows will have it too.
+
+    In a class whose texts were all repeated, to even the classes out, none stands out.
+    """
     sizes = np.bincount(copies)
-    return sizes[copies] >= max(_FEWEST_TO_RECUR, _TIMES_THE_USUAL * np.median(sizes[sizes > 0]))
+    frequent = sizes >= max(_FEWEST_TO_RECUR, _TIMES_THE_USUAL * np.median(sizes[sizes > 0]))
+    for stratum in () if strata is None else np.unique(strata[frequent[copies]]):
+        own = np.unique(copies[strata == stratum])
+        if len(own) >= _FEWEST_FOR_A_USUAL_COUNT:
+            frequent[own] &= sizes[own] >= _TIMES_THE_USUAL * np.median(sizes[own])
+    return frequent[copies]
 
 
-def split_groups(codes: Codes, copies: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+def split_groups(
+    codes: Codes, copies: np.ndarray, groups: np.ndarray | None, strata: np.ndarray | None = None
+) -> np.ndarray:
     """A number for each row, shared by copies, near copies and the rows of one group.
 
     Each row of a stock text is on its own, so that it is scored as a new one would be.
     """
     merged = near_copies(codes, copies)
-    merged = np.where(is_stock(copies), len(copies) + np.arange(len(copies)), merged)
+    merged = np.where(is_stock(copies, strata), len(copies) + np.arange(len(copies)), merged)
     if groups is not None:
         nodes = groups + merged.max() + 1
         merged = _components(nodes.max() + 1, np.stack([merged, nodes], axis=1))[merged]

@@ -73,7 +73,7 @@ class Examples:
     @cached_property
     def split_groups(self) -> np.ndarray:
         """Rows with one number (copies, near copies, one group) stay on one side of a split."""
-        return split_groups(self.texts.codes, self.copies, self.groups)
+        return split_groups(self.texts.codes, self.copies, self.groups, self.targets.strata())
 
     def take(self, rows: np.ndarray) -> "Examples":
         subset = Examples(

@@ -9,6 +9,7 @@ import numpy as np
 
 from fenlei.data.copies import are_templates, is_stock, near_copies, number_copies
 from fenlei.data.dataset import Dataset
+from fenlei.data.targets import Targets
 from fenlei.messages import abridged, score_notes
 from fenlei.text.texts import Texts
 
@@ -49,7 +50,7 @@ class DataSummary:
             np.fromiter(map(len, data.texts), np.int64, len(data)),
             len(data) - len(firsts),
             len(firsts) - len(np.unique(near_copies(codes, copies))),
-            int(is_stock(copies).sum()),
+            int(is_stock(copies, Targets.of(labels).strata() if labels else None).sum()),
             are_templates(codes[firsts]),
             _conflicts(copies, lists) if lists else [],
             sorted((label for label, n in distinct.items() if n < _FEWEST_TO_SCORE), key=str),

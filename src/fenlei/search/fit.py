@@ -58,7 +58,9 @@ def _calibrated(fitted: Fitted, data: Examples, metric: str) -> Predictor:
         scores, weights = held_out.scores, rows.score_weights
         # Every new row with a stock text gets the saved model's one score, so they pass or fail
         # as one. The folds' scores for it differ a little, and a threshold could fall among them.
-        if len(stock := np.flatnonzero(is_stock(data.copies)[held_out.rows])):
+        if len(
+            stock := np.flatnonzero(is_stock(data.copies, data.targets.strata())[held_out.rows])
+        ):
             scores[stock] = fitted.model.scores(rows.texts.take(stock))
         evidence = float(running_sample_sizes(weights, groups)[-1])
         calibration = calibration.fit(

@@ -42,7 +42,8 @@ def _without(
     evaluation: Evaluation, seen: np.ndarray, stands_for: float, overlap: str
 ) -> Evaluation:
     """Each row that is not `seen` stands for this many new ones."""
-    stock, rows = is_stock(number_copies(_codes(evaluation))), evaluation.outcomes
+    rows = evaluation.outcomes
+    stock = is_stock(number_copies(_codes(evaluation)), rows.truth.strata())
     counts = np.where(stock, 1, stands_for * ~seen)
     if counts.mean() < 0.5:  # In a file of training rows, its stock texts are all that is left.
         counts = stands_for * ~seen
