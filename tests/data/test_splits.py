@@ -82,5 +82,12 @@ def test_texts_that_drift_step_by_step_do_not_chain_into_one_group():
     assert 1 < np.bincount(groups).max() < 20
 
 
+def test_many_short_chains_of_likeness_are_not_taken_for_templates():
+    rng = random.Random(0)
+    strands = ["".join(chr(0x4E00 + rng.randrange(3000)) for _ in range(170)) for _ in range(10)]
+    texts = [strand[at : at + 50] for strand in strands for at in range(0, 120, 10)]
+    assert np.bincount(groups_by_position(rng.sample(texts, len(texts)))).max() <= 4
+
+
 def test_texts_made_of_numbers_are_not_near_copies():
     assert len(np.unique(groups_by_position([f"w{n} w{n * 7} w{n * 13}" for n in range(50)]))) > 45

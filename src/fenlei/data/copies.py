@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from fenlei.data.near_copies import near_pairs
+from fenlei.data.near_copies import near_pairs, overlaps_of
 from fenlei.data.wording import text_hashes, wordings
 from fenlei.runtime.late import late
 from fenlei.text.codes import Codes
 
 # How far texts overlap, and how many of them it takes in ordinary data.
 _LEVELS = ((0.97, 2), (0.9, 2), (0.8, 5), (0.7, 5))
+_CLOSE_ENOUGH_TO_CHAIN = 0.9
 _TEMPLATED_SHARE = 0.5
 _LARGEST_SHARE = 0.15
 _FEWEST_TO_RECUR = 10
@@ -66,10 +67,14 @@ def near_copies(codes: Codes, copies: np.ndarray) -> np.ndarray:
     worded = wordings(codes[firsts])
     _, distinct, wording = np.unique(text_hashes(worded), return_index=True, return_inverse=True)
     links, count = near_pairs(worded[distinct]), len(firsts)
-    levels = [(wording, 1)]
+    levels, tighter = [(wording, 1)], np.arange(len(distinct))
     for overlap, fewest in _LEVELS:
         level = _components(len(distinct), links.pairs[links.overlaps >= overlap])
+        if overlap < _CLOSE_ENOUGH_TO_CHAIN:
+            level = np.where(_is_chain(worded[distinct], level, overlap), -1 - tighter, level)
+            level = np.unique(level, return_inverse=True)[1]
         levels.append((level[wording], fewest))
+        tighter = level
     loosest = np.bincount(levels[-1][0])[levels[-1][0]]
     in_sets = loosest[(loosest > 1) & (loosest <= _LARGEST_SHARE * count)]
     is_templated = len(in_sets) >= _TEMPLATED_SHARE * count
@@ -81,6 +86,13 @@ def near_copies(codes: Codes, copies: np.ndarray) -> np.ndarray:
         is_set = (sizes <= most) & (is_templated | (sizes >= fewest))
         joined = np.where(is_set, level + depth * count, joined)
     return np.unique(joined, return_inverse=True)[1][texts]
+
+
+def _is_chain(texts: Codes, sets: np.ndarray, overlap: float) -> np.ndarray:
+    """Whether each text's set has no one template: any two of it, on average, are not near."""
+    order = np.argsort(sets, kind="stable")
+    pairs = np.stack([order[:-1], order[1:]], axis=1)[np.diff(sets[order]) == 0]
+    return np.bincount(sets[pairs[:, 0]], overlaps_of(texts, pairs) - overlap, len(sets))[sets] < 0
 
 
 def _components(nodes: int, pairs: np.ndarray) -> np.ndarray:

@@ -36,13 +36,20 @@ def near_pairs(wordings: Codes) -> Links:
     signatures = np.concatenate(parallel_map(lambda own: _sign(points, own), shards))
     found = parallel_map(lambda band: _alike_in_band(signatures, *band), _BANDS)
     pairs = np.stack(np.divmod(np.unique(np.concatenate(found)), len(spans)), axis=1)
-    parts = np.array_split(pairs, len(shards))
-    overlaps = np.concatenate(parallel_map(lambda own: _overlaps(points, spans, own), parts))
     extended, affixes = _extensions(points, spans)
     _, affix, counts = np.unique(affixes, return_inverse=True, return_counts=True)
     whole, part = wordings.lengths[extended].T
     shares = np.where(counts[affix] >= _FEWEST_WITH_AN_AFFIX, 1, part / whole)
-    return Links(np.concatenate([pairs, extended]), np.concatenate([overlaps, shares]))
+    return Links(
+        np.concatenate([pairs, extended]), np.concatenate([overlaps_of(wordings, pairs), shares])
+    )
+
+
+def overlaps_of(wordings: Codes, pairs: np.ndarray) -> np.ndarray:
+    parts = np.array_split(pairs, 1 + len(pairs) // _SHARD_ROWS)
+    return np.concatenate(
+        parallel_map(lambda own: _overlaps(wordings.points, wordings.spans, own), parts)
+    )
 
 
 @step
