@@ -1,5 +1,9 @@
 import csv
 import io
+import os
+import shutil
+import subprocess
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -76,6 +80,47 @@ def model():
         )
 
     return annotate
+
+
+@pytest.fixture(scope="session")
+def exports():
+    """Files in the shapes that other tools write. They are model-written and model-labelled."""
+    return Path(__file__).with_name("exports")
+
+
+@pytest.fixture(scope="session")
+def rewrite():
+    """Change a workbook's parts: each function edits those with its word in their name."""
+
+    def change(path, target=None, **changes):
+        with zipfile.ZipFile(path) as archive:
+            parts = {name: archive.read(name) for name in archive.namelist()}
+        with zipfile.ZipFile(target or path, "w") as archive:
+            for name, content in parts.items():
+                for word, edit in changes.items():
+                    if word == "every" or word in name:
+                        content = edit(content.decode()).encode()
+                archive.writestr(name, content)
+        return target or path
+
+    return change
+
+
+@pytest.fixture(scope="session")
+def office(tmp_path_factory):
+    """Have LibreOffice open the files and save them in another format. Each call takes seconds."""
+    program = shutil.which("soffice")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("soffice is not on PATH")
+    profile = f"-env:UserInstallation={tmp_path_factory.mktemp('office').as_uri()}"
+
+    def save_as(extension, *paths):
+        folder = tmp_path_factory.mktemp("saved")
+        command = [program, profile, "--headless", "--convert-to", extension, "--outdir", folder]
+        subprocess.run([*command, *paths], check=True, capture_output=True, timeout=200)
+        return [folder / f"{path.stem}.{extension}" for path in paths]
+
+    return save_as
 
 
 @pytest.fixture

@@ -2,10 +2,8 @@ import csv
 import datetime
 import io
 import json
-import re
 import subprocess
 import sys
-import zipfile
 
 import openpyxl
 import polars as pl
@@ -151,22 +149,46 @@ def test_a_workbook_keeps_its_formats(workbook, model, tmp_path):
     choices = [f"class, number {n}" for n in range(300)]
     annotate_file(workbook, tmp_path / "out.xlsx", model, choices=choices)
     book = openpyxl.load_workbook(tmp_path / "out.xlsx")
-    sheet = book.active
+    sheet = book["数据"]
     assert [cell.value for cell in sheet[2]][3:] == ["review_original", "text", *ADDED]
     assert [sheet[at].value for at in ("A3", "A4", "D4", "F3")] == [7, "008", "=1+1", "退货"]
     assert sheet["A3"].number_format == "000" and sheet.column_dimensions["B"].hidden
-    assert (sheet["A3"].fill.fill_type, sheet["A4"].fill.fill_type) == (None, "solid")
-    assert sheet.auto_filter.ref == "A2:I4"
+    assert [sheet[at].fill.fill_type for at in ("F3", "F4", "A4")] == [None, "solid", None]
+    assert sheet.tables["T"].ref == "A2:I4"
     assert str(sheet.data_validations.dataValidation[0].sqref) == "I3:I4"
     assert [row[0] for row in book.worksheets[-1].values] == choices
 
 
-def test_a_formula_passes_through_as_its_result(workbook, model, tmp_path):
-    with zipfile.ZipFile(workbook) as old, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as new:
-        for name in old.namelist():
-            new.writestr(name, re.sub(rb"</f><v ?/>|</f><v></v>", b"</f><v>2</v>", old.read(name)))
-    annotate_file(tmp_path / "saved.xlsx", tmp_path / "out.xlsx", model)
-    assert openpyxl.load_workbook(tmp_path / "out.xlsx", data_only=True).active["D4"].value == 2
+def test_a_late_float_leaves_long_ids_exact(save, model, small_blocks, tmp_path):
+    ids = [7_000_000_000_000_000_001 + n for n in range(20)] + [1.5]
+    source = save("a.jsonl", "".join(f'{{"text": "x", "id": {each}}}\n' for each in ids))
+    annotate_file(source, tmp_path / "out.parquet", model)
+    assert pl.read_parquet(tmp_path / "out.parquet")["id"].to_list() == list(map(str, ids))
+    assert [row["id"] for row in streamed(source, model)] == ids
+
+
+def test_bytes_and_nanoseconds_reach_json_exactly(model, tmp_path):
+    frame = pl.DataFrame(
+        {"text": ["x"], "raw": [b"\xff"], "deep": [{"a": [b"\0"]}], "score": [float("nan")]}
+    ).with_columns(at=pl.Series([1]).cast(pl.Datetime("ns")))
+    (row,) = streamed(frame, model)
+    assert (row["raw"], row["deep"], row["score"]) == ("/w==", {"a": ["AA=="]}, None)
+    annotate_file(frame, tmp_path / "out.csv", model)
+    assert row["at"] == csv_rows(tmp_path / "out.csv")[1][4] == "1970-01-01 00:00:00.000000001"
+
+
+def test_objects_stay_whole_for_programs_and_spread_out_for_people(save, model, tmp_path):
+    source = save("a.jsonl", '{"in": {"text": "退", "n": 0.12345678901234567890}, "review": 1.10}')
+    output = io.BytesIO()
+    annotate_file(source, output, model, format="jsonl", keep="in.n,review")
+    assert output.getvalue().startswith(
+        b'{"in.n": 0.12345678901234567890, "review_original": 1.10,'
+    )
+    assert streamed(source, model, keep="in")[0]["in"]["text"] == "退"
+    for extension in ("csv", "parquet"):
+        annotate_file(source, tmp_path / f"out.{extension}", model)
+    assert csv_rows(tmp_path / "out.csv")[0][:2] == ["in.text", "in.n"]
+    assert pl.read_parquet(tmp_path / "out.parquet")["in"][0]["text"] == "退"
 
 
 def test_keep_leaves_the_rest_behind(workbook, model, tmp_path):

@@ -149,3 +149,60 @@ def test_a_renamed_prediction_is_still_one(save):
 def test_flagged_rows_that_cannot_be_weighted_back_count_in_no_score(save, base):
     sheet = save("a.csv", [["text", *OURS], *([text, *ours] for text, _, ours in month())])
     assert read([base, sheet]).sampling_weights == [1] * 3 + [0] * 6
+
+
+@pytest.fixture
+def two_labels(save):
+    rows = [[f"text {n}", "ab"[n % 2], ["high", "low"][n % 3 > 0]] for n in range(6)]
+    return save("base.csv", [["text", "kind", "urgency"], *rows])
+
+
+def test_corrections_never_train_another_column(save, two_labels):
+    sheet = save("a.csv", [["text", *OURS], predicted("text 0", "b")])
+    assert read([two_labels, sheet], label="kind").labels[0] == "b"
+    for files in ([two_labels, sheet], [sheet, two_labels]):
+        with pytest.raises(FenleiError, match=r"a\.csv was checked for another label column"):
+            read(files, label="urgency")
+    audit = [["row", "text", "label", "suggested", "corrected"], [2, "text 0", "a", "b", "b"]]
+    with pytest.raises(FenleiError, match="another label column"):
+        read([two_labels, save("audit.csv", audit)], label="urgency")
+
+
+def test_a_sheets_own_column_outlives_corrections_for_another(save):
+    rows = [predicted("one", "b", own=["high"]), predicted("two", own=["low"])]
+    data = read(save("a.csv", [["text", "urgency", *OURS], *rows]), label="urgency")
+    assert data.labels == ["high", "low"] and "are not used" in data.notes[0]
+
+
+def test_columns_that_share_their_classes_are_told_apart(save):
+    rows = [[f"text {n}", n % 3, n % 2, n % 3, 0.99, False, "", "", False] for n in range(30)]
+    rows[0][-2] = 2
+    sheet = save("a.csv", [["text", "kind", "urgency", *OURS], *rows])
+    assert read(sheet, label="urgency").labels[0] == "0"
+    assert read(sheet, label="kind").labels[0] == "2"
+
+
+def test_a_sheet_checked_for_two_columns_serves_both(save, two_labels):
+    first = [f"{name}_original" for name in OURS]
+    row = [*predicted("text 0", "b"), "high", 0.9, False, "", "low", False]
+    sheet = save("a.csv", [["text", *first, *OURS], row])
+    assert read([two_labels, sheet], label="kind").labels[0] == "b"
+    assert read([two_labels, sheet], label="urgency").labels[0] == "low"
+
+
+def test_two_typed_classes_leave_single_label_data_single(save):
+    base = save("base.csv", [["text", "label"], ["one", "a"], ["two", "b"]])
+    data = read([base, save("a.csv", [["text", *OURS], predicted("three", "a、b")])])
+    assert data.labels == ["a", "b"] and "several labels" in data.skipped[0].reason
+
+
+def test_a_correction_finds_its_row_without_the_title(save):
+    rows = [[f"title {n}", f"the body of letter {n}", "ab"[n % 2]] for n in range(4)]
+    base = save("base.csv", [["title", "text", "label"], *rows])
+    audit = [["row", "text", "label", "suggested", "corrected"], [2, rows[0][1], "a", "b", "b"]]
+    assert read([base, save("audit.csv", audit)]).labels == ["b", "b", "a", "b"]
+
+
+def test_a_guard_is_removed_from_our_sheets(save):
+    sheet = save("a.csv", [["text", *OURS], predicted("'=1+1", "a"), predicted("'-5%", "b")])
+    assert read(sheet).texts == ["=1+1", "-5%"]

@@ -1,10 +1,12 @@
 import gzip
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fenlei import FenleiError, read
 from fenlei.io import limits
-from fenlei.io.decode import read_text
+from fenlei.io.decode import Decoded, read_text
 
 
 @pytest.mark.parametrize(
@@ -32,12 +34,47 @@ def test_other_encodings(save, text, encoding):
     assert read(save("a.csv", f"text,label\n{text},a\n", encoding)).texts == [text]
 
 
-@pytest.mark.parametrize("label", ["转账", "好"])
-def test_sparse_chinese_is_never_garbled(save, label):
-    path = save("a.csv", "text,label\n" + f"Where has all of my money gone?,{label}\n" * 20, "gbk")
-    with pytest.raises(FenleiError, match=r"line 2.*encoding="):
-        read(path)
-    assert set(read(path, encoding="gbk").labels) == {label}
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Größe, Maße und Grüße",
+        "informação, ações e não",
+        "£5, or ££ at most",
+        "« Déjà créé… » à côté",
+        "¿Qué? ¡Sí!",
+        "it’s “fine”—€9 at 5°C",
+    ],
+)
+def test_western_text_is_western(save, text):
+    data = read(save("a.csv", [["text", "label"], *[[text, "a"]] * 3], "cp1252"))
+    assert (data.texts, data.encodings) == ([text] * 3, ["windows-1252"])
+
+
+@given(
+    st.lists(
+        st.sampled_from(["转账", "咨询", "好", "差评", "是", "否", "其他", "A类"]),
+        min_size=2,
+        max_size=4,
+        unique=True,
+    ),
+    st.sampled_from(["gbk", "utf-8"]),
+)
+def test_sparse_chinese_is_never_garbled(labels, encoding):
+    content = "".join(f"Where has all of my money gone?,{label}\n" for label in labels * 9)
+    try:
+        assert Decoded("a", [content.encode(encoding)], None).text() == content
+    except FenleiError as error:
+        assert "encoding=" in str(error) and encoding == "gbk"
+
+
+def test_the_encoding_is_one_question(save, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        "chardet.detect", lambda raw, **_: asked.append(raw) or {"encoding": "cp1252"}
+    )
+    with pytest.raises(FenleiError, match=r"line 2.*garbled.*encoding="):
+        read(save("a.csv", "text,label\nmy money,转账\nmy card,转账\n", "gbk"))
+    assert asked == ["转账".encode("gbk")]
 
 
 @pytest.mark.parametrize("encoding", [None, "utf-8"])

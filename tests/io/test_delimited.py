@@ -1,14 +1,12 @@
 import contextlib
 import csv
 import gzip
-import io
 
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from fenlei import FenleiError, read
-from fenlei.io.formats.records import Dialect, split_records
 
 seeded = settings(
     max_examples=60,
@@ -67,17 +65,19 @@ def test_gzip_standard_input_and_no_extension(save, pairs, pipe):
     assert read_pairs("-") == pairs
 
 
-def test_rows_are_line_numbers(save):
-    data = read(save("a.csv", 'title\n\ntext,label\n"one\n\ttwo",a\n\n,b\nthree,\nfour,b\n'))
-    assert (data.texts, data.rows) == (["one\n\ttwo", "four"], [4, 9])
-    assert data.skipped == [(7, "blank text"), (8, "blank label")]
+@pytest.mark.parametrize("start", ["", "sep=,\n"])
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(save, start):
+    content = '"a\ntitle"\n\ntext,label\n"one\n\ttwo",a\n\n,b\nthree,\nfour,b\n'
+    data = read(save("a.csv", start + content))
+    assert (data.texts, data.rows) == (["one\n\ttwo", "four"], [4, 8])
+    assert data.skipped == [(6, "blank text"), (7, "blank label")]
 
 
 @pytest.mark.parametrize("separator", ",\t")
 @pytest.mark.parametrize(
     "odd",
     [
-        ['"never closed', "plain", 'ends with one"'],
+        ['"never closed', "plain", '"Hi"'],
         ['a 5" screen', 'a 6" screen', "plain"],
         ['"Hi" she said', '"a "b" c"', "plain"],
     ],
@@ -92,6 +92,42 @@ def test_stray_quotes_lose_nothing(save, separator, odd):
 def test_a_numbered_list_in_a_cell_is_not_rows(save, end):
     content = 'label,text\n1,"fine, thanks"\n1,plain\n2,dull\n2,flat\n1,"Found:\n1,one\n2,two"\n1,x'
     assert read(save("a.csv", content + end)).texts[4] == "Found:\n1,one\n2,two"
+
+
+def test_a_stray_quote_beside_quoted_cells(save):
+    content = 'text,label\n"late, again",a\nmy 5" screen,b\n"he said ""no""",a\nfine,b\nslow,a\n'
+    assert read(save("a.csv", content)).texts[:3] == ["late, again", 'my 5" screen', 'he said "no"']
+
+
+def test_an_export_that_never_doubles_its_quotes(save):
+    data = read(save("a.csv", '"text","label"\n"he said "no" twice","a"\n"fine","b"\n'))
+    assert (data.texts, data.labels) == (['he said "no" twice', "fine"], ["a", "b"])
+
+
+@pytest.mark.parametrize("last", ['my 5" screen,b', '"cut off'])
+def test_a_cell_of_several_lines_never_falls_apart(save, last):
+    with pytest.raises(FenleiError, match=r"row 3: a quoted cell.*stray"):
+        read(save("a.csv", f'text,label\nfine,a\n"two\nlines",b\nslow,a\n{last}\n'))
+
+
+@pytest.mark.parametrize("sign", ["_!_", "|,|", "@@@", "::", "|#|", "\x01", "||"])
+@pytest.mark.parametrize("header", [[], [["text", "label"]]])
+def test_separators_of_several_characters(save, pairs, sign, header):
+    rows = [[f"{text},真的|急", label] for text, label in pairs[:2] if sign != "||"] + pairs
+    assert (
+        read_pairs(save("a.txt", "".join(sign.join(row) + "\n" for row in header + rows))) == rows
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_users_own_apostrophe_stays(save, encoding, quoting):
+    rows = [["'@home' is down", "a"], ["'=' is missing", "b"]]
+    assert read_pairs(save("a.csv", [["text", "label"], *rows], encoding, quoting=quoting)) == rows
+
+
+def test_a_first_row_that_starts_like_a_packed_file(save):
+    assert read(save("a.csv", "text,label\nx^2 is wrong,a\nfine,b\n")).texts[0] == "x^2 is wrong"
 
 
 def test_long_texts_of_many_lines(save):
@@ -112,7 +148,7 @@ def test_unquoted_commas_stay_in_the_text(save, header, order):
 
 @pytest.mark.parametrize("line", ["late again,a,check this", "late again,a,b"])
 def test_an_unexplained_extra_cell_stops(save, line):
-    with pytest.raises(FenleiError, match="line 4: there are more cells"):
+    with pytest.raises(FenleiError, match="row 4: there are more cells"):
         read(save("a.csv", f"text,label\nvery good,a\nvery bad,b\n{line}\n"))
 
 
@@ -146,14 +182,7 @@ def test_whatever_the_csv_module_writes(save, small_blocks, texts, separator):
     rows = [[text, "xy"[index % 2]] for index, text in enumerate(texts)]
     path = save("a.csv", [["text", "label"], *rows], delimiter=separator, lineterminator="\r\n")
     assert read_pairs(path) == rows
-
-
-@seeded
-@given(st.lists(st.lists(awkward, min_size=3, max_size=3), min_size=1, max_size=3))
-def test_the_forgiving_parser_agrees_on_well_formed_text(rows):
-    text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
-    assert [record.cells for record in split_records(text.getvalue(), Dialect(",")).records] == rows
+    assert read(path).rows == list(range(2, len(rows) + 2))
 
 
 @seeded

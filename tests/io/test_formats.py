@@ -1,4 +1,4 @@
-"""JSON, Parquet, frames, line formats and folders."""
+"""JSON, Parquet, frames and line formats."""
 
 import json
 
@@ -21,7 +21,10 @@ RECORDS = [{"text": "one", "label": 1}, {"text": "two", "label": "007"}, {"text"
         ("a.jsonl", json.dumps(RECORDS, indent=2)),
         ("a", json.dumps(RECORDS, indent=2)),
         ("a.json", json.dumps({"version": 1, "data": RECORDS})),
-        ("a.json", pd.DataFrame(RECORDS).to_json()),
+        *(
+            ("a.json", pd.DataFrame(RECORDS).to_json(orient=form))
+            for form in ("columns", "index", "split", "table")
+        ),
         ("a.json", json.dumps({"text": ["one", "two", "three"], "label": [1.0, "007", None]})),
     ],
 )
@@ -42,6 +45,81 @@ def test_json_types_that_change_along_the_file(save, small_blocks):
     lines = [json.dumps({"text": "half \ud83d\u2028", "label": label}) for label in labels]
     data = read(save("a.jsonl", "\n".join(lines)))
     assert data.labels == list(map(str, labels)) and data.texts[0] == "half \ufffd\u2028"
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "parquet", "pandas"])
+def test_objects_become_dotted_columns(save, tmp_path, kind):
+    rows = [
+        {"doc": {"text": f"text {n}"}, "meta": {"label": "ab"[n % 2]}, "prediction": {"label": "c"}}
+        for n in range(4)
+    ]
+    pl.DataFrame(rows).write_parquet(tmp_path / "a.parquet")
+    save("a.jsonl", "\n".join(map(json.dumps, rows)))
+    source = pd.DataFrame(rows) if kind == "pandas" else tmp_path / f"a.{kind}"
+    data = read(source)
+    assert (data.texts[0], data.labels, data.label_columns) == ("text 0", [*"abab"], ["meta.label"])
+    with pytest.raises(FenleiError, match=r"doc\.text"):
+        read(source, text="doc")
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"text": [{"role": "user"}], "label": "a"}, "text holds an object or a list"),
+        ({"turns": ["hello", "there"], "label": "a"}, "no column of text"),
+        ({"text": "hello", "label": [[0, 5, "NAME"]]}, "not a class"),
+        ({"text": "hello", "label": [{"id": 1}]}, "not a class"),
+    ],
+)
+def test_an_object_is_neither_text_nor_class(save, row, message):
+    with pytest.raises(FenleiError, match=message):
+        read(save("a.jsonl", f"{json.dumps(row)}\n" * 3))
+
+
+def test_a_list_of_sentences_is_one_text():
+    assert read(pl.DataFrame({"text": [["one.", "two."]], "label": ["a"]})).texts == ["one. two."]
+
+
+def test_label_studio_takes_what_people_agreed_on(save):
+    def chose(label, **more):
+        return {"result": [{"from_name": "kind", "value": {"choices": [label]}}], **more}
+
+    tasks = [
+        [chose("a"), chose("b"), chose("b")],
+        [chose("a"), chose("b")],
+        [chose("b", was_cancelled=True)],
+        [chose("b"), chose("a", ground_truth=True)],
+        [],
+    ]
+    rows = [
+        {"data": {"letter": f"letter no. {n}"}, "annotations": each, "predictions": [chose("c")]}
+        for n, each in enumerate(tasks)
+    ]
+    data = read(save("a.json", json.dumps(rows)))
+    assert (data.labels, data.rows, len(data.unlabelled)) == (["b", "a"], [1, 4], 3)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda rows: rows,
+        lambda rows: [{"text": text, "label": label} for text, label in rows],
+        lambda rows: {"text": [row[0] for row in rows], "label": [row[1] for row in rows]},
+    ],
+)
+@pytest.mark.parametrize("indent", [None, 1])
+def test_named_splits_are_sheets(save, pairs, form, indent):
+    splits = {"version": "1", "train": form(pairs), "test": form(pairs[::-1])}
+    path = save("a.json", json.dumps(splits, indent=indent))
+    with pytest.raises(FenleiError, match=r"train \(6 rows\), test"):
+        read(path)
+    assert read(path, sheet="test").texts[0] == pairs[-1][0]
+    assert read(path, sheet="all").rows[-1] == f"{path}[test]:6"
+
+
+def test_a_list_of_texts_for_each_class(save):
+    data = read(save("a.json", json.dumps({"good": ["fine", "great"], "bad": ["slow"]})))
+    assert (data.texts, data.labels) == (["fine", "great", "slow"], ["good", "good", "bad"])
 
 
 def test_frames_and_parquet(tmp_path):
@@ -75,38 +153,6 @@ def test_pattern(save):
     for pattern in (None, "(", "(.*)"):
         with pytest.raises(FenleiError, match="pattern="):
             read(path, pattern=pattern)
-
-
-def test_class_folders(save, tmp_path):
-    save("in/物流/1.txt", "快递三天了还没有送到\r\n请帮我查一下", "gbk")
-    save("in/退货/2024/2", "想把这件外套退掉")
-    blank, loose = save("in/退货/3.txt", ""), save("in/README.txt", "about this folder")
-    for ignored in (".DS_Store", "退货/Thumbs.db", "退货/._2", "__MACOSX/退货/2", "退货/a.png"):
-        save(f"in/{ignored}", b"\xff\0\xfe")
-    data = read(tmp_path / "in")
-    assert data.texts == ["快递三天了还没有送到\n请帮我查一下", "想把这件外套退掉"]
-    assert data.labels == ["物流", "退货"] and set(data.encodings) == {"gb18030", "utf-8"}
-    assert {entry.row for entry in data.skipped} == {str(blank), str(loose)}
-    assert "a.png" in data.notes[0]
-
-
-def test_a_split_is_not_taken_for_classes(save, tmp_path):
-    save("in/train/a/1.txt", "one")
-    save("in/test/a/1.txt", "two")
-    with pytest.raises(FenleiError, match="test="):
-        read(tmp_path / "in")
-
-
-def test_flat_folders(save, pairs, tmp_path):
-    first = save("tables/a.csv", [["text", "label"], *pairs])
-    save("tables/b.xlsx", [["标签", "内容"], *(pair[::-1] for pair in pairs)])
-    readme = save("tables/README.md", "About\n")
-    data = read(tmp_path / "tables")
-    assert data.texts == [text for text, _ in pairs] * 2 and data.rows[0] == f"{first}:2"
-    assert [entry.row for entry in data.skipped] == [str(readme)]
-    save("documents/a.txt", "one,\ntwo")
-    data = read(tmp_path / "documents", labelled=None)
-    assert (data.texts, data.labels) == (["one,\ntwo"], None)
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,12 @@ import zipfile
 from pathlib import Path
 
 import openpyxl
+import polars as pl
 import pytest
+from openpyxl.worksheet.table import Table
 
 from fenlei import FenleiError, read
+from fenlei.io.annotate import annotate_file
 
 COVER = [["客服记录导出"], ["导出人", "小李"], ["日期", "2024-01-05"]]
 
@@ -106,3 +109,52 @@ def test_the_content_decides_the_format(save, pairs):
     assert len(read(save("b.xls", pairs, delimiter="\t"))) == 6
     with pytest.raises(FenleiError, match="web page"):
         read(save("c.xls", "<html><table></table></html>"))
+
+
+@pytest.mark.parametrize("extension", ["xlsx", "csv"])
+@pytest.mark.parametrize(
+    "last", [["合计", None, 21], [None, "Total:", 21], ["总计", "共6条", None]]
+)
+def test_a_row_of_totals_is_not_a_text(save, pairs, model, tmp_path, extension, last):
+    rows = [[label, text, number] for number, (text, label) in enumerate(pairs, 1)]
+    path = save(f"a.{extension}", [["标签", "文本", "件数"], *rows, last])
+    data = read(path)
+    assert (len(data), data.skipped) == (6, []) and "row 8 holds the totals" in data.notes[0]
+    annotate_file(path, tmp_path / "out.jsonl", model)
+    assert pl.read_ndjson(tmp_path / "out.jsonl")["predicted"].is_null().arg_true().to_list() == [6]
+
+
+def test_an_excel_tables_totals_row_needs_no_word(save, pairs):
+    path = save("a.xlsx", [["text", "label"], *pairs, ["全部", "两类"]])
+    book = openpyxl.load_workbook(path)
+    book.active.add_table(Table(displayName="T", ref="A1:B8", totalsRowCount=1))
+    book.save(path)
+    assert set(read(path).labels) == {"物流", "退货"}
+
+
+@pytest.mark.parametrize("name", ["内容", "患者原话"])
+def test_every_sheet_with_the_text_column_is_data(save, pairs, name):
+    late = [["去向", name, "备注"], [*pairs[0][::-1], "补录"]]
+    path = save("a.xlsx", {"一月": [[name, "去向"], *pairs * 5], "补": late, "封面": COVER})
+    assert len(read(path, sheet="all")) == 31
+    with pytest.raises(FenleiError, match="several sheets"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("number", "format", "shown"),
+    [
+        (7, "000000", "000007"),
+        (1234567, "0000_ ", "1234567"),
+        (13800138000, "000\\-0000\\-0000", "138-0013-8000"),
+        (5, '"No."000;@', "No.005"),
+        (5, "0.00", "5"),
+        (5, "0", "5"),
+    ],
+)
+def test_a_code_keeps_its_zeros(save, number, format, shown):
+    path = save("a.xlsx", [["text", "label"], ["hello", number]])
+    book = openpyxl.load_workbook(path)
+    book.active["B2"].number_format = format
+    book.save(path)
+    assert read(path).labels == [shown]

@@ -22,7 +22,23 @@ texts = st.text("a好😀 ,\t\"'\n\r=+-@1_xD0\x07", min_size=1, max_size=8).filt
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 @given(st.lists(texts, min_size=1, max_size=8))
-@example(["=1+1", "'=1", "''-x", "'-1", "-1", "'", "_x000D_", "#N/A", " a\r\nb ", "\ufeffa", "a\0"])
+@example(
+    [
+        "=1+1",
+        "'=1",
+        "''-x",
+        "'-1",
+        "-1",
+        "'",
+        "_x000D_",
+        "#N/A",
+        "-5%",
+        "'-5%",
+        " a\r\nb ",
+        "\ufeffa",
+        "a\0",
+    ]
+)
 def test_what_is_written_reads_back(tmp_path, extension, written):
     labels = [["-1", "=a", "007", "+"][index % 4] for index in range(len(written))]
     convert(pl.DataFrame({"text": written, "label": labels}), tmp_path / f"a.{extension}")
@@ -39,8 +55,9 @@ def test_multilabel_reads_back(tmp_path, extension):
 
 def test_formulas_are_inert_in_csv(tmp_path):
     cells = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "-1", "+1.5e3", "-", "a=b"]
+    cells += ["-1,200.50", "-5%"]
     write_table(pl.DataFrame({"=head": cells}), tmp_path / "a.csv")
-    lines = (tmp_path / "a.csv").read_text("utf-8").splitlines()
+    lines = (tmp_path / "a.csv").read_text("utf-8").replace('"', "").splitlines()
     assert lines == ["\ufeff'=head", *(f"'{cell}" for cell in cells[:5]), *cells[5:]]
 
 

@@ -8,7 +8,9 @@ def main() -> None:
     # would be a fifth of a short command.
     gc.set_threshold(200_000)
     from fenlei.cli.app import run
+    from fenlei.cli.console import guard_standard_output
 
+    guard_standard_output()
     try:
         run()
     finally:

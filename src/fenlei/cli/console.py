@@ -1,5 +1,6 @@
 """Results go to standard output; progress and notes go to standard error."""
 
+import io
 import json
 import re
 import sys
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from fenlei.messages import Audience, terminal
+from fenlei.messages import Audience, Message, terminal, write_errors
 from fenlei.runtime.progress import Advance, Display
 
 # A label from a file must not be able to move the cursor or recolour the terminal.
@@ -25,6 +26,31 @@ class Languages:
 
 
 languages = Languages()
+
+
+class _StandardOutput(io.FileIO):
+    """A failed write is an error, once: the flush at exit must neither fail nor wait again."""
+
+    _has_failed = False
+
+    def write(self, data: Any) -> int:
+        if self._has_failed:
+            return len(data)
+        try:
+            return super().write(data)
+        except BaseException as error:
+            self._has_failed = True
+            if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+                name = Message("standard output")
+                raise write_errors.CANNOT_WRITE(path=name, cause=error) from error
+            raise
+
+
+def guard_standard_output() -> None:
+    """Buffer it whatever PYTHONUNBUFFERED says, since only a buffer finishes a short write."""
+    if sys.stdout is not None and not sys.stdout.isatty():
+        raw = _StandardOutput(sys.stdout.fileno(), "w", closefd=False)
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), "utf-8", line_buffering=True)
 
 
 def worded(value: Any) -> Any:

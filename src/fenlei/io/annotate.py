@@ -1,6 +1,5 @@
 """Passing a file through, batch by batch, with new columns beside its own."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,22 +10,24 @@ import polars as pl
 from fenlei.data.options import Columns, ReadOptions, listed
 from fenlei.io.columns.choose import Chooser
 from fenlei.io.columns.extract import checked_text, text_columns
+from fenlei.io.columns.totals import totals_row
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.inputs import Source, source_list, tables_of
 from fenlei.io.review.headers import header
 from fenlei.io.review.own_columns import make_room, take_apart
 from fenlei.io.table import Table, is_unnamed
+from fenlei.io.write.exact_json import joined_objects, json_rows, with_members
 from fenlei.io.write.output import (
     SHEET_FORMATS,
     Batch,
     Output,
     check_format,
-    json_rows,
+    has_macros,
     opened,
     with_headers,
     write_batches,
 )
-from fenlei.messages import read_errors, read_notes
+from fenlei.messages import read_errors, read_notes, write_errors
 
 # From texts (None where blank) to a frame of new columns, one row for each text.
 Annotate = Callable[[list[str | None]], pl.DataFrame]
@@ -50,9 +51,18 @@ class _Piece:
     texts: pl.Series
     keep: list[str] | None
 
-    @property
-    def own(self) -> pl.DataFrame:
-        return self.table.frame if self.keep is None else self.table.frame[self.keep]
+    def own(self, for_people: bool = True) -> pl.DataFrame:
+        """People get an object's fields as columns, and programs get it whole."""
+        frame, original = self.table.frame, self.table.original
+        if original is not None:
+            is_flattened = original.columns != frame.columns
+            frame = original if not (is_flattened and for_people) else frame
+        if self.keep is None:
+            return frame
+        sources = (frame, self.table.frame, original)
+        return pl.DataFrame(
+            [next(f[name] for f in sources if f is not None and name in f) for name in self.keep]
+        )
 
 
 def annotate_file(
@@ -86,11 +96,11 @@ def annotate_file(
     if format == "xlsx":
         pieces = _fitting_a_sheet(pieces)
         original = pieces[0].table.xlsx
-        if original and all(p.table.xlsx is original and p.table.header_row for p in pieces):
-            _annotate_copy(original, pieces, output, added, choices, summary)
+        if original and all(piece.table.xlsx is original for piece in pieces):
+            _annotate_workbook(pieces, output, added, choices, language, summary)
             return summary
     batches = (
-        _batch(piece, start, added, format == "jsonl", language, summary)
+        _batch(piece, start, added, format, language, summary)
         for piece in pieces
         for start in range(0, len(piece.table), _BATCH_ROWS)
     )
@@ -104,8 +114,8 @@ def _pieces(
     name, columns, kept = "", [], None
     empty = ""
     for table in tables:
-        _extend(summary.notes, table.notes)
         if not len(table):
+            _extend(summary.notes, table.notes)
             empty = table.name
             continue
         own = replace(table, frame=take_apart(table.frame).frame)
@@ -114,11 +124,16 @@ def _pieces(
             columns = text_columns(own, hints.options, hints.trained_columns)
             kept = _kept(table, keep)
             _extend(summary.text_columns, columns)
+        _extend(summary.notes, table.notes)
         _extend(summary.encodings, table.encodings)
         # A stretch of JSON may lack a key that the first one had.
         own, table = _with_columns(own, columns), _with_columns(table, kept or [])
+        texts = checked_text(own, columns)
+        if (totals := totals_row(own)) is not None:
+            table.totals_row, texts = totals, texts.set(table.rows == totals, None)
+            _extend(summary.notes, [read_notes.TOTALS_ROW(name=name, row=totals)])
         summary.rows += len(table)
-        yield _Piece(table, checked_text(own, columns), kept)
+        yield _Piece(table, texts, kept)
     if not summary.rows:
         raise read_errors.NO_ROWS(name=empty)
 
@@ -130,11 +145,14 @@ def _kept(table: Table, keep: Columns) -> list[str] | None:
         for part in ([name] if name in table.frame else re.split("[,，]", name))
         if part.strip()
     ]
-    return Chooser(table).named(names, "keep") if listed(keep) else None
+    whole = [] if table.original is None else table.original.columns
+    found = ([name] if name in whole else Chooser(table).named(name, "keep") for name in names)
+    return list(dict.fromkeys(chain.from_iterable(found))) if listed(keep) else None
 
 
 def _with_columns(table: Table, names: Sequence[str]) -> Table:
-    missing = [pl.lit(None).alias(name) for name in names if name not in table.frame]
+    present = table.frame.columns + ([] if table.original is None else table.original.columns)
+    missing = [pl.lit(None).alias(name) for name in names if name not in present]
     return replace(table, frame=table.frame.with_columns(missing)) if missing else table
 
 
@@ -144,49 +162,72 @@ def _fitting_a_sheet(pieces: Iterable[_Piece]) -> list[_Piece]:
 
     fitting, rows = [], 1
     for piece in pieces:
-        check_fits(piece.own, rows)
+        check_fits(piece.own(), rows)
         rows += len(piece.table)
         fitting.append(piece)
     return fitting
 
 
-def _annotate_copy(
-    original: bytes,
+def _annotate_workbook(
     pieces: list[_Piece],
     output: Output,
     annotate: Annotate,
     choices: Sequence[str] | None,
+    language: str,
     summary: Annotated,
 ) -> None:
+    """Label a copy of an xlsx file; or a new one, so that only the columns to keep can travel."""
     from fenlei.io.write.xlsx_copy import Addition, write_copy
 
     additions = []
     for piece in pieces:
-        starts = range(0, len(piece.texts), _BATCH_ROWS)
-        frames = [annotate(piece.texts.slice(start, _BATCH_ROWS).to_list()) for start in starts]
+        is_text = piece.table.rows != (piece.table.totals_row or 0)
+        texts, rows = piece.texts.filter(is_text), piece.table.rows.filter(is_text)
+        summary.rows -= len(piece.texts) - len(texts)
+        starts = range(0, len(texts) or 1, _BATCH_ROWS)
+        frames = [annotate(texts.slice(start, _BATCH_ROWS).to_list()) for start in starts]
         added = pl.concat(frames, how="vertical_relaxed")
-        _renamed(piece.own, added, summary)
-        additions.append(Addition(piece.table, added, piece.keep))
+        table = replace(piece.table, frame=piece.table.frame.filter(is_text), rows=rows)
+        additions.append(Addition(table, added, _renamed(piece.own(), added, summary)))
     with opened(output) as file:
-        write_copy(original, additions, file, choices)
+        if pieces[0].keep is None:
+            summary.notes += write_copy(additions, file, choices, language, has_macros(output))
+            return
+        if has_macros(output):
+            raise write_errors.XLSM_NEEDS_A_WORKBOOK(path=output)
+        from fenlei.io.write.xlsx_new import NewSheet, formatted_cells, write_workbook
+
+        sheets = []
+        for piece, (table, added, renamed) in zip(pieces, additions, strict=True):
+            own = _with_our_names(table.frame[piece.keep or []], table, language).rename(renamed)
+            cells = formatted_cells(table, piece.keep or [])
+            sheets.append(NewSheet(str(table.sheet), own.hstack(added), cells))
+        write_workbook(sheets, file, choices)
 
 
 def _batch(
-    piece: _Piece, start: int, annotate: Annotate, as_json: bool, language: str, summary: Annotated
+    piece: _Piece, start: int, annotate: Annotate, format: str, language: str, summary: Annotated
 ) -> Batch:
     added = annotate(piece.texts.slice(start, _BATCH_ROWS).to_list())
-    own = piece.own.slice(start, _BATCH_ROWS)
-    if language != "en":  # Where the file has no header, the names of its columns are ours too.
-        fixed = piece.table.fixed_columns
-        own = own.rename(lambda name: header(name, language) if fixed or is_unnamed(name) else name)
+    own = piece.own(for_people=format in SHEET_FORMATS).slice(start, _BATCH_ROWS)
+    own = _with_our_names(own, piece.table, language)
     renamed = _renamed(own, added, summary)
-    batch = Batch(added.select(*own.rename(renamed), *added.columns))
-    if as_json and piece.table.json_lines is not None:
+    batch = Batch(own.rename(renamed).hstack(added) if own.width else added)
+    if format == "jsonl" and piece.table.json_lines is not None:
         lines = piece.table.json_lines[start : start + _BATCH_ROWS]
         if renamed or piece.keep is not None:
-            lines = [_rewritten(line, own.columns, renamed) for line in lines]
-        batch.json_lines = [_joined(*pair) for pair in zip(lines, json_rows(added), strict=True)]
+            names = {name: renamed.get(name, name) for name in own.columns}
+            lines = [with_members(line, names) for line in lines]
+        batch.json_lines = list(map(joined_objects, lines, json_rows(added)))
     return batch
+
+
+def _with_our_names(own: pl.DataFrame, table: Table, language: str) -> pl.DataFrame:
+    """Where the file has no header, the names of its columns are ours too."""
+    if language == "en":
+        return own
+    fixed = table.fixed_columns
+    return own.rename(lambda name: header(name, language) if fixed or is_unnamed(name) else name)
 
 
 def _renamed(own: pl.DataFrame, added: pl.DataFrame, summary: Annotated) -> dict[str, str]:
@@ -194,18 +235,6 @@ def _renamed(own: pl.DataFrame, added: pl.DataFrame, summary: Annotated) -> dict
     notes = [read_notes.COLUMN_RENAMED(old=old, new=new) for old, new in renamed.items()]
     _extend(summary.notes, notes)
     return renamed
-
-
-def _rewritten(line: str, columns: Sequence[str], renamed: dict[str, str]) -> str:
-    record = {key.strip(): value for key, value in json.loads(line, strict=False).items()}
-    kept = {renamed.get(name, name): record[name] for name in columns if name in record}
-    return json.dumps(kept, ensure_ascii=False)
-
-
-def _joined(first: str, second: str) -> str:
-    """Two JSON objects as one."""
-    members = first.strip()[1:-1].strip()
-    return f"{{{members},{second[1:]}" if members else second
 
 
 def _extend(known: list[str], more: Iterable[str]) -> None:

@@ -11,7 +11,7 @@ from fenlei.data.dataset import Dataset, Skipped
 from fenlei.data.options import ReadOptions
 from fenlei.io.columns import labels as label_rules
 from fenlei.io.columns.extract import ExtractedRows
-from fenlei.io.columns.labels import Meanings
+from fenlei.io.columns.labels import Labels, Meanings
 from fenlei.io.review.corrections import apply_corrections, sampling_weights
 from fenlei.messages import FenleiError, Message, read_errors, read_notes, review_notes
 
@@ -23,7 +23,7 @@ def assemble(
     described = [
         part for part in parts if not (part.sheet.is_audit or part.sheet.is_picked)
     ] or parts
-    data.text_columns = described[0].text_columns
+    data.text_columns = max((part.text_columns for part in described), key=len)
     data.label_columns = _distinct(name for part in described for name in part.label_columns)
     data.encodings = _distinct(name for part in parts for name in part.table.encodings)
     data.notes = _distinct(note for part in parts for note in part.table.notes)
@@ -33,12 +33,14 @@ def assemble(
         frame = _corrected(frame, parts, data)
     usable = frame["text"].is_not_null()
     meanings: Meanings = {}
+    strays: list[str] = []
     if has_labels:
-        meanings, multilabel = _meanings(frame.filter(usable), options, data)
+        read = _interpreted(frame.filter(usable), options, data)
+        meanings, multilabel, strays = read.meanings, read.multilabel, read.strays
         blank = [cell for cell, found in meanings.items() if found is None]
         usable &= frame["label"].is_not_null() & ~frame["label"].is_in(blank)
     if not usable.all():
-        data.skipped = _skipped(frame.filter(~usable), parts)
+        data.skipped = _skipped(frame.filter(~usable), parts, set(strays))
         data.unlabelled = frame.filter(~usable & ~pl.col("audit"))["text"].drop_nulls().to_list()
         frame = frame.filter(usable)
     if frame.is_empty():
@@ -92,20 +94,21 @@ def _corrected(frame: pl.DataFrame, parts: list[ExtractedRows], data: Dataset) -
     return frame
 
 
-def _meanings(frame: pl.DataFrame, options: ReadOptions, data: Dataset) -> tuple[Meanings, bool]:
+def _interpreted(frame: pl.DataFrame, options: ReadOptions, data: Dataset) -> Labels:
     counts = dict(frame["label"].drop_nulls().value_counts().iter_rows())
     corrections: set[str] = set()
     if "is_correction" in frame:
         corrections = set(counts) - set(frame.filter(~pl.col("is_correction"))["label"].unique())
-    meanings, multilabel, notes = label_rules.interpret(counts, corrections, options)
-    data.notes += notes
+    read = label_rules.interpret(counts, corrections, options)
+    meanings = read.meanings
+    data.notes += read.notes
     older = label_rules.classes_of({cell: meanings[cell] for cell in set(counts) - corrections})
     if older and (new := sorted(label_rules.classes_of(meanings) - older)):
         data.notes.append(read_notes.ONLY_IN_CORRECTIONS(classes=new))
-    return meanings, multilabel
+    return read
 
 
-def _skipped(frame: pl.DataFrame, parts: list[ExtractedRows]) -> list[Skipped]:
+def _skipped(frame: pl.DataFrame, parts: list[ExtractedRows], strays: set[str]) -> list[Skipped]:
     def no_label(part: ExtractedRows) -> str:
         if part.sheet.is_audit:
             return read_notes.NOT_CORRECTED()
@@ -113,9 +116,15 @@ def _skipped(frame: pl.DataFrame, parts: list[ExtractedRows]) -> list[Skipped]:
             return review_notes.NOT_LABELLED_YET()
         return read_notes.UNCHECKED() if part.sheet.is_prediction else part.table.no_label_reason
 
-    blank, reasons = read_notes.BLANK_TEXT(), list(map(no_label, parts))
-    rows = frame.select("row", "text", "part").iter_rows()
-    return [Skipped(row, blank if text is None else reasons[part]) for row, text, part in rows]
+    blank, stray, reasons = (
+        read_notes.BLANK_TEXT(),
+        read_notes.STRAY_LABELS(),
+        list(map(no_label, parts)),
+    )
+    return [
+        Skipped(row, blank if text is None else stray if label in strays else reasons[part])
+        for row, text, label, part in frame.select("row", "text", "label", "part").iter_rows()
+    ]
 
 
 def _nothing_usable(parts: list[ExtractedRows], skipped: list[Skipped]) -> FenleiError:

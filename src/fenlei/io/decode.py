@@ -4,24 +4,35 @@ import codecs
 import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from os import PathLike, fspath
 
 from fenlei.io import limits
-from fenlei.io.sources import byte_blocks, display_name, refuse_oversized_gzip
+from fenlei.io.sources import File, refuse_oversized_gzip
 from fenlei.messages import FenleiError, read_errors
 
 _WESTERN = "cp1252"
 _CHINESE = ("gb18030", "big5hkscs")
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _SHOWN_AS = {"utf-8-sig": "utf-8", "big5hkscs": "big5", "cp1252": "windows-1252"}
+# A word with a byte past ASCII. No Chinese encoding has one of these ends inside a character.
+_WORD = re.compile(rb'(?<![^\s,;"])[^\s,;"\x80-\xff]*+[\x80-\xff][^\s,;"]*+')
+_WORDS_JUDGED = 5000
+_PUNCTUATION = "\xa0‘’‚“”„…–—«»•·€£°½¿¡"
+# Western words have their accents among plain letters, and do without these signs.
+_is_foreign = re.compile(
+    rf"[^\0-\x7f{_PUNCTUATION}]{{4}}|[¤¦¨¬¯¸¶]|£[¡¿º»©]|¡[£¢°±]"
+    rf"|\A[^A-Za-z0-9]*?(?![{_PUNCTUATION}]{{2}}|.\xa0|\xa0)[^\0-\x7f]{{2}}[^A-Za-z0-9]*+\Z"
+).search
+# Windows writes the euro sign in GBK as one byte, which Python's codec does not know.
+_EURO = b"\x80"
 
 
 def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
     """A whole small file, such as a word list, with every line end as `\\n`."""
-    name = fspath(path)
-    refuse_oversized_gzip(name)
-    text = b"".join(Decoded(display_name(name), byte_blocks(name), encoding)).decode()
-    return io.StringIO(text, newline=None).read()
+    refuse_oversized_gzip(fspath(path))
+    file = File.at(fspath(path))
+    return Decoded(file.name, file.blocks(), encoding).text()
 
 
 class Decoded:
@@ -29,7 +40,7 @@ class Decoded:
 
     def __init__(self, name: str, blocks: Iterable[bytes], encoding: str | None) -> None:
         self._name, self._blocks = name, blocks
-        self._encoding = encoding
+        self._encoding, self._is_given = encoding, bool(encoding)
         self._decoder = _decoder(encoding) if encoding else None
         self._bytes_read = self._lines_read = 0
         self.longest_line = limits.MAX_LINE_BYTES
@@ -38,6 +49,10 @@ class Decoded:
     def encoding(self) -> str:
         name = self._encoding or "utf-8"
         return _SHOWN_AS.get(name, name)
+
+    def text(self) -> str:
+        """All of it, with every line end as `\\n`."""
+        return io.StringIO(b"".join(self).decode(), newline=None).read()
 
     def __iter__(self) -> Iterator[bytes]:
         rest, first = b"", True
@@ -65,6 +80,8 @@ class Decoded:
         if self._decoder is None and (not raw.isascii() or b"\0" in raw):
             self._encoding = _detect(raw)
             self._decoder = _decoder(self._encoding)
+        if self._encoding == _WESTERN and not self._is_given:
+            self._check_western(raw)
         try:
             text = self._decoder.decode(raw, final=not raw) if self._decoder else ""
             block = raw if self.encoding == "utf-8" else text.encode()
@@ -73,6 +90,14 @@ class Decoded:
         self._bytes_read += len(raw)
         self._lines_read += block.count(b"\n")
         return block
+
+    def _check_western(self, raw: bytes) -> None:
+        """Western is also chardet's answer for damaged text, and for too little Chinese."""
+        words = [word.decode(_WESTERN, "replace") for word in _words(raw)]
+        if words and sum(bool(_is_foreign(word[:100])) for word in words) * 2 >= len(words):
+            sound = re.split("[\udc80-\udcff]", raw.decode(errors="surrogateescape"), maxsplit=1)[0]
+            line, byte = self._lines_read + sound.count("\n") + 1, len(sound.encode())
+            raise read_errors.NOT_WESTERN(name=self._name, line=line, byte=self._bytes_read + byte)
 
     def _undecodable(self, raw: bytes, error: UnicodeError) -> FenleiError:
         offset = 0
@@ -85,23 +110,20 @@ class Decoded:
         )
 
 
+def _words(raw: bytes) -> list[bytes]:
+    return [found[0] for found in islice(_WORD.finditer(raw), _WORDS_JUDGED)]
+
+
 def _detect(raw: bytes) -> str:
-    """chardet's answer; where that is in doubt UTF-8, which stops at the first foreign byte."""
+    """chardet is shown each telling word once: among much English it overlooks a few."""
     import chardet
 
-    guess = chardet.detect(
-        raw,
-        max_bytes=len(raw),
-        include_encodings=(*_UNICODE, *_CHINESE, _WESTERN),
-        compat_names=False,
-    )["encoding"]
-    # chardet is never sure of Western text, and says Western for sparse or damaged Chinese too.
-    # Accents stand alone among plain letters, so a guess that needs them in runs is in doubt.
-    if guess == _WESTERN:
-        runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", raw)]
-        if runs.count(1) * 2 <= sum(runs):
-            return "utf-8"
-    return guess or "utf-8"
+    if b"\0" not in raw and not raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        words = dict.fromkeys(_words(raw))
+        raw = b" ".join([word for word in words if _EURO not in word] or words)
+    candidates = (*_UNICODE, *_CHINESE, _WESTERN)
+    found = chardet.detect(raw, include_encodings=candidates, compat_names=False)
+    return found["encoding"] or "utf-8"  # None is its answer for bytes that are no text.
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
@@ -111,4 +133,15 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
     except (LookupError, ValueError):
         raise read_errors.UNKNOWN_ENCODING(encoding=encoding) from None
     # Files called GB2312 or GBK often hold characters of the superset.
-    return codecs.getincrementaldecoder("gb18030" if name in ("gb2312", "gbk") else name)()
+    if name in ("gb2312", "gbk", "gb18030"):
+        return codecs.getincrementaldecoder("gb18030")("fenlei.euro")
+    return codecs.getincrementaldecoder(name)()
+
+
+def _euro(error: UnicodeError) -> tuple[str, int]:
+    if isinstance(error, UnicodeDecodeError) and error.object.startswith(_EURO, error.start):
+        return "€", error.start + 1
+    raise error
+
+
+codecs.register_error("fenlei.euro", _euro)

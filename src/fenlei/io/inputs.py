@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from fenlei.io.formats.detect import ReadHints, file_tables
-from fenlei.io.formats.folders import folder_tables
+from fenlei.io.formats.folders import folder_listing, folder_tables
 from fenlei.io.formats.frames import is_frame, read_frame
-from fenlei.io.sources import STANDARD_INPUT
+from fenlei.io.sources import STANDARD_INPUT, File
 from fenlei.io.table import Table
 from fenlei.messages import read_errors
 
@@ -31,8 +31,8 @@ def tables_of(source: Source, hints: ReadHints) -> Iterator[Table]:
     if not isinstance(source, str):
         return iter([read_frame(source)])
     if source != STANDARD_INPUT and os.path.isdir(source):  # noqa: PTH112 (never raises)
-        return folder_tables(Path(source), hints)
-    return file_tables(source, hints)
+        return folder_tables(str(Path(source)), folder_listing(Path(source)), hints)
+    return file_tables(File.at(source), hints)
 
 
 def _is_path(source: object) -> bool:

@@ -12,9 +12,11 @@ from fenlei.data.options import ReadOptions
 from fenlei.io import limits
 from fenlei.io.assemble import assemble
 from fenlei.io.columns.extract import ExtractedRows, extract
+from fenlei.io.columns.names import LABEL_NAMES, called
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.frames import FRAME
 from fenlei.io.inputs import Source, source_list, tables_of
+from fenlei.io.review.own_columns import take_apart
 from fenlei.io.sources import display_name, refuse_oversized_gzip
 from fenlei.io.table import Table, stacked
 from fenlei.messages import read_errors
@@ -50,16 +52,35 @@ def read_with(
     """`read`, with the options in one object."""
     sources = source_list(source)
     hints = ReadHints(options, labelled is not False, trained_columns or ())
-    parts: list[ExtractedRows] = []
+    tables: list[Table] = []
     for one in sources:
-        room = limits.MAX_ROWS - sum(len(part.frame) for part in parts)
-        for table in _whole_tables(one, hints, room):
-            first = next((part for part in parts if not part.table.fixed_columns), None)
-            parts.append(extract(table, options, labelled, hints.trained_columns, first))
+        tables += _whole_tables(one, hints, limits.MAX_ROWS - sum(map(len, tables)))
+    parts = _extracted(tables, hints, labelled)
     data = assemble(parts, options, labelled, for_training=trained_columns is None)
     data.options = options
     data.sources = [display_name(one) if isinstance(one, str) else FRAME for one in sources]
     return data
+
+
+def _extracted(tables: list[Table], hints: ReadHints, labelled: bool | None) -> list[ExtractedRows]:
+    """The table whose labels are plainest leads, so that the order of the files does not matter."""
+
+    def plainness(at: int) -> tuple[bool, ...]:
+        sheet = take_apart(tables[at].frame)
+        is_named = bool(called(sheet.frame.columns, LABEL_NAMES[0] | LABEL_NAMES[1]))
+        is_table = not tables[at].fixed_columns
+        is_labelled = is_named or (is_table and sheet.frame.width > 1)
+        return is_labelled and not sheet.is_ours, not sheet.is_audit, is_named, is_table
+
+    first = max(range(len(tables)), key=plainness)
+    leading = extract(tables[first], hints.options, labelled, hints.trained_columns, None)
+    lead = leading.as_lead()
+    return [
+        leading
+        if at == first
+        else extract(table, hints.options, labelled, hints.trained_columns, lead)
+        for at, table in enumerate(tables)
+    ]
 
 
 def _whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table]:
@@ -68,7 +89,7 @@ def _whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table
     for name, run in groupby(tables_of(source, hints), lambda table: table.name):
         pieces = []
         for piece in run:
-            pieces.append(replace(piece, json_lines=None))
+            pieces.append(replace(piece, json_lines=None, original=None, xlsx=None))
             room -= len(piece)
             if room < 0:
                 raise read_errors.TOO_MANY_ROWS(name=name, limit=limits.MAX_ROWS)
@@ -77,6 +98,10 @@ def _whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table
                 pieces[0],
                 frame=stacked([piece.frame for piece in pieces]),
                 rows=pl.concat([piece.rows for piece in pieces]),
+                structured={name for piece in pieces for name in piece.structured},
+                annotations=list(
+                    dict.fromkeys(name for piece in pieces for name in piece.annotations)
+                ),
                 encodings=_encodings(pieces),
                 notes=[note for piece in pieces for note in piece.notes],
             )

@@ -2,17 +2,21 @@
 
 import gzip
 import io
+import os
 import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from zipfile import BadZipFile
 
 from fenlei.io import limits
 from fenlei.messages import Message, read_errors
+from fenlei.runtime.signals import let_ctrl_c_interrupt
 
 STANDARD_INPUT = "-"
 BLOCK_BYTES = 4 * 2**20
@@ -29,16 +33,30 @@ def extension(path: str | Path) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix.removeprefix(".")
 
 
-def byte_blocks(path: str) -> Iterator[bytes]:
-    """The unpacked bytes, in blocks whose size depends on the content alone."""
-    with (
-        _explained(display_name(path)),
-        nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else Path(path).open("rb") as file,
-    ):
-        start = file.read(len(_GZIP))
-        whole = io.BufferedReader(_Rewound(start, file))
-        stream = gzip.GzipFile(fileobj=whole) if start == _GZIP else whole
-        yield from iter(partial(stream.read, BLOCK_BYTES), b"")
+@dataclass(frozen=True)
+class File:
+    """A file on disk, standard input, or a member of a zip archive."""
+
+    name: str
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    # Where it is on disk, if it is an ordinary file there.
+    path: Path | None = None
+
+    @classmethod
+    def at(cls, path: str) -> "File":
+        if path == STANDARD_INPUT:
+            return cls(display_name(path), lambda: nullcontext(sys.stdin.buffer))
+        on_disk = os.path.isfile(path)  # noqa: PTH113 (never raises)
+        return cls(path, lambda: Path(path).open("rb"), Path(path) if on_disk else None)
+
+    def blocks(self, size: int | None = None) -> Iterator[bytes]:
+        """The unpacked bytes, in blocks whose size depends on the content alone."""
+        let_ctrl_c_interrupt()
+        with _explained(self.name), self.open() as file:
+            start = file.read(len(_GZIP))
+            whole = io.BufferedReader(_Rewound(start, file))
+            stream = gzip.GzipFile(fileobj=whole) if start == _GZIP else whole
+            yield from iter(partial(stream.read, size or BLOCK_BYTES), b"")
 
 
 def refuse_oversized_gzip(path: str) -> None:
@@ -50,7 +68,7 @@ def refuse_oversized_gzip(path: str) -> None:
         with Path(path).open("rb") as file:
             if file.read(len(_GZIP)) != _GZIP:
                 return
-    for size in accumulate(map(len, byte_blocks(path))):
+    for size in accumulate(map(len, File.at(path).blocks())):
         limits.check_unpacked_size(path, size, packed)
 
 
@@ -73,7 +91,7 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise read_errors.NO_SUCH_FILE(name=name) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise read_errors.DAMAGED_GZIP(name=name) from error
+    except (EOFError, zlib.error, gzip.BadGzipFile, BadZipFile) as error:
+        raise read_errors.DAMAGED_ARCHIVE(name=name) from error
     except OSError as error:
         raise read_errors.CANNOT_READ(name=name, cause=error) from error

@@ -31,10 +31,19 @@ class Table:
     no_label_reason: str = _BLANK_LABEL
     # Each row as its JSON source, so that JSON passes through to JSON untouched.
     json_lines: list[str] | None = None
-    # Where a workbook holds the table: the sheet, and the header's row if there is one.
+    # The columns as the file has them, if `frame` flattens its objects or blanks its error cells.
+    original: pl.DataFrame | None = None
+    # The columns in which some cell is a list or an object, whatever their type in `frame`.
+    structured: set[str] = field(default_factory=set)
+    # The columns that hold labels, where the tool that wrote the file says so.
+    annotations: list[str] = field(default_factory=list)
+    # The sheet or split that holds the table, and all that its file offers.
     sheet: str | None = None
+    sheets: list[str] = field(default_factory=list)
+    # In a workbook: the header's row, and the totals row of an Excel table.
     header_row: int | None = None
-    # The whole file, if it is an xlsx workbook, so that an output can keep its formats.
+    totals_row: int | None = None
+    # The whole file, if it is an xlsx workbook, so that an output can be a copy of it.
     xlsx: bytes | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
@@ -85,6 +94,12 @@ def as_text(column: pl.Series) -> pl.Series:
         return column
     if column.dtype.is_integer() or column.dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Boolean):
         return column.cast(pl.String)
+    if column.dtype == pl.Datetime("ns", None):  # Python's own times stop at microseconds.
+        return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+    if column.dtype in (pl.Datetime("ns", "*"), pl.Duration("ns")):
+        return column.dt.to_string("iso")
+    if column.dtype == pl.Time:
+        return column.dt.to_string("%H:%M:%S%.f")
     if column.dtype == pl.Float32:  # Widening 0.1 directly would give 0.10000000149.
         column = column.cast(pl.String).cast(pl.Float64)
     return pl.Series(column.name, [cell_text(value) for value in column.to_list()], pl.String)
@@ -120,19 +135,28 @@ def is_blank(column: pl.Series) -> pl.Series:
     return ~column.str.contains(r"[^\s\x00\x{200b}\x{feff}]").fill_null(False)
 
 
-def shared_schema(schemas: Iterable[pl.Schema]) -> dict[str, pl.DataType]:
+class SharedSchema:
     """One schema for stretches of a file whose types differ, as JSON allows. Mixed is text."""
-    kinds: dict[str, set[pl.DataType]] = {}
-    for schema in schemas:
-        for name, dtype in schema.items():
-            kinds.setdefault(name, set()).add(dtype)
-    shared: dict[str, pl.DataType] = {}
-    for name, found in kinds.items():
-        found = (found - {pl.Null()}) or found
-        if found == {pl.Int64(), pl.Float64()}:
-            found = {pl.Float64()}
-        shared[name] = found.pop() if len(found) == 1 else pl.String()
-    return shared
+
+    def __init__(self) -> None:
+        self._kinds: dict[str, set[pl.DataType]] = {}
+        self._too_long_for_floats: set[str] = set()
+
+    def add(self, frame: pl.DataFrame) -> None:
+        for column in frame:
+            self._kinds.setdefault(column.name, set()).add(column.dtype)
+            is_whole = column.dtype == pl.Int64
+            if is_whole and not column.is_between(-_LARGEST_EXACT, _LARGEST_EXACT).all():
+                self._too_long_for_floats.add(column.name)
+
+    def types(self) -> dict[str, pl.DataType]:
+        shared: dict[str, pl.DataType] = {}
+        for name, found in self._kinds.items():
+            found = (found - {pl.Null()}) or found
+            if found == {pl.Int64(), pl.Float64()} and name not in self._too_long_for_floats:
+                found = {pl.Float64()}
+            shared[name] = next(iter(found)) if len(found) == 1 else pl.String()
+        return shared
 
 
 def conformed(frame: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataFrame:
@@ -145,5 +169,10 @@ def conformed(frame: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataFra
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    schema = shared_schema(frame.schema for frame in frames)
-    return pl.concat([conformed(frame, schema) for frame in frames])
+    if len(frames) == 1:
+        return frames[0]
+    schema = SharedSchema()
+    for frame in frames:
+        schema.add(frame)
+    types = schema.types()
+    return pl.concat([conformed(frame, types) for frame in frames])

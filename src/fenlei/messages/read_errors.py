@@ -55,10 +55,45 @@ UNKNOWN_ENCODING = ErrorTemplate(
     "Unknown encoding {encoding!r}. Pass {--encoding} with a name such as utf-8, gb18030, big5,"
     " utf-16 or cp1252."
 )
+NOT_WESTERN = ErrorTemplate(
+    "{name}, line {line} (byte {byte}): the encoding is unclear. This is not UTF-8, and as "
+    "Western text it would be garbled. Name the encoding with {--encoding} (gb18030 for GBK, big5,"
+    " cp1252). If the file is damaged, that also finds the place."
+)
 TOO_MANY_CELLS = ErrorTemplate(
-    "{name}, line {line}: there are more cells than the table's {width}. Put quotes around a "
+    "{name}, row {row}: there are more cells than the table's {width}. Put quotes around a "
     "text that holds {separator!r}, give every column a name, or describe the lines with "
     "{--pattern}."
+)
+UNPAIRED_QUOTES = ErrorTemplate(
+    "{name}, row {row}: a quoted cell seems to run over several lines, but the file also has stray"
+    " or unclosed quotes, so its rows cannot be told apart. Open it in a spreadsheet, check it and"
+    " save it again, or describe the lines with {--pattern}."
+)
+FOREIGN_FILE = ErrorTemplate(
+    "{name} is {kind}, which fenlei does not read. Give the texts as a table (xlsx or CSV), or as "
+    "plain text files."
+)
+CANNOT_UNPACK = ErrorTemplate(
+    "{name} has a password, or is packed or named in a way that cannot be read. Unpack it and give"
+    " the folder."
+)
+LACKS_LABEL_COLUMN = ErrorTemplate(
+    "{name} lacks the label column {label} of {lead}, and none of its own has the same classes: "
+    "{columns}. Give the column the same name in every file, or leave this file out."
+)
+OBJECT_AS_TEXT = ErrorTemplate(
+    "{name}, row {row}: {column} holds an object or a list, not a text. Name a column of texts "
+    "with {--text}."
+)
+OBJECT_AS_LABEL = ErrorTemplate(
+    "The label {cell} is an object or a nested list, not a class. Name a column of classes with "
+    "{--label}. A field inside an object is written as {--label:meta.class}."
+)
+JOINED_LABELS = ErrorTemplate(
+    "The label {cell!r} may be one class or several. Split at the sign, there are {parts:,} classes"
+    " and a row may have several: pass {option}. Kept whole, there are {whole:,}: pass "
+    "{--label-sep:none}."
 )
 EMPTY_FILE = ErrorTemplate("{name} is empty. Give a file with one text in each row.")
 WEB_PAGE_AS_WORKBOOK = ErrorTemplate(
@@ -101,10 +136,6 @@ DAMAGED_WORKBOOK = ErrorTemplate(
     "{name} is not a workbook that can be read ({cause}). It may be damaged, cut off or locked "
     "with a password. Open it and save it again as xlsx, with no password."
 )
-NOT_A_WORKBOOK = ErrorTemplate(
-    "{name} is a zip archive or a document, not a workbook. Unpack it and give the folder or "
-    "the table, or save the document as plain text."
-)
 SHEET_TOO_LARGE = ErrorTemplate(
     "{name} has a sheet that reaches column {column} and row {row}, more than the limit of "
     "{limit:,} cells. Delete the stray cells."
@@ -127,7 +158,9 @@ TOO_MANY_ROWS = ErrorTemplate(
     "memory. Use a sample of them."
 )
 NO_SUCH_FILE = ErrorTemplate("{name} does not exist. Check the name and the folder.")
-DAMAGED_GZIP = ErrorTemplate("{name} is a damaged or cut-off gzip file. Copy it again.")
+DAMAGED_ARCHIVE = ErrorTemplate(
+    "{name} is in a damaged or cut-off gzip or zip file. Copy it again."
+)
 CHANGED_WHILE_READ = ErrorTemplate("{source} changed while it was being read.")
 NO_USABLE_ROWS = ErrorTemplate("There are no usable rows in {names}: {why:; }.")
 ONLY_BLANK_ROWS = ErrorTemplate(

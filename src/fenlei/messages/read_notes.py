@@ -23,13 +23,10 @@ NO_UNFLAGGED_ROW_CHECKED = Template(
     "{name}: no checked row stands for the {rows:,} rows not flagged, so a score says nothing "
     "about them."
 )
-STRAY_QUOTES = Template(
-    "{name}: lines between two stray quotes look like rows, and were read as rows."
-)
 SEPARATOR_IN_TEXT = Template(
     "{name}: an unquoted {separator!r} inside a text was kept as part of that text."
 )
-NOT_TEXT = Template("{file} is neither a table nor plain text, and was not read.")
+NOT_TEXT = Template("Neither tables nor plain text, and not read: {files}.")
 SPELLINGS_MERGED = Template(
     "Merged {others} into the label {label!r}: they differ only in letter case, character width"
     " or spacing."
@@ -45,3 +42,29 @@ SHEETS_PASSED_OVER = Template(
 )
 NOT_TABLES = Template("Not tables, and not read: {files}.")
 STALE_OUTPUTS = Template("Left from an earlier run, and not outputs of this one: {files}.")
+NOT_ANNOTATED = Template("not annotated yet, or the annotators disagree")
+STRAY_LABELS = Template("several labels, where nearly all rows have one")
+LABELS_SPLIT = Template(
+    "A label such as {cell!r} was read as several classes. To keep it whole, pass "
+    "{--label-sep:none}."
+)
+TITLE_USED = Template(
+    "The text is the title in {title} followed by {body}. To leave the title out, pass {option}."
+)
+NO_TITLE = Template("{name} has no column {title}, so its texts have no title.")
+PROSE_UNUSED = Template(
+    "Other columns of prose are not used, since they may give the label away: {columns}. To use "
+    "one, name every text column with {--text}."
+)
+TOTALS_ROW = Template("{name}: row {row} holds the totals, and is not a text.")
+FILE_A_CLASS = Template(
+    "Each file in {folder} was read as one class, named after the file, with one text a line."
+)
+HIDDEN_SHEETS = Template("{name}: a hidden sheet is read only when {--sheet} names it: {sheets}.")
+LABELLED_ON_NEW_SHEET = Template(
+    "The sheet {sheet} has no header row, so it is unchanged and its labelled copy is the new "
+    "sheet {new}."
+)
+MACROS_LEFT_OUT = Template(
+    "An xlsx file cannot hold the macros of {name}. To keep them, write .xlsm."
+)

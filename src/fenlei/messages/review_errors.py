@@ -10,3 +10,7 @@ NOT_A_DATE = ErrorTemplate(
     "{name}, row {row}: {cell!r} in {column} is not a date that can be read. Write dates with "
     "the year first, as in 2025-03-14, or name another column with {--time}."
 )
+FOR_ANOTHER_COLUMN = ErrorTemplate(
+    "{name} was checked for another label column: its classes ({classes}) are not those of the "
+    "other data. Leave it out, or name that column with {--label}."
+)

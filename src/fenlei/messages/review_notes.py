@@ -7,3 +7,7 @@ COPIED_PREDICTIONS = Template(
     " not used as a label. Put checked classes in `corrected`."
 )
 NOT_LABELLED_YET = Template("not labelled yet")
+CORRECTIONS_UNUSED = Template(
+    "{name}: its corrections are for other classes ({classes}) than those in {column}, and are not"
+    " used."
+)

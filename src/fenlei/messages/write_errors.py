@@ -57,3 +57,7 @@ TABLES_FAILED = ErrorTemplate(
     "{failed:,} of {tables:,} tables have no current output. Mend these and run this again; the"
     " others are done.\n{causes}"
 )
+XLSM_NEEDS_A_WORKBOOK = ErrorTemplate(
+    "Cannot write {path}: only the labelled copy of a whole xlsx or xlsm workbook can be .xlsm. "
+    "Write .xlsx instead."
+)

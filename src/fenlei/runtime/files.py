@@ -1,5 +1,6 @@
 """Writing files so that a failure never damages what was there."""
 
+import io
 import os
 import secrets
 import shutil
@@ -7,8 +8,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import IO
 
-from fenlei.messages import write_errors
+from fenlei.messages import Message, write_errors
+from fenlei.runtime.signals import unwinding_when_stopped
 
 
 @contextmanager
@@ -16,19 +19,38 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` only if the block succeeds."""
     target = Path(path).resolve()
     temporary = target.with_name(f".fenlei-{secrets.token_hex(6)}{target.suffix}")
+    with unwinding_when_stopped():
+        try:
+            temporary.touch()
+            if target.exists():
+                shutil.copymode(target, temporary)
+            yield temporary
+            with temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+            temporary.replace(target)
+        except OSError as error:
+            raise write_errors.CANNOT_WRITE(path=path, cause=error) from error
+        finally:
+            with suppress(OSError):  # Renamed already, or never made.
+                temporary.unlink()
+
+
+@contextmanager
+def streaming(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """Yield a stream that writes everything or fails, which an unbuffered one need not."""
+    buffered = io.BufferedWriter(stream) if isinstance(stream, io.RawIOBase) else None
     try:
-        temporary.touch()
-        if target.exists():
-            shutil.copymode(target, temporary)
-        yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        temporary.replace(target)
+        with unwinding_when_stopped():
+            yield buffered or stream
+            (buffered or stream).flush()
+    except BrokenPipeError:
+        raise  # The reader has had enough, which calls for no message.
     except OSError as error:
-        raise write_errors.CANNOT_WRITE(path=path, cause=error) from error
+        raise write_errors.CANNOT_WRITE(path=Message("the output"), cause=error) from error
     finally:
-        with suppress(OSError):  # Renamed already, or never made.
-            temporary.unlink()
+        if buffered:
+            with suppress(OSError):
+                buffered.detach()
 
 
 def check_output(path: Path, inputs: Iterable[str | Path], force: bool) -> Path:

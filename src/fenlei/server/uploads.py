@@ -12,13 +12,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
-
 from fenlei.classifier import load
 from fenlei.data.options import ReadOptions
 from fenlei.io.columns.extract import text_columns
 from fenlei.io.formats.detect import ReadHints
-from fenlei.io.formats.sheets import ALL_SHEETS
+from fenlei.io.formats.sheet_names import ALL_SHEETS
 from fenlei.io.inputs import tables_of
 from fenlei.io.review.own_columns import take_apart
 from fenlei.io.sources import extension, refuse_oversized_gzip
@@ -77,7 +75,7 @@ def preview(upload: Upload, reading: Reading, trained_columns: Sequence[str]) ->
             for name, column in zip(own.frame.columns, cells, strict=True)
         ],
         text=likely,
-        sheets=_visible_sheets(upload.source) if table.sheet else [],
+        sheets=table.sheets,
         sheet=table.sheet and (reading.sheet or table.sheet),
         encoding=next(iter(table.encodings), None),
     )
@@ -118,9 +116,3 @@ def _reading(upload: Upload) -> Iterator[None]:
 
 def _as_sent(message: str, upload: Upload) -> str:
     return respelt(respelt(message, str(upload.source), upload.name), str(upload.folder), "")
-
-
-def _visible_sheets(path: Path) -> list[str]:
-    with path.open("rb") as file:
-        sheets = CalamineWorkbook.from_filelike(file).sheets_metadata
-    return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,8 @@ class Command:
 
     def words(self, shareable: bool = False) -> list[str]:
         """With `shareable`, an absolute path is cut to its last name."""
-        path = last_name if shareable else str
+        others = [*self.inputs, str(self.options.get("test") or "")]
+        path = partial(last_name, among=others) if shareable else str
         inputs = [f"./{each}" if re.match("-.", each) else path(each) for each in self.inputs]
         words = ["fenlei", self.verb, *inputs]
         for name, value in (dict(self.options) | _reading_options(self.reading)).items():
@@ -62,16 +64,22 @@ def setting_text(value: Any, shareable: bool = False) -> str:
     return last_name(text) if shareable else text
 
 
-def last_name(path: str) -> str:
-    return Path(path).name if Path(path).is_absolute() else path
+def last_name(path: str, among: Sequence[str] = ()) -> str:
+    """An absolute path's file name, after as many folders as tell it from the others."""
+    if not Path(path).is_absolute():
+        return path
+    parts, others = Path(path).parts, [Path(each).parts for each in among if each != path]
+    kept = next(
+        (n for n in range(1, len(parts)) if all(parts[-n:] != other[-n:] for other in others)), 1
+    )
+    return str(Path(*parts[-kept:]))
 
 
 def without_folders(text: object, sources: Sequence[str]) -> str:
     """A row's name or a message, with each absolute path starting at its source or file name."""
     shown = str(text)
-    above = {Path(source).parent for source in sources if Path(source).is_absolute()}
-    for folder in sorted((str(each) for each in above if each.name), key=len, reverse=True):
-        shown = shown.replace(folder + os.sep, "")
+    for source in sorted(sources, key=len, reverse=True):
+        shown = shown.replace(source, last_name(source, sources))
     # A label such as /arts/music only looks like a path.
     return _FOLDERS.sub(lambda found: "" if os.path.isdir(found[0]) else found[0], shown)  # noqa: PTH112
 

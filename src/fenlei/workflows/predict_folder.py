@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 RECEIPTS = ".fenlei"
 _UNFINISHED = ".unfinished"
 _NEAREST_FORMAT = {"json": "jsonl", "ndjson": "jsonl", "tab": "tsv"} | dict.fromkeys(
-    ("xls", "xlsm", "xlsb", "ods"), "xlsx"
+    ("xls", "xlsb", "ods", "et"), "xlsx"
 )
 _COUNTS = ("rows", "flagged", "blank", "spot_checks")
 
@@ -134,8 +134,10 @@ def _plan(folder: Path, out: Path, format: str | None, force: bool) -> tuple[lis
         if kind not in TABLE_EXTENSIONS and kind != "txt":
             others.append(name)
             continue
-        wanted = format or (kind if kind in FORMATS else _NEAREST_FORMAT.get(kind, "csv"))
-        is_packed_binary = name.lower().endswith(".gz") and wanted in ("xlsx", "parquet")
+        wanted = format or (
+            kind if kind in (*FORMATS, "xlsm") else _NEAREST_FORMAT.get(kind, "csv")
+        )
+        is_packed_binary = name.lower().endswith(".gz") and wanted in ("xlsx", "xlsm", "parquet")
         job = _Job(file, name if wanted == kind and not is_packed_binary else f"{name}.{wanted}")
         if (first := jobs.setdefault(job.name, job)) is not job:
             raise write_errors.SHARED_OUTPUT(first=first.source, second=file)

@@ -1,40 +1,20 @@
 """Choosing the text and label columns: by the user's word, then by name, then by content."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
 from fenlei.data.options import Columns, listed
-from fenlei.io.columns.names import LABEL_NAMES, TEXT_NAMES, called, is_detail, name_key
+from fenlei.io.columns.names import LABEL_NAMES, TEXT_NAMES, called, is_detail, is_title, name_key
+from fenlei.io.columns.profile import Profile
+from fenlei.io.columns.texts import is_prose, likely_bodies, title_of
 from fenlei.io.table import Table, as_text, is_blank, is_unnamed
-from fenlei.messages import FenleiError, Message, read_errors
+from fenlei.messages import FenleiError, Message, abridged, read_errors, read_notes
 from fenlei.messages.message import ErrorTemplate, option
 from fenlei.messages.usage_errors import unknown
 
 _SAMPLE_ROWS = 2000
-_FIGURE = r"\A[-+]?[0-9][0-9.,:/\-eE+ T%Z]*\z"
-_CODE = r"\A(?:[A-Za-z_\-./#]*[0-9][A-Za-z0-9_\-./#]*|https?://[!-~]+)\z"
-_DATE = r"\A[0-9]{4}[-/.年][0-9]{1,2}[-/.月][0-9]{1,2}[日 T0-9:.+Z]*\z"
-FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
-
-
-@dataclass(frozen=True)
-class _Profile:
-    name: str
-    filled: int
-    distinct: int
-    # Averaged over all rows, so that an occasional remark does not rival the text.
-    length: float
-    is_code: bool
-    is_word: bool
-    is_date: bool
-    is_flag: bool
-    example: str
-
-    @property
-    def repeats(self) -> bool:
-        return 1 < self.distinct <= 0.7 * self.filled
+_MOST_SCREENED = 100
 
 
 class Chooser:
@@ -43,12 +23,12 @@ class Chooser:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._sample = table.frame.gather_every(len(table) // _SAMPLE_ROWS + 1)
-        self._profiles: dict[str, _Profile] = {}
+        self._profiles: dict[str, Profile] = {}
 
     def named(self, columns: Columns, role: str) -> list[str]:
         found = []
         for wanted in listed(columns):
-            name = self._find(wanted)
+            name = self.find(wanted)
             if name is None and wanted.isdecimal() and 0 < int(wanted) <= self._sample.width:
                 name = self._sample.columns[int(wanted) - 1]
             if name is None:
@@ -67,103 +47,111 @@ class Chooser:
         if known := self._trained([name for name in trained if not is_unnamed(name)]):
             return known
         free = [name for name in self._sample.columns if name not in taken]
-        if len(best := called(free, TEXT_NAMES[0])) == 1:
-            return best
-        if len(free) == 1:
-            return free
-        labels = called(free, LABEL_NAMES[0] | LABEL_NAMES[1])
-        named = best or called(free, TEXT_NAMES[1])
-        others = [self._profile(name) for name in free if name not in labels]
-        prose = [p for p in others if p.filled and not p.is_code and not is_detail(p.name)]
-        if not prose and len(named) == 1:
-            return named
-        if not prose:
-            raise read_errors.NO_TEXT_COLUMN(
-                name=self._table.name, columns=self._sample.columns[:50]
-            )
-        # A column that repeats itself is a text only if nothing more varied is there.
-        prose = [p for p in prose if p.distinct * 3 > max(q.distinct for q in prose)]
-        longest = max(p.length for p in prose)
-        rivals = [p for p in prose if p.length * 3 > longest]
-        rivals = [p for p in rivals if not p.repeats] or rivals
-        rivals = [p for p in rivals if not p.is_word] or rivals
-        if needs_label and not labels and len(rivals) == sum(p.filled > 0 for p in others) == 2:
-            # One of the two has to be the label.
-            rivals = [p for p in rivals if p.length * 1.5 > longest]
-        if (
-            len(by_name := [p for p in rivals if p.name in named]) == 1
-            and by_name[0].length == longest
-        ):
-            rivals = by_name
-        if len(rivals) > 1:
-            raise self._ambiguous(read_errors.AMBIGUOUS_TEXT, "text", rivals)
-        return [rivals[0].name]
+        plain = [name for name in free if name not in self._table.structured]
+        best = called(plain, TEXT_NAMES[0]) or called(free, TEXT_NAMES[0])
+        if len(best) == 1 or len(free) == len(plain) == 1:
+            body = self._profile((best or free)[0])
+            # Profiling every column of a very wide table would take longer than reading it.
+            near = plain if len(plain) <= _MOST_SCREENED else list(filter(is_title, plain))
+            profiles = [self._profile(name) for name in near]
+        else:
+            profiles = [self._profile(name) for name in plain]
+            rivals = likely_bodies(profiles, needs_label and plain == free)
+            if not rivals:
+                columns = self._sample.columns[:50]
+                raise read_errors.NO_TEXT_COLUMN(name=self._table.name, columns=columns)
+            if len(rivals) > 1:
+                raise self._ambiguous(read_errors.AMBIGUOUS_TEXT, "text", rivals)
+            body = rivals[0]
+        title = title_of(body, profiles, needs_label and plain == free)
+        return [title.name, body.name] if title else [body.name]
+
+    def text_notes(self, texts: Sequence[str], taken: Sequence[str]) -> list[str]:
+        """What to say about text columns that the user did not name."""
+        if self._table.fixed_columns:
+            return []
+        notes: list[str] = []
+        if len(texts) == 2:
+            body = _as_option("text", texts[1])
+            notes.append(read_notes.TITLE_USED(title=texts[0], body=texts[1], option=body))
+        unused = [name for name in self._sample.columns if name not in (*texts, *taken)]
+        unused = [name for name in unused[:_MOST_SCREENED] if name not in self._table.structured]
+        if prose := [name for name in unused if is_prose(self._profile(name))]:
+            notes.append(read_notes.PROSE_UNUSED(columns=abridged(prose)))
+        return notes
 
     def label(self, taken: Sequence[str]) -> list[str]:
         """No column where nothing looks like a label; several where they are 0/1 flags."""
         if self._table.fixed_columns:
             return ["label"] if "label" in self._sample.columns else []
+        found = self.label_candidates(taken)
+        if len(found) > 1:
+            profiles = [self._profile(name) for (name,) in found]
+            both = all(p.is_flag for p in profiles)
+            error = read_errors.AMBIGUOUS_FLAGS if both else read_errors.AMBIGUOUS_LABEL
+            raise self._ambiguous(error, "label", profiles)
+        return found[0] if found else []
+
+    def label_candidates(self, taken: Sequence[str]) -> list[list[str]]:
+        """Each equally likely reading of the labels, as the columns that it takes."""
         free = [name for name in self._sample.columns if name not in taken]
-        named = called(free, LABEL_NAMES[0]) or called(free, LABEL_NAMES[1])
+        named = self._table.annotations or called(free, LABEL_NAMES[0])
+        named = named or called(free, LABEL_NAMES[1])
         if len(named) == 1:
-            return named
+            return [named]
         profiles = [p for p in map(self._profile, named or free) if p.filled]
         if not named:
             profiles = [p for p in profiles if not p.is_date and not is_detail(p.name)]
             flags = [p.name for p in profiles if p.is_flag]
             rivals = [p for p in profiles if p.repeats and p.filled * 4 >= len(self._sample)]
             if len(flags) > 2 and all(p.is_flag for p in rivals):
-                return flags
+                return [flags]
             # In a few rows, even labels may all differ.
             possible = [p for p in profiles if p.filled < 10 or p.distinct < p.filled]
             profiles = rivals or (possible if len(profiles) == 1 else [])
-        if len(profiles) > 1:
-            both = all(p.is_flag for p in profiles)
-            error = read_errors.AMBIGUOUS_FLAGS if both else read_errors.AMBIGUOUS_LABEL
-            raise self._ambiguous(error, "label", profiles)
-        return [p.name for p in profiles]
+        if len(profiles) == 2:
+            profiles = self._name_before_number(*profiles)
+        return [[p.name] for p in profiles]
+
+    def _name_before_number(self, one: Profile, other: Profile) -> list[Profile]:
+        """A class's number and its name are the same label twice."""
+        pairs = pl.DataFrame([as_text(self._sample[p.name]) for p in (one, other)]).n_unique()
+        is_same = pairs == one.distinct == other.distinct and one.filled >= max(20, 3 * pairs)
+        names = [p for p in (one, other) if not p.is_code]
+        return names if is_same and len(names) == 1 else [one, other]
 
     def _trained(self, trained: Sequence[str]) -> list[str]:
-        found = [name for name in map(self._find, trained) if name is not None]
-        if found and len(found) < len(trained):
+        found = [name for name in map(self.find, trained) if name is not None]
+        missing = [name for name in trained if self.find(name) is None]
+        if found and missing and all(map(is_title, missing)):
+            self._table.notes.append(read_notes.NO_TITLE(name=self._table.name, title=missing))
+        elif found and missing:
             raise read_errors.TRAINED_COLUMNS_MISSING(
                 trained=trained, name=self._table.name, found=found
             )
         return found
 
-    def _find(self, wanted: str) -> str | None:
+    def find(self, wanted: str) -> str | None:
         if wanted in self._sample.columns:
             return wanted
         key = name_key(wanted)
         return next((name for name in self._sample.columns if name_key(name) == key), None)
 
-    def _profile(self, name: str) -> _Profile:
+    def _profile(self, name: str) -> Profile:
         if name not in self._profiles:
-            column = as_text(self._sample[name])
-            cells = column.filter(~is_blank(column)).str.strip_chars()
-
-            def mostly(pattern: str) -> bool:
-                return cells.str.contains(pattern).sum() > 0.9 * len(cells)
-
-            self._profiles[name] = _Profile(
-                name,
-                filled=len(cells),
-                distinct=cells.n_unique(),
-                length=int(cells.str.len_bytes().sum()) / max(len(column), 1),
-                is_code=mostly(f"{_FIGURE}|{_CODE}|{_DATE}"),
-                is_word=mostly(r"\A[A-Za-z0-9_:/\-]+\z"),
-                is_date=mostly(_DATE),
-                is_flag=bool(cells.str.to_lowercase().is_in(list(FLAGS)).all()),
-                example=cells[0][:30] if len(cells) else "",
-            )
+            self._profiles[name] = Profile.of(self._sample[name])
         return self._profiles[name]
 
-    def _ambiguous(self, error: ErrorTemplate, role: str, rivals: list[_Profile]) -> FenleiError:
+    def _ambiguous(self, error: ErrorTemplate, role: str, rivals: list[Profile]) -> FenleiError:
         columns, options = [], []
         for p in rivals[:8]:
             columns.append(Message("{name} (such as {cell!r})", name=p.name, cell=p.example))
-            options.append(option(role, p.name.split()[1] if is_unnamed(p.name) else p.name))
+            options.append(_as_option(role, p.name))
         return error(name=self._table.name, columns=columns, options=options)
+
+
+def _as_option(role: str, column: str) -> Message:
+    return option(role, column.split()[1] if is_unnamed(column) else column)
 
 
 def joined_text(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:

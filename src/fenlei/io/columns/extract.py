@@ -2,18 +2,23 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from fenlei.data.options import ReadOptions, listed
 from fenlei.io import limits
-from fenlei.io.columns.choose import FLAGS, Chooser, joined_text
+from fenlei.io.columns.choose import Chooser, joined_text
 from fenlei.io.columns.dates import obvious_time_column, times
 from fenlei.io.columns.header import is_figure
 from fenlei.io.columns.names import LABEL_NAMES, called, is_detail
+from fenlei.io.columns.profile import FLAGS
+from fenlei.io.columns.together import Lead
+from fenlei.io.columns.totals import without_totals
 from fenlei.io.review.checking import confirmed, copied_predictions
 from fenlei.io.review.own_columns import ReviewSheet, take_apart
+from fenlei.io.review.rounds import round_for
 from fenlei.io.table import Table, as_text, is_blank, is_unnamed
 from fenlei.messages import FenleiError, Message, read_errors, read_notes, review_notes
 
@@ -22,7 +27,8 @@ from fenlei.messages import FenleiError, Message, read_errors, read_notes, revie
 class ExtractedRows:
     """`frame` has `row`, `text`, `label`, `group`, `corrected`, `time`; a blank cell is null.
 
-    Labels are still as written, and several of them are a JSON list.
+    Labels are still as written, and several of them are a JSON list. Where the text starts with a
+    title, `body` is the rest of it.
     """
 
     table: Table
@@ -31,6 +37,12 @@ class ExtractedRows:
     text_columns: list[str]
     label_columns: list[str] = field(default_factory=list)
     time_column: str | None = None
+
+    def as_lead(self) -> Lead:
+        labels = self.frame["label"]
+        if not labels.count() and self.sheet.predicted is not None:
+            labels = pl.concat([self.sheet.predicted.alias("label"), self.frame["corrected"]])
+        return Lead(self.table.name, self.text_columns, self.label_columns, labels)
 
 
 def text_columns(table: Table, options: ReadOptions, trained: Sequence[str]) -> list[str]:
@@ -43,7 +55,10 @@ def text_columns(table: Table, options: ReadOptions, trained: Sequence[str]) -> 
 
 
 def checked_text(table: Table, columns: Sequence[str]) -> pl.Series:
-    texts = joined_text(table.frame, columns)
+    cells = [
+        _words(table, name) if name in table.structured else table.frame[name] for name in columns
+    ]
+    texts = joined_text(pl.DataFrame(cells), columns)
     if (texts.str.len_bytes() > limits.MAX_TEXT_CHARACTERS).any():
         too_long = table.rows.filter(texts.str.len_chars() > limits.MAX_TEXT_CHARACTERS)
         if len(too_long):
@@ -53,37 +68,52 @@ def checked_text(table: Table, columns: Sequence[str]) -> pl.Series:
     return texts
 
 
+def _words(table: Table, column: str) -> pl.Series:
+    """A list of sentences or words is one text. Any other list or object is none."""
+    texts = []
+    for row, cell in zip(table.rows, as_text(table.frame[column]), strict=True):
+        value = cell
+        if cell and cell[0] in "[{":
+            with suppress(ValueError):
+                value = json.loads(cell)
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            value = " ".join(value)
+        if isinstance(value, list | dict):
+            raise read_errors.OBJECT_AS_TEXT(name=table.name, row=row, column=column)
+        texts.append(value)
+    return pl.Series(column, texts, pl.String)
+
+
 def extract(
     table: Table,
     options: ReadOptions,
     labelled: bool | None,
     trained: Sequence[str],
-    first: ExtractedRows | None,
+    lead: Lead | None,
 ) -> ExtractedRows:
-    """`first` is the first table read with this one, whose column names it probably shares."""
-    trained = trained or (first.text_columns if first else ())
-    table = _without_empty_rows(table)
+    """`lead` is the table, read with this one, whose columns and classes it must share."""
+    table = without_totals(_without_empty_rows(table))
     sheet = take_apart(table.frame)
-    own = replace(table, frame=sheet.frame)
+    own, given = replace(table, frame=sheet.frame), options
     if sheet.is_audit or sheet.is_picked:  # Its columns are ours, whatever the data's were.
         own, options = replace(own, fixed_columns=True), ReadOptions()
     chooser = Chooser(own)
     group = chooser.named(options.group, "group")
     labels = _given_labels(chooser, table, sheet, options) if labelled is not False else []
+    familiar = trained or (lead.text_columns if lead else ())
     texts = chooser.named(options.text, "text")
-    texts = texts or chooser.text(labels + group, trained, labelled is not False and not labels)
+    texts = texts or chooser.text(labels + group, familiar, labelled is not False and not labels)
     if set(texts) & set(labels):
         raise read_errors.TEXT_IS_LABEL(name=table.name)
     if labelled is not False and not listed(options.label):
-        familiar = first.label_columns if first else []
-        if familiar and all(name in own.frame and not is_unnamed(name) for name in familiar):
-            labels = familiar
-        elif sheet.predicted is None:
-            labels = chooser.label(texts + group)
-        else:
-            labels = _labels_beside_predictions(sheet, sheet.predicted, texts + group)
+        labels = _found_labels(chooser, own, sheet, texts + group, lead, bool(labelled))
+    is_guessed = not listed(options.text) and not trained
+    if is_guessed and lead is None:
+        table.notes += chooser.text_notes(texts, labels + group)
     nothing = pl.repeat(None, len(table), dtype=pl.String, eager=True)
     cells, corrected = _label_cells(own, labels) if labels else nothing, nothing
+    if sheet.is_ours and labelled is not False:
+        sheet = round_for(table, sheet, labels, cells, lead, given)
     if sheet.corrected is not None and labelled is not False:
         corrected = confirmed(table, sheet, cells)
     if labels and sheet.is_prediction:
@@ -98,6 +128,7 @@ def extract(
         {
             "row": table.rows,
             "text": checked_text(own, texts),
+            "body": checked_text(own, texts[1:]) if is_guessed and texts[1:] else nothing,
             "label": cells,
             "group": joined_text(own.frame, group).str.strip_chars() if group else nothing,
             "corrected": corrected,
@@ -111,8 +142,43 @@ def extract(
     return ExtractedRows(table, sheet, frame, texts, labels, time)
 
 
+def _found_labels(
+    chooser: Chooser,
+    table: Table,
+    sheet: ReviewSheet,
+    taken: list[str],
+    lead: Lead | None,
+    required: bool,
+) -> list[str]:
+    familiar = lead.label_columns if lead else []
+    same = [chooser.find(name) for name in familiar if not is_unnamed(name)]
+    if same and None not in same:
+        return list(map(str, same))
+    if sheet.predicted is not None:
+        labels = _labels_beside_predictions(sheet, sheet.predicted, taken)
+        return (
+            labels
+            if not lead or not labels or lead.takes(labels, _label_cells(table, labels))
+            else []
+        )
+    if not lead or not lead.labels.count() or table.fixed_columns:
+        return chooser.label(taken)
+    found = chooser.label_candidates(taken)
+    taken_by_lead = [each for each in found if lead.takes(each, _label_cells(table, each))]
+    if len(taken_by_lead) == 1 or not (found or (required and familiar)):
+        return taken_by_lead[0] if found else []
+    raise read_errors.LACKS_LABEL_COLUMN(
+        name=table.name,
+        lead=lead.name,
+        label=familiar or ["label"],
+        columns=table.frame.columns[:50],
+    )
+
+
 def _first_label_is_unique(labels: pl.Series) -> bool:
-    return len(labels) > 3 and labels[0] is not None and (labels == labels[0]).sum() == 1
+    if len(labels) <= 3 or labels[0] is None or (labels == labels[0]).sum() > 1:
+        return False
+    return labels.is_unique().sum() <= 2
 
 
 def _given_labels(
@@ -172,6 +238,7 @@ def _flags_as_lists(table: Table, columns: list[str]) -> pl.Series:
         for name, state in zip(columns, states, strict=True)
     ]
     lists = "[" + pl.concat_str(names, separator=",", ignore_nulls=True) + "]"
+    lists = lists.replace("[]", "{}")  # No class applies, which an empty list would not say.
     return pl.select(
         pl.when(pl.any_horizontal([state.is_not_null() for state in states])).then(lists)
     ).to_series()

@@ -1,18 +1,23 @@
 """From labels as written to classes. Each distinct spelling is looked at once."""
 
-import ast
-import json
 import re
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from os import PathLike
 
 from fenlei.data.options import LabelNames, ReadOptions
 from fenlei.io import limits
+from fenlei.io.columns.label_lists import (
+    TYPED_SIGNS,
+    WHOLE,
+    is_stray,
+    joining_sign,
+    listed_cells,
+    parts_of,
+)
 from fenlei.io.decode import read_text
-from fenlei.io.table import cell_text
-from fenlei.messages import FenleiError, Message, read_errors, read_notes
+from fenlei.messages import Message, read_errors, read_notes
 from fenlei.messages.usage_errors import unknown
 from fenlei.text.normalise import normalise
 
@@ -20,29 +25,46 @@ from fenlei.text.normalise import normalise
 Meanings = dict[str, list[str] | None]
 
 _is_spreadsheet_error = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!)").fullmatch
-_TYPED_SEPARATORS = re.compile(r"[,;|，；、]")
+
+
+@dataclass
+class Labels:
+    meanings: Meanings
+    multilabel: bool
+    notes: list[str]
+    # The few cells with several labels in single-label data, which are given no meaning.
+    strays: list[str] = field(default_factory=list)
 
 
 def interpret(
     counts: Mapping[str, int], corrections: Collection[str], options: ReadOptions
-) -> tuple[Meanings, bool, list[str]]:
-    """The meaning of each cell, whether the data is multi-label, and notes for the user."""
-    lists = {cell: items for cell in counts if (items := _as_list(cell)) is not None}
-    multilabel = bool(lists or options.label_sep)
-    names = _label_names(options.label_names, options.encoding)
-    meanings: Meanings = {}
-    for cell in counts:
-        parts = lists.get(cell, cell.split(options.label_sep) if options.label_sep else [cell])
-        labels = [label for part in parts if (label := _cleaned(part))]
-        meanings[cell] = labels if labels or cell in lists else None
-    if multilabel:
-        _split_typed_lists(meanings, corrections)
-    if names is not None:
+) -> Labels:
+    """`corrections` are the cells that occur only as corrections, and so were typed."""
+    lists = listed_cells(counts)
+    plain = {cell: rows for cell, rows in counts.items() if cell not in lists and _cleaned(cell)}
+    is_all_typed = not lists and all(cell in corrections for cell in plain)
+    exported = {cell: plain[cell] for cell in plain if is_all_typed or cell not in corrections}
+    sign, sign_notes = _sign(exported, options.label_sep)
+    meanings: Meanings = dict.fromkeys(counts)
+    for cell in plain:
+        meanings[cell] = _all_cleaned(sign.split(cell) if sign else [cell]) or None
+    meanings |= {cell: _all_cleaned(each.labels) for cell, each in lists.items()}
+    takes_several = bool(lists or sign)
+    _split_typed_lists(meanings, corrections, takes_several)
+    if (names := label_names(options.label_names)) is not None:
         meanings = {cell: labels and _named(labels, names) for cell, labels in meanings.items()}
     spellings, notes = _commonest_spellings(meanings, counts)
     for cell, found in meanings.items():
         meanings[cell] = found and list(dict.fromkeys(spellings[label] for label in found))
-    return meanings, multilabel, notes
+    several = [cell for cell, found in meanings.items() if len(found or []) > 1]
+    none = [cell for cell, each in lists.items() if each.is_marked and not each.labels]
+    odd_rows = sum(counts[cell] for cell in several + none)
+    rows = sum(counts[cell] for cell, found in meanings.items() if found)
+    if (options.label_sep and sign) or (takes_several and not is_stray(odd_rows, rows)):
+        return Labels(meanings, True, sign_notes + notes)
+    # An empty list is what a labelling tool writes for a row that nobody has reached yet.
+    meanings |= {cell: None for cell, found in meanings.items() if len(found or []) != 1}
+    return Labels(meanings, False, notes, several)
 
 
 def classes_of(meanings: Meanings) -> set[str]:
@@ -70,33 +92,35 @@ def refuse_too_many(classes: int) -> None:
         raise read_errors.TOO_MANY_CLASSES(classes=classes, limit=limits.MAX_CLASSES)
 
 
+def _sign(counts: Mapping[str, int], given: str | None) -> tuple[re.Pattern[str] | None, list[str]]:
+    if given:
+        return None if given == WHOLE else re.compile(re.escape(given)), []
+    sign = joining_sign(counts)
+    if sign is None:
+        return None, []
+    example = max(filter(sign.search, counts), key=lambda cell: (counts[cell], cell))
+    return sign, [read_notes.LABELS_SPLIT(cell=example[:60])]
+
+
+def _all_cleaned(labels: list[str]) -> list[str]:
+    return list(filter(None, map(_cleaned, labels)))
+
+
 def _cleaned(label: str) -> str | None:
     label = label.strip().strip("\0\u200b\ufeff").strip()
     return None if _is_spreadsheet_error(label) else label
 
 
-def _as_list(cell: str) -> list[str] | None:
-    """A JSON list, or a Python one as pandas writes it into a CSV file."""
-    cell = cell.strip()
-    if not (cell.startswith("[") and cell.endswith("]")):
-        return None
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                items = parse(cell)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-        return [cell_text(item) or "" for item in items] if isinstance(items, list) else None
-    return None
-
-
-def _split_typed_lists(meanings: Meanings, corrections: Collection[str]) -> None:
+def _split_typed_lists(
+    meanings: Meanings, corrections: Collection[str], takes_several: bool
+) -> None:
     """A correction typed as `a, b` means two classes, unless `a, b` is itself a known one."""
     known = classes_of({cell: found for cell, found in meanings.items() if cell not in corrections})
     keys = set(map(normalise, known))
     for cell in corrections:
-        parts = [part.strip() for part in _TYPED_SEPARATORS.split(cell) if part.strip()]
-        if meanings[cell] == [cell.strip()] and parts and normalise(cell) not in keys:
+        parts = parts_of(cell, TYPED_SIGNS)
+        is_list = parts and (takes_several or keys.issuperset(map(normalise, parts)))
+        if meanings[cell] == [cell.strip()] and is_list and normalise(cell) not in keys:
             meanings[cell] = parts
 
 
@@ -121,7 +145,7 @@ def _commonest_spellings(
     return spellings, notes
 
 
-def _label_names(source: LabelNames, encoding: str | None) -> dict[str, str] | None:
+def label_names(source: LabelNames) -> dict[str, str] | None:
     """A file has one name a line, counted from 0, or a number and a name on every line."""
     if source is None:
         return None
@@ -129,12 +153,8 @@ def _label_names(source: LabelNames, encoding: str | None) -> dict[str, str] | N
         return {str(number): name for number, name in source.items()}
     if not isinstance(source, str | PathLike):
         return {str(number): name for number, name in enumerate(source)}
-    try:
-        text = read_text(source)
-    except FenleiError:
-        # --encoding describes the data, and the names may have been saved another way.
-        text = read_text(source, encoding)
-    lines = [line.strip() for line in text.strip().split("\n")]
+    # --encoding describes the data, and the names may have been saved another way.
+    lines = [line.strip() for line in read_text(source).strip().split("\n")]
     for form in (
         r"(?P<number>\d+)[\s,:=：]+(?P<name>.+)",
         r"(?P<name>.+?)\s*[\t,:=：]\s*(?P<number>\d+)",

@@ -23,7 +23,7 @@ TEXT_NAMES = (
 LABEL_NAMES = (
     _words("label labels 标签 標籤 標簽"),
     _words(
-        "class classes category categories cat target y tag tags intent sentiment topic "
+        "class classes category categories cat cats target y tag tags intent sentiment topic "
         "classname labelname 类别 類別 分类 分類 类目 类标 标注 標註 类别标签 分类标签 "
         "情感 意图 主题"
     ),
@@ -31,12 +31,18 @@ LABEL_NAMES = (
 # Facts about a row, which are neither its text nor, unless the user says so, its label.
 _DETAILS = _words(
     "id idx index no number uuid guid url file filename path date time split fold age sex gender "
+    "annotator leadtime createdat updatedat updatedby "
     "name predicted confidence suggested corrected "
     "序号 编号 姓名 性别 年龄 日期 时间 住院号 病理号 门诊号 行号 预测类别 置信度 建议类别 更正"
 )
 _DETAIL_FORMS = re.compile(
     r"[\s_]id$|编号$|^(预测类别|置信度)|^(predicted|suggested|confidence)[\s_]"
+    r"|^(predict(ed|ions?)|suggest(ed|ions?))\."
 )
+_TITLE = re.compile(r"(?<!job)title$|headline$|^heading$|标题$|標題$|^题目$")
+_BODY = re.compile(r"(text|content|body|description|abstract|内容|內容|正文|描述|详情|摘要)$")
+# Written after the class was known, and so likely to give it away.
+_REPLY = re.compile(r"reply|answer|response|resolution|答复|回复|答覆|回覆|处理|办理|办结|处置")
 # Parts of names: too weak to pick a column, but a sign that a row is a header.
 _HEADER_WORDS = re.compile(
     r"text|label|class|categor|content|message|comment|review|descr|note|type|name|code|title|"
@@ -57,7 +63,19 @@ def is_known(name: str) -> bool:
 
 
 def is_detail(name: str) -> bool:
-    return name_key(name) in _DETAILS or bool(_DETAIL_FORMS.search(normalise(name)))
+    return name_key(_field(name)) in _DETAILS or bool(_DETAIL_FORMS.search(normalise(name)))
+
+
+def is_title(name: str) -> bool:
+    return bool(_TITLE.search(name_key(name))) and not is_reply(name)
+
+
+def is_body(name: str) -> bool:
+    return bool(_BODY.search(name_key(name))) and not is_reply(name)
+
+
+def is_reply(name: str) -> bool:
+    return bool(_REPLY.search(name_key(name)))
 
 
 def header_likeness(name: str) -> int:
@@ -69,5 +87,12 @@ def header_likeness(name: str) -> int:
 
 
 def called(columns: Sequence[str], names: frozenset[str]) -> list[str]:
-    """The columns with one of these names, a second `label (2)` included."""
-    return [name for name in columns if name_key(re.sub(r" \(\d+\)$", "", name)) in names]
+    """The columns with one of these names, `label (2)` included; or else such as `meta.label`."""
+    keys = {name: name_key(re.sub(r" \(\d+\)$", "", name)) for name in columns}
+    return [name for name, key in keys.items() if key in names] or [
+        name for name, key in keys.items() if _field(key) in names and not is_detail(name)
+    ]
+
+
+def _field(name: str) -> str:
+    return name.rpartition(".")[2]

@@ -5,24 +5,27 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 
 from fenlei.data.options import ReadOptions, listed
 from fenlei.io import limits
 from fenlei.io.decode import Decoded
+from fenlei.io.formats.archives import archive_listing
 from fenlei.io.formats.delimited import read_delimited
+from fenlei.io.formats.foreign import COMPOUND_FILE, ZIP, foreign_kind
 from fenlei.io.formats.frames import read_parquet
 from fenlei.io.formats.json_files import is_json_lines, read_json, read_json_lines
 from fenlei.io.formats.layout import find_layout
 from fenlei.io.formats.lines import is_fasttext, read_fasttext, read_pattern, read_plain
-from fenlei.io.sources import byte_blocks, display_name, extension
+from fenlei.io.sources import File, extension
 from fenlei.io.table import Table, is_unnamed
-from fenlei.messages import read_errors
+from fenlei.messages import Message, read_errors
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAMPLE_BYTES = 2**16
 _SAMPLE_ROWS = 20
 _starts_as_json = re.compile(rb'\s*(?:\[\s*[{"\]]|\[\s*\[\s*"|\{\s*")').match
+_is_web_page = re.compile(
+    r"(?i)\s*(?:<!doctype html|<html\b[^>]*>\s*(?:<head|<body|<meta|<table))"
+).match
 
 
 @dataclass(frozen=True)
@@ -47,27 +50,45 @@ class ReadHints:
             name for name in (*self.named_columns, *self.trained_columns) if not is_unnamed(name)
         ]
 
+    @property
+    def text_columns(self) -> list[str]:
+        named = listed(self.options.text) or self.trained_columns
+        return [name for name in named if not is_unnamed(name)]
 
-def file_tables(path: str, hints: ReadHints) -> Iterator[Table]:
+
+def file_tables(file: File, hints: ReadHints) -> Iterator[Table]:
     """At least one table, which may have no rows."""
-    name = display_name(path)
-    raw = byte_blocks(path)
+    name, raw = file.name, file.blocks()
     start = next(raw, b"")
     blocks = chain([start], raw)
-    if start.startswith(_WORKBOOKS):
-        from fenlei.io.formats.sheets import read_workbook
-
-        tables = iter(read_workbook(name, _whole(name, blocks), hints.options.sheet, hints.wanted))
+    if kind := foreign_kind(start):
+        raise read_errors.FOREIGN_FILE(name=name, kind=kind)
+    if start.startswith((ZIP, COMPOUND_FILE)):
+        tables = _container_tables(name, _whole(name, blocks), hints)
     elif start.startswith(b"PAR1") and b"\0" in start:
-        on_disk = Path(path).is_file() and not path.lower().endswith(".gz")
-        tables = read_parquet(name, str(Path(path).absolute()) if on_disk else _whole(name, blocks))
+        on_disk = file.path is not None and not name.lower().endswith(".gz")
+        tables = read_parquet(name, str(file.path) if on_disk else _whole(name, blocks))
     else:
-        tables = _text_tables(name, extension(path), blocks, hints)
+        tables = _text_tables(name, extension(name), blocks, hints)
     first = next(tables, None)
     if first is None:
         raise read_errors.EMPTY_FILE(name=name)
     yield first
     yield from tables
+
+
+def _container_tables(name: str, content: bytes, hints: ReadHints) -> Iterator[Table]:
+    listing = archive_listing(name, content) if content.startswith(ZIP) else None
+    if listing is None:
+        from fenlei.io.formats.sheets import read_workbook
+
+        sheet = hints.options.sheet
+        return iter(read_workbook(name, content, sheet, hints.wanted, hints.text_columns))
+    if len(listing) == 1:
+        return file_tables(next(iter(listing.values())), hints)
+    from fenlei.io.formats.folders import folder_tables
+
+    return folder_tables(name, listing, hints)
 
 
 def _text_tables(name: str, kind: str, raw: Iterator[bytes], hints: ReadHints) -> Iterator[Table]:
@@ -97,17 +118,18 @@ def _parse(
     if kind in ("json", "jsonl", "ndjson") or (
         _starts_as_json(first) and _ends_as_json(sample, first)
     ):
-        return read_json(name, _whole(name, blocks).decode())
+        return read_json(name, _whole(name, blocks).decode(), hints.options.sheet)
     if is_fasttext(sample):
         return read_fasttext(name, blocks)
     if kind in ("xls", "xlsx") and sample.lstrip().startswith("<"):
         raise read_errors.WEB_PAGE_AS_WORKBOOK(name=name)
+    if _is_web_page(sample) and kind not in ("txt", "csv", "tsv"):
+        raise read_errors.FOREIGN_FILE(name=name, kind=Message("a saved web page"))
     expect_table = hints.needs_labels or bool(hints.named_columns)
     layout = find_layout(sample, kind, hints.wanted, expect_table)
     if layout is None:
         return read_plain(name, blocks)
-    skipped = len(sample[: layout.start].encode())
-    return read_delimited(name, chain([first[skipped:]], rest), layout)
+    return read_delimited(name, blocks, layout)
 
 
 def _sample(block: bytes) -> str:

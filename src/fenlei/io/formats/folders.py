@@ -1,59 +1,37 @@
-"""Reading a folder: documents in a subfolder for each class, or tables one after another."""
+"""Reading a folder: a subfolder or a file for each class, or tables one after another."""
 
-import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from statistics import median
 
 import polars as pl
 
+from fenlei.data.options import ReadOptions
 from fenlei.io import limits
 from fenlei.io.decode import Decoded
+from fenlei.io.formats.archives import Listing, is_hidden
 from fenlei.io.formats.detect import ReadHints, file_tables
-from fenlei.io.sources import byte_blocks, extension, refuse_oversized_gzip
-from fenlei.io.table import Table, cell_text
-from fenlei.messages import read_errors, read_notes
+from fenlei.io.formats.foreign import COMPOUND_FILE, ZIP, foreign_kind
+from fenlei.io.sources import File, extension
+from fenlei.io.table import Table, as_text, cell_text, is_blank
+from fenlei.messages import abridged, read_errors, read_notes
 
-_WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
+_WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods", "et")
 TABLE_EXTENSIONS = {"csv", "tsv", "tab", "psv", "json", "jsonl", "ndjson", "parquet", *_WORKBOOKS}
 _is_not_text = re.compile(
-    r"pdf|docx?|pptx?|odt|jpe?g|png|gif|bmp|tiff?|zip|rar|7z|fenlei"
+    r"pdf|ofd|doc[xm]?|wps|rtf|odt|pptx?|dps|mht(ml)?|webarchive|lnk|url|jpe?g|png|gif|bmp|tiff?"
+    r"|webp|heic|zip|rar|7z|fenlei"
 ).fullmatch
-_is_hidden = re.compile(r"(?i)\.|~\$|__macosx$|thumbs\.db$|desktop\.ini$|_success$|icon\r$").match
+_is_readme = re.compile(r"(?i)(read.?me|licen[cs]e|说明)(\.|$)").match
+_SPLITS = {"train", "test", "dev", "val", "valid", "validation", "训练集", "测试集", "验证集"}
 _DOCUMENTS_IN_A_TABLE = 1000
 
 
-def folder_tables(folder: Path, hints: ReadHints) -> Iterator[Table]:
-    files, notes = [], list[str]()
-    for file in visible_files(folder):
-        if _is_not_text(extension(file)):
-            notes.append(read_notes.NOT_TEXT(file=file))
-        else:
-            files.append(file)
-    nested = [file for file in files if file.parent != folder]
-    if hints.options.pattern:
-        tables, documents = files, []
-    elif any(extension(file) not in TABLE_EXTENSIONS for file in nested):
-        tables, documents = [], files
-        _refuse_unclear_classes(folder, nested, hints)
-    else:
-        # Text files are a table only if they must have labels and nothing else has any.
-        tables = [file for file in files if extension(file) in TABLE_EXTENSIONS]
-        if not tables and hints.needs_labels:
-            tables = [file for file in files if _has_columns(file, hints)]
-        documents = sorted(set(files) - set(tables))
-    if not files:
-        raise read_errors.EMPTY_FOLDER(folder=folder)
-    for file in tables:
-        for table in file_tables(str(file), hints):
-            table.notes, notes = table.notes + notes, []
-            yield table
-    remaining = iter(documents)
-    while batch := list(islice(remaining, _DOCUMENTS_IN_A_TABLE)):
-        table = _documents(folder, batch, hints, labelled=bool(nested or tables))
-        table.notes, notes = notes, []
-        yield table
+def folder_listing(folder: Path) -> Listing:
+    return {file.relative_to(folder).parts: File.at(str(file)) for file in visible_files(folder)}
 
 
 def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
@@ -61,7 +39,7 @@ def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
     if folder.resolve() in above:  # A link back to a parent.
         return []
     try:
-        entries = sorted(entry for entry in folder.iterdir() if not _is_hidden(entry.name))
+        entries = sorted(entry for entry in folder.iterdir() if not is_hidden(entry.name))
     except OSError as error:
         raise read_errors.CANNOT_READ_FOLDER(folder=folder, cause=error) from error
     files = []
@@ -73,40 +51,125 @@ def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
     return files
 
 
-def _has_columns(file: Path, hints: ReadHints) -> bool:
-    return file.stat().st_size > 0 and next(file_tables(str(file), hints)).frame.width > 1
+def folder_tables(folder: str, listing: Listing, hints: ReadHints) -> Iterator[Table]:
+    files = {path: file for path, file in listing.items() if not _is_foreign(file)}
+    others = [file.name for path, file in listing.items() if path not in files]
+    notes: list[str] = [read_notes.NOT_TEXT(files=abridged(others))] if others else []
+    if not files:
+        raise read_errors.EMPTY_FOLDER(folder=folder)
+    for table in _tables(folder, files, hints):
+        table.notes, notes = table.notes + notes, []
+        yield table
 
 
-def _refuse_unclear_classes(folder: Path, nested: list[Path], hints: ReadHints) -> None:
-    for file in nested:
-        if extension(file) in TABLE_EXTENSIONS:
-            raise read_errors.TABLE_AMONG_DOCUMENTS(folder=folder, file=file)
-    parts = {file.relative_to(folder).parts[0].lower() for file in nested}
-    is_split = "train" in parts and parts & {"test", "dev", "val", "valid"}
-    if hints.needs_labels and is_split and any(file.parent.parent != folder for file in nested):
-        raise read_errors.SPLIT_FOLDERS(folder=folder, train=folder / "train")
+def _is_foreign(file: File) -> bool:
+    kind = extension(file.name)
+    if kind in TABLE_EXTENSIONS or _is_not_text(kind):
+        return kind not in TABLE_EXTENSIONS
+    start = next(file.blocks(2**14), b"")
+    return start.startswith((ZIP, COMPOUND_FILE)) or foreign_kind(start) is not None
 
 
-def _documents(folder: Path, files: list[Path], hints: ReadHints, labelled: bool) -> Table:
+def _tables(folder: str, files: Listing, hints: ReadHints) -> Iterator[Table]:
+    nested = [path for path in files if len(path) > 1]
+    tables = [path for path in files if extension(path[-1]) in TABLE_EXTENSIONS]
+    classes: dict[tuple[str, ...], str] = {}
+    if hints.options.pattern:
+        tables = list(files)
+    elif set(nested) - set(tables):
+        _refuse_unclear_classes(folder, files, hints)
+        tables = []
+    elif hints.needs_labels:
+        # Text files are a table only if they must have labels and nothing else has any.
+        classes = {} if nested else _file_a_class(files, tables, hints)
+        tables = list(classes) or tables or [p for p in files if _has_columns(files[p], hints)]
+    for path in tables:
+        if classes:
+            yield from _one_class(files[path], classes[path], folder, hints)
+        else:
+            yield from file_tables(files[path], hints)
+    remaining = iter(sorted(files.keys() - tables))
+    while batch := {path: files[path] for path in islice(remaining, _DOCUMENTS_IN_A_TABLE)}:
+        yield _documents(folder, batch, hints, labelled=bool(nested or tables))
+
+
+def _first_table(file: File, hints: ReadHints) -> Table | None:
+    return next(file_tables(file, hints)) if next(file.blocks(1), b"") else None
+
+
+def _has_columns(file: File, hints: ReadHints) -> bool:
+    table = _first_table(file, hints)
+    return table is not None and table.frame.width > 1
+
+
+def _file_a_class(
+    files: Listing, tables: list[tuple[str, ...]], hints: ReadHints
+) -> dict[tuple[str, ...], str]:
+    """Each file's class, if the files are lists of texts and their names are not a series."""
+    paths = [path for path in files if not _is_readme(path[0])]
+    names = [Path(path[0].removesuffix(".gz")) for path in paths]
+    stems = [name.stem for name in names]
+    classes = stems if len(set(stems)) > 1 else [name.suffix[1:] for name in names]
+    is_series = len({re.sub(r"\d+", "", name) for name in classes}) * 2 <= len(classes)
+    if len(paths) < 2 or is_series or _SPLITS & {name.lower() for name in classes}:
+        return {}
+    if any(_has_columns(files[path], hints) for path in tables):
+        return {}
+    found = [table for path in paths[:50] if (table := _first_table(files[path], hints))]
+    # The sentences of one file may have their commas in step by chance.
+    if sum(table.frame.width > 1 for table in found) * 2 >= len(found):
+        return {}
+    sizes = [int((~is_blank(as_text(table.frame.to_series()))).sum()) for table in found]
+    is_long = median(sizes) >= min(max(len(paths), 3), 20)
+    return dict(zip(paths, map(_class_name, classes), strict=True)) if is_long else {}
+
+
+def _one_class(file: File, label: str, folder: str, hints: ReadHints) -> Iterator[Table]:
+    plain = ReadHints(ReadOptions(encoding=hints.options.encoding, pattern="(?P<text>.*)"))
+    is_table = extension(file.name) in TABLE_EXTENSIONS
+    for table in file_tables(file, hints if is_table else plain):
+        texts = as_text(table.frame.to_series())
+        frame = pl.DataFrame({"text": texts}).with_columns(label=pl.lit(label))
+        filled, note = ~is_blank(texts), read_notes.FILE_A_CLASS(folder=folder)
+        frame, rows = frame.filter(filled), table.rows.filter(filled)
+        yield replace(table, frame=frame, rows=rows, fixed_columns=True, notes=[note])
+
+
+def _refuse_unclear_classes(folder: str, files: Listing, hints: ReadHints) -> None:
+    nested = [path for path in files if len(path) > 1]
+    for path in nested:
+        if extension(path[-1]) in TABLE_EXTENSIONS:
+            raise read_errors.TABLE_AMONG_DOCUMENTS(folder=folder, file=files[path].name)
+    parts = {path[0].lower() for path in nested}
+    is_split = "train" in parts and len(parts & _SPLITS) > 1
+    if hints.needs_labels and is_split and max(map(len, nested)) > 2:
+        raise read_errors.SPLIT_FOLDERS(folder=folder, train=Path(folder) / "train")
+
+
+def _documents(folder: str, files: Listing, hints: ReadHints, labelled: bool) -> Table:
     texts, encodings = [], []
-    for file in files:
-        refuse_oversized_gzip(str(file))
-        limits.check_document_size(str(file), file.stat().st_size)
-        decoded = Decoded(str(file), byte_blocks(str(file)), hints.options.encoding)
-        texts.append(io.StringIO(b"".join(decoded).decode(), newline=None).read())
+    for file in files.values():
+        decoded = Decoded(file.name, _limited(file), hints.options.encoding)
+        texts.append(decoded.text())
         encodings.append(decoded.encoding)
-    paths = pl.Series("file", [cell_text(str(file)) for file in files])
+    paths = pl.Series("file", [cell_text(file.name) for file in files.values()])
     frame = paths.to_frame().with_columns(text=pl.Series(texts))
     if labelled:
-        labels = [_class_of(file.relative_to(folder)) for file in files]
+        labels = [_class_name(path[0]) if len(path) > 1 else None for path in files]
         frame = frame.with_columns(label=pl.Series(labels, dtype=pl.String))
     reason = read_notes.NO_CLASS_FOLDER()
-    return Table(str(folder), frame, paths, encodings, fixed_columns=True, no_label_reason=reason)
+    return Table(folder, frame, paths, encodings, fixed_columns=True, no_label_reason=reason)
 
 
-def _class_of(file: Path) -> str | None:
-    if len(file.parts) == 1:
-        return None
-    if cell_text(file.parts[0]) != file.parts[0]:
-        raise read_errors.GARBLED_FOLDER_NAME(name=cell_text(file.parts[0]))
-    return file.parts[0]
+def _limited(file: File) -> Iterator[bytes]:
+    size = 0
+    for block in file.blocks():
+        size += len(block)
+        limits.check_document_size(file.name, size)
+        yield block
+
+
+def _class_name(name: str) -> str:
+    if cell_text(name) != name:
+        raise read_errors.GARBLED_FOLDER_NAME(name=cell_text(name))
+    return name

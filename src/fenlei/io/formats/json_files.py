@@ -8,7 +8,10 @@ from typing import Any
 import polars as pl
 
 from fenlei.io import limits
-from fenlei.io.formats.records import lines_of
+from fenlei.io.columns.names import is_known
+from fenlei.io.formats.lines import lines_of
+from fenlei.io.formats.nested import flattened
+from fenlei.io.formats.sheet_names import named_sheet, one_or_all
 from fenlei.io.table import Table, cell_text, column_names, numbered, typed_column
 from fenlei.messages import read_errors
 
@@ -22,7 +25,7 @@ def is_json_lines(start: str, extension: str) -> bool:
         first = _parse(lines[0])
     except (ValueError, IndexError, RecursionError):
         return extension in ("jsonl", "ndjson") and bool(lines) and lines[0].strip()[0] != "["
-    if len(lines) == 1 and (isinstance(first, list) or _unwrapped(first) is not first):
+    if len(lines) == 1 and (isinstance(first, list) or _splits(first)):
         return False
     return isinstance(first, dict) or extension in ("jsonl", "ndjson", "json")
 
@@ -46,15 +49,21 @@ def read_json_lines(name: str, blocks: Iterable[bytes]) -> Iterator[Table]:
             yield table
 
 
-def read_json(name: str, text: str) -> Iterator[Table]:
-    """Rows count from 1, in the order of the array."""
-    values = _unwrapped(_load(name, text, 1))
-    values = values if isinstance(values, list) else [values]
-    if values:
-        table = _table(name, values, numbered(len(values)))
-        if isinstance(values[0], dict):
-            table.json_lines = [cell_text(value) or "" for value in values]
-        yield table
+def read_json(name: str, text: str, sheet: str | int | None) -> Iterator[Table]:
+    """Rows count from 1, in the order of the array. Named splits are chosen as sheets are."""
+    document = _load(name, text, 1)
+    splits = _splits(document) or {"": document if isinstance(document, list) else [document]}
+    chosen = named_sheet(list(splits), sheet) if len(splits) > 1 else None
+    tables = []
+    for title, values in splits.items():
+        if values and chosen in (None, title):
+            table = _table(name, values, numbered(len(values)))
+            if isinstance(values[0], dict):
+                table.json_lines = [cell_text(value) or "" for value in values]
+            if len(splits) > 1:
+                table.sheet, table.sheets = title, list(splits)
+            tables.append(table)
+    return iter(one_or_all(name, tables, every=sheet is not None))
 
 
 def _load(name: str, text: str, first_line: int) -> Any:
@@ -68,21 +77,76 @@ def _load(name: str, text: str, first_line: int) -> Any:
         raise read_errors.JSON_TOO_DEEP(name=name, line=first_line) from None
 
 
-def _unwrapped(value: Any) -> Any:
-    """The rows of `{"data": [...]}` or of a table stored by columns, as pandas writes it."""
-    if not isinstance(value, dict) or not value:
-        return value
-    parts = list(value.values())
-    arrays = [
-        part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)
-    ]
-    if len(arrays) == 1 and not {"text", "label"} & value.keys():
-        return arrays[0]
-    if all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
-        return [{name: column[row] for name, column in value.items()} for row in parts[0]]
-    if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
-        return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
-    return value
+def _splits(document: Any) -> dict[str, list[Any]]:
+    """The tables in an object, by name; none if the object is itself a row."""
+    if not isinstance(document, dict) or not document:
+        return {}
+    if rows := _stored_by_columns(document):
+        return {"": rows}
+    if any(
+        is_known(key) and isinstance(document[key], str)
+        for key in document.keys() - {"name", "date", "url"}
+    ):
+        return {}
+    splits = {
+        title: rows
+        for title, part in document.items()
+        if (rows := part if _is_array(part, dict | list) else _lists_as_rows(part))
+    }
+    return splits or ({"": rows} if (rows := _stored_by_keys(document)) else {})
+
+
+def _is_array(value: Any, of: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], of)
+
+
+def _stored_by_columns(document: dict[str, Any]) -> list[Any] | None:
+    """pandas' `split` form, or a list for each column."""
+    names, rows = document.get("columns"), document.get("data")
+    if _is_array(names, str | int) and _is_array(rows, list):
+        assert isinstance(names, list) and isinstance(rows, list)
+        names = column_names(None if isinstance(name, int) else name for name in names)
+        return [
+            dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in rows
+        ]
+    return _lists_as_rows(document)
+
+
+def _lists_as_rows(columns: Any) -> list[Any] | None:
+    parts = list(columns.values()) if isinstance(columns, dict) else []
+    if not parts or not all(
+        isinstance(part, list) and len(part) == len(parts[0]) for part in parts
+    ):
+        return None
+    if all(_is_array(part, dict | list) for part in parts) or _are_classes(columns):
+        return None
+    return [dict(zip(columns, row, strict=True)) for row in zip(*parts, strict=True)]
+
+
+def _are_classes(document: dict[str, Any]) -> bool:
+    """Whether each key has a list of different texts, and none is a column's name."""
+    return len(document) > 2 and all(
+        not is_known(key) and _is_array(part, str) and len(set(map(str, part))) * 2 > len(part)
+        for key, part in document.items()
+    )
+
+
+def _stored_by_keys(document: dict[str, Any]) -> list[Any] | None:
+    """A list of texts for each class, or pandas' `index` and `columns` forms."""
+    parts = list(document.values())
+    if all(_is_array(part, str) for part in parts):
+        return [{"text": text, "label": key} for key, part in document.items() for text in part]
+    if not all(isinstance(part, dict) for part in parts):
+        return None
+    if all(map(str.isdecimal, document)) != all(map(str.isdecimal, parts[0])):
+        by_rows = all(map(str.isdecimal, document))
+    else:
+        by_rows = any(map(is_known, parts[0])) and not any(map(is_known, document))
+    if by_rows:
+        return parts
+    if all(part.keys() == parts[0].keys() for part in parts):
+        return [{name: column[row] for name, column in document.items()} for row in parts[0]]
+    return None
 
 
 def _table(name: str, values: list[Any], rows: pl.Series) -> Table:
@@ -96,8 +160,11 @@ def _table(name: str, values: list[Any], rows: pl.Series) -> Table:
     keys = list(dict.fromkeys(chain.from_iterable(records)))
     limits.check_width(name, len(keys))
     names = column_names(keys if kind is dict else [None] * len(keys))
-    columns = [
-        typed_column(column, [record.get(key) for record in records])
+    columns = {
+        column: [record.get(key) for record in records]
         for column, key in zip(names, keys, strict=True)
-    ]
-    return Table(name, pl.DataFrame(columns), rows)
+    }
+    frame = pl.DataFrame([typed_column(*column) for column in columns.items()])
+    table = flattened(Table(name, frame, rows), columns)
+    limits.check_width(name, table.frame.width)
+    return table

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import fmean
 
 from fenlei.io.columns.header import (
@@ -15,14 +15,15 @@ from fenlei.io.columns.header import (
     repeats,
 )
 from fenlei.io.columns.names import is_known
-from fenlei.io.formats.records import CsvRecord, Dialect, lines_of, split_records
+from fenlei.io.formats.lines import lines_of
+from fenlei.io.formats.records import UNIT_SEPARATOR, Dialect, Records, unquoted
 from fenlei.io.limits import MAX_COLUMNS
 
 # In order of preference: texts hold commas more often than tabs.
 _SEPARATORS = "\t|;,"
 _EXTENSIONS = {"csv": ",", "tsv": "\t", "tab": "\t", "psv": "|"}
-# Stands in for the separator of a table with one column.
-NO_SEPARATOR = "\x1f"
+# What database exports put between fields: `_!_`, `|,|`, `@@@`, or a control character.
+_LONG_SEPARATOR = re.compile(r"([|_@#$^~*:])(?!\1)[!,|#;:$@^*~+=&\t]\1|([@#$^~:&=])\2+|\x01")
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,9 @@ class Layout:
     dialect: Dialect
     width: int
     header: list[str] | None
-    # Where the data starts, as an offset into the sample and as a line number.
-    start: int = 0
-    first_line: int = 1
+    # The rows before the data, and how many of them a spreadsheet does not show.
+    skipped: int = 0
+    hidden: int = 0
 
 
 def find_layout(
@@ -41,7 +42,9 @@ def find_layout(
     """None for plain text. Without `expect_table`, commas in every line do not make a table."""
     usual = _EXTENSIONS.get(extension, "")
     stated = re.match(r'"?sep=(.)"?\r*\n', sample)
-    separators = stated[1] if stated and stated[1] in _SEPARATORS else _SEPARATORS
+    separators = list(stated[1] if stated and stated[1] in _SEPARATORS else _SEPARATORS)
+    if long := _long_separator(sample):
+        separators = [*(each for each in separators if each not in long), long]
     found = [
         ranked
         for separator in separators
@@ -50,21 +53,20 @@ def find_layout(
     ]
     if found:
         return max(found, key=lambda ranked: ranked[0])[1]
-    dialect = Dialect(NO_SEPARATOR)
-    records = split_records(sample, dialect, limit=SAMPLE_ROWS).records
+    dialect = Dialect(UNIT_SEPARATOR)
+    grid = _grid(sample, dialect)
     # Plain text has no header, so that every line gets an answer, unless --text names one.
-    header = find_header(_grid(records), wanted) if usual or expect_table else None
-    return _layout(sample, dialect, records, header, 1) if usual or header is not None else None
+    header = find_header(grid, wanted) if usual or expect_table else None
+    return _layout(dialect, grid, header, 1) if usual or header is not None else None
 
 
 def _try(
     sample: str, separator: str, wanted: Collection[str], expect_table: bool, usual: str
 ) -> tuple[tuple[float, ...], Layout] | None:
     dialect = _dialect(sample, separator)
-    records = split_records(sample, dialect, limit=SAMPLE_ROWS).records
-    if records and records[0].cells[0].startswith("sep="):
-        records = records[1:]
-    grid = _grid(records)
+    grid = _grid(sample, dialect)
+    hidden = int(bool(grid) and grid[0][0].startswith("sep="))
+    grid = grid[hidden:]
     header = find_named_header(grid, wanted)
     if header is not None:
         if len(grid[header]) < 2:
@@ -74,7 +76,7 @@ def _try(
         is_sentence = dialect.spaced and not all(map(is_known, grid[header]))
         if not expect_table and (share < 0.7 or header + 1 == len(grid) or is_sentence):
             return None
-        return (2, share), _layout(sample, dialect, records, header, len(grid[header]))
+        return (2, share), _layout(dialect, grid, header, len(grid[header]), hidden)
     if any(grid) and find_named_header([[separator.join(row)] for row in grid], wanted) == 0:
         return None  # One named column, whose texts hold this character.
     rows = [row for row in grid if any(row)]
@@ -99,34 +101,38 @@ def _try(
         width = len(grid[header])
     elif not even:
         width = min(map(len, split))
-    rank = (1, labelled, even, round(len(split) / len(rows), 1))
-    return rank, _layout(sample, dialect, records, header, width)
+    rank = (1, labelled or len(separator) > 1, even, round(len(split) / len(rows), 1))
+    return rank, _layout(dialect, grid, header, width, hidden)
 
 
 def _dialect(sample: str, separator: str) -> Dialect:
     lines = [line for line in lines_of(sample)[:SAMPLE_ROWS] if separator in line]
     spaced = sum(f"{separator} " in line[: line.index(separator) + 2] for line in lines)
-    dialect = Dialect(separator, spaced=separator != "\t" and spaced > 0.9 * len(lines))
-    if separator == "\t" and '"' in sample:
-        # A program that quotes at all quotes every cell that has a quote in it.
-        bare = len(re.findall(r'(?m)(?:^|\t)[^"\t\n]++"(?!"|\t|\r|$)', sample))
-        enclosed = len(re.findall(r'(?m)(?:^|\t)"(?:[^"]++|"")*+"(?=\t|\r|$)', sample))
-        return replace(dialect, quoted=bare <= enclosed)
-    return dialect
+    return Dialect(separator, spaced=separator != "\t" and spaced > 0.9 * len(lines))
 
 
-def _grid(records: list[CsvRecord]) -> Grid:
-    return [[cell.strip() for cell in record.cells[: MAX_COLUMNS + 1]] for record in records]
+def _long_separator(sample: str) -> str | None:
+    """One that nearly every line has, equally often."""
+    lines = [line for line in lines_of(sample)[:SAMPLE_ROWS] if line.strip()]
+    signs = Counter(found[0] for line in lines[:30] for found in _LONG_SEPARATOR.finditer(line))
+    for sign, _ in signs.most_common(3):
+        times, alike = Counter(line.strip().count(sign, 1) for line in lines).most_common(1)[0]
+        if times and alike >= max(3, 0.9 * len(lines) - 1):
+            return sign
+    return None
+
+
+def _grid(sample: str, dialect: Dialect) -> Grid:
+    records = Records.of(sample.encode(), dialect)
+    rows = records.cells(range(min(len(records), SAMPLE_ROWS)), MAX_COLUMNS + 1)
+    if not records.quoted:
+        rows = [list(map(unquoted, row)) for row in rows]
+    return [[cell.strip() for cell in row] for row in rows]
 
 
 def _layout(
-    sample: str, dialect: Dialect, records: list[CsvRecord], header: int | None, width: int
+    dialect: Dialect, grid: Grid, header: int | None, width: int, hidden: int = 0
 ) -> Layout:
     if header is None:
-        return Layout(
-            dialect, width, None, *((records[0].start, records[0].line) if records else ())
-        )
-    names = records[header].cells
-    if header + 1 == len(records):  # The sample holds nothing more.
-        return Layout(dialect, width, names, len(sample), len(lines_of(sample)) + 1)
-    return Layout(dialect, width, names, records[header + 1].start, records[header + 1].line)
+        return Layout(dialect, width, None, hidden, hidden)
+    return Layout(dialect, width, list(grid[header]), hidden + header + 1, hidden)

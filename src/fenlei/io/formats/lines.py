@@ -5,13 +5,19 @@ from collections.abc import Callable, Iterable, Iterator
 
 import polars as pl
 
-from fenlei.io.formats.records import lines_of
 from fenlei.io.table import Table, numbered
 from fenlei.messages import read_errors, read_notes
 
 FASTTEXT_PREFIX = "__label__"
 _LEADING_TAG = re.compile(r"\s*__label__([^\s,]+)(?:\s*,)?[ \t]*")
 _TAG = re.compile(r"(?<!\S)__label__(\S+)")
+_LINE_END = re.compile(r"\r*\n|\r")
+
+
+def lines_of(text: str) -> list[str]:
+    """Lines as an editor numbers them; `str.splitlines` also breaks at form feeds and the like."""
+    lines = _LINE_END.split(text) if "\r" in text else text.split("\n")
+    return lines if lines[-1] else lines[:-1]
 
 
 def read_plain(name: str, blocks: Iterable[bytes]) -> Iterator[Table]:

@@ -1,130 +1,122 @@
-"""Splitting delimited text into cells, forgiving the stray quotes of files made by hand."""
+"""Where the rows of delimited text end. Polars splits them into cells."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass, field
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 
-from fenlei.io import limits
+import numpy as np
+import polars as pl
 
-_LINE = re.compile(r"([^\r\n]*)(?:\r*\n|\r|\Z)")
-_LINE_END = re.compile(r"\r*\n|\r")
-_STILL_OPEN = re.compile(r' *"(?:[^"]++|"")*+\Z')
+# Stands in for a separator that Polars cannot take, and for that of a table with one column.
+UNIT_SEPARATOR = "\x1f"
+_QUOTE, _LF, _CR = b'"\n\r'
 
 
 @dataclass(frozen=True)
 class Dialect:
     separator: str
-    # False where quotes are ordinary characters, as in most tab-separated corpora.
-    quoted: bool = True
     # True where a space follows every separator.
     spaced: bool = False
 
 
-class CsvRecord(NamedTuple):
-    line: int
-    start: int
-    cells: list[str]
+@dataclass(frozen=True)
+class Records:
+    """Whole rows. `quoted` is false if their quotes break RFC 4180, and so are plain characters."""
+
+    content: bytes
+    separator: str
+    quoted: bool
+    ends: np.ndarray
+
+    @classmethod
+    def of(
+        cls, content: bytes, dialect: Dialect, quoted: bool = True, final: bool = True
+    ) -> "Records":
+        """Unless the text is `final`, it may end inside a quoted cell, whose row is left over."""
+        separator = dialect.separator
+        if len(separator) > 1:
+            content = content.replace(separator.encode(), UNIT_SEPARATOR.encode())
+            separator = UNIT_SEPARATOR
+        if content and not content.endswith(b"\n") and (final or not content.endswith(b"\r")):
+            content += b"\n"
+        quoted = quoted and _is_well_quoted(content, separator, final)
+        if _CR in content and content.count(b"\r") > content.count(b"\r\n"):
+            cell = rb'("[^"]*"?)' if quoted else rb"((?!))"
+            content = re.sub(cell + rb"|\r*\n|\r", lambda found: found[1] or b"\n", content)
+        return cls(content, separator, quoted, _outside_quotes(content, _LF, quoted) + 1)
+
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    @property
+    def left_over(self) -> bytes:
+        return self.content[self._starts[-1] :]
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        separators = _outside_quotes(self.content, ord(self.separator), self.quoted)
+        return np.diff(np.searchsorted(separators, self._starts)) + 1
+
+    def source(self, index: int) -> bytes:
+        return self.content[self._starts[index] : self.ends[index]]
+
+    def frame(self, width: int, first: int = 0, cut: bool = False) -> pl.DataFrame:
+        """The rows from `first` on. One with too many cells is an error, unless it is `cut`."""
+        return self._parse(self.content[self._starts[first] : self._starts[-1]], width, cut)
+
+    def cells(self, indexes: Iterable[int], most: int | None = None) -> list[list[str]]:
+        """Each of these rows at its own width."""
+        widths = {index: int(self.widths[index]) for index in indexes}
+        rows = {}
+        # Rows of like width go together, or one very wide row would pad all the others.
+        by_width = sorted(widths, key=widths.__getitem__)
+        for _, run in groupby(by_width, lambda index: (widths[index] // 16).bit_length()):
+            alike = list(run)
+            widest = min(widths[alike[-1]], most or widths[alike[-1]])
+            frame = self._parse(b"".join(map(self.source, alike)), widest, cut=True)
+            for index, row in zip(alike, frame.rows(), strict=True):
+                rows[index] = [cell or "" for cell in row[: widths[index]]]
+        return [rows[index] for index in widths]
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.concatenate([[0], self.ends])
+
+    def _parse(self, content: bytes, width: int, cut: bool) -> pl.DataFrame:
+        # Polars takes the width from the first line, and some first bytes for a packed file.
+        names = list(map(str, range(width)))
+        return pl.read_csv(
+            f"{self.separator.join(names)}\n".encode() + content,
+            separator=self.separator,
+            quote_char='"' if self.quoted else None,
+            schema=dict.fromkeys(names, pl.String),
+            truncate_ragged_lines=cut,
+        )
 
 
-@dataclass
-class ParsedBlock:
-    records: list[CsvRecord] = field(default_factory=list)
-    # Where the first record starts whose closing quote may be in the next block, and its line.
-    end: int = 0
-    next_line: int = 1
-    # Whether a quote seemed to open a cell, though the lines that follow look like rows.
-    has_doubtful_quotes: bool = False
-    # Cells that are properly quoted, less those with a stray quote.
-    trust: int = 0
+def unquoted(cell: str) -> str:
+    """A cell that was read with quoting off, without the quotes around it."""
+    inner = cell.strip(" ")
+    is_enclosed = len(inner) > 1 and inner[0] == inner[-1] == '"'
+    return inner[1:-1].replace('""', '"') if is_enclosed else cell
 
 
-def split_records(
-    text: str, dialect: Dialect, first_line: int = 1, final: bool = True, limit: int | None = None
-) -> ParsedBlock:
-    """A cell is quoted only if its quotes are well formed; otherwise they are part of the text."""
-    split = _split(text, dialect, first_line, final, limit, join_rows=False)
-    if split.has_doubtful_quotes and split.trust > 0:  # Whatever wrote this knows how to quote.
-        return _split(text, dialect, first_line, final, limit, join_rows=True)
-    return split
+def _is_well_quoted(content: bytes, separator: str, final: bool) -> bool:
+    """Whether every quote opens a cell, closes one, or is doubled inside one."""
+    if _QUOTE not in content:
+        return True
+    data = np.frombuffer(content, np.uint8)
+    quotes = np.flatnonzero(data == _QUOTE)
+    outside = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
+    is_closed = len(quotes) % 2 == 0 or not final
+    return is_closed and bool(np.isin(outside, (ord(separator), _QUOTE, _LF, _CR)).all())
 
 
-def _split(
-    text: str, dialect: Dialect, first_line: int, final: bool, limit: int | None, join_rows: bool
-) -> ParsedBlock:
-    split, separator = ParsedBlock(next_line=first_line), dialect.separator
-    common = cache(lambda: _common_edges(text, separator))
-    while split.end < len(text) and len(split.records) != limit:
-        line = _LINE.match(text, split.end)
-        assert line is not None
-        cells, end, lines = line[1].split(separator), line.end(), 1
-        if dialect.quoted and '"' in line[1]:
-            quoted = _quoted_record(text, split.end, separator, final)
-            if quoted is None:
-                break
-            parts = lines_of(text[split.end : quoted.end]) if quoted.end > end else [line[1]]
-            if (
-                len(parts) > 1
-                and not join_rows
-                and are_rows(parts, separator, len(quoted.cells), common())
-            ):
-                split.has_doubtful_quotes = True
-                split.trust += 1  # Its closing quote is about to be counted as a stray one.
-            else:
-                cells, end, lines = quoted.cells, quoted.end, len(parts)
-                split.trust += quoted.trust
-        if dialect.spaced:
-            cells[1:] = [cell.removeprefix(" ") for cell in cells[1:]]
-        split.records.append(CsvRecord(split.next_line, split.end, cells))
-        split.end, split.next_line = end, split.next_line + lines
-    return split
-
-
-class _Quoted(NamedTuple):
-    cells: list[str]
-    end: int
-    trust: int
-
-
-def _quoted_record(text: str, start: int, separator: str, final: bool) -> _Quoted | None:
-    cells, trust = [], 0
-    may_wait = not final and len(text) - start <= limits.MAX_LINE_BYTES
-    while True:
-        cell = _cell_pattern(separator).match(text, start)
-        assert cell is not None
-        if cell[1] is None and may_wait and _STILL_OPEN.match(text, start):
-            return None
-        cells.append(cell[2] if cell[1] is None else cell[1].replace('""', '"'))
-        trust += -('"' in cell[2]) if cell[1] is None else 1
-        start = cell.end()
-        if cell[3] != separator:
-            return _Quoted(cells, start, trust)
-
-
-@cache
-def _cell_pattern(separator: str) -> re.Pattern[str]:
-    mark = re.escape(separator)
-    return re.compile(rf'(?: *"((?:[^"]++|"")*+)" *|([^{mark}\r\n]*+))({mark}|\r*\n|\r|\Z)')
-
-
-def _common_edges(text: str, separator: str) -> list[set[str]]:
-    """The values that recur at the start of lines, and at their end: labels, most likely."""
-    rows = [line.split(separator) for line in _LINE_END.split(text) if '"' not in line]
-    counts = [Counter(row[edge] for row in rows if len(row) > 1) for edge in (0, -1)]
-    return [{value for value, count in seen.items() if value and count > 1} for seen in counts]
-
-
-def are_rows(lines: list[str], separator: str, width: int, common: list[set[str]]) -> bool:
-    """Whether two stray quotes only seem to enclose a cell: each line has a label of its own."""
-    firsts, lasts = common
-    rows = [line.split(separator) for line in lines]
-    return all(len(row) >= max(width, 2) for row in rows) and (
-        all(row[0] in firsts for row in rows) or all(row[-1] in lasts for row in rows)
-    )
-
-
-def lines_of(text: str) -> list[str]:
-    """Lines as an editor numbers them; `str.splitlines` also breaks at form feeds and the like."""
-    lines = _LINE_END.split(text) if "\r" in text else text.split("\n")
-    return lines if lines[-1] else lines[:-1]
+def _outside_quotes(content: bytes, byte: int, quoted: bool) -> np.ndarray:
+    data = np.frombuffer(content, np.uint8)
+    places = np.flatnonzero(data == byte)
+    if not quoted or _QUOTE not in content:
+        return places
+    return places[np.searchsorted(np.flatnonzero(data == _QUOTE), places) % 2 == 0]

@@ -1,80 +1,67 @@
-"""Reading xlsx, xls and ods workbooks."""
+"""Reading xlsx, xls and ods workbooks: which sheets hold data, and where each has its header."""
 
-import io
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CellError
 
 from fenlei.io import limits
+from fenlei.io.columns.choose import Chooser
 from fenlei.io.columns.header import SAMPLE_ROWS, find_header, repeats
 from fenlei.io.columns.names import TEXT_NAMES, called, is_known, name_key
-from fenlei.io.formats.zipped import Merge, inspect_zipped
-from fenlei.io.table import Table, as_text, cell_text, column_names, numbered, typed_column
-from fenlei.messages import FenleiError, Message, read_errors, read_notes
-from fenlei.messages.usage_errors import unknown
-
-ALL_SHEETS = "all"
+from fenlei.io.formats.grids import Book, Cells
+from fenlei.io.formats.sheet_names import CLASSES_SHEET, labelled_title, named_sheet, one_or_all
+from fenlei.io.table import (
+    Table,
+    as_text,
+    cell_text,
+    column_names,
+    is_unnamed,
+    numbered,
+    typed_column,
+)
+from fenlei.messages import FenleiError, read_errors, read_notes
 
 
 def read_workbook(
-    name: str, content: bytes, sheet: str | int | None, wanted: Collection[str]
+    name: str,
+    content: bytes,
+    sheet: str | int | None,
+    wanted: Collection[str],
+    text_columns: Collection[str],
 ) -> list[Table]:
+    """`wanted` are all the columns that the caller has named, and `text_columns` some of them."""
     try:
-        ods_merges = inspect_zipped(name, content)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        chosen = _named_sheet(book.sheet_names, sheet)
-        visible = [
-            entry.name
-            for entry in book.sheets_metadata
-            if entry.visible == SheetVisibleEnum.Visible and entry.typ == SheetTypeEnum.WorkSheet
-        ]
-        grids = {
-            title: _cells(book, title, ods_merges) for title in ([chosen] if chosen else visible)
-        }
-    except (FenleiError, KeyboardInterrupt):
+        book = Book(name, content)
+        chosen = named_sheet(book.titles, sheet)
+        shown = [title for title in book.visible if labelled_title(title) not in book.visible]
+        grids = {title: book.shown(title) for title in ([chosen] if chosen else shown)}
+        totals = {title: book.totals_rows(title) for title in grids}
+    except (FenleiError, KeyboardInterrupt, SystemExit, MemoryError, ImportError):
         raise
     except BaseException as error:  # A Rust panic is not an Exception.
         raise read_errors.DAMAGED_WORKBOOK(name=name, cause=error) from error
     tables = [_table(name, title, grid, wanted) for title, grid in grids.items() if grid]
-    for table in tables:
-        table.xlsx = content if b"xl/workbook.xml" in content else None
-    return _data_sheets(name, tables, every=sheet is not None) if len(tables) > 1 else tables
+    data = _data_sheets(tables, grids, text_columns) if len(tables) > 1 else tables
+    for table in data:
+        table.xlsx, table.sheets = content if book.xlsx else None, shown
+        table.totals_row = totals[str(table.sheet)].get(table.header_row or 0)
+    taken = {table.sheet for table in data}
+    if others := [table.sheet for table in tables if table.sheet not in taken]:
+        data[0].notes.append(read_notes.SHEETS_PASSED_OVER(name=name, sheets=others))
+    hidden = [title for title in book.hidden if not title.startswith(CLASSES_SHEET)]
+    if data and hidden and sheet is not None and not chosen:
+        data[0].notes.append(read_notes.HIDDEN_SHEETS(name=name, sheets=hidden))
+    return one_or_all(name, data, every=sheet is not None)
 
 
-def _named_sheet(titles: list[str], sheet: str | int | None) -> str | None:
-    wanted = str(sheet)
-    if sheet is None or wanted.lower() == ALL_SHEETS:
-        return None
-    matches = [title for title in titles if name_key(title) == name_key(wanted)]
-    if matches:
-        return wanted if wanted in matches else matches[0]
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(titles):
-        return titles[int(wanted) - 1]
-    raise unknown(Message("sheet"), wanted, [*titles, ALL_SHEETS])
-
-
-def _cells(
-    book: CalamineWorkbook, title: str, ods_merges: dict[str, list[Merge]] | None
-) -> list[list[Any]]:
-    """The rows from A1 to the last one with content. A merged cell holds for all its rows."""
-    sheet = book.get_sheet_by_name(title, load_merged_cells=ods_merges is None)
-    grid: list[list[Any]] = sheet.to_python(skip_empty_area=False, empty_as_none=True)
-    while grid and not any((cell_text(cell) or "").strip() for cell in grid[-1]):
-        grid.pop()
-    merges = sheet.merged_cell_ranges if ods_merges is None else ods_merges.get(title, [])
-    for (top, left), (bottom, _) in merges:
-        if top < len(grid) and left < len(grid[top]):
-            for row in grid[top + 1 : bottom + 1]:
-                row[left] = grid[top][left]
-    return grid
-
-
-def _table(name: str, title: str, grid: list[list[Any]], wanted: Collection[str]) -> Table:
+def _table(name: str, title: str, grid: Cells, wanted: Collection[str]) -> Table:
     top = next(index for index, row in enumerate(grid) if any(cell is not None for cell in row))
     sample = [
-        [(cell_text(cell) or "").strip() for cell in row] for row in grid[top : top + SAMPLE_ROWS]
+        [(cell_text(stored(cell)) or "").strip() for cell in row]
+        for row in grid[top : top + SAMPLE_ROWS]
     ]
     header = find_header(sample, wanted)
     # A header cell merged over two rows has been copied into both.
@@ -85,48 +72,58 @@ def _table(name: str, title: str, grid: list[list[Any]], wanted: Collection[str]
     ):
         header += 1
     start = top if header is None else top + header + 1
-    names = column_names([None] * len(grid[0]) if header is None else grid[start - 1])
+    names = column_names([None] * len(grid[0]) if header is None else map(stored, grid[start - 1]))
     limits.check_width(name, len(names))
-    columns = [
-        typed_column(column, [_whole(row[index]) for row in grid[start:]])
-        for index, column in enumerate(names)
-    ]
-    rows = numbered(len(grid) - start, start + 1)
-    return Table(
-        name, pl.DataFrame(columns), rows, sheet=title, header_row=None if header is None else start
-    )
+    columns, with_errors = [], []
+    for index, column in enumerate(names):
+        cells = [row[index] for row in grid[start:]]
+        if CellError in set(map(type, cells)):
+            with_errors.append(typed_column(column, list(map(stored, cells))))
+            cells = [None if isinstance(cell, CellError) else cell for cell in cells]
+        columns.append(typed_column(column, list(map(stored, cells))))
+    table = Table(name, pl.DataFrame(columns), numbered(len(grid) - start, start + 1), sheet=title)
+    table.original = table.frame.with_columns(with_errors) if with_errors else None
+    table.header_row = None if header is None else start
+    return table
+
+
+def stored(cell: Any) -> Any:
+    """A workbook has every number as a float, and an error such as #N/A as a kind of its own."""
+    if type(cell) is float:
+        return int(cell) if cell.is_integer() and abs(cell) < 2**63 else cell
+    return cell.value if type(cell) is CellError else cell
 
 
 def _continues(header: list[str], row: list[str]) -> bool:
     return any(above == cell and is_known(cell) for above, cell in zip(header, row, strict=True))
 
 
-def _whole(cell: Any) -> Any:
-    """A workbook stores every number as a float."""
-    return int(cell) if type(cell) is float and cell.is_integer() and abs(cell) < 2**63 else cell
-
-
-def _data_sheets(name: str, tables: list[Table], every: bool) -> list[Table]:
+def _data_sheets(
+    tables: list[Table], grids: dict[str, Cells], text_columns: Collection[str]
+) -> list[Table]:
     """Pass over covers, notes and legends: small sheets that are not shaped like data."""
     main = max(tables, key=lambda table: (_has_text_name(table), _has_labels(table), len(table)))
+    texts = [*text_columns, *called(main.frame.columns, TEXT_NAMES[0])]
+    with suppress(FenleiError):
+        texts += [name for name in Chooser(main).text([], [])[-1:] if not is_unnamed(name)]
+    keys = frozenset(map(name_key, texts))
+
+    def with_header(table: Table) -> Table:
+        """A few rows are too few to show that an unfamiliar first one is a header."""
+        if table.header_row or not texts:
+            return table
+        return _table(table.name, str(table.sheet), grids[str(table.sheet)], texts)
 
     def is_data(table: Table) -> bool:
         alike = table.header_row is not None and table.frame.columns == main.frame.columns
         sizeable = len(table) * 5 >= len(main) and (
             len(table) >= 20 or (_has_text_name(table) and table.frame.width == 1)
         )
-        return table is main or (len(table) > 0 and (alike or sizeable or _has_labels(table)))
+        has_text = bool(called(table.frame.columns, keys))
+        return len(table) > 0 and (alike or sizeable or has_text or _has_labels(table))
 
-    data = [table for table in tables if is_data(table)]
-    if len(data) > 1 and not every:
-        sheets = [Message("{sheet} ({rows:,} rows)", sheet=t.sheet, rows=len(t)) for t in data]
-        raise read_errors.SEVERAL_SHEETS(name=name, sheets=sheets)
-    if others := [table.sheet for table in tables if not is_data(table)]:
-        data[0].notes.append(read_notes.SHEETS_PASSED_OVER(name=name, sheets=others))
-    if len(data) > 1:
-        for table in data:
-            table.name = f"{name}[{table.sheet}]"
-    return data
+    tables = [table if table is main else with_header(table) for table in tables]
+    return [table for table in tables if table is main or is_data(table)]
 
 
 def _has_text_name(table: Table) -> bool:

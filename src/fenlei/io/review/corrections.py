@@ -14,6 +14,10 @@ def apply_corrections(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     `is_correction`.
     """
     keys = [text and normalise(text) for text in frame["text"].to_list()]
+    if frame["body"].count():  # A sheet may have a text without its title.
+        bodies = zip(frame["body"].to_list(), keys, strict=True)
+        whole = {normalise(body): key for body, key in bodies if body}
+        keys = [whole.get(key, key) for key in keys]
     frame = frame.with_columns(key=pl.Series(keys, dtype=pl.String))
     latest = pl.col("corrected").drop_nulls().last().over("key")
     has_label = pl.col("corrected").is_not_null() | (

@@ -6,6 +6,7 @@ from itertools import count, takewhile
 
 import polars as pl
 
+from fenlei.io.columns.together import are_same_classes
 from fenlei.io.review.headers import header
 from fenlei.io.table import as_text, is_blank
 from fenlei.messages.language import LANGUAGES
@@ -30,6 +31,12 @@ class ReviewSheet:
     added_later: Sequence[str] = ()
     is_audit: bool = False
     is_picked: bool = False
+    # An earlier round in the same sheet, by a model for another label column.
+    other: "ReviewSheet | None" = None
+
+    @property
+    def is_ours(self) -> bool:
+        return self.is_prediction or self.is_audit
 
     @property
     def is_prediction(self) -> bool:
@@ -81,14 +88,19 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
             if name.endswith(suffix) and name.partition(suffix)[0] in ours
         }
         inner = take_apart(frame.drop(ours).rename(moved))
-        if inner.corrected is not None:
+        predicted, flagged = _filled(found["predicted"]), _is_true(found["review"])
+        other = inner.other
+        if inner.predicted is not None and are_same_classes(inner.predicted, predicted) is False:
+            other = inner
+        elif inner.corrected is not None:
             corrected = (
                 inner.corrected if corrected is None else corrected.fill_null(inner.corrected)
             )
-        predicted, flagged = _filled(found["predicted"]), _is_true(found["review"])
         confidence = as_text(found["confidence"]).cast(pl.Float64, strict=False).fill_null(1)
         later = [name for name in after if name not in ours]
-        return ReviewSheet(inner.frame, corrected, predicted, flagged, spot, confidence, later)
+        return ReviewSheet(
+            inner.frame, corrected, predicted, flagged, spot, confidence, later, other=other
+        )
     if found.keys() >= _AUDIT and (corrected is not None or found.keys() >= {"row", "reason"}):
         own = pl.DataFrame({"text": found["text"], "label": found["label"]})
         return ReviewSheet(own, corrected, is_audit=True)

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,17 +14,18 @@ import polars as pl
 
 from fenlei.io.review.headers import header
 from fenlei.io.sources import extension
-from fenlei.io.table import as_text, conformed, shared_schema
-from fenlei.io.write.formulas import made_inert
+from fenlei.io.table import SharedSchema, as_text, conformed, stacked
+from fenlei.io.write.exact_json import json_bytes
+from fenlei.io.write.formulas import made_inert, needs_guard
 from fenlei.messages import write_errors
-from fenlei.runtime.files import replacing
+from fenlei.runtime.files import replacing, streaming
 
 Output = str | os.PathLike[str] | IO[bytes]
 
 SHEET_FORMATS = ("xlsx", "csv", "tsv")
 """The formats that people open. The others are for programs, and keep their English keys."""
 FORMATS = (*SHEET_FORMATS, "jsonl", "parquet")
-_OTHER_NAMES = {"ndjson": "jsonl", "txt": "fasttext", "ft": "fasttext"}
+_OTHER_NAMES = {"ndjson": "jsonl", "txt": "fasttext", "ft": "fasttext", "xlsm": "xlsx"}
 _BINARY = ("xlsx", "parquet")
 
 
@@ -57,7 +57,9 @@ def write_table(
 ) -> None:
     """Write columns of our own. In xlsx, `choices` become a drop-down on `corrected`."""
     format = check_format(path, format)
-    write_batches([Batch(with_headers(frame, format, language))], path, format, choices)
+    # Without our own columns, nothing else would show that a guard against formulas is ours.
+    signed = frame.columns[0] == "text" and needs_guard(frame)
+    write_batches([Batch(with_headers(frame, format, language))], path, format, choices, signed)
 
 
 def with_headers(frame: pl.DataFrame, format: str, language: str) -> pl.DataFrame:
@@ -65,30 +67,36 @@ def with_headers(frame: pl.DataFrame, format: str, language: str) -> pl.DataFram
 
 
 def write_batches(
-    batches: Iterable[Batch], output: Output, format: str, choices: Sequence[str] | None = None
+    batches: Iterable[Batch],
+    output: Output,
+    format: str,
+    choices: Sequence[str] | None = None,
+    signed: bool = False,
 ) -> None:
     is_file = isinstance(output, str | os.PathLike)
+    if has_macros(output):
+        raise write_errors.XLSM_NEEDS_A_WORKBOOK(path=output)
     frames = (batch.frame for batch in batches)
     with opened(output) as file:
         if format == "xlsx":
-            from fenlei.io.write.xlsx_new import write_workbook
+            from fenlei.io.write.xlsx_new import NewSheet, write_workbook
 
-            write_workbook(list(frames), file, choices)
+            write_workbook([NewSheet("data", stacked(list(frames)))], file, choices)
         elif format == "parquet":
             _write_parquet(frames, file, Path(str(output)).parent if is_file else None)
         elif format == "jsonl":
             _write_json_lines(batches, file)
         else:
             # Excel reads a file as UTF-8 only if it has the mark; programs in a pipe want none.
-            _write_delimited(frames, file, "," if format == "csv" else "\t", mark=is_file)
+            _write_delimited(frames, file, "," if format == "csv" else "\t", is_file, signed)
 
 
 @contextmanager
 def opened(output: Output) -> Iterator[IO[bytes]]:
     """A stream as it is, or a file that appears only once it is whole."""
     if not isinstance(output, str | os.PathLike):
-        yield output
-        output.flush()
+        with streaming(output) as stream:
+            yield stream
         return
     with replacing(output) as temporary, temporary.open("wb") as file:
         if _is_gzip(output):
@@ -98,8 +106,8 @@ def opened(output: Output) -> Iterator[IO[bytes]]:
             yield file
 
 
-def json_rows(frame: pl.DataFrame) -> list[str]:
-    return _json_bytes(frame).decode().split("\n")[:-1]
+def has_macros(output: Output) -> bool:
+    return isinstance(output, str | os.PathLike) and extension(str(output)) == "xlsm"
 
 
 def _is_gzip(output: Output) -> bool:
@@ -107,7 +115,7 @@ def _is_gzip(output: Output) -> bool:
 
 
 def _write_delimited(
-    frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str, mark: bool
+    frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str, mark: bool, signed: bool
 ) -> None:
     columns: list[str] = []
     for frame in frames:
@@ -115,7 +123,9 @@ def _write_delimited(
         if not columns:
             columns = frame.columns
             names = made_inert(pl.DataFrame([columns], orient="row"))
-            names.write_csv(chunk, separator=separator, include_header=False, include_bom=mark)
+            header = names.write_csv(separator=separator, include_header=False)
+            header = header.replace(columns[0], f'"{columns[0]}"', 1) if signed else header
+            chunk.write(header.encode("utf-8-sig" if mark else "utf-8"))
         if late := [name for name in frame.columns if name not in columns]:
             raise write_errors.LATE_COLUMN(column=late[0])
         cells = [
@@ -138,32 +148,25 @@ def _as_cells(column: pl.Series) -> pl.Series:
 def _write_json_lines(batches: Iterable[Batch], file: IO[bytes]) -> None:
     for batch in batches:
         if batch.json_lines is None:
-            file.write(_json_bytes(batch.frame))
+            file.write(json_bytes(batch.frame))
         else:
             # Half a surrogate pair goes back to the escape that it came from.
             file.write("\n".join([*batch.json_lines, ""]).encode(errors="backslashreplace"))
         file.flush()
 
 
-def _json_bytes(frame: pl.DataFrame) -> bytes:
-    if any(name in str(dtype) for dtype in frame.dtypes for name in ("Binary", "Object")):
-        rows = (json.dumps(row, ensure_ascii=False, default=str) for row in frame.to_dicts())
-        return "".join(f"{row}\n" for row in rows).encode()
-    chunk = io.BytesIO()
-    frame.write_ndjson(chunk)
-    return chunk.getvalue()
-
-
 def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes], beside: Path | None) -> None:
     """Polars cannot append, so the batches wait on disk until their common types are known."""
     with TemporaryDirectory(prefix=".fenlei-", dir=beside) as folder:
         parts: dict[Path, pl.Schema] = {}
+        shared = SharedSchema()
         for number, frame in enumerate(frames):
+            shared.add(frame)
             part = Path(folder).absolute() / f"{number}.parquet"
             with _as_os_error():
                 frame.write_parquet(part, compression="lz4")
             parts[part] = frame.schema
-        schema = shared_schema(parts.values())
+        schema = shared.types()
         with _as_os_error():
             for part, own in parts.items():
                 if list(own.items()) != list(schema.items()):

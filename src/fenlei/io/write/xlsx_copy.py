@@ -1,147 +1,167 @@
-"""Adding columns to a copy of the user's workbook, which keeps its formats and hidden columns."""
+"""Adding columns to a copy of the user's workbook. Parts that need not change are not touched."""
 
-import io
-import warnings
 from collections.abc import Sequence
-from copy import copy
-from typing import IO, Any, NamedTuple
+from copy import deepcopy
+from typing import IO, NamedTuple
 
 import polars as pl
-from openpyxl import Workbook, load_workbook
-from openpyxl.utils import get_column_letter
 
-from fenlei.io.review.headers import is_header
-from fenlei.io.review.own_columns import make_room
+from fenlei.io import limits
+from fenlei.io.formats.ooxml import (
+    Area,
+    Element,
+    Package,
+    child,
+    column_letters,
+    numbered_cells,
+    numbered_rows,
+)
+from fenlei.io.formats.sheet_names import CLASSES_SHEET, labelled_title
+from fenlei.io.review.headers import header, is_header
 from fenlei.io.table import Table
-from fenlei.io.write import xlsx_cells as cells
-from fenlei.messages import write_errors
+from fenlei.io.write import xlsx_cells, xlsx_sheet
+from fenlei.io.write.xlsx_styles import Styles
+from fenlei.io.write.xlsx_tables import rename_column, widen_filters
+from fenlei.messages import FenleiError, read_notes, write_errors
+
+_WORKBOOK_TYPES = {
+    False: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml",
+    True: "application/vnd.ms-excel.sheet.macroEnabled.main+xml",
+}
+_LONGEST_INLINE_LIST = 255
 
 
 class Addition(NamedTuple):
+    """`columns` has a row for each of the table's. `renamed` are its own that have our names."""
+
     table: Table
     columns: pl.DataFrame
-    # The user's columns to pass on, or None for the whole workbook.
-    keep: list[str] | None
+    renamed: dict[str, str]
 
 
 def write_copy(
-    original: bytes, additions: Sequence[Addition], file: IO[bytes], choices: Sequence[str] | None
-) -> None:
-    """Every table has a header row."""
-    book = _load(additions[0].table.name, original)
-    _freeze_formulas(book, additions[0].table.name, original)
-    titles = [str(addition.table.sheet) for addition in additions]
-    if additions[0].keep is not None:
-        book = _kept_columns(book, additions)
-    listed = cells.list_choices(book, choices) if choices else None
-    for title, (table, columns, keep) in zip(titles, additions, strict=True):
-        header = (table.header_row or 1) if keep is None else 1
-        _add_columns(book[title], header, keep or table.frame.columns, columns, listed)
-    book.active = book[titles[0]]
-    for sheet in book.worksheets:
-        sheet.sheet_view.tabSelected = sheet.title == titles[0]
-    book.save(file)
-
-
-def _load(name: str, original: bytes, values: bool = False) -> Any:
+    additions: Sequence[Addition],
+    file: IO[bytes],
+    choices: Sequence[str] | None,
+    language: str,
+    macros: bool,
+) -> list[str]:
+    """Returns notes. With `macros` the copy is an xlsm file, and otherwise an xlsx."""
+    name, notes = additions[0].table.name, list[str]()
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return load_workbook(io.BytesIO(original), data_only=values, rich_text=not values)
-    except Exception as error:  # openpyxl is stricter than Excel, in many different ways.
+        package = Package(additions[0].table.xlsx or b"")
+        if not macros and package.remove("vbaProject"):
+            notes.append(read_notes.MACROS_LEFT_OUT(name=name))
+        package.set_type(package.workbook, _WORKBOOK_TYPES[macros])
+        styles = Styles(package)
+        headed = [_with_header(package, addition, language, notes) for addition in additions]
+        listed = _choice_list(package, choices) if choices else None
+        for addition in headed:
+            _add_columns(package, addition, styles, listed)
+    except FenleiError:
+        raise
+    except (
+        SyntaxError,
+        LookupError,
+        ValueError,
+        StopIteration,
+    ) as error:  # XML that Excel forgives.
         raise write_errors.CANNOT_COPY_WORKBOOK(name=name, cause=error) from error
+    package.save(file)
+    return notes
 
 
-def _freeze_formulas(book: Any, name: str, original: bytes) -> None:
-    """openpyxl drops a formula's result, which other programs then read as blank: keep that."""
-    formulas = [
-        cell for sheet in book.worksheets for cell in sheet._cells.values() if cell.data_type == "f"
-    ]
-    if formulas:
-        results = _load(name, original, values=True)
-        for cell in formulas:
-            result = results[cell.parent.title].cell(cell.row, cell.column)
-            if result.value is not None:
-                cell._value, cell.data_type = result.value, result.data_type
+def _add_columns(package: Package, addition: Addition, styles: Styles, choices: str | None) -> None:
+    table, columns, renamed = addition
+    part, top = package.sheets()[str(table.sheet)], table.header_row or 1
+    sheet = xlsx_sheet.Sheet(package.edit(part))
+    first = max(table.frame.width, sheet.last_column(top)) + 1
+    last, numbers = first + columns.width - 1, table.rows.to_list()
+    if last > limits.MAX_COLUMNS:
+        raise write_errors.SHEET_COLUMNS(limit=limits.MAX_COLUMNS)
+    xlsx_cells.check_fits(columns, top)
+    for old, new in renamed.items():
+        column = table.frame.columns.index(old) + 1
+        row = next((area.top for area in sheet.merges if area.holds(top, column)), top)
+        sheet.write(row, column, [new], [sheet.style(row, column)])
+        rename_column(package, part, top, column, new)
+    corrected = [is_header(name, "corrected") for name in columns.columns]
+    edge = table.frame.width
+    for number, values, flagged in zip(
+        numbers, columns.iter_rows(), xlsx_cells.flagged_rows(columns), strict=True
+    ):
+        beside = sheet.style(number, edge)
+        sheet.write(number, first, values, [styles.cell(beside, flagged, c) for c in corrected])
+    bottom = max(numbers, default=top)
+    heads = widen_filters(package, part, Area(top, first, bottom, last), columns.columns)
+    sheet.write(top, first, heads, [sheet.style(top, edge)] * columns.width)
+    sheet.set_widths(first, xlsx_cells.widths(columns))
+    sheet.extend_to(bottom, last)
+    if choices and any(corrected):
+        column = first + corrected.index(True)
+        sheet.add_drop_down(Area(top + 1, column, bottom, column), choices)
 
 
-def _kept_columns(book: Any, additions: Sequence[Addition]) -> Any:
-    """A new workbook, so that nothing the user left out can travel with it."""
-    kept = Workbook()
-    kept.remove(kept.active)
-    for table, _, keep in additions:
-        old, new = book[table.sheet], kept.create_sheet(table.sheet)
-        for number, name in enumerate(keep or [], 1):
-            source = table.frame.columns.index(name) + 1
-            cells.fill(new.cell(1, number), name).font = cells.BOLD
-            for row, (was, value) in enumerate(
-                zip(table.rows, table.frame[name].to_list(), strict=True), 2
-            ):
-                cell, before = new.cell(row, number), old.cell(was, source)
-                # A column of mixed types is text in the table, but each cell keeps its own.
-                typed = before.value is not None and before.data_type in "ndb"
-                cells.fill(
-                    cell, before.value if typed else value
-                ).number_format = before.number_format
-            for size in old.column_dimensions.values():
-                if size.min and size.min <= source <= size.max:
-                    target = new.column_dimensions[get_column_letter(number)]
-                    target.width, target.hidden = size.width, size.hidden
-    return kept
+def _with_header(package: Package, addition: Addition, language: str, notes: list[str]) -> Addition:
+    """A header cannot go above the first row without moving every cell that formulas point to."""
+    table = addition.table
+    if table.header_row:
+        return addition
+    part = package.sheets()[str(table.sheet)]
+    old, (title, new) = package.read(part), _add_sheet(package, labelled_title(str(table.sheet)))
+    for columns in old.iterfind("{*}cols"):
+        new.insert(0, deepcopy(columns))
+    for number, row in numbered_rows(old.iterfind("{*}sheetData/{*}row")):
+        row.set("r", str(number + 1))
+        for column, cell in list(numbered_cells(row)):
+            cell.set("r", f"{column_letters(column)}{number + 1}")
+            cell[:] = [each for each in cell if not each.tag.endswith("}f")]
+    new.find("{*}sheetData")[:] = old.find("{*}sheetData")[:]
+    for area in xlsx_sheet.Sheet(old).merges:
+        merges = xlsx_sheet.section(new, "mergeCells")
+        child(merges, "mergeCell", ref=area._replace(top=area.top + 1, bottom=area.bottom + 1))
+    names = [header(name, language) for name in table.frame.columns]
+    xlsx_sheet.Sheet(new).write(table.rows[0], 1, names, [None] * len(names))
+    notes.append(read_notes.LABELLED_ON_NEW_SHEET(sheet=table.sheet, new=title))
+    _open_at_last_sheet(package, part)
+    copied = Table(table.name, table.frame, table.rows + 1, sheet=title, header_row=table.rows[0])
+    return addition._replace(table=copied)
 
 
-def _add_columns(
-    sheet: Any, header: int, own: list[str], columns: pl.DataFrame, choices: str | None
-) -> None:
-    cells.check_fits(columns, header)
-    for old, new in make_room(own, columns.columns).items():
-        sheet.cell(_top_of_merge(sheet, header, own.index(old) + 1), own.index(old) + 1).value = new
-    # A merged title may reach past the table, and a merged cell cannot be written.
-    below = [area.max_col for area in sheet.merged_cells.ranges if area.max_row >= header]
-    filled = [column for (_, column), cell in sheet._cells.items() if cell.value is not None]
-    first = max([len(own), *below, *filled]) + 1
-    _free_columns_from(sheet, first)
-    cells.set_widths(sheet, columns, first)
-    for number, column in enumerate(columns, first):
-        head = cells.fill(sheet.cell(header, number), column.name)
-        head._style = copy(sheet.cell(header, len(own))._style)
-        for row, value in enumerate(column.to_list(), header + 1):
-            cell = cells.fill(sheet.cell(row, number), value)
-            cell.number_format = (
-                cells.TEXT_FORMAT if is_header(column.name, "corrected") else "General"
-            )
-        if choices and is_header(column.name, "corrected"):
-            cells.add_drop_down(sheet, choices, number, header + 1, header + len(columns))
-    last = first + columns.width - 1
-    for row, flagged in enumerate(cells.flagged_rows(columns), header + 1):
-        for number in range(1, last + 1) if flagged else ():
-            if sheet.cell(row, number).fill.fill_type is None:  # The user's own colours stay.
-                sheet.cell(row, number).fill = cells.TINT
-    _widen_filters(sheet, header, last)
+def _open_at_last_sheet(package: Package, instead_of: str) -> None:
+    """Two selected sheets would be edited together, so the old one must give way."""
+    view = package.edit(package.workbook).find("{*}bookViews/{*}workbookView")
+    parts = list(package.sheets().values())
+    if view is not None and parts.index(instead_of) == int(view.get("activeTab", 0)):
+        view.set("activeTab", str(len(parts) - 1))
+        if b"tabSelected" in package.bytes_of(instead_of):
+            for shown in package.edit(instead_of).iterfind("{*}sheetViews/{*}sheetView"):
+                shown.attrib.pop("tabSelected", None)
 
 
-def _top_of_merge(sheet: Any, row: int, column: int) -> int:
-    address = f"{get_column_letter(column)}{row}"
-    return next((area.min_row for area in sheet.merged_cells.ranges if address in area), row)
+def _choice_list(package: Package, choices: Sequence[str]) -> str:
+    """A list inside a rule takes no comma and few names; any other goes on a hidden sheet."""
+    inline = ",".join(choices)
+    is_plain = inline.isprintable() and not any(set(each) & set(',;"=_') for each in choices)
+    if is_plain and len(inline.encode("utf-16-le")) <= 2 * _LONGEST_INLINE_LIST:
+        return f'"{inline}"'
+    title, root = _add_sheet(package, CLASSES_SHEET, state="hidden")
+    sheet = xlsx_sheet.Sheet(root)
+    for row, choice in enumerate(choices, 1):
+        sheet.write(row, 1, [choice], [None])
+    return f"'{title}'!$A$1:$A${len(choices)}"
 
 
-def _free_columns_from(sheet: Any, first: int) -> None:
-    """One width or hidden state often covers every column to the right of the table."""
-    for letter, size in list(sheet.column_dimensions.items()):
-        if size.min and size.min >= first:
-            del sheet.column_dimensions[letter]
-        elif size.max and size.max >= first:
-            size.max = first - 1
-
-
-def _widen_filters(sheet: Any, header: int, last: int) -> None:
-    """Sorting by a filter that leaves out our columns would part rows from their predictions."""
-    for table in list(sheet.tables.values()):
-        if sheet[table.ref][0][0].row == header:
-            # An Excel table is tied to its column names, so it becomes a plain filter.
-            sheet.auto_filter.ref = table.ref
-            del sheet.tables[table.name]
-    if sheet.auto_filter.ref and ":" in sheet.auto_filter.ref:
-        start, end = sheet.auto_filter.ref.replace("$", "").split(":")
-        sheet.auto_filter.ref = (
-            f"{start}:{get_column_letter(last)}{end.lstrip('ABCDEFGHIJKLMNOPQRSTUVWXYZ')}"
-        )
+def _add_sheet(package: Package, wanted: str, **state: str) -> tuple[str, Element]:
+    """It goes last, since names and views refer to sheets by their places."""
+    sheets = package.edit(package.workbook).find("{*}sheets")
+    taken = {sheet.get("name").lower() for sheet in sheets}
+    titles = (wanted, *(f"{wanted[:27]} {number}" for number in range(2, len(taken) + 3)))
+    title = next(each for each in titles if each.lower() not in taken)
+    root = package.new_root("worksheet")
+    child(root, "sheetData")
+    number = max(int(sheet.get("sheetId", 0)) for sheet in sheets) + 1
+    link = next(name for name in sheets[0].attrib if name.endswith("}id"))
+    entry = child(sheets, "sheet", name=title, sheetId=number, **state)
+    entry.set(link, package.add("worksheet", root))
+    return title, root

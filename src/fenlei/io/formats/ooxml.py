@@ -1,0 +1,198 @@
+"""The parts of an xlsx file, for what the workbook library neither reads nor writes."""
+
+import io
+import posixpath
+import re
+import zipfile
+from collections.abc import Iterator
+from functools import cache
+from typing import IO, Any, NamedTuple
+from urllib.parse import unquote
+
+from lxml import etree
+
+Element = Any
+_CONTENT_TYPES = "[Content_Types].xml"
+_SAFE = {"resolve_entities": False, "huge_tree": True}
+
+
+class Area(NamedTuple):
+    """A range of cells, counted from 1."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @classmethod
+    def of(cls, reference: str) -> "Area":
+        ends = [re.match(r"\$?([A-Z]*)\$?(\d*)", end) for end in reference.upper().split(":")]
+        first, last = ends[0], ends[-1]
+        assert first and last
+        top, bottom = int(first[2] or 1), int(last[2] or 2**20)
+        return cls(top, column_number(first[1] or "A"), bottom, column_number(last[1] or "XFD"))
+
+    def holds(self, row: int, column: int) -> bool:
+        return self.top <= row <= self.bottom and self.left <= column <= self.right
+
+    def __str__(self) -> str:
+        return f"{column_letters(self.left)}{self.top}:{column_letters(self.right)}{self.bottom}"
+
+
+@cache
+def column_number(letters: str) -> int:
+    number = 0
+    for letter in letters:
+        number = number * 26 + ord(letter) - 64
+    return number
+
+
+@cache
+def column_letters(number: int) -> str:
+    more, last = divmod(number - 1, 26)
+    return (column_letters(more) if more else "") + chr(65 + last)
+
+
+def numbered_rows(rows: Iterator[Element]) -> Iterator[tuple[int, Element]]:
+    """A row or a cell may leave out its address, and then follows the one before."""
+    number = 0
+    for row in rows:
+        number = int(row.get("r") or number + 1)
+        yield number, row
+
+
+def numbered_cells(row: Element) -> Iterator[tuple[int, Element]]:
+    number = 0
+    for cell in row.iterchildren("{*}c"):
+        address = cell.get("r")
+        number = column_number(address.rstrip("0123456789").upper()) if address else number + 1
+        yield number, cell
+
+
+def child(parent: Element, name: str, before: str = "", /, **attributes: object) -> Element:
+    """A new last child, or one ahead of those named in `before`: the schema fixes their order."""
+    space = parent.tag[: parent.tag.find("}") + 1]
+    element = etree.SubElement(parent, space + name, {k: str(v) for k, v in attributes.items()})
+    if before:
+        later = next(parent.iterchildren(*(f"{{*}}{each}" for each in before.split())), None)
+        if later is not None:
+            later.addprevious(element)
+    return element
+
+
+class Package:
+    """Only a part that was asked for with `edit` is written anew. Names may be Strict or not."""
+
+    def __init__(self, content: bytes) -> None:
+        self._archive = zipfile.ZipFile(io.BytesIO(content))
+        self._names = {name.replace("\\", "/").lower(): name for name in self._archive.namelist()}
+        self._edited: dict[str, Element] = {}
+        self._removed: set[str] = set()
+        self.workbook = next(iter(self.related("", "officeDocument").values()), "xl/workbook.xml")
+
+    def __contains__(self, part: str) -> bool:
+        return part.lower() in self._names
+
+    def bytes_of(self, part: str) -> bytes:
+        return self._archive.read(self._names[part.lower()])
+
+    def read(self, part: str) -> Element:
+        if part.lower() in self._edited:
+            return self._edited[part.lower()]
+        return etree.fromstring(self.bytes_of(part), etree.XMLParser(**_SAFE))
+
+    def edit(self, part: str) -> Element:
+        return self._edited.setdefault(part.lower(), self.read(part))
+
+    def rows(self, part: str) -> Iterator[tuple[int, Element]]:
+        """A sheet's rows, each forgotten as the next is read."""
+        with self._archive.open(self._names[part.lower()]) as file:
+            events = etree.iterparse(file, tag="{*}row", **_SAFE)
+            for number, row in numbered_rows(row for _, row in events):
+                yield number, row
+                row.clear()
+
+    def related(self, part: str, kind: str = "") -> dict[str, str]:
+        """The parts of this kind that `part` points to, by the relationship's id."""
+        links = self.read(_links_of(part)) if _links_of(part) in self else []
+        folder = posixpath.join("/", posixpath.dirname(part))
+        targets = {
+            link.get("Id"): posixpath.normpath(posixpath.join(folder, unquote(link.get("Target"))))
+            for link in links
+            if link.get("Target") and link.get("Type", "").endswith(kind and f"/{kind}")
+        }
+        return {key: target[1:] for key, target in targets.items() if target[1:] in self}
+
+    def sheets(self) -> dict[str, str]:
+        """Each sheet's part, by its title."""
+        parts = self.related(self.workbook)
+        return {
+            sheet.get("name"): parts[key]
+            for sheet in self.read(self.workbook).iterfind("{*}sheets/{*}sheet")
+            for name, key in sheet.items()
+            if name.endswith("}id") and key in parts
+        }
+
+    def new_root(self, name: str) -> Element:
+        space = etree.QName(self.read(self.workbook)).namespace
+        return etree.Element(f"{{{space}}}{name}", nsmap={None: space})
+
+    def add(self, kind: str, root: Element) -> str:
+        """Give the workbook a new `worksheet` or `styles`. Returns the relationship's id."""
+        links = self.edit(_links_of(self.workbook))
+        folder, taken = posixpath.dirname(self.workbook), {link.get("Id") for link in links}
+        form = "worksheets/sheet{}.xml" if kind == "worksheet" else "styles.xml"
+        targets = (form.format(number) for number in range(1, len(self._names) + 2))
+        target = next(each for each in targets if posixpath.join(folder, each) not in self)
+        key = next(f"rId{n}" for n in range(1, len(taken) + 2) if f"rId{n}" not in taken)
+        sheet_link = next(link for link in links if link.get("Type").endswith("/worksheet"))
+        link_type = sheet_link.get("Type").removesuffix("worksheet") + kind
+        child(links, "Relationship", Id=key, Type=link_type, Target=target)
+        part = posixpath.join(folder, target)
+        self._names[part.lower()], self._edited[part.lower()] = part, root
+        self.set_type(
+            part, f"application/vnd.openxmlformats-officedocument.spreadsheetml.{kind}+xml"
+        )
+        return key
+
+    def remove(self, kind: str) -> bool:
+        """Drop the workbook's parts of this kind, and those that hang from them."""
+        found = self.related(self.workbook, kind)
+        for key, part in found.items():
+            links, types = self.edit(_links_of(self.workbook)), self.edit(_CONTENT_TYPES)
+            links[:] = [link for link in links if link.get("Id") != key]
+            gone = {name.lower() for name in (part, _links_of(part), *self.related(part).values())}
+            types[:] = [each for each in types if each.get("PartName", "")[1:].lower() not in gone]
+            self._removed |= gone
+        return bool(found)
+
+    def set_type(self, part: str, content_type: str) -> None:
+        def entry(types: Element) -> Element:
+            return next(
+                (e for e in types if e.get("PartName", "")[1:].lower() == part.lower()), None
+            )
+
+        stated = entry(self.read(_CONTENT_TYPES))
+        if stated is None:
+            child(
+                self.edit(_CONTENT_TYPES), "Override", PartName=f"/{part}", ContentType=content_type
+            )
+        elif stated.get("ContentType") != content_type:
+            entry(self.edit(_CONTENT_TYPES)).set("ContentType", content_type)
+
+    def save(self, file: IO[bytes]) -> None:
+        with zipfile.ZipFile(file, "w") as archive:
+            for key, name in self._names.items():
+                if key in self._edited:
+                    tree = self._edited[key].getroottree()
+                    content = etree.tostring(tree, encoding="UTF-8", standalone=True)
+                elif key in self._removed:
+                    continue
+                else:
+                    content = self.bytes_of(key)
+                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+
+
+def _links_of(part: str) -> str:
+    folder, name = posixpath.split(part)
+    return posixpath.join(folder, "_rels", f"{name}.rels")

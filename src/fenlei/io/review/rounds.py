@@ -1,0 +1,83 @@
+"""Which label column a sheet's corrections were made for."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from fenlei.data.options import ReadOptions
+from fenlei.io.columns.labels import label_names
+from fenlei.io.columns.together import Lead, are_same_classes
+from fenlei.io.review.own_columns import ReviewSheet
+from fenlei.io.table import Table, as_text
+from fenlei.messages import abridged, review_errors, review_notes
+
+_FEWEST_TO_COMPARE = 20
+
+
+def round_for(
+    table: Table,
+    sheet: ReviewSheet,
+    columns: list[str],
+    labels: pl.Series,
+    lead: Lead | None,
+    options: ReadOptions,
+) -> ReviewSheet:
+    """The sheet as the model for this label left it. `labels` are the cells of its `columns`."""
+    known = [] if sheet.is_audit else [labels]
+    known += [lead.labels] if lead else []
+    classes = pl.concat([each.alias("label") for each in known] or [labels.clear()]).unique()
+    if names := label_names(options.label_names):
+        classes = (
+            pl.concat([classes, pl.Series(list(names.values()))]) if classes.count() else classes
+        )
+    if options.label_sep:
+        classes = classes.str.replace_all(options.label_sep, ",", literal=True)
+    rounds = list(_rounds(sheet))
+    fitting = [
+        each
+        for each in rounds
+        if are_same_classes(classes, _answers(each, labels)) is not False
+        and not _follows_another_column(each, columns, labels)
+    ]
+    checked = [each for each in rounds if each.corrected is not None and each.corrected.count()]
+    if fitting:
+        return next((each for each in fitting if any(each is c for c in checked)), fitting[0])
+    theirs = abridged(sorted(_answers(sheet, labels).drop_nulls().unique()), 5)
+    if sheet.is_audit or not labels.count():
+        raise review_errors.FOR_ANOTHER_COLUMN(name=table.name, classes=theirs)
+    if checked:
+        note = review_notes.CORRECTIONS_UNUSED(name=table.name, classes=theirs, column=columns)
+        table.notes.append(note)
+    return ReviewSheet(sheet.frame)
+
+
+def _rounds(sheet: ReviewSheet | None) -> Iterator[ReviewSheet]:
+    while sheet is not None:
+        yield sheet
+        sheet = sheet.other
+
+
+def _answers(sheet: ReviewSheet, labels: pl.Series) -> pl.Series:
+    return labels if sheet.predicted is None else sheet.predicted
+
+
+def _follows_another_column(sheet: ReviewSheet, columns: list[str], labels: pl.Series) -> bool:
+    """Two columns may share their classes, such as 1, 2 and 3, but not their predictions."""
+    if sheet.predicted is None or len(columns) != 1:
+        return False
+
+    def agreement(cells: pl.Series) -> float | None:
+        agrees = (cells == sheet.predicted).drop_nulls()
+        return int(agrees.sum()) / len(agrees) if len(agrees) >= _FEWEST_TO_COMPARE else None
+
+    own = agreement(labels)
+    others = (
+        as_text(column)
+        for column in sheet.frame
+        if column.name not in (*columns, *sheet.added_later)
+    )
+    return (
+        own is not None
+        and own < 0.6
+        and any((agreement(cells) or 0) > own + 0.3 and cells.n_unique() > 1 for cells in others)
+    )
