@@ -126,6 +126,13 @@ def test_a_users_own_apostrophe_stays(save, encoding, quoting):
     assert read_pairs(save("a.csv", [["text", "label"], *rows], encoding, quoting=quoting)) == rows
 
 
+def test_signs_inside_cells_part_nothing(save, pairs):
+    levels = [[text, f"{label}##{at}"] for at, (text, label) in enumerate(pairs[:4])]
+    assert read_pairs(save("a.txt", levels, delimiter="\t")) == levels
+    bars = [[f"快讯|{text}", label] for text, label in pairs]
+    assert read_pairs(save("a.csv", bars, quoting=csv.QUOTE_ALL)) == bars
+
+
 def test_a_first_row_that_starts_like_a_packed_file(save):
     assert read(save("a.csv", "text,label\nx^2 is wrong,a\nfine,b\n")).texts[0] == "x^2 is wrong"
 

@@ -68,12 +68,27 @@ def test_objects_become_dotted_columns(save, tmp_path, kind):
         ({"text": [{"role": "user"}], "label": "a"}, "text holds an object or a list"),
         ({"turns": ["hello", "there"], "label": "a"}, "no column of text"),
         ({"text": "hello", "label": [[0, 5, "NAME"]]}, "not a class"),
-        ({"text": "hello", "label": [{"id": 1}]}, "not a class"),
+        ({"text": "hello", "label": [{"start": 1}, "a"]}, "not a class"),
     ],
 )
 def test_an_object_is_neither_text_nor_class(save, row, message):
     with pytest.raises(FenleiError, match=message):
         read(save("a.jsonl", f"{json.dumps(row)}\n" * 3))
+
+
+@pytest.mark.parametrize("form", [dict, lambda **fields: [fields]])
+def test_a_label_that_is_an_object_gives_its_name(save, form):
+    rows = [{"text": "hello", "category": form(id=n % 2, name="ab"[n % 2])} for n in range(4)]
+    for source in (save("a.json", json.dumps(rows)), pl.DataFrame(rows)):
+        assert read(source).labels == [*"abab"]
+
+
+@pytest.mark.parametrize("scores", [(1, 0), (True, False), ("1.0", "0.0"), (0.8, float("nan"))])
+def test_class_scores(save, scores):
+    rows = [
+        {"text": "hello", "cats": dict(zip(keys, scores, strict=True))} for keys in ("ab", "ba")
+    ]
+    assert read(save("a.json", json.dumps([*rows, {"text": "x", "cats": {}}]))).labels == ["a", "b"]
 
 
 def test_a_list_of_sentences_is_one_text():

@@ -119,9 +119,14 @@ def test_a_row_of_totals_is_not_a_text(save, pairs, model, tmp_path, extension, 
     rows = [[label, text, number] for number, (text, label) in enumerate(pairs, 1)]
     path = save(f"a.{extension}", [["标签", "文本", "件数"], *rows, last])
     data = read(path)
-    assert (len(data), data.skipped) == (6, []) and "row 8 holds the totals" in data.notes[0]
+    assert (len(data), data.skipped) == (6, []) and "not a text: row 8" in data.notes[0]
     annotate_file(path, tmp_path / "out.jsonl", model)
     assert pl.read_ndjson(tmp_path / "out.jsonl")["predicted"].is_null().arg_true().to_list() == [6]
+
+
+def test_subtotals(save, pairs):
+    rows = [["文本", "标签"], *pairs, ["小计", 6], *pairs, ["合计金额不对", "退货"]]
+    assert read(save("a.xlsx", rows)).rows == [*range(2, 8), *range(9, 16)]
 
 
 def test_an_excel_tables_totals_row_needs_no_word(save, pairs):

@@ -10,7 +10,7 @@ import polars as pl
 from fenlei.data.options import Columns, ReadOptions, listed
 from fenlei.io.columns.choose import Chooser
 from fenlei.io.columns.extract import checked_text, text_columns
-from fenlei.io.columns.totals import totals_row
+from fenlei.io.columns.totals import totals_note, totals_rows
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.inputs import Source, source_list, tables_of
 from fenlei.io.review.headers import header
@@ -49,7 +49,9 @@ class _Piece:
 
     table: Table
     texts: pl.Series
+    text_columns: list[str]
     keep: list[str] | None
+    totals: list[int]
 
     def own(self, for_people: bool = True) -> pl.DataFrame:
         """People get an object's fields as columns, and programs get it whole."""
@@ -129,11 +131,11 @@ def _pieces(
         # A stretch of JSON may lack a key that the first one had.
         own, table = _with_columns(own, columns), _with_columns(table, kept or [])
         texts = checked_text(own, columns)
-        if (totals := totals_row(own)) is not None:
-            table.totals_row, texts = totals, texts.set(table.rows == totals, None)
-            _extend(summary.notes, [read_notes.TOTALS_ROW(name=name, row=totals)])
+        if totals := totals_rows(own):
+            texts = texts.set(table.rows.is_in(totals), None)
+            _extend(summary.notes, [totals_note(table, totals)])
         summary.rows += len(table)
-        yield _Piece(table, texts, kept)
+        yield _Piece(table, texts, columns, kept, totals)
     if not summary.rows:
         raise read_errors.NO_ROWS(name=empty)
 
@@ -181,14 +183,15 @@ def _annotate_workbook(
 
     additions = []
     for piece in pieces:
-        is_text = piece.table.rows != (piece.table.totals_row or 0)
+        is_text = ~piece.table.rows.is_in(piece.totals)
         texts, rows = piece.texts.filter(is_text), piece.table.rows.filter(is_text)
         summary.rows -= len(piece.texts) - len(texts)
         starts = range(0, len(texts) or 1, _BATCH_ROWS)
         frames = [annotate(texts.slice(start, _BATCH_ROWS).to_list()) for start in starts]
         added = pl.concat(frames, how="vertical_relaxed")
         table = replace(piece.table, frame=piece.table.frame.filter(is_text), rows=rows)
-        additions.append(Addition(table, added, _renamed(piece.own(), added, summary)))
+        renamed = _renamed(piece.own(), added, summary)
+        additions.append(Addition(table, piece.text_columns[-1], added, renamed))
     with opened(output) as file:
         if pieces[0].keep is None:
             summary.notes += write_copy(additions, file, choices, language, has_macros(output))
@@ -198,7 +201,7 @@ def _annotate_workbook(
         from fenlei.io.write.xlsx_new import NewSheet, formatted_cells, write_workbook
 
         sheets = []
-        for piece, (table, added, renamed) in zip(pieces, additions, strict=True):
+        for piece, (table, _, added, renamed) in zip(pieces, additions, strict=True):
             own = _with_our_names(table.frame[piece.keep or []], table, language).rename(renamed)
             cells = formatted_cells(table, piece.keep or [])
             sheets.append(NewSheet(str(table.sheet), own.hstack(added), cells))

@@ -10,6 +10,7 @@ from os import PathLike, fspath
 from fenlei.io import limits
 from fenlei.io.sources import File, refuse_oversized_gzip
 from fenlei.messages import FenleiError, read_errors
+from fenlei.messages.message import names_option
 
 _WESTERN = "cp1252"
 _CHINESE = ("gb18030", "big5hkscs")
@@ -32,7 +33,12 @@ def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
     """A whole small file, such as a word list, with every line end as `\\n`."""
     refuse_oversized_gzip(fspath(path))
     file = File.at(fspath(path))
-    return Decoded(file.name, file.blocks(), encoding).text()
+    try:
+        return Decoded(file.name, file.blocks(), encoding).text()
+    except FenleiError as error:
+        if names_option(error.message, "encoding") and not encoding:  # That option is for data.
+            raise read_errors.SAVE_AS_UTF8(name=file.name) from error
+        raise
 
 
 class Decoded:
@@ -122,7 +128,9 @@ def _detect(raw: bytes) -> str:
         words = dict.fromkeys(_words(raw))
         raw = b" ".join([word for word in words if _EURO not in word] or words)
     candidates = (*_UNICODE, *_CHINESE, _WESTERN)
-    found = chardet.detect(raw, include_encodings=candidates, compat_names=False)
+    found = chardet.detect(
+        raw, max_bytes=len(raw), include_encodings=candidates, compat_names=False
+    )
     return found["encoding"] or "utf-8"  # None is its answer for bytes that are no text.
 
 

@@ -60,6 +60,7 @@ NOT_WESTERN = ErrorTemplate(
     "Western text it would be garbled. Name the encoding with {--encoding} (gb18030 for GBK, big5,"
     " cp1252). If the file is damaged, that also finds the place."
 )
+SAVE_AS_UTF8 = ErrorTemplate("{name} is damaged, or its encoding is unclear. Save it as UTF-8.")
 TOO_MANY_CELLS = ErrorTemplate(
     "{name}, row {row}: there are more cells than the table's {width}. Put quotes around a "
     "text that holds {separator!r}, give every column a name, or describe the lines with "

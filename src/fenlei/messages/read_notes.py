@@ -56,7 +56,7 @@ PROSE_UNUSED = Template(
     "Other columns of prose are not used, since they may give the label away: {columns}. To use "
     "one, name every text column with {--text}."
 )
-TOTALS_ROW = Template("{name}: row {row} holds the totals, and is not a text.")
+TOTALS = Template("{name}: a row of totals is not a text: row {rows}.")
 FILE_A_CLASS = Template(
     "Each file in {folder} was read as one class, named after the file, with one text a line."
 )

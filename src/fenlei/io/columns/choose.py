@@ -5,7 +5,15 @@ from collections.abc import Sequence
 import polars as pl
 
 from fenlei.data.options import Columns, listed
-from fenlei.io.columns.names import LABEL_NAMES, TEXT_NAMES, called, is_detail, is_title, name_key
+from fenlei.io.columns.names import (
+    LABEL_NAMES,
+    TEXT_NAMES,
+    called,
+    is_detail,
+    is_title,
+    label_fields,
+    name_key,
+)
 from fenlei.io.columns.profile import Profile
 from fenlei.io.columns.texts import is_prose, likely_bodies, title_of
 from fenlei.io.table import Table, as_text, is_blank, is_unnamed
@@ -60,11 +68,14 @@ class Chooser:
             if not rivals:
                 columns = self._sample.columns[:50]
                 raise read_errors.NO_TEXT_COLUMN(name=self._table.name, columns=columns)
+            # Where no header names them, the columns' places in training settle a tie.
+            if len(rivals) > 1 and trained and set(trained) <= {p.name for p in rivals}:
+                return list(trained)
             if len(rivals) > 1:
                 raise self._ambiguous(read_errors.AMBIGUOUS_TEXT, "text", rivals)
             body = rivals[0]
         title = title_of(body, profiles, needs_label and plain == free)
-        return [title.name, body.name] if title else [body.name]
+        return [title.name, body.name] if title and list(trained) != [body.name] else [body.name]
 
     def text_notes(self, texts: Sequence[str], taken: Sequence[str]) -> list[str]:
         """What to say about text columns that the user did not name."""
@@ -96,7 +107,7 @@ class Chooser:
         """Each equally likely reading of the labels, as the columns that it takes."""
         free = [name for name in self._sample.columns if name not in taken]
         named = self._table.annotations or called(free, LABEL_NAMES[0])
-        named = named or called(free, LABEL_NAMES[1])
+        named = named or called(free, LABEL_NAMES[1]) or label_fields(free)
         if len(named) == 1:
             return [named]
         profiles = [p for p in map(self._profile, named or free) if p.filled]

@@ -64,14 +64,23 @@ def _parsed(cell: str) -> Listed | None:
     return None
 
 
+def class_scores(value: dict[Any, Any]) -> dict[str, float] | None:
+    """An object such as spaCy's `{"sport": 1.0, "art": 0.0}`; None for any other."""
+    try:
+        scores = {str(name): float(score or 0) for name, score in value.items()}
+    except (TypeError, ValueError, OverflowError):
+        return None
+    is_record = scores.keys() & {"id", "value", "index", "code", "label"}
+    return None if is_record or any(each < 0 or each > 1 for each in scores.values()) else scores
+
+
 def _as_listed(cell: str, value: Any) -> Listed | None:
     if isinstance(value, dict):
         if value.keys() == {"choices"}:  # Label Studio's form for several.
             return _as_listed(cell, value["choices"])
-        scores = {name: score or 0 for name, score in value.items()}
-        if not all(isinstance(score, int | float) and 0 <= score <= 1 for score in scores.values()):
+        if (scores := class_scores(value)) is None:
             raise read_errors.OBJECT_AS_LABEL(cell=cell[:60])
-        return Listed([str(name) for name in scores if scores[name] >= 0.5], is_marked=True)
+        return Listed([name for name in scores if scores[name] >= 0.5], is_marked=True)
     if not isinstance(value, list | tuple | set):
         return None
     if any(isinstance(item, list | tuple | dict) for item in value):

@@ -94,5 +94,12 @@ def called(columns: Sequence[str], names: frozenset[str]) -> list[str]:
     ]
 
 
+def label_fields(columns: Sequence[str]) -> list[str]:
+    """The fields that may name the class inside an object called `label` or the like."""
+    labels = LABEL_NAMES[0] | LABEL_NAMES[1]
+    fields = [name for name in columns if called([name.rpartition(".")[0]], labels)]
+    return [name for name in fields if _field(name) in ("name", "value", "名称")]
+
+
 def _field(name: str) -> str:
     return name.rpartition(".")[2]

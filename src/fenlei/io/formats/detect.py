@@ -61,10 +61,10 @@ def file_tables(file: File, hints: ReadHints) -> Iterator[Table]:
     name, raw = file.name, file.blocks()
     start = next(raw, b"")
     blocks = chain([start], raw)
-    if kind := foreign_kind(start):
-        raise read_errors.FOREIGN_FILE(name=name, kind=kind)
     if start.startswith((ZIP, COMPOUND_FILE)):
         tables = _container_tables(name, _whole(name, blocks), hints)
+    elif kind := foreign_kind(start):
+        raise read_errors.FOREIGN_FILE(name=name, kind=kind)
     elif start.startswith(b"PAR1") and b"\0" in start:
         on_disk = file.path is not None and not name.lower().endswith(".gz")
         tables = read_parquet(name, str(file.path) if on_disk else _whole(name, blocks))
@@ -78,6 +78,8 @@ def file_tables(file: File, hints: ReadHints) -> Iterator[Table]:
 
 
 def _container_tables(name: str, content: bytes, hints: ReadHints) -> Iterator[Table]:
+    if kind := foreign_kind(content):  # A long document may name its parts only at its end.
+        raise read_errors.FOREIGN_FILE(name=name, kind=kind)
     listing = archive_listing(name, content) if content.startswith(ZIP) else None
     if listing is None:
         from fenlei.io.formats.sheets import read_workbook

@@ -17,7 +17,7 @@ _SIGNATURES = {
     rb"bplist00|(?:\xef\xbb\xbf)?(?:MIME-Version:|From: [<\"]?(?:Saved by|=\?))"
     rb".{0,1000}multipart/related": Message("a saved web page"),
     rb"L\0\0\0\x01\x14\x02\0": Message("a Windows shortcut"),
-    rb"Rar!\x1a\x07|7z\xbc\xaf\x27\x1c|\xfd7zXZ\0|BZh\d1AY&SY|.{257}ustar[\0 ]": Message(
+    rb"Rar!\x1a\x07|7z\xbc\xaf\x27\x1c|\xfd7zXZ\0|BZh\d1AY&SY|.{257}ustar *\0": Message(
         "an archive of a kind other than zip"
     ),
     rb"SQLite format 3\0|\0\x01\0\0Standard (?:Jet|ACE) DB": Message("a database"),

@@ -44,7 +44,8 @@ def find_layout(
     stated = re.match(r'"?sep=(.)"?\r*\n', sample)
     separators = list(stated[1] if stated and stated[1] in _SEPARATORS else _SEPARATORS)
     if long := _long_separator(sample):
-        separators = [*(each for each in separators if each not in long), long]
+        others = [each for each in separators if each not in long]
+        separators = [long, *others] if _is_unmistakable(long) else [*others, long]
     found = [
         ranked
         for separator in separators
@@ -54,7 +55,7 @@ def find_layout(
     if found:
         return max(found, key=lambda ranked: ranked[0])[1]
     dialect = Dialect(UNIT_SEPARATOR)
-    grid = _grid(sample, dialect)
+    grid = _grid(Records.of(sample.encode(), dialect))
     # Plain text has no header, so that every line gets an answer, unless --text names one.
     header = find_header(grid, wanted) if usual or expect_table else None
     return _layout(dialect, grid, header, 1) if usual or header is not None else None
@@ -64,7 +65,8 @@ def _try(
     sample: str, separator: str, wanted: Collection[str], expect_table: bool, usual: str
 ) -> tuple[tuple[float, ...], Layout] | None:
     dialect = _dialect(sample, separator)
-    grid = _grid(sample, dialect)
+    records = Records.of(sample.encode(), dialect)
+    grid = _grid(records)
     hidden = int(bool(grid) and grid[0][0].startswith("sep="))
     grid = grid[hidden:]
     header = find_named_header(grid, wanted)
@@ -101,7 +103,8 @@ def _try(
         width = len(grid[header])
     elif not even:
         width = min(map(len, split))
-    rank = (1, labelled or len(separator) > 1, even, round(len(split) / len(rows), 1))
+    is_likely = (labelled and len(separator) == 1) or _is_unmistakable(separator)
+    rank = (1, records.quoted, is_likely, even, round(len(split) / len(rows), 1))
     return rank, _layout(dialect, grid, header, width, hidden)
 
 
@@ -122,8 +125,12 @@ def _long_separator(sample: str) -> str | None:
     return None
 
 
-def _grid(sample: str, dialect: Dialect) -> Grid:
-    records = Records.of(sample.encode(), dialect)
+def _is_unmistakable(separator: str) -> bool:
+    """`_!_` is in no text, but a doubled sign such as `##` may part the levels of a label."""
+    return len(set(separator)) > 1 or separator == "\x01"
+
+
+def _grid(records: Records) -> Grid:
     rows = records.cells(range(min(len(records), SAMPLE_ROWS)), MAX_COLUMNS + 1)
     if not records.quoted:
         rows = [list(map(unquoted, row)) for row in rows]

@@ -79,7 +79,7 @@ def _split_tags(line: str) -> tuple[str, list[str] | None]:
     while tag := _LEADING_TAG.match(line, start):
         labels.append(tag[1])
         start = tag.end()
-    text = line[start:]
+    text = line[start:].rstrip(" \t")
     if FASTTEXT_PREFIX in text:  # As in fastText, a tag may stand anywhere.
         labels += _TAG.findall(text)
         text = _TAG.sub("", text).strip()

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from fenlei.io.columns.label_lists import class_scores
 from fenlei.io.columns.names import LABEL_NAMES, called
 from fenlei.io.table import Table, cell_text, column_names, typed_column
 from fenlei.messages import read_notes
@@ -44,6 +45,8 @@ def _parts(column: pl.Series, values: list[Any] | None) -> Iterator[tuple[pl.Ser
     elif column.dtype == pl.Struct and not _are_class_scores(column.name, column.head(50)):
         for field in column.struct.unnest():
             yield from _parts(field.alias(f"{column.name}.{field.name}"), None)
+    elif column.dtype == pl.List(pl.Struct) and _names_labels(column.name):
+        yield from _listed_fields(column.name, column.to_list())
     else:
         yield column, column.dtype.is_nested()
 
@@ -54,6 +57,12 @@ def _value_parts(name: str, values: list[Any]) -> Iterator[tuple[pl.Series, bool
     if _are_class_scores(name, objects) or keys == ["choices"]:  # Left for the rules on labels.
         cells = [None if value == {} else cell_text(value) for value in values]
         yield pl.Series(name, cells, pl.String), True
+    elif (
+        _names_labels(name)
+        and all(_objects(each) == each for each in values if each)
+        and any(values)
+    ):
+        yield from _listed_fields(name, values)
     elif not keys or len(keys) > _MOST_FIELDS or name.count(".") >= _DEEPEST:
         yield typed_column(name, values), bool({dict, list} & set(map(type, values)))
     else:
@@ -65,15 +74,20 @@ def _value_parts(name: str, values: list[Any]) -> Iterator[tuple[pl.Series, bool
             yield from _value_parts(f"{name}.{key}", field)
 
 
+def _names_labels(name: str) -> bool:
+    return bool(called([name], LABEL_NAMES[0] | LABEL_NAMES[1]))
+
+
 def _are_class_scores(name: str, objects: Iterable[dict[str, Any] | None]) -> bool:
-    """As in spaCy's `"cats": {"sport": 1.0, "art": 0.0}`."""
-    if not called([name], LABEL_NAMES[0] | LABEL_NAMES[1]):
-        return False
-    scores = [(key, score) for each in objects if each for key, score in each.items()]
-    return bool(scores) and all(
-        score is None or (isinstance(score, int | float) and 0 <= score <= 1 and key != "id")
-        for key, score in scores
-    )
+    filled = list(filter(None, objects)) if _names_labels(name) else []
+    return sum(class_scores(each) is not None for each in filled) * 2 > len(filled)
+
+
+def _listed_fields(name: str, values: list[Any]) -> Iterator[tuple[pl.Series, bool]]:
+    """`[{"name": "a"}, {"name": "b"}]` gives the field `name`, which lists a and b."""
+    for key in dict.fromkeys(key for value in values for each in _objects(value) for key in each):
+        lists = [value and [each.get(key) for each in _objects(value)] for value in values]
+        yield typed_column(f"{name}.{key}", lists), True
 
 
 def _add_label_studio_choices(table: Table, tasks: Sequence[Any]) -> None:

@@ -35,6 +35,7 @@ class Addition(NamedTuple):
     """`columns` has a row for each of the table's. `renamed` are its own that have our names."""
 
     table: Table
+    text_column: str
     columns: pl.DataFrame
     renamed: dict[str, str]
 
@@ -72,7 +73,7 @@ def write_copy(
 
 
 def _add_columns(package: Package, addition: Addition, styles: Styles, choices: str | None) -> None:
-    table, columns, renamed = addition
+    table, text_column, columns, renamed = addition
     part, top = package.sheets()[str(table.sheet)], table.header_row or 1
     sheet = xlsx_sheet.Sheet(package.edit(part))
     first = max(table.frame.width, sheet.last_column(top)) + 1
@@ -86,15 +87,16 @@ def _add_columns(package: Package, addition: Addition, styles: Styles, choices: 
         sheet.write(row, column, [new], [sheet.style(row, column)])
         rename_column(package, part, top, column, new)
     corrected = [is_header(name, "corrected") for name in columns.columns]
-    edge = table.frame.width
+    names = table.frame.columns  # In a sheet that we wrote, the text column may have another name.
+    text = names.index(text_column) + 1 if text_column in names else len(names)
     for number, values, flagged in zip(
         numbers, columns.iter_rows(), xlsx_cells.flagged_rows(columns), strict=True
     ):
-        beside = sheet.style(number, edge)
+        beside = sheet.style(number, text)
         sheet.write(number, first, values, [styles.cell(beside, flagged, c) for c in corrected])
     bottom = max(numbers, default=top)
-    heads = widen_filters(package, part, Area(top, first, bottom, last), columns.columns)
-    sheet.write(top, first, heads, [sheet.style(top, edge)] * columns.width)
+    heads = widen_filters(package, part, text, Area(top, first, bottom, last), columns.columns)
+    sheet.write(top, first, heads, [sheet.style(top, text)] * columns.width)
     sheet.set_widths(first, xlsx_cells.widths(columns))
     sheet.extend_to(bottom, last)
     if choices and any(corrected):

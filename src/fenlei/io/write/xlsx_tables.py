@@ -8,21 +8,27 @@ from fenlei.io.formats.ooxml import Area, Element, Package, child
 _FORMULAS = "f formula formula1 formula2 definedName calculatedColumnFormula totalsRowFormula"
 
 
-def widen_filters(package: Package, sheet: str, added: Area, names: Sequence[str]) -> list[str]:
+def widen_filters(
+    package: Package, sheet: str, text_column: int, added: Area, names: Sequence[str]
+) -> list[str]:
     """Sorting by a filter that leaves out our columns would part rows from their predictions.
 
     Returns the headers to write, which a table must share.
     """
     heads = list(names)
     for own in package.edit(sheet).iterfind("{*}autoFilter[@ref]"):
-        if Area.of(own.get("ref")).top <= added.top:
+        if Area.of(own.get("ref")).holds(added.top, text_column):
             _widen(own, added.right)
     for part in package.related(sheet, "table").values():
         table = package.read(part)
         area = Area.of(table.get("ref"))
         # A table that a query fills has as many columns as the query.
         is_plain = table.get("tableType", "worksheet") == "worksheet"
-        if is_plain and (area.top, area.right + 1) == (added.top, added.left):
+        if (
+            is_plain
+            and area.left <= text_column
+            and (area.top, area.right + 1) == (added.top, added.left)
+        ):
             table = package.edit(part)
             for element in (table, *table.iterfind("{*}autoFilter[@ref]")):
                 _widen(element, added.right)
