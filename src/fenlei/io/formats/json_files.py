@@ -35,8 +35,9 @@ def read_json_lines(name: str, blocks: Iterable[bytes]) -> Iterator[Table]:
     for block in blocks:
         lines = lines_of(block.decode())
         rows = [number for number, line in enumerate(lines, first) if line and not line.isspace()]
-        first += len(lines)
-        lines = [line for line in lines if line and not line.isspace()]
+        start, first = first, first + len(lines)
+        if len(rows) < len(lines):
+            lines = [lines[row - start] for row in rows]
         try:
             values = _parse(f"[{','.join(lines)}]")
         except (ValueError, RecursionError):
@@ -151,9 +152,9 @@ def _stored_by_keys(document: dict[str, Any]) -> list[Any] | None:
 
 def _table(name: str, values: list[Any], rows: pl.Series) -> Table:
     kind = type(values[0]) if isinstance(values[0], dict | list) else str
-    for row, value in zip(rows, values, strict=True):
-        if not isinstance(value, kind) and not (value is None and kind is str):
-            raise read_errors.NOT_AN_OBJECT(name=name, row=row)
+    if odd := set(map(type, values)) - ({str, type(None)} if kind is str else {kind}):
+        place = next(at for at, value in enumerate(values) if type(value) in odd)
+        raise read_errors.NOT_AN_OBJECT(name=name, row=rows[place])
     if kind is str:
         return Table(name, typed_column("text", values).to_frame(), rows, fixed_columns=True)
     records = values if kind is dict else [dict(enumerate(value)) for value in values]

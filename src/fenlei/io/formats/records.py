@@ -28,6 +28,7 @@ class Records:
     content: bytes
     separator: str
     quoted: bool
+    quotes: np.ndarray
     ends: np.ndarray
 
     @classmethod
@@ -41,11 +42,14 @@ class Records:
             separator = UNIT_SEPARATOR
         if content and not content.endswith(b"\n") and (final or not content.endswith(b"\r")):
             content += b"\n"
-        quoted = quoted and _is_well_quoted(content, separator, final)
+        quotes = _places(content, _QUOTE)
+        quoted = quoted and _is_well_quoted(content, quotes, separator, final)
         if _CR in content and content.count(b"\r") > content.count(b"\r\n"):
             cell = rb'("[^"]*"?)' if quoted else rb"((?!))"
             content = re.sub(cell + rb"|\r*\n|\r", lambda found: found[1] or b"\n", content)
-        return cls(content, separator, quoted, _outside_quotes(content, _LF, quoted) + 1)
+            quotes = _places(content, _QUOTE)
+        quotes = quotes if quoted else quotes[:0]
+        return cls(content, separator, quoted, quotes, _outside(quotes, content, _LF) + 1)
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -56,7 +60,7 @@ class Records:
 
     @cached_property
     def widths(self) -> np.ndarray:
-        separators = _outside_quotes(self.content, ord(self.separator), self.quoted)
+        separators = _outside(self.quotes, self.content, ord(self.separator))
         return np.diff(np.searchsorted(separators, self._starts)) + 1
 
     def source(self, index: int) -> bytes:
@@ -103,20 +107,18 @@ def unquoted(cell: str) -> str:
     return inner[1:-1].replace('""', '"') if is_enclosed else cell
 
 
-def _is_well_quoted(content: bytes, separator: str, final: bool) -> bool:
+def _is_well_quoted(content: bytes, quotes: np.ndarray, separator: str, final: bool) -> bool:
     """Whether every quote opens a cell, closes one, or is doubled inside one."""
-    if _QUOTE not in content:
-        return True
     data = np.frombuffer(content, np.uint8)
-    quotes = np.flatnonzero(data == _QUOTE)
     outside = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
     is_closed = len(quotes) % 2 == 0 or not final
     return is_closed and bool(np.isin(outside, (ord(separator), _QUOTE, _LF, _CR)).all())
 
 
-def _outside_quotes(content: bytes, byte: int, quoted: bool) -> np.ndarray:
-    data = np.frombuffer(content, np.uint8)
-    places = np.flatnonzero(data == byte)
-    if not quoted or _QUOTE not in content:
-        return places
-    return places[np.searchsorted(np.flatnonzero(data == _QUOTE), places) % 2 == 0]
+def _outside(quotes: np.ndarray, content: bytes, byte: int) -> np.ndarray:
+    places = _places(content, byte)
+    return places[np.searchsorted(quotes, places) % 2 == 0] if len(quotes) else places
+
+
+def _places(content: bytes, byte: int) -> np.ndarray:
+    return np.flatnonzero(np.frombuffer(content if byte in content else b"", np.uint8) == byte)

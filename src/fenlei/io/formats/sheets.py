@@ -77,10 +77,12 @@ def _table(name: str, title: str, grid: Cells, wanted: Collection[str]) -> Table
     columns, with_errors = [], []
     for index, column in enumerate(names):
         cells = [row[index] for row in grid[start:]]
-        if CellError in set(map(type, cells)):
-            with_errors.append(typed_column(column, list(map(stored, cells))))
-            cells = [None if isinstance(cell, CellError) else cell for cell in cells]
-        columns.append(typed_column(column, list(map(stored, cells))))
+        kinds = set(map(type, cells))
+        values = list(map(stored, cells)) if kinds & {float, CellError} else cells
+        if CellError in kinds:
+            with_errors.append(typed_column(column, values))
+            values = [None if type(cell) is CellError else stored(cell) for cell in cells]
+        columns.append(typed_column(column, values))
     table = Table(name, pl.DataFrame(columns), numbered(len(grid) - start, start + 1), sheet=title)
     table.original = table.frame.with_columns(with_errors) if with_errors else None
     table.header_row = None if header is None else start

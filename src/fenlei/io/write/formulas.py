@@ -22,6 +22,9 @@ def needs_guard(frame: pl.DataFrame) -> bool:
 
 def made_inert(frame: pl.DataFrame) -> pl.DataFrame:
     """Put an apostrophe before each cell that would run. Numbers stay as they are."""
+    runs = frame.select(pl.col(pl.String).str.contains(_RUNS).any())
+    if not any(column.item() for column in runs):
+        return frame
     cell = pl.col(pl.String)
     guarded = cell.str.replace(r"\A", "'")
     return frame.with_columns(pl.when(_needs_guard(cell)).then(guarded).otherwise(cell).name.keep())

@@ -56,7 +56,8 @@ def flagged_rows(frame: pl.DataFrame) -> list[bool]:
 def widths(frame: pl.DataFrame) -> list[int]:
     found = []
     for column in frame.head(100):
-        texts = [column.name, *(cell_text(value) or "" for value in column.to_list())]
+        values = [] if column.dtype.is_float() else column.to_list()  # A sheet rounds them to fit.
+        texts = [column.name, *(cell_text(value) or "" for value in values)]
         # A Chinese character is two letters wide.
         widest = max(
             len(text) + sum(character > "\u2e7f" for character in text[:60]) for text in texts

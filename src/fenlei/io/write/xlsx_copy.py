@@ -20,7 +20,7 @@ from fenlei.io.formats.sheet_names import CLASSES_SHEET, labelled_title
 from fenlei.io.review.headers import header, is_header
 from fenlei.io.table import Table
 from fenlei.io.write import xlsx_cells, xlsx_sheet
-from fenlei.io.write.xlsx_styles import Styles
+from fenlei.io.write.xlsx_styles import GENERAL, TEXT, TWO_DECIMALS, Styles
 from fenlei.io.write.xlsx_tables import rename_column, widen_filters
 from fenlei.messages import FenleiError, read_notes, write_errors
 
@@ -86,21 +86,24 @@ def _add_columns(package: Package, addition: Addition, styles: Styles, choices: 
         row = next((area.top for area in sheet.merges if area.holds(top, column)), top)
         sheet.write(row, column, [new], [sheet.style(row, column)])
         rename_column(package, part, top, column, new)
-    corrected = [is_header(name, "corrected") for name in columns.columns]
+    formats = [
+        TEXT if is_header(name, "corrected") else TWO_DECIMALS if dtype.is_float() else GENERAL
+        for name, dtype in columns.schema.items()
+    ]
     names = table.frame.columns  # In a sheet that we wrote, the text column may have another name.
     text = names.index(text_column) + 1 if text_column in names else len(names)
     for number, values, flagged in zip(
         numbers, columns.iter_rows(), xlsx_cells.flagged_rows(columns), strict=True
     ):
         beside = sheet.style(number, text)
-        sheet.write(number, first, values, [styles.cell(beside, flagged, c) for c in corrected])
+        sheet.write(number, first, values, [styles.cell(beside, flagged, each) for each in formats])
     bottom = max(numbers, default=top)
     heads = widen_filters(package, part, text, Area(top, first, bottom, last), columns.columns)
     sheet.write(top, first, heads, [sheet.style(top, text)] * columns.width)
     sheet.set_widths(first, xlsx_cells.widths(columns))
     sheet.extend_to(bottom, last)
-    if choices and any(corrected):
-        column = first + corrected.index(True)
+    if choices and TEXT in formats:
+        column = first + formats.index(TEXT)
         sheet.add_drop_down(Area(top + 1, column, bottom, column), choices)
 
 

@@ -20,7 +20,7 @@ from fenlei.io.table import Table
 from fenlei.io.write import xlsx_cells as cells
 
 _TINT = PatternFill("solid", fgColor=cells.TINT_COLOUR)
-_BOLD = Font(bold=True)
+_BOLD = Font("Calibri", 11, bold=True)
 # A value and its number format, if it has one.
 Formatted = tuple[Any, str | None]
 

@@ -4,7 +4,8 @@ from fenlei.io.formats.ooxml import Element, Package, child
 from fenlei.io.write.xlsx_cells import TINT_COLOUR
 
 _SECTIONS = "fonts fills borders cellStyleXfs cellXfs cellStyles dxfs tableStyles colors extLst"
-_GENERAL, _TEXT = 0, 49
+# Built-in number formats.
+GENERAL, TWO_DECIMALS, TEXT = 0, 2, 49
 
 
 class Styles:
@@ -12,7 +13,7 @@ class Styles:
         if not package.related(package.workbook, "styles"):
             package.add("styles", package.new_root("styleSheet"))
         self._root = package.edit(next(iter(package.related(package.workbook, "styles").values())))
-        self._made: dict[tuple[str | None, bool, bool], str] = {}
+        self._made: dict[tuple[str | None, bool, int], str] = {}
         for name, first in (("fonts", "font"), ("borders", "border"), ("cellXfs", "xf")):
             if not len(self._section(name)):
                 self._add(name, first)
@@ -22,16 +23,16 @@ class Styles:
         child(pattern, "fgColor", rgb=TINT_COLOUR)
         self._tint = len(self._section("fills")) - 1
 
-    def cell(self, beside: str | None, tinted: bool, typed_in: bool) -> str:
-        """A style with the borders of the one `beside`. A cell that is `typed_in` keeps 007 as
-        typed, and stays editable on a protected sheet."""
-        key = beside, tinted, typed_in
+    def cell(self, beside: str | None, tinted: bool, format: int) -> str:
+        """A style with the borders of the one `beside`. A `TEXT` cell is for typing in: it keeps
+        007 as typed, and stays editable on a protected sheet."""
+        key = beside, tinted, format
         if key not in self._made:
             styles = self._section("cellXfs")
             own = styles[int(beside) if beside and int(beside) < len(styles) else 0]
             style = self._add("cellXfs", "xf")
             numbers = {
-                "numFmtId": _TEXT if typed_in else _GENERAL,
+                "numFmtId": format,
                 "fontId": styles[0].get("fontId", 0),
                 "fillId": self._tint * tinted,
                 "borderId": own.get("borderId", 0),
@@ -41,7 +42,7 @@ class Styles:
                 style.set(f"apply{applied}", "1")
             for alignment in own.iterfind("{*}alignment[@vertical]"):
                 child(style, "alignment", vertical=alignment.get("vertical"))
-            if typed_in:
+            if format == TEXT:
                 child(style, "protection", locked=0)
             self._made[key] = str(len(styles) - 1)
         return self._made[key]
