@@ -206,3 +206,14 @@ def test_a_correction_finds_its_row_without_the_title(save):
 def test_a_guard_is_removed_from_our_sheets(save):
     sheet = save("a.csv", [["text", *OURS], predicted("'=1+1", "a"), predicted("'-5%", "b")])
     assert read(sheet).texts == ["=1+1", "-5%"]
+
+
+def test_a_pick_sheet_labels_rows_that_have_no_label_column(save):
+    picks = save("picks.csv", [["row", "text", "suggested", "corrected"], [2, "one", "", "a"]])
+    data = read([save("all.csv", [["text"], ["one"], ["two"]]), picks])
+    assert (data.texts, data.labels) == (["one"], ["a"]) and "two" in data.unlabelled
+    channels = save(
+        "all.csv", [["text", "渠道"], *([f"text {n}", "电微"[n % 2]] for n in range(6))]
+    )
+    with pytest.raises(FenleiError, match="another label column"):
+        read([channels, picks])

@@ -1,12 +1,17 @@
 """JSON, Parquet, frames and line formats."""
 
+import contextlib
+import io
 import json
 
 import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from fenlei import FenleiError, read
+from fenlei.io.annotate import annotate_file
 
 RECORDS = [{"text": "one", "label": 1}, {"text": "two", "label": "007"}, {"text": "three"}]
 
@@ -135,6 +140,28 @@ def test_named_splits_are_sheets(save, pairs, form, indent):
 def test_a_list_of_texts_for_each_class(save):
     data = read(save("a.json", json.dumps({"good": ["fine", "great"], "bad": ["slow"]})))
     assert (data.texts, data.labels) == (["fine", "great", "slow"], ["good", "good", "bad"])
+
+
+KEYS = st.sampled_from(["text", "label", "cats", "data", "annotations", "name", "columns", "0", ""])
+VALUES = st.recursive(
+    st.sampled_from([None, True, 1, 2**70, 0.5, "a", "b c", "[a]", ""]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=60, suppress_health_check=list(HealthCheck))
+@given(
+    VALUES | st.lists(st.dictionaries(KEYS, VALUES), max_size=3),
+    st.sampled_from(["csv", "jsonl", "parquet"]),
+)
+def test_any_json_gives_plain_texts_and_classes_or_a_message(save, model, document, format):
+    path = save("a.json", json.dumps(document))
+    with contextlib.suppress(FenleiError):
+        annotate_file(path, io.BytesIO(), model, format=format)
+    with contextlib.suppress(FenleiError):
+        data = read(path, labelled=None)
+        assert not any('{"' in str(each) for each in (*data.texts, *(data.labels or [])))
 
 
 def test_frames_and_parquet(tmp_path):

@@ -65,8 +65,9 @@ def assemble(
 
 def _has_labels(parts: list[ExtractedRows], required: bool) -> bool:
     found = [bool(part.label_columns) or part.frame["corrected"].count() > 0 for part in parts]
+    has_picks = any(part.sheet.is_picked for part in parts)  # The rows they came from need none.
     for part, has in zip(parts, found, strict=True):
-        if required and not has and not part.sheet.is_prediction:
+        if required and not (has or has_picks or part.sheet.is_prediction):
             if part.table.fixed_columns or part.table.frame.width == 1:
                 raise read_errors.NO_LABELS(name=part.table.name)
             raise read_errors.NO_LABEL_COLUMN(

@@ -77,7 +77,8 @@ def class_scores(value: dict[Any, Any]) -> dict[str, float] | None:
 def _as_listed(cell: str, value: Any) -> Listed | None:
     if isinstance(value, dict):
         if value.keys() == {"choices"}:  # Label Studio's form for several.
-            return _as_listed(cell, value["choices"])
+            choices = value["choices"]
+            return _as_listed(cell, choices if isinstance(choices, list) else [choices])
         if (scores := class_scores(value)) is None:
             raise read_errors.OBJECT_AS_LABEL(cell=cell[:60])
         return Listed([name for name in scores if scores[name] >= 0.5], is_marked=True)

@@ -58,7 +58,11 @@ def _rounds(sheet: ReviewSheet | None) -> Iterator[ReviewSheet]:
 
 
 def _answers(sheet: ReviewSheet, labels: pl.Series) -> pl.Series:
-    return labels if sheet.predicted is None else sheet.predicted
+    if sheet.predicted is None:
+        return labels
+    return (
+        sheet.predicted if sheet.predicted.count() or sheet.corrected is None else sheet.corrected
+    )
 
 
 def _follows_another_column(sheet: ReviewSheet, columns: list[str], labels: pl.Series) -> bool:
