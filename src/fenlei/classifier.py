@@ -62,15 +62,32 @@ class Classifier:
         self.seed = seed
         self.metric = metric
 
-    def fit(self, texts: Any, labels: Any, groups: Any = None) -> Self:
+    def fit(
+        self,
+        texts: Any,
+        labels: Any,
+        groups: Any = None,
+        *,
+        unlabelled: Any = None,
+        codebook: Any = None,
+    ) -> Self:
         """Choose, fit and calibrate. Labels that are lists make it multi-label.
 
-        Rows with the same value in `groups` stay on one side of every split.
+        Rows with the same value in `groups` stay on one side of every split. `auto` also learns
+        from `unlabelled` texts and from a `codebook` (a path, or a mapping of classes to their
+        descriptions), and with both it needs no labelled text.
         """
         from fenlei.search.config import FitConfig
 
         config = FitConfig.of(**self.get_params())
-        self.fit_examples(config, Examples.of(Dataset(texts, labels, groups=groups)))
+        data = Dataset(
+            texts, labels, groups=groups, unlabelled=[] if unlabelled is None else unlabelled
+        )
+        if codebook is not None:
+            from fenlei.io.codebook import read_codebook
+
+            data.codebook = read_codebook(codebook)
+        self.fit_examples(config, Examples.of(data))
         self.predictor.check_usable()
         return self
 
@@ -166,7 +183,7 @@ class Classifier:
 
     def state(self) -> State:
         # These name things on the training machine, and the file holds all it needs of them.
-        local = ("encoder", "vectors", "device")
+        local = ("encoder", "vectors", "device", "distil")
         settings = {k: v for k, v in self.settings_.items() if k not in local}
         made_by = {key: getattr(self, key) for key in _MADE_BY} | {"settings": settings}
         return self.predictor.state() | {"made_by": made_by}
@@ -239,10 +256,11 @@ class Classifier:
 def load(path: str | os.PathLike[str], device: str | None = None) -> Classifier:
     """Open a model file. It holds only numbers and JSON, so opening it runs no code from it.
 
-    `device` ("cpu", "cuda" or "mps") is where a network runs; other models always use the CPU.
+    `device` ("cpu", "cuda" or "mps") is where a network runs: by default on a GPU, if one works.
+    Other models always use the CPU.
     """
     classifier = model_file.read(path, Classifier.restore)
     for member in members_of(classifier.predictor.model):
-        if device and hasattr(member, "use_device"):
-            member.use_device(device)
+        if hasattr(member, "use_device"):
+            member.use_device(device or "auto")
     return classifier

@@ -32,7 +32,7 @@ def test_the_svm_solver_finds_liblinears_optimum_over_several_blocks_of_classes(
     data = samples.examples(samples.unrelated(200), [row % 20 for row in range(200)])
     kind = model_type("linear")
     _, matrix = kind(kind.settings_type()).feature_set(data).fit_matrix(data)
-    weights, bias = svm.fit_svm(matrix, data, np.ones(20), 0)
+    weights, bias = svm.fit_svm(matrix, data.targets, data.weights, np.ones(20), 0)
     peer = LinearSVC(intercept_scaling=0.5, tol=1e-8).fit(matrix, data.targets.values)
     np.testing.assert_allclose(matrix @ weights + bias, peer.decision_function(matrix), atol=0.01)
 

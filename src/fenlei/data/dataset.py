@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from fenlei.data.codebook import Codebook
 from fenlei.data.options import ReadOptions
 from fenlei.data.values import as_labels, as_list, as_texts, as_weights
 from fenlei.messages import read_notes, usage_errors
@@ -47,6 +48,8 @@ class Dataset:
     time_column: str | None = None
     # Texts that nobody has labelled.
     unlabelled: list[str] = field(default_factory=list)
+    unlabelled_groups: list[Any] | None = None
+    codebook: Codebook = field(default_factory=Codebook)
 
     def __post_init__(self) -> None:
         self.texts, self.unlabelled = as_texts(self.texts), as_texts(self.unlabelled)

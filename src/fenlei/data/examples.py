@@ -9,10 +9,13 @@ import numpy as np
 
 from fenlei.data.copies import number_copies, split_groups
 from fenlei.data.dataset import Dataset
-from fenlei.data.targets import Targets
+from fenlei.data.targets import SingleLabel, Targets
+from fenlei.data.unlabelled import sample_of, unlike
 from fenlei.data.values import number_values
 from fenlei.messages import usage_errors
 from fenlei.text.texts import Texts
+
+_BLANK = ["", "None", "nan", "<NA>"]
 
 
 @dataclass(eq=False)
@@ -21,7 +24,8 @@ class Examples:
 
     Rows share a number in `copies` if their normalised texts are equal, and in `groups` if the user
     put them in one group. `positions` gives each row's place in its `Dataset`. `weights` count in
-    fitting and average 1; `score_weights` count in scores and calibration.
+    fitting and average 1; `score_weights` count in scores and calibration. `class_texts` has each
+    class's name and description.
     """
 
     texts: Texts
@@ -31,33 +35,55 @@ class Examples:
     positions: np.ndarray
     weights: np.ndarray
     score_weights: np.ndarray
-    unlabelled: Texts
+    class_texts: Texts
+    unlabelled: "Examples | None" = None
     cache: dict[Hashable, Any] = field(default_factory=dict)
     """What was learnt from exactly these rows, for candidates to share."""
 
     @classmethod
-    def of(cls, data: Dataset) -> "Examples":
-        """The rows in an order set by their content, so that the given one is lost."""
+    def of(cls, data: Dataset, test: Dataset | None = None) -> "Examples":
+        """The rows in an order set by their content, so that the given one is lost.
+
+        `test` has further rows that will be scored, and so may not be among the unlabelled ones.
+        """
         if data.labels is None:
             raise usage_errors.UNLABELLED()
         texts = Texts(data.texts)
         rows = np.flatnonzero(texts.codes.lengths)
-        if not len(rows):
+        if not (len(rows) or data.codebook):
             raise usage_errors.NO_LABELLED_ROW()
         targets = Targets.of([data.labels[row] for row in rows.tolist()])
+        targets = targets.among(targets.classes + data.codebook.beyond(targets.classes))
         copies = number_copies(texts.codes[rows])
         groups = None if data.groups is None else _number_groups(data.groups, rows, copies)
         weights, sampling = (
             np.array(each)[rows] if each else np.ones(len(rows))
             for each in (data.weights, data.sampling_weights)
         )
-        weights /= np.sort(weights).mean()
+        weights /= np.sort(weights).mean() if len(rows) else 1
         keys = [sampling, weights, *([] if groups is None else [groups]), *targets.sort_keys()]
-        unlabelled = Texts(sorted(data.unlabelled))
+        pool = _pool_of(data, [data] if test is None else [data, test])
+        chinese = max(texts, pool.texts, key=len).mostly_chinese() if data.codebook else False
+        names = data.codebook.wording(targets.classes, chinese)
         unsorted = cls(
-            texts.take(rows), targets, copies, groups, rows, weights, weights * sampling, unlabelled
+            texts.take(rows),
+            targets,
+            copies,
+            groups,
+            rows,
+            weights,
+            weights * sampling,
+            names,
+            pool,
         )
         return unsorted.take(np.lexsort([*keys, copies]))
+
+    @classmethod
+    def without_labels(cls, texts: Texts, groups: np.ndarray | None = None) -> "Examples":
+        """Texts that all differ, as rows of no class."""
+        rows, ones = np.arange(len(texts)), np.ones(len(texts))
+        targets = SingleLabel([], np.full(len(texts), -1))
+        return cls(texts, targets, rows, groups, rows, ones, 0 * ones, Texts([]))
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -65,6 +91,11 @@ class Examples:
     @property
     def classes(self) -> list[Any]:
         return self.targets.classes
+
+    @property
+    def pool(self) -> "Examples":
+        """The unlabelled texts. None is like a row that may be scored, so all folds share them."""
+        return self.unlabelled or Examples.without_labels(Texts([]))
 
     @property
     def distinct_texts(self) -> int:
@@ -84,6 +115,7 @@ class Examples:
             self.positions[rows],
             self.weights[rows],
             self.score_weights[rows],
+            self.class_texts,
             self.unlabelled,
         )
         if "split_groups" in vars(self):
@@ -91,9 +123,25 @@ class Examples:
         return subset
 
 
+def _pool_of(data: Dataset, scored: Sequence[Dataset]) -> Examples:
+    if not data.unlabelled:
+        return Examples.without_labels(Texts([]))
+    texts, groups = Texts(data.unlabelled), data.unlabelled_groups
+    if groups is None:
+        rows = sample_of(texts)
+    else:
+        taken = {str(group) for each in scored for group in each.groups or ()} - set(_BLANK)
+        rows = np.flatnonzero([str(group) not in taken for group in groups])
+        rows = rows[sample_of(texts.take(rows))]
+    if len(rows):
+        rows = rows[unlike(texts.take(rows), [text for each in scored for text in each.texts])]
+    numbers = _number_groups(groups, rows, np.arange(len(rows))) if groups and len(rows) else None
+    return Examples.without_labels(Texts(texts.take(rows).raw), numbers)
+
+
 def _number_groups(groups: Sequence[Any], rows: np.ndarray, copies: np.ndarray) -> np.ndarray:
     """A number for the group of each of `rows`. One with a blank group goes with its copies."""
     names = [str(groups[row]) for row in rows.tolist()]
     distinct = sorted(set(names))
-    blank = np.isin(names, ["", "None", "nan", "<NA>"])
+    blank = np.isin(names, _BLANK)
     return np.where(blank, len(distinct) + copies, number_values(names, distinct))

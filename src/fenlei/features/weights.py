@@ -36,6 +36,12 @@ class Weights:
         levels, scales = _quantise(np.ascontiguousarray(matrix[: featuriser.width], np.float32))
         return cls(featuriser, levels, scales * np.float32(scale))
 
+    @classmethod
+    def of_rows(cls, featuriser: Featuriser, matrix: np.ndarray, rows: np.ndarray) -> "Weights":
+        """Feature `f` has the weights `matrix[rows[f]]`."""
+        levels, scales = _quantise(np.ascontiguousarray(matrix, np.float32))
+        return cls(featuriser, levels.take(rows, axis=0), scales[rows])
+
     def matrix(self) -> np.ndarray:
         return self.levels * self.scales[:, None]
 

@@ -1,6 +1,6 @@
 """Why a model cannot be fitted or opened."""
 
-from fenlei.messages.message import ErrorTemplate
+from fenlei.messages.message import ErrorTemplate, Message, Template
 
 NO_MODEL_FILE = ErrorTemplate(
     "There is no model file {path}. Check the path, or run `{fenlei:train}`."
@@ -45,11 +45,6 @@ UNUSABLE_ENCODER = ErrorTemplate(
     "The folder {source} holds no usable encoder: {cause}. It needs config.json, the weights "
     "and the tokenizer, for a model that runs without code of its own."
 )
-CANNOT_GET_ENCODER = ErrorTemplate(
-    "Cannot get the encoder {source}: {cause}. Check the name and the connection. Or, on a "
-    "machine that is online, run `hf download {source} --local-dir FOLDER`, copy that folder "
-    "here, and pass {--set:encoder=FOLDER}."
-)
 WIDTHS_AND_FILTERS = ErrorTemplate(
     "widths={widths} does not go with filters={filters}. Give one number for all convolutions, "
     "or one for each of at most {limit}."
@@ -84,3 +79,21 @@ NO_FEATURES = ErrorTemplate(
     " Add rows, or loosen these settings ({--set:min_df=1})."
 )
 EVERY_TRIAL_FAILED = ErrorTemplate("Every trial failed. {trial}: {cause}")
+CANNOT_DOWNLOAD = ErrorTemplate(
+    "Cannot get {name} from the Hugging Face Hub: {cause}. Check the name and the connection, or "
+    "set HF_ENDPOINT to a mirror. Or, on a machine that is online, run `hf download {name} "
+    "--local-dir FOLDER`, copy that folder here, and give it in place of the name."
+)
+NO_ANSWER = Template("no answer within {seconds} seconds")
+NO_VECTORS_PATH = ErrorTemplate(
+    "There is no file or folder of vectors {name}, and nothing was downloaded. Check the path, or "
+    "give auto, or a Hugging Face name as owner/model, such as spacy/zh_core_web_md."
+)
+NO_VECTOR_FILES = Message("the files of a spaCy pipeline or a model2vec model were not found")
+UNUSABLE_VECTORS = ErrorTemplate(
+    "{name} holds no usable word vectors: {cause}. Give a spaCy pipeline with vectors, a "
+    "model2vec model, or a word2vec, GloVe or fastText text file."
+)
+VECTORS_DO_NOT_FIT = ErrorTemplate(
+    "{name} has a vector for no word of these texts. Choose vectors for their language."
+)

@@ -1,9 +1,10 @@
 """The protocol that every model follows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from inspect import get_annotations
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -44,6 +45,9 @@ class Model(ABC):
     is_network: ClassVar[bool] = False
     """It uses every thread itself, and `fit` leaves its validation scores in `held_out`."""
 
+    is_pretrained: ClassVar[bool] = False
+    """It is a pretrained encoder, whose answers are worth more than n-grams' guesses."""
+
     held_out: HeldOut | None = None
 
     def __init_subclass__(cls) -> None:
@@ -54,6 +58,18 @@ class Model(ABC):
 
     def prepare(self, data: Examples) -> None:  # noqa: B027 (optional)
         """Do the work that candidates share (`Texts.shared`, `Examples.cache`) before they run."""
+
+    def read_ahead(self, texts: Texts) -> None:  # noqa: B027 (optional)
+        """After `prepare`, do the same for texts that many folds will score."""
+
+    def kin(self) -> Hashable:
+        """Fitted models with equal kin can be folded into one, by `folded`."""
+        return id(self)
+
+    @classmethod
+    def folded(cls, shares: Sequence[tuple[Any, float]]) -> tuple["Model", float]:
+        """One model, and its share, that scores as the weighted sum of these."""
+        return shares[0]
 
     @abstractmethod
     def fit(self, data: Examples, seed: int) -> None:

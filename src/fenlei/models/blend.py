@@ -1,6 +1,6 @@
 """A weighted sum of other models' scores."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from fenlei.messages import Message, joined
 from fenlei.models.base import Description, Model
 from fenlei.models.registry import MODELS, restore_model, save_model
-from fenlei.models.weights_model import WeightsModel, fold
+from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts
 
@@ -55,15 +55,11 @@ class Blend(Model):
 
 
 def blend(members: Sequence[Model], shares: Sequence[float], bias: np.ndarray) -> Model:
-    """The weighted sum plus `bias`, with linear members that share features folded into one."""
-    kin: dict[int, list[tuple[Model, float]]] = {}
+    """The weighted sum plus `bias`, with members that share features folded into one."""
+    kin: dict[Hashable, list[tuple[Model, float]]] = {}
     for member, share in zip(members, shares, strict=True):
-        family = member.weights.featuriser if isinstance(member, WeightsModel) else member
-        kin.setdefault(id(family), []).append((member, share))
-    merged: list[tuple[Model, float]] = []
-    for group in kin.values():
-        linear = [(member, share) for member, share in group if isinstance(member, WeightsModel)]
-        merged.append((fold(linear), 1.0) if linear else group[0])
+        kin.setdefault(member.kin(), []).append((member, share))
+    merged = [group[0][0].folded(group) for group in kin.values()]
     first = merged[0][0]
     if len(merged) == 1 and isinstance(first, WeightsModel):
         first.bias += bias.astype(np.float32)

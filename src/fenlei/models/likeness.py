@@ -1,13 +1,10 @@
 """Two linear scorers that are weak alone but help `auto`'s blend, above all with rare classes."""
 
-import re
-
 import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.models.emphasis import class_totals
 from fenlei.models.linear import Linear
-from fenlei.text.texts import Texts
 
 
 class Centroids(Linear):
@@ -21,9 +18,9 @@ class Centroids(Linear):
 
 
 class ClassNames(Linear):
-    """The cosine between a text and each class's name, for names such as `card_lost`."""
+    """The cosine between a text and each class's name and description."""
 
     def fit(self, data: Examples, seed: int) -> None:
         featuriser, _ = self.feature_set(data).fit_matrix(data)
-        names = Texts([re.sub(r"[\W\d_]+", " ", str(label)) for label in data.classes])
-        self.keep(featuriser, featuriser.matrix(names).T.toarray(), np.zeros(len(data.classes)))
+        names = featuriser.matrix(data.class_texts)
+        self.keep(featuriser, names.T.toarray(), np.zeros(len(data.classes)))

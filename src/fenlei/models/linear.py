@@ -66,9 +66,11 @@ class Linear(WeightsModel):
         )
         if self.settings.penalty == "l2":  # The same strength then suits any weighting.
             costs /= max(float((matrix.data**2).sum()) / len(data), 1e-6) if matrix.nnz else 1
-        own_solver = (self.settings.loss, self.settings.penalty) == ("hinge", "l2")
-        solve = fit_svm if own_solver else self._fit_liblinear
-        weights, bias = solve(matrix, data, costs, seed, self._gains(featuriser, matrix, data))
+        gains = self._gains(featuriser, matrix, data)
+        if (self.settings.loss, self.settings.penalty) == ("hinge", "l2"):
+            weights, bias = fit_svm(matrix, data.targets, data.weights, costs, seed, gains)
+        else:
+            weights, bias = self._fit_liblinear(matrix, data, costs, seed, gains)
         if projection:
             weights, bias = projection.axes @ weights, bias + projection.offset @ weights
         scale = _MARGIN_TO_LOGIT if self.settings.loss == "hinge" else 1

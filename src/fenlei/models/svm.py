@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fenlei.data.examples import Examples
+from fenlei.data.targets import Targets
 from fenlei.runtime.kernels import kernel
 from fenlei.runtime.lanes import LANES, fill, load, prefetch, store
 from fenlei.runtime.late import Sparse
@@ -29,19 +29,24 @@ _BIAS_FEATURE = 0.25  # The square of a constant feature; a larger one slows eve
 
 
 def fit_svm(
-    matrix: Sparse, data: Examples, costs: np.ndarray, seed: int, gains: Gains | None = None
+    matrix: Sparse,
+    targets: Targets,
+    row_weights: np.ndarray,
+    costs: np.ndarray,
+    seed: int,
+    gains: Gains | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights (features by classes) and biases. `costs[c]` is the cost of missing class c."""
     rows = matrix.indptr, matrix.indices, matrix.data
-    classes, row_weights = len(data.classes), data.weights.astype(np.float32)
+    classes, row_weights = len(targets.classes), row_weights.astype(np.float32)
     weights = np.empty((matrix.shape[1], classes), np.float32)
     bias = np.empty(classes, np.float32)
 
     def fit_block(first: int) -> None:
         used = min(LANES, classes - first)
         block = slice(first, first + used)
-        signs = np.zeros((len(data), LANES), np.int8)
-        signs[:, :used] = np.where(data.targets.members(block), 1, -1)
+        signs = np.zeros((len(targets), LANES), np.int8)
+        signs[:, :used] = np.where(targets.members(block), 1, -1)
         ridges = np.ones((2, LANES), np.float32)
         ridges[:, :used] = 0.5 / np.stack([np.full(used, costs.min()), costs[block]])
         gain = _aligned(matrix.shape[1] if gains else 0)

@@ -1,7 +1,7 @@
 """The base of models whose scores are the feature vector times a matrix, plus a bias."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Self
 
 import numpy as np
@@ -33,6 +33,19 @@ class WeightsModel(Model):
         self.bias = (scale * bias).astype(np.float32)
         return self
 
+    def kin(self) -> Hashable:
+        return self.weights.featuriser
+
+    @classmethod
+    def folded(cls, shares: Sequence[tuple["WeightsModel", float]]) -> tuple[Model, float]:
+        first = shares[0][0]
+        weights = np.zeros(first.weights.levels.shape, np.float32)
+        bias = np.zeros_like(first.bias)
+        for model, share in shares:
+            weights += np.float32(share) * model.weights.matrix()
+            bias += share * model.bias
+        return cls(first.settings).keep(first.weights.featuriser, weights, bias), 1.0
+
     def scores(self, texts: Texts) -> np.ndarray:
         return self.weights.apply(texts, self.bias)
 
@@ -51,14 +64,3 @@ class WeightsModel(Model):
         model.weights = Weights.restore(state, classes)
         model.bias = checks.array(state["bias"], np.float32, classes)
         return model
-
-
-def fold(shares: Sequence[tuple[WeightsModel, float]]) -> WeightsModel:
-    """One model that scores as the weighted sum of several with the same featuriser."""
-    first = shares[0][0]
-    weights = np.zeros(first.weights.levels.shape, np.float32)
-    bias = np.zeros_like(first.bias)
-    for model, share in shares:
-        weights += np.float32(share) * model.weights.matrix()
-        bias += share * model.bias
-    return type(first)(first.settings).keep(first.weights.featuriser, weights, bias)

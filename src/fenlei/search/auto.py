@@ -15,11 +15,12 @@ from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map, thread_count
 from fenlei.scoring.promise import group_weights
-from fenlei.search.blending import Evidence, Mix, clearly_better
+from fenlei.search.blending import Evidence, Mix, better, clearly_better
 from fenlei.search.candidate import Candidate, Fitted
 from fenlei.search.config import FitConfig
 from fenlei.search.folds import Folds
-from fenlei.search.plan import AutoSettings, planned, wider
+from fenlei.search.plan import planned, wider
+from fenlei.search.settings import AutoSettings
 
 _MOST_ROWS_TO_CROSS_VALIDATE = 30_000
 _LEAST_IMPORTANCE = 0.02
@@ -139,10 +140,12 @@ class AutoSearch:
         """The best blend on these rows, less each extra pass over the text that does not pay."""
         members = list(range(len(self.pool)))
         mix = evidence.mix(members, counted)
-        for family in self._families(members, mix)[:-1]:
+        families = self._families(members, mix)
+        main = max(reversed(families), key=lambda family: not self.pool[family[0]].borrows)
+        for family in (each for each in families if each is not main):
             others = [member for member in members if member not in family]
             without = evidence.mix(others, counted)
-            if not clearly_better(mix, without):
+            if not (better if self.pool[family[0]].borrows else clearly_better)(mix, without):
                 members, mix = others, without
         return mix.without_least(_LEAST_IMPORTANCE)
 
@@ -150,9 +153,11 @@ class AutoSearch:
         """Members that would fold into one model, the least important family first."""
         families: dict[object, list[int]] = {}
         for member in members:
-            model = self.pool[member].model
+            model, borrows = self.pool[member].model, self.pool[member].borrows
             key = model.feature_set(self.data) if isinstance(model, WeightsModel) else member
-            families.setdefault(key, []).append(member)
+            families.setdefault(model.name if model.is_pretrained else (key, borrows), []).append(
+                member
+            )
         return sorted(families.values(), key=lambda family: mix.importance[family].sum())
 
     def _drop(self, candidate: Candidate, why: Message) -> None:

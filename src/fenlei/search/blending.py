@@ -114,6 +114,10 @@ class Evidence:
         return 2 * (1 - np.sqrt(right[:, 0])), np.sqrt(right) * (odds - true_odds / right)
 
 
+def better(mix: Mix, other: Mix) -> bool:
+    return bool(mix.row_losses.sum() < other.row_losses.sum())
+
+
 def clearly_better(mix: Mix, other: Mix) -> bool:
     """Whether `mix` has a lower loss by more than one standard error of the difference."""
     gains = other.row_losses - mix.row_losses

@@ -16,11 +16,13 @@ class Candidate:
 
     `prior` is its share of a blend before any evidence, and `share` its share of the final model.
     `score` is its selection score, or None if it failed; `note` says why it failed or was dropped.
+    One that `borrows` knows more than the labelled rows, often too few to show that clearly.
     """
 
     label: str
     model: Model
     prior: float = 1.0
+    borrows: bool = False
     fold_scores: list[np.ndarray] = field(default_factory=list)
     fit_seconds: float = 0.0
     score: float | None = None

@@ -1,7 +1,7 @@
 """The candidates that `auto` tries: a fixed plan for the data's size, then ever wider ones."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -12,33 +12,20 @@ from fenlei.models.base import Model
 from fenlei.models.likeness import Centroids, ClassNames
 from fenlei.models.ngram_settings import LONG_TEXT, ReducibleSettings
 from fenlei.models.registry import MODELS, model_type
-from fenlei.models.settings import NAME, integer, setting, show_value
+from fenlei.models.settings import show_value
+from fenlei.search.borrowing import borrowing
 from fenlei.search.candidate import Candidate
+from fenlei.search.settings import AutoSettings
 
 SMALL_DATA = 2000
 _MOST_DOCUMENT_CHARACTERS = 1_000_000  # Beyond this, forests and L1 are slow and seldom win.
-
-
-@dataclass(frozen=True)
-class AutoSettings(ReducibleSettings):
-    encoder: str = setting(
-        "off",
-        NAME,
-        "Add a frozen pretrained encoder: a name, a folder, or auto to have one chosen.",
-    )
-    device: str | None = setting(None, NAME, "Where the encoder runs: cpu, cuda or mps.")
-    candidates: int | None = setting(
-        None, integer(1), "Try exactly this many, which repeats a run that had a budget."
-    )
 
 
 def planned(data: Examples, settings: AutoSettings) -> list[Candidate]:
     """The default candidates, the most useful first."""
     rich = _rich_features(data, settings)
     plan = [_candidate(Message("SVM, rare classes weighted"), "linear", rich, class_weights="root")]
-    if settings.encoder != "off":
-        encoder = {"encoder": settings.encoder, "device": settings.device}
-        plan.append(_candidate(Message("frozen encoder"), "embedding", encoder, 3.0))
+    plan += borrowing(data, settings)
     if _is_small(data):
         plan += _for_small_data(data, settings)
     plan += [

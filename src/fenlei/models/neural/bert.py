@@ -1,6 +1,6 @@
 """A pretrained encoder, fine-tuned whole under one linear layer (Devlin et al. 2019)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from torch import nn
@@ -8,7 +8,7 @@ from torch import nn
 from fenlei.data.examples import Examples
 from fenlei.messages import Message
 from fenlei.models.neural.devices import gains_from_bf16, pick_device
-from fenlei.models.neural.encoder import SHORTEST_WINDOW, Encoder
+from fenlei.models.neural.encoder import Encoder
 from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for
 from fenlei.models.neural.parameters import outline_of, restore_weights, save_weights
 from fenlei.models.neural.pretrained import EncoderSettings, load_encoder, own_copy
@@ -63,6 +63,8 @@ class Bert(NetworkModel):
 
     def build(self, data: Examples) -> Network:
         self.encoder = own_copy(self.pretrained)
+        # From unit vectors, the new layer would take many epochs to reach sure answers.
+        self.encoder.pooling.recipe = replace(self.encoder.pooling.recipe, normalised=False)
         return Network(self.encoder, self.encoder.width, self.dropout, len(data.classes))
 
     def inputs(self, texts: Texts) -> Windows:
@@ -86,7 +88,7 @@ class Bert(NetworkModel):
     def restore(cls, state: checks.State, classes: int) -> Self:
         model = cls()
         model.encoder = encoder = Encoder.restore(state["encoder"])
-        model.length = checks.integer(state["length"], SHORTEST_WINDOW, encoder.longest)
+        model.length = checks.integer(state["length"], encoder.shortest, encoder.longest)
         network = outline_of(lambda: Network(encoder, encoder.width, 0, classes))
         network.output = restore_weights(lambda: nn.Linear(encoder.width, classes), state["output"])
         model.restore_network(network, state)

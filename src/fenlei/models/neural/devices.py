@@ -39,10 +39,19 @@ def pick_device(name: str = "auto") -> torch.device:
         return CPU
     present = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
     present += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
-    chosen = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
-    if chosen not in present:
-        raise model_errors.NO_DEVICE(name=name, present=present)
+    chosen = next(filter(_works, present)) if name == "auto" else {"cuda": "cuda:0"}.get(name, name)
+    if chosen not in present or not _works(chosen):
+        raise model_errors.NO_DEVICE(name=name, present=list(filter(_works, present)))
     return torch.device(chosen)
+
+
+def _works(name: str) -> bool:
+    """A GPU may be listed and still fail: an old driver, an unsupported card, or no free memory."""
+    try:
+        ones = torch.ones(2, 2, device=name)
+        return bool((ones @ ones).sum() == 8)
+    except (RuntimeError, AssertionError):
+        return False
 
 
 def gains_from_bf16(device: torch.device, width: int) -> bool:

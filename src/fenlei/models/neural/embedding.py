@@ -1,21 +1,23 @@
-"""A frozen pretrained encoder, mean-pooled, under a linear SVM."""
+"""A frozen pretrained encoder under a linear SVM."""
 
+from collections.abc import Hashable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from fenlei.data.examples import Examples
+from fenlei.features.vectors.words import unit_rows
 from fenlei.messages import Message
 from fenlei.models.base import Description, Model
+from fenlei.models.dense import fit_dense, name_directions
 from fenlei.models.neural.batches import device_of, outputs
 from fenlei.models.neural.devices import gains_from_bf16, pick_device, precision
-from fenlei.models.neural.encoder import SHORTEST_WINDOW, Encoder
+from fenlei.models.neural.encoder import Encoder
 from fenlei.models.neural.parameters import count_parameters
 from fenlei.models.neural.pretrained import EncoderSettings, load_encoder, own_copy
 from fenlei.models.settings import Between, number, setting
-from fenlei.models.svm import fit_svm
 from fenlei.runtime import checks
 from fenlei.runtime.progress import task
 from fenlei.text.texts import Texts
@@ -25,7 +27,6 @@ DEFAULT_ENCODERS = {
     "english": "sentence-transformers/all-MiniLM-L6-v2",
     "other": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
-_TINY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class EmbeddingSettings(EncoderSettings):
 class Embedding(Model):
     name = "embedding"
     settings: EmbeddingSettings
+    is_pretrained = True
 
     encoder: Encoder
     length: int
@@ -49,21 +51,39 @@ class Embedding(Model):
         settings, device = self.settings, pick_device(self.settings.device)
         self.encoder = load_encoder(settings.encoder_for(data.texts, DEFAULT_ENCODERS), device)
         self.length = settings.window(self.encoder)
-        faster = gains_from_bf16(device, self.encoder.width)
-        self._vectors(data.texts, bf16=faster if settings.bf16 is None else settings.bf16)
+        self.read_ahead(data.texts)
+        self.read_ahead(data.class_texts)
+
+    def read_ahead(self, texts: Texts) -> None:
+        faster = gains_from_bf16(device_of(self.encoder), self.encoder.width)
+        self._vectors(texts, bf16=faster if self.settings.bf16 is None else self.settings.bf16)
 
     def fit(self, data: Examples, seed: int) -> None:
         self.prepare(data)
-        self.centre = self._vectors(data.texts).mean(axis=0, dtype=np.float64).astype(np.float32)
-        costs = np.full(len(data.classes), self.settings.strength, np.float32)
-        self.weights, self.bias = fit_svm(
-            csr_array(self._directions(data.texts)), data, costs, seed
-        )
+        typical = self._vectors((data or data.pool).texts)
+        self.centre = typical.mean(axis=0, dtype=np.float64).astype(np.float32)
+        self.weights, self.bias = self._head(data, seed)
+
+    def _head(self, data: Examples, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        names = self._directions(data.class_texts) * _are_worded(data)
+        return fit_dense(self._directions(data.texts), names, data, seed, self.settings.strength)
+
+    def kin(self) -> Hashable:
+        return self.encoder, self.length, self.centre.tobytes()
+
+    @classmethod
+    def folded(cls, shares: Sequence[tuple["Embedding", float]]) -> tuple[Model, float]:
+        model = copy(shares[0][0])
+        model.weights = np.sum([np.float32(share) * each.weights for each, share in shares], axis=0)
+        model.bias = np.sum([np.float32(share) * each.bias for each, share in shares], axis=0)
+        return model, 1.0
 
     def _vectors(self, texts: Texts, bf16: bool = False) -> np.ndarray:
         """New texts are encoded in float32, since bfloat16's rounding varies with the batch."""
 
         def encode(every: Texts) -> np.ndarray:
+            if not len(every):
+                return np.empty((0, self.encoder.width), np.float32)
             windows = self.encoder.windows(every, self.length)
             title = Message("Encoding {count:,} texts", count=len(every))
             with (
@@ -76,12 +96,9 @@ class Embedding(Model):
 
     def _directions(self, texts: Texts) -> np.ndarray:
         """Unit vectors from the centre: an encoder's raw vectors all point much the same way."""
-        centred = self._vectors(texts) - self.centre
-        return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + np.float32(_TINY))
+        return unit_rows(self._vectors(texts) - self.centre)
 
     def scores(self, texts: Texts) -> np.ndarray:
-        if not len(texts):
-            return np.empty((0, len(self.bias)), np.float32)
         return self._directions(texts) @ self.weights + self.bias
 
     def use_device(self, name: str) -> None:
@@ -110,9 +127,21 @@ class Embedding(Model):
     @classmethod
     def restore(cls, state: checks.State, classes: int) -> Self:
         model = cls()
-        model.encoder = encoder = Encoder.restore(state["encoder"]).to(pick_device())
-        model.length = checks.integer(state["length"], SHORTEST_WINDOW, encoder.longest)
+        model.encoder = encoder = Encoder.restore(state["encoder"])
+        model.length = checks.integer(state["length"], encoder.shortest, encoder.longest)
         model.centre = checks.array(state["centre"], np.float32, encoder.width)
         model.weights = checks.array(state["weights"], np.float32, encoder.width, classes)
         model.bias = checks.array(state["bias"], np.float32, classes)
         return model
+
+
+class NameLikeness(Embedding):
+    """How like each class's name a text is. With a handful of labels, it can beat them."""
+
+    def _head(self, data: Examples, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        directions = name_directions(self._vectors(data.class_texts) * _are_worded(data))
+        return np.ascontiguousarray(directions, np.float32), np.zeros(len(data.classes), np.float32)
+
+
+def _are_worded(data: Examples) -> np.ndarray:
+    return data.class_texts.codes.lengths[:, None] > 0

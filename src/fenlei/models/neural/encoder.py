@@ -21,6 +21,7 @@ from fenlei.models.neural.parameters import (
     outline_of,
     save_weights,
 )
+from fenlei.models.neural.pooling import Pooling, Recipe
 from fenlei.models.neural.windows import Frame, WindowReader, Windows
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts
@@ -71,15 +72,22 @@ class Tokens:
 
 
 class Encoder(WindowReader):
-    """The mean of a transformer's last states. `longest` is the longest window that it takes."""
+    """A transformer and its pooling. It takes windows up to `longest`, and suits `usual` ones."""
 
     room = 2048
     takes_maximum = False
 
-    def __init__(self, transformer: Any, tokens: Tokens, longest: int) -> None:
+    def __init__(
+        self, transformer: Any, tokens: Tokens, pooling: Pooling, longest: int, usual: int
+    ) -> None:
         super().__init__()
-        self.transformer, self.tokens, self.longest = transformer, tokens, longest
-        self.width = transformer.config.hidden_size
+        self.transformer, self.tokens, self.pooling = transformer, tokens, pooling
+        self.longest, self.usual, self.width = longest, usual, pooling.width
+        prompt = tokens.tokenizer.encode(
+            pooling.recipe.prompt.strip(), add_special_tokens=False
+        ).ids
+        self.frame = tokens.frame[0] + prompt, tokens.frame[1]
+        self.shortest = SHORTEST_WINDOW + len(prompt)
         self.vocabulary = transformer.get_input_embeddings().num_embeddings
         checks.require(tokens.highest < self.vocabulary, "the tokenizer does not fit the encoder")
         checks.require(sum(map(len, tokens.frame)) < SHORTEST_WINDOW, "a window has no room")
@@ -88,24 +96,27 @@ class Encoder(WindowReader):
         kind, depth = self.transformer.config.model_type, self.transformer.config.num_hidden_layers
         shape = Template("{kind} encoder: {depth} layers of {width}, {use}")
         return [
-            shape(kind=kind, depth=depth, width=self.width, use=use),
-            Message("mean over tokens, in windows of {window}", window=window),
+            shape(kind=kind, depth=depth, width=self.transformer.config.hidden_size, use=use),
+            *self.pooling.describe(window),
         ]
 
     def windows(self, texts: Texts, length: int) -> Windows:
         sequences = texts.shared(self.tokens, self.tokens.sequences)
-        return Windows(sequences, length, self.room, self.tokens.frame)
+        return Windows(sequences, length, self.room, self.frame)
 
     def read(self, tokens: Tensor, inside: Tensor) -> Tensor:
         found = self.transformer(input_ids=tokens, attention_mask=inside.long(), return_dict=True)
         states = found.last_hidden_state.float().masked_fill(~inside[..., None], 0)
-        return states.sum(1) / inside.sum(1, keepdim=True)
+        if self.pooling.recipe.prompt and not self.pooling.recipe.pools_prompt:
+            inside = inside & (inside.cumsum(1) > len(self.frame[0]))
+        return self.pooling(states, inside)
 
     def state(self) -> checks.State:
         return {
             "config": json.dumps(_plain(self.transformer.config.to_dict()), sort_keys=True),
             "tokenizer": np.frombuffer(self.tokens.tokenizer.to_str().encode(), np.uint8),
             "longest": self.longest,
+            "pooling": self.pooling.state(),
             "weights": save_weights(self.transformer),
         }
 
@@ -115,7 +126,10 @@ class Encoder(WindowReader):
             definition = checks.array(state["tokenizer"], np.uint8, None).tobytes().decode()
             transformer = _restore_transformer(json.loads(state["config"]), state["weights"])
             longest = checks.integer(state["longest"], SHORTEST_WINDOW, positions(transformer))
-            return cls(transformer, Tokens.from_json(definition), longest).eval()
+            width = transformer.config.hidden_size
+            own = state.get("pooling")  # The first files knew only the mean.
+            pooling = Pooling.restore(own, width) if own else Pooling(Recipe(), width)
+            return cls(transformer, Tokens.from_json(definition), pooling, longest, longest).eval()
         except Exception as error:  # The two libraries raise every kind, down to plain Exception.
             cause = Message("the encoder cannot be rebuilt: {cause}", cause=error)
             raise checks.Inconsistent(cause) from error
@@ -147,7 +161,7 @@ def _plain(config: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _restore_transformer(entries: dict[str, Any], stored: list[checks.State]) -> nn.Module:
+def _restore_transformer(entries: dict[str, Any], stored: list[checks.State]) -> Any:
     entries = _plain(entries)
     for key, value in entries.items():
         # Even an outline takes time and memory for each layer.

@@ -148,7 +148,6 @@ class NetworkModel(Model):
         curves = {str(each["name"]): list(map(float, each["values"])) for each in state["curves"]}
         best_epoch = checks.integer(state["best_epoch"], 1, len(curves["training loss"]))
         self.network, self.history = network.eval(), History(curves, best_epoch)
-        self.use_device("auto")
 
 
 def usual_batch(rows: int) -> int:

@@ -2,19 +2,16 @@
 
 import copy
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-import huggingface_hub.constants
-import numpy as np
 import torch
 import transformers
 
-from fenlei.messages import Message, model_errors
+from fenlei.messages import FenleiError, Message, model_errors
 from fenlei.models.neural.devices import CPU, device_setting, seeded
 from fenlei.models.neural.encoder import (
     SHORTEST_WINDOW,
@@ -24,13 +21,15 @@ from fenlei.models.neural.encoder import (
     transformer_type,
 )
 from fenlei.models.neural.parameters import round_to_half
+from fenlei.models.neural.pooling import read_pooling
 from fenlei.models.settings import FLAG, NAME, Settings, integer, setting
 from fenlei.runtime import checks
+from fenlei.runtime.hub import Repository, first_line, locate
 from fenlei.runtime.progress import task
+from fenlei.text.language import language
 from fenlei.text.texts import Texts
 
 _USUAL_WINDOW = 256
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 # The classics that the Hub also knows without their owner. Any other bare name is a folder.
 _OWNERS = {
     f"bert-base-{kind}": "google-bert"
@@ -40,8 +39,7 @@ _OWNERS = {
     "xlm-roberta-base": "FacebookAI",
     "distilbert-base-uncased": "distilbert",
 }
-_ONLY_ENGLISH = re.compile(r"the|and|of|to|for|with|you|my|what|how|this|that|it|is|are|not|can")
-_TEXTS_SAMPLED = 1000
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin", "model.safetensors.index.json")
 
 
 @dataclass(frozen=True)
@@ -59,23 +57,7 @@ class EncoderSettings(Settings):
     def window(self, encoder: Encoder) -> int:
         if self.length and self.length > encoder.longest:
             raise model_errors.WINDOW_TOO_LONG(longest=encoder.longest, length=self.length)
-        return self.length or min(_USUAL_WINDOW, encoder.longest)
-
-
-def language(texts: Texts) -> str:
-    """`chinese`, `english` or `other`."""
-    if texts.mostly_chinese():
-        sample = "".join(_sample(texts))
-        kana = len(re.findall("[\u3040-\u30ff]", sample))
-        return "other" if kana > 0.1 * len(sample) else "chinese"
-    words = [word for text in _sample(texts) for word in re.findall(r"[^\W\d_]+", text[:1000])]
-    english = sum(bool(_ONLY_ENGLISH.fullmatch(word)) for word in words)
-    foreign = sum(not word.isascii() for word in words)
-    return "english" if english > 0.07 * len(words) and foreign < 0.03 * len(words) else "other"
-
-
-def _sample(texts: Texts) -> list[str]:
-    return texts.take(np.arange(0, len(texts), 1 + len(texts) // _TEXTS_SAMPLED)).normalised()
+        return max(self.length or encoder.usual, encoder.shortest)
 
 
 def load_encoder(name: str, device: torch.device = CPU) -> Encoder:
@@ -89,20 +71,20 @@ def load_encoder(name: str, device: torch.device = CPU) -> Encoder:
 
 
 def own_copy(encoder: Encoder) -> Encoder:
-    return Encoder(copy.deepcopy(encoder.transformer), encoder.tokens, encoder.longest).eval()
+    return copy.deepcopy(encoder, {id(encoder.tokens): encoder.tokens})
 
 
 def _locate(name: str) -> Path | str:
     """A folder, or else a name that cannot be a mistyped folder."""
-    folder = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises on an unknown user)
-    if os.path.isdir(folder):  # noqa: PTH112 (pathlib raises on a name that is too long)
-        if not (folder / "config.json").is_file():
+    source = locate(name)
+    if isinstance(source, Path) and source.is_dir():
+        if not (source / "config.json").is_file():
             raise model_errors.NO_ENCODER_CONFIG(name=name)
-        return folder.resolve()
+        return source
     if name in _OWNERS:
         return f"{_OWNERS[name]}/{name}"
-    if _HUB_NAME.fullmatch(name) and not os.path.lexists(folder.parent):
-        return name
+    if isinstance(source, str):
+        return source
     raise model_errors.NO_ENCODER_FOLDER(name=name)
 
 
@@ -111,19 +93,24 @@ def _load(source: Path | str, version: tuple[int, ...], device: torch.device) ->
     try:
         with _quiet_and_private(), task(Message("Loading {name}", name=source)):
             encoder = _read(source)
+    except FenleiError:
+        raise
     except Exception as error:  # The Hub, transformers and tokenizers share no base class.
-        line = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
-        cause = error if isinstance(error, checks.Inconsistent) else line
+        cause = error if isinstance(error, checks.Inconsistent) else first_line(error)
         if isinstance(source, Path):
             raise model_errors.UNUSABLE_ENCODER(source=source, cause=cause) from error
-        raise model_errors.CANNOT_GET_ENCODER(source=source, cause=cause) from error
+        raise model_errors.CANNOT_DOWNLOAD(name=source, cause=cause) from error
     round_to_half(encoder)
     return encoder.to(device).eval()
 
 
 def _read(source: Path | str) -> Encoder:
-    options = {"trust_remote_code": False, "local_files_only": isinstance(source, Path)}
+    signs = [("config.json", weights) for weights in _WEIGHTS]
+    files = Repository(source) if isinstance(source, Path) else Repository.named(source, signs)
+    options = {"trust_remote_code": False, "local_files_only": files.at_hand}
     config = transformers.AutoConfig.from_pretrained(source, **options)
+    # Before the weights, whose presence in the cache says that all is there.
+    pooling, length = read_pooling(files, config.hidden_size)
     tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
     # Where files or weights are missing, transformers makes up empty or random ones.
     checks.require(len(tokenizer) > len(tokenizer.all_special_ids), "its tokenizer is missing")
@@ -133,15 +120,13 @@ def _read(source: Path | str) -> Encoder:
     missing = [name for name in report["missing_keys"] if "pooler" not in name]
     checks.require(not missing, "some of its weights are missing")
     tokens = Tokens.from_json(tokenizer.backend_tokenizer.to_str())
-    return Encoder(
-        transformer, tokens, int(min(tokenizer.model_max_length, positions(transformer)))
-    )
+    longest = int(min(tokenizer.model_max_length, positions(transformer)))
+    return Encoder(transformer, tokens, pooling, longest, min(length or _USUAL_WINDOW, longest))
 
 
 @contextmanager
 def _quiet_and_private() -> Iterator[None]:
-    """No telemetry, no request that the Hub convert the weights, and no report of unused heads."""
-    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    """No request that the Hub convert the weights, and no report of unused heads."""
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     logging = transformers.logging
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()

@@ -1,0 +1,1 @@
+"""Pretrained word vectors: their file formats, and texts as sums of them."""

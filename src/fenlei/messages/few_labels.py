@@ -1,0 +1,52 @@
+"""Learning from few labels or none: vectors, unlabelled rows, codebooks and picking rows."""
+
+from fenlei.messages.message import ErrorTemplate, Message, Template
+
+WORD_VECTORS = Message("word vectors")
+SELF_TRAINED = Message("self-trained naive Bayes")
+STUDENT = Message("self-trained SVM")
+DISTILLED = Message("SVM taught by the encoder")
+TOPICS = Message("topics of unlabelled rows")
+NAME_LIKENESS = Message("encoder's likeness to class names")
+
+DISTIL_NEEDS_ENCODER = ErrorTemplate(
+    "distil needs an encoder to learn from. Add {--set:encoder=auto}."
+)
+DISTIL_NEEDS_TEXTS = ErrorTemplate(
+    "distil needs at least {needed:,} unlabelled texts that differ from the labelled ones, and "
+    "there are {found:,}. Add some with {--unlabelled}."
+)
+DISTIL_MULTILABEL = ErrorTemplate(
+    "distil gives each text one label, but this data has several for a text. Leave it out."
+)
+NO_TEXTS_FOR_CODEBOOK = ErrorTemplate(
+    "With no labels, a model learns from the codebook and from unlabelled texts, and there are "
+    "too few of those. Add some with {--unlabelled}."
+)
+LABELS_NEEDED = ErrorTemplate(
+    "`{model}` needs labelled rows. Label some, or use `auto`, which can start from a codebook."
+)
+NAMES_UNSEEN = ErrorTemplate(
+    "The texts have no word of the classes' names or descriptions, so there is nothing to start "
+    "from. Describe each class in the codebook with words that its texts use."
+)
+NO_CLASS_COLUMN = ErrorTemplate(
+    "The codebook {name} has no column `class` or `类别`; it has {columns}. Give it that header, "
+    "and `description` or `说明` over the descriptions."
+)
+BLANK_CLASS = ErrorTemplate(
+    "Row {row} of the codebook {name} has no class. Name the class, or delete the row."
+)
+REPEATED_CLASS = ErrorTemplate(
+    "Row {row} of the codebook {name} names the class {label!r} again. Give each class one row."
+)
+EMPTY_CODEBOOK = ErrorTemplate("The codebook {name} names no class. Give each class a row.")
+BAD_ROWS_TO_PICK = ErrorTemplate("{--rows} is a whole number from 1, not {rows!r}.")
+NOTHING_TO_PICK = ErrorTemplate(
+    "Every text has a label already, so there is nothing to pick. Add unlabelled texts."
+)
+SAVED_PICKED = Template(
+    "Saved {rows:,} rows to label in {path}; {random:,} of them are random, and the score will "
+    "rest on those. Fill in `corrected`, then give the sheet to `{fenlei:train}`, or to "
+    "`{fenlei:pick}` beside the data for more."
+)

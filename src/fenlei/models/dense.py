@@ -1,0 +1,41 @@
+"""A linear SVM over dense features, to which each class's name is one more example."""
+
+import numpy as np
+
+from fenlei.data.examples import Examples
+from fenlei.data.targets import concatenate
+from fenlei.features.vectors.words import unit_rows
+from fenlei.models.svm import fit_svm
+from fenlei.runtime.late import Sparse, late
+
+
+def fit_dense(
+    rows: np.ndarray, names: np.ndarray, data: Examples, seed: int, strength: float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases. `names` has a row for each class, of zeros if its name says nothing."""
+    named = np.flatnonzero(names.any(axis=1))
+    own = data.targets.from_pairs(data.classes, len(named), (np.arange(len(named)), named))
+    targets = concatenate([data.targets, own])
+    scale = float(np.sqrt(np.vdot(rows, rows) / max(len(rows), 1))) or 1.0
+    matrix = _as_sparse(np.concatenate([rows / np.float32(scale), unit_rows(names[named])]))
+    sizes = targets.sizes() + 1
+    costs = strength * np.sqrt(sizes.max() / sizes)
+    row_weights = np.append(data.weights, np.ones(len(named)))
+    weights, bias = fit_svm(matrix, targets, row_weights, costs, seed)
+    return weights / np.float32(scale), bias
+
+
+def name_directions(names: np.ndarray) -> np.ndarray:
+    """Features by classes: how each class's name differs from the others'."""
+    named = names.any(axis=1, keepdims=True)
+    directions = unit_rows(names)
+    return (unit_rows(directions - directions.sum(axis=0) / max(named.sum(), 1)) * named).T
+
+
+def _as_sparse(rows: np.ndarray) -> Sparse:
+    """The solver's layout, without the search for zeros."""
+    count, width = rows.shape
+    index = np.int32 if rows.size < 2**31 else np.int64
+    columns, starts = np.tile(np.arange(width, dtype=index), count), np.arange(count + 1) * width
+    values = rows.astype(np.float32, copy=False).ravel()
+    return late("scipy.sparse").csr_array((values, columns, starts.astype(index)), rows.shape)
