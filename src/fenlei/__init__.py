@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fenlei.workflows.audit import audit as audit
     from fenlei.workflows.compare import compare as compare
     from fenlei.workflows.evaluate import evaluate as evaluate
+    from fenlei.workflows.pick import pick as pick
     from fenlei.workflows.train import train as train
 
 __version__ = "0.2.0"
@@ -26,6 +27,7 @@ _HOMES = {
     "compare": "workflows.compare",
     "evaluate": "workflows.evaluate",
     "load": "classifier",
+    "pick": "workflows.pick",
     "read": "io.read",
     "set_threads": "runtime.threads",
     "train": "workflows.train",

@@ -3,6 +3,7 @@
 from fenlei.messages.message import ErrorTemplate, Message, Template
 
 WORD_VECTORS = Message("word vectors")
+VECTOR_NAMES = Message("word vectors of class names")
 SELF_TRAINED = Message("self-trained naive Bayes")
 STUDENT = Message("self-trained SVM")
 DISTILLED = Message("SVM taught by the encoder")

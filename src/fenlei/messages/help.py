@@ -31,6 +31,10 @@ COMMANDS = {
         Message("Write a sheet of the labels most worth a second look. The data is not changed."),
         "reports.xlsx -o to-check.xlsx",
     ),
+    "pick": (
+        Message("Write a sheet of the unlabelled rows that are most worth labelling next."),
+        "new.xlsx --codebook classes.csv -o to-label.xlsx",
+    ),
     "inspect": (Message("Show how data is read, or what a model file holds."), "reports.xlsx"),
     "convert": (
         Message(
@@ -59,6 +63,10 @@ PARAMETERS = {
         Message("A file, or a folder for a folder of tables. By default, standard output."),
     ),
     "audit output": ("OUT", Message("The review sheet; by default, xlsx.")),
+    "pick output": ("OUT", Message("The sheet to label; by default, xlsx.")),
+    "rows": ("N", Message("How many rows to pick.")),
+    "unlabelled": ("DATA", Message("Texts without labels, to learn from too. Repeatable.")),
+    "codebook": ("FILE", Message("A table of the classes: `class`, and if wanted `description`.")),
     "convert output": ("OUT", Message(".xlsx, .csv, .tsv, .jsonl, .parquet or .txt")),
     "format": ("NAME", Message("The format, if OUT's extension does not say it.")),
     "predict format": (

@@ -14,6 +14,7 @@ from fenlei.models.base import Model
 from fenlei.models.dense import fit_dense
 from fenlei.models.emphasis import class_totals
 from fenlei.models.ngram_settings import NgramSettings
+from fenlei.models.shares import balanced, class_shares
 from fenlei.models.svm import fit_svm
 from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime.late import Sparse, late
@@ -84,15 +85,15 @@ class SelfTrained(PoolModel):
     def fit(self, data: Examples, seed: int) -> None:
         featuriser, pool, _, _ = self.matrices(data)
         rounds = _ROUNDS if len(data) else _ROUNDS_WITHOUT_LABELS
-        weights = self._rounds(data, seed, rounds, anchored=False)[0]
+        weights, _, shares = self._rounds(data, seed, rounds, anchored=False)
         scores = pool @ weights
         scale = _SHARPNESS / spread(scores)
-        self.keep(featuriser, scale * weights, balanced(scale * scores, class_shares(data))[1])
+        self.keep(featuriser, scale * weights, balanced(scale * scores, shares)[1])
 
     def _rounds(
         self, data: Examples, seed: int, rounds: int, anchored: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The last weights and the last guesses. If `anchored`, the teachers have a say in each."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The last weights, guesses and shares. If `anchored`, teachers have a say in each round."""
         _, pool, labelled, names = self.matrices(data)
         totals = class_totals(labelled, data, weighted=True).toarray() + names.T.toarray()
         opinions = [
@@ -102,7 +103,7 @@ class SelfTrained(PoolModel):
             opinions.append(_standard(pool @ unit_rows(totals.T).T))
         scores = first = _standard(np.sum(opinions, axis=0))
         totals = np.ascontiguousarray(_LABEL_WORTH * totals + _SMOOTHING, np.float32)
-        shares = class_shares(data)
+        shares = class_shares(data, first.argmax(axis=1))
         for _ in range(rounds):
             weights = pool.T @ balanced(_SHARPNESS * scores, shares)[0] + totals
             weights = np.log(weights / weights.sum(axis=0))
@@ -110,7 +111,7 @@ class SelfTrained(PoolModel):
             scores = _standard(pool @ weights)
             if anchored:
                 scores = _standard(scores + first)
-        return weights, balanced(_SHARPNESS * scores, shares)[0]
+        return weights, balanced(_SHARPNESS * scores, shares)[0], shares
 
 
 class Student(SelfTrained):
@@ -125,25 +126,6 @@ class Student(SelfTrained):
         row_weights = np.append(_LABEL_WORTH * data.weights, np.ones(len(guesses)))
         costs = np.full(len(data.classes), _STUDENT_STRENGTH)
         self.keep(featuriser, *fit_svm(matrix, targets, row_weights, costs, seed))
-
-
-def class_shares(data: Examples) -> np.ndarray:
-    """What share of new rows each class should have. With no labels, the shares are equal."""
-    sizes = data.targets.sizes(data.weights)
-    if data.score_weights.any():  # These count rows as they arrive, but may rest on few.
-        arriving = data.targets.sizes(data.score_weights)
-        sizes = (sizes + arriving * sizes.sum() / arriving.sum()) / 2
-    return ((sizes + 0.5) / (sizes + 0.5).sum()).astype(np.float32)
-
-
-def balanced(logits: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Probabilities that average about `shares`, and the bias that gives them (Sinkhorn)."""
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True)) + np.float32(1e-12)
-    factors = np.ones_like(shares)
-    for _ in range(10):
-        factors = shares * len(odds) / ((1 / (odds @ factors)) @ odds)
-    odds *= factors
-    return odds / odds.sum(axis=1, keepdims=True), np.log(factors)
 
 
 def spread(scores: np.ndarray) -> float:

@@ -11,7 +11,7 @@ from fenlei.features.vectors.sources import load_vectors
 from fenlei.features.vectors.words import MOST_WORDS, WordVectors
 from fenlei.features.weights import MOST_WEIGHTS, Weights
 from fenlei.messages import model_errors
-from fenlei.models.dense import fit_dense
+from fenlei.models.dense import fit_dense, name_directions
 from fenlei.models.ngram_settings import TokenSettings
 from fenlei.models.settings import FLAG, NAME, setting
 from fenlei.models.weights_model import WeightsModel
@@ -46,11 +46,16 @@ class VectorModel(WeightsModel):
             each[:, :-1] - each[:, -1:] * centre
             for each in (sums, self._sums(data.class_texts, data))
         )
-        weights, self.bias = fit_dense(rows, names, data, seed)
+        weights, self.bias = self._head(rows, names, data, seed)
         featuriser = words.featuriser(self.settings.segmenter)
         self.weights = Weights.of_rows(
             featuriser, words.vectors @ weights - centre @ weights, words.rows
         )
+
+    def _head(
+        self, rows: np.ndarray, names: np.ndarray, data: Examples, seed: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return fit_dense(rows, names, data, seed)
 
     def checked(self, data: Examples) -> Self:
         """Stop before any work if the vectors cannot be had, or are for other texts."""
@@ -64,3 +69,12 @@ class VectorModel(WeightsModel):
 
     def _sums(self, texts: Texts, data: Examples) -> np.ndarray:
         return self._words(data).sums(texts, self.settings.segmenter)
+
+
+class VectorNames(VectorModel):
+    """How like each class's name and description a text's words are."""
+
+    def _head(
+        self, rows: np.ndarray, names: np.ndarray, data: Examples, seed: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return name_directions(names), np.zeros(len(data.classes), np.float32)

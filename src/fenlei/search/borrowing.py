@@ -31,7 +31,7 @@ def borrowing(data: Examples, settings: AutoSettings) -> list[Candidate]:
     plan = [] if settings.distil else list(encoders)
     if uses_pool(data):
         features = _own(NgramSettings, settings)
-        teachers = [each.model for each in vectors + encoders[: settings.distil]]
+        teachers = [each.model for each in vectors[:1] + encoders[: settings.distil]]
         if not data.targets.multilabel:
             student = few_labels.DISTILLED if settings.distil else few_labels.STUDENT
             plan += [
@@ -46,7 +46,7 @@ def borrowing(data: Examples, settings: AutoSettings) -> list[Candidate]:
 
 def without_labels(data: Examples, settings: AutoSettings) -> Candidate:
     """The classes' names start the guessing, with whatever knows their words."""
-    teachers = [each.model for each in _vectors(data, settings) + _encoders(data, settings)[1:]]
+    teachers = [each.model for each in _vectors(data, settings)[1:] + _encoders(data, settings)[1:]]
     return Candidate(few_labels.SELF_TRAINED, SelfTrained(_own(NgramSettings, settings), teachers))
 
 
@@ -54,12 +54,15 @@ def _vectors(data: Examples, settings: AutoSettings) -> list[Candidate]:
     if settings.vectors == "off":
         return []
     from fenlei.features.vectors.sources import DEFAULT_VECTORS
-    from fenlei.models.word_vectors import VectorModel, VectorSettings
+    from fenlei.models.word_vectors import VectorModel, VectorNames, VectorSettings
 
     texts, name = _typical(data), settings.vectors
     name = DEFAULT_VECTORS[language(texts)] if name == "auto" else name
     own = _own(VectorSettings, settings, vectors=name, chinese=texts.mostly_chinese())
-    return [Candidate(few_labels.WORD_VECTORS, VectorModel(own).checked(data), 3.0)]
+    return [
+        Candidate(few_labels.WORD_VECTORS, VectorModel(own).checked(data), 3.0),
+        Candidate(few_labels.VECTOR_NAMES, VectorNames(own), 0.5),
+    ]
 
 
 def _encoders(data: Examples, settings: AutoSettings) -> list[Candidate]:

@@ -19,7 +19,10 @@ DEFAULT_VECTORS = {
     "english": "sentence-transformers/all-MiniLM-L6-v2",
     "other": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
-_READERS: tuple[tuple[tuple[str, ...], Callable[..., VectorTable]], ...] = ((spacy.FILES, spacy.read_spacy), (tokens.FILES, tokens.read_tokens))
+_READERS: tuple[tuple[tuple[str, ...], Callable[..., VectorTable]], ...] = (
+    (spacy.FILES, spacy.read_spacy),
+    (tokens.FILES, tokens.read_tokens),
+)
 _FILE_ENDINGS = (".txt", ".vec", ".gz", ".bz2", ".bin")
 
 

@@ -1,6 +1,6 @@
 """Word vectors as a vocabulary, so that a linear model over them is a weight for each word."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class WordVectors:
     vocabulary: Vocabulary
     rows: np.ndarray
     vectors: np.ndarray
+    _featurisers: dict[Segmenter, Featuriser] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: VectorTable, chinese: bool, most: int) -> "WordVectors | None":
@@ -54,7 +55,9 @@ class WordVectors:
         return cls(vocabulary, rows, unit_rows(vectors))
 
     def featuriser(self, segmenter: Segmenter) -> Featuriser:
-        return Featuriser([self.vocabulary], TFIDF, segmenter)
+        """Always the same one, so that models over these words fold into one."""
+        made = Featuriser([self.vocabulary], TFIDF, segmenter)
+        return self._featurisers.setdefault(segmenter, made)
 
     def sums(self, texts: Texts, segmenter: Segmenter) -> np.ndarray:
         """Each text's weighted sum of vectors, and in a last column the sum of the weights."""

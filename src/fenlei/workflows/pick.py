@@ -1,0 +1,128 @@
+"""Picking the rows to label next, with what a model of the labels so far suggests for them."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import compress
+from numbers import Integral
+from typing import Any
+
+import polars as pl
+
+from fenlei.classifier import Classifier
+from fenlei.data.dataset import Dataset
+from fenlei.data.examples import Examples
+from fenlei.data.values import as_list, as_texts
+from fenlei.inference.predictor import Predictor
+from fenlei.io.codebook import read_codebook
+from fenlei.io.partly_labelled import as_unlabelled
+from fenlei.io.write.output import write_table
+from fenlei.messages import FenleiError, few_labels, model_errors, read_notes, usage_errors
+from fenlei.messages.message import is_from
+from fenlei.search.config import FitConfig
+from fenlei.search.picking import pick_batch
+from fenlei.text.texts import Texts
+
+_FEWEST_LABELS_FOR_DOUBT = 30
+_NOTHING_LEARNT = (
+    model_errors.NO_FEATURES,
+    few_labels.NAMES_UNSEEN,
+    few_labels.NO_TEXTS_FOR_CODEBOOK,
+)
+
+
+@dataclass(frozen=True)
+class Picked:
+    """`positions` are among the data's unlabelled texts. Those drawn at `random` give the score,
+    so they have no suggestion that could sway their label."""
+
+    positions: list[int]
+    rows: list[int | str]
+    texts: list[str]
+    suggested: list[Any]
+    random: list[bool]
+    classes: list[Any]
+    multilabel: bool
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def columns(self) -> dict[str, list[Any]]:
+        own = {"row": self.rows, "text": self.texts, "suggested": self.suggested}
+        return own | {"corrected": [None] * len(self), "spot_check": self.random}
+
+    def save(self, path: str | os.PathLike[str], language: str = "en") -> None:
+        """Write the sheet whose `corrected` column `train` learns from."""
+        frame = pl.DataFrame(self.columns(), strict=False)
+        frame = frame.with_columns(pl.selectors.by_dtype(pl.Null).cast(pl.String))
+        choices = None if self.multilabel else sorted(map(str, self.classes))
+        write_table(frame, path, choices or None, language=language)
+
+
+def pick(
+    texts: Any,
+    labels: Any = None,
+    rows: int = 50,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+) -> list[int]:
+    """The positions of the texts most worth labelling. A missing label is None."""
+    texts = as_texts(texts)
+    labels = [None] * len(texts) if labels is None else as_list(labels, "labels")
+    if len(labels) != len(texts):
+        raise usage_errors.UNEQUAL_LENGTHS(texts=len(texts), count=len(labels), name="labels")
+    known = [str(label) not in ("None", "nan", "<NA>", "", "[]") for label in labels]
+    missing = [position for position, has_label in enumerate(known) if not has_label]
+    data = Dataset(
+        list(compress(texts, known)),
+        list(compress(labels, known)),
+        unlabelled=[texts[position] for position in missing],
+    )
+    return [missing[at] for at in pick_rows(data, rows, None, settings, seed).positions]
+
+
+def pick_rows(
+    data: Dataset,
+    rows: int = 50,
+    codebook: Any = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+) -> Picked:
+    """Pick among a dataset's unlabelled rows, or among all if it has no labels."""
+    if not (isinstance(rows, Integral) and rows >= 1):
+        raise few_labels.BAD_ROWS_TO_PICK(rows=rows)
+    config, numbers = FitConfig.of(settings=settings, seed=seed), _row_numbers(data)
+    data = replace(as_unlabelled(data), codebook=read_codebook(codebook))
+    examples = Examples.of(data) if len(data) or data.codebook else None
+    model = _model(config, examples) if examples is not None and data.unlabelled else None
+    judge = model if len(data) >= _FEWEST_LABELS_FOR_DOUBT else None
+    batch = pick_batch(Texts(data.unlabelled), Texts(data.texts), int(rows), seed, judge)
+    positions, random = batch.positions.tolist(), batch.random.tolist()
+    texts = [data.unlabelled[at] for at in positions]
+    answers = model.answer(texts).labels() if model and texts else [None] * len(texts)
+    suggested = [None if drawn else label for label, drawn in zip(answers, random, strict=True)]
+    classes = [] if examples is None else examples.classes
+    shown = [numbers[at] for at in positions]
+    return Picked(positions, shown, texts, suggested, random, classes, data.multilabel)
+
+
+def _model(config: FitConfig, examples: Examples) -> Predictor | None:
+    """None while there is too little to learn from, which is no reason not to pick."""
+    if len(examples.classes) < 2:
+        return None
+    try:
+        return Classifier().fit_examples(config, examples).predictor
+    except FenleiError as error:
+        if is_from(error.message, *_NOTHING_LEARNT):
+            return None
+        raise
+
+
+def _row_numbers(data: Dataset) -> list[int | str]:
+    """Where the user finds each unlabelled text."""
+    if data.labels is None:
+        return data.rows
+    others = read_notes.BLANK_TEXT, read_notes.NOT_CORRECTED, read_notes.ZERO_WEIGHT
+    listed = [row for row, reason in data.skipped if reason not in others]
+    return listed if len(listed) == len(data.unlabelled) else [*range(1, len(data.unlabelled) + 1)]
