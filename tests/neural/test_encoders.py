@@ -17,6 +17,8 @@ import fenlei
 from fenlei import FenleiError
 from fenlei.models.neural import embedding, pretrained
 from fenlei.models.neural.encoder import Encoder
+from fenlei.runtime import hub
+from fenlei.text.language import language
 from fenlei.text.texts import Texts
 
 PROBES = ["足球比赛", "", "火锅 and noodles" * 30]
@@ -29,15 +31,16 @@ FAMILIES = {
 
 
 @pytest.fixture
-def downloads(monkeypatch):
+def downloads(monkeypatch, tmp_path):
     """The names asked of a Hub that cannot be reached."""
     asked = []
 
-    def unreachable(source, **options):
+    def unreachable(source):
         asked.append(source)
         raise OSError("No route to the host.")
 
-    monkeypatch.setattr(transformers.AutoConfig, "from_pretrained", unreachable)
+    monkeypatch.setattr(hub, "_check_reachable", unreachable)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "cache"))
     return asked
 
 
@@ -51,7 +54,7 @@ def test_a_mistyped_folder_is_not_a_download(name, downloads, tmp_path, monkeypa
 
 
 def test_a_failed_download_says_how_to_use_a_folder(downloads):
-    with pytest.raises(FenleiError, match=r"No route to the host.*'encoder': 'FOLDER'"):
+    with pytest.raises(FenleiError, match=r"No route to the host.*HF_ENDPOINT.*FOLDER"):
         pretrained.load_encoder("bert-base-chinese")
     assert downloads == ["google-bert/bert-base-chinese"]
 
@@ -83,7 +86,7 @@ def test_code_in_a_folder_is_never_run(encoder, tmp_path):
     ],
 )
 def test_the_default_encoder_goes_by_language(texts, expected):
-    assert pretrained.language(Texts(texts)) == expected
+    assert language(Texts(texts)) == expected
 
 
 @pytest.mark.parametrize("model", ["embedding", "bert", "auto"])
@@ -139,7 +142,7 @@ def test_folds_share_one_encoding_of_each_text(fit, monkeypatch):
         scored = np.arange(len(data)) % 3 == fold
         model = fit("embedding", data.take(np.flatnonzero(~scored)))
         model.scores(data.texts.take(np.flatnonzero(scored)))
-    assert encoded == [len(data)]
+    assert encoded == [len(data), len(data.classes)]
 
 
 def test_fine_tuning_leaves_the_shared_encoder_as_it_was(fit):

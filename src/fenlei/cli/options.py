@@ -48,6 +48,13 @@ class Reading(ReadOptions):
         say_what_was_read(dataset)
         return dataset
 
+    def read_partly_labelled(self, data: list[str]) -> Dataset:
+        from fenlei.io.partly_labelled import read_partly_labelled
+
+        dataset = read_partly_labelled(data, self)
+        say_what_was_read(dataset)
+        return dataset
+
 
 @dataclass(frozen=True)
 class Running:
@@ -83,9 +90,9 @@ class Searching(Fitting):
     device: str | None = None
     cluster: str | None = None
 
-    def read(self, data: list[str], reading: Reading) -> dict[str, Any]:
+    def read(self, data: list[str], reading: Reading, needs_labels: bool = True) -> dict[str, Any]:
         """The arguments that `train` and `compare` share."""
-        dataset = reading.read(data)
+        dataset = reading.read(data) if needs_labels else reading.read_partly_labelled(data)
         test = self.test and reading.read(self.test, trained_columns=dataset.text_columns)
         return self.splits | {"data": dataset, "test": test, "metric": self.metric}
 

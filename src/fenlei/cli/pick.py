@@ -5,7 +5,6 @@ from pathlib import Path
 from fenlei.cli import options
 from fenlei.cli.console import languages, say, say_notes, show_json
 from fenlei.cli.options import Reading, Running, default_name
-from fenlei.cli.summaries import say_what_was_read
 from fenlei.messages import few_labels
 
 
@@ -19,7 +18,6 @@ def pick(
     settings: list[str] | None = None,
     seed: int = 0,
 ) -> None:
-    from fenlei.io.partly_labelled import read_partly_labelled
     from fenlei.io.write.output import check_format
     from fenlei.workflows.pick import pick_rows
 
@@ -27,8 +25,7 @@ def pick(
     inputs = reading.inputs(*data, codebook, *given.values())
     output = running.output(output, default_name(data[0], "-to-label.xlsx"), inputs)
     check_format(output)
-    dataset = read_partly_labelled(data, reading)
-    say_what_was_read(dataset)
+    dataset = reading.read_partly_labelled(data)
     picked = pick_rows(dataset, rows, codebook, given, seed)
     if not picked:
         raise few_labels.NOTHING_TO_PICK()

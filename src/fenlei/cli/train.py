@@ -1,6 +1,7 @@
 """`fenlei train`"""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from fenlei.cli.console import say, say_notes, show, show_json, show_table
 from fenlei.cli.options import Reading, Running, Searching, default_name
 from fenlei.cli.reporting import Reporting
 from fenlei.cli.summaries import show_classes, show_review, show_scores
-from fenlei.messages import Message, Template, abridged, joined, terminal
+from fenlei.messages import Message, Template, abridged, joined, report_words, terminal
 from fenlei.messages.shell import command_line
 from fenlei.report import figures
 
@@ -28,6 +29,8 @@ def train(
     output: Path | None = None,
     model: str = "auto",
     budget: float | None = None,
+    unlabelled: list[str] | None = None,
+    codebook: str | None = None,
 ) -> None:
     started = time.monotonic()
     from fenlei.search.config import FitConfig, with_device
@@ -35,23 +38,32 @@ def train(
 
     given = with_device(model, options.parse_pairs(search.settings), search.device)
     FitConfig.of(model, given, budget, search.seed, search.metric)  # Refuses what is mistyped.
-    inputs = reading.inputs(*data, search.test, *given.values())
+    inputs = reading.inputs(*data, search.test, *unlabelled or (), codebook, *given.values())
     output = running.output(output, default_name(data[0], ".fenlei"), inputs)
     reporting = reporting.checked(output.with_suffix(".html"), inputs, running.force, output)
     reserved = reporting.reserve_seconds() if budget else 0
 
-    shared = search.read(data, reading)
+    shared = search.read(data, reading, needs_labels=codebook is None)
+    if unlabelled:
+        columns, plain = shared["data"].text_columns, replace(reading, label=None, time=None)
+        shared["unlabelled"] = plain.read(unlabelled, labelled=False, trained_columns=columns)
     with options.on_cluster(search.cluster):
         left = budget and max(budget - reserved - (time.monotonic() - started), 0.01)
-        training = workflow.train(model=model, settings=given, budget=left, **shared)
+        training = workflow.train(
+            model=model, settings=given, budget=left, codebook=codebook, **shared
+        )
     training.classifier.save(output)
+    if not isinstance(training, workflow.Training):  # With no labels, there is nothing to report.
+        reporting = Reporting()
     if running.json:
         show_json(training.to_dict() | {"output": str(output)} | reporting.to_dict())
-    else:
+    elif isinstance(training, workflow.Training):
         _show(training, tuned=budget is not None)
+    elif training.evaluation:
+        show_scores(training.evaluation)
     say_notes(training.notes)
     say(terminal.SAVED_MODEL(path=output, size=output.stat().st_size / 1e6))
-    if reporting:
+    if reporting and isinstance(training, workflow.Training):
         reporting.write(training)
 
 
@@ -64,6 +76,12 @@ def _show(training: "Training", tuned: bool) -> None:
         _show_ranking(training)
     show_scores(training.evaluation)
     show()
+    if curve := training.learning_curve:
+        header = [report_words.LABELLED_ROWS(), *map("{:,}".format, curve.labels)]
+        show(report_words.LEARNING_CURVE())
+        show_table(header, [[Message("score"), *map(figures.score, curve.scores)]])
+        show(curve.verdict)
+        show()
     show_classes(training.evaluation)
     show()
     if training.answered:

@@ -58,6 +58,8 @@ class Dataset:
             setattr(self, name, column := as_list(column, name))
             if len(column) != len(self):
                 raise usage_errors.UNEQUAL_LENGTHS(texts=len(self), count=len(column), name=name)
+        if any(isinstance(group, float) and group % 1 > 0 for group in self.groups or ()):
+            raise usage_errors.FRACTIONAL_GROUPS()
         self.weights = self.weights and as_weights(self.weights)
         if not (all(map(str.strip, self.texts)) and all(self.weights or ())):
             self._skip_unusable()

@@ -3,6 +3,7 @@
 from fenlei.messages.message import ErrorTemplate, Message, Template
 
 WORD_VECTORS = Message("word vectors")
+VECTOR_MEANS = Message("word vectors, class means")
 VECTOR_NAMES = Message("word vectors of class names")
 SELF_TRAINED = Message("self-trained naive Bayes")
 STUDENT = Message("self-trained SVM")
@@ -50,4 +51,42 @@ SAVED_PICKED = Template(
     "Saved {rows:,} rows to label in {path}; {random:,} of them are random, and the score will "
     "rest on those. Fill in `corrected`, then give the sheet to `{fenlei:train}`, or to "
     "`{fenlei:pick}` beside the data for more."
+)
+FIRST_MODEL = Template(
+    "No row has a label, so this first model rests on the codebook's {classes:,} classes and "
+    "{texts:,} unlabelled texts. It promises nothing, and flags every row. `{fenlei:pick}` "
+    "chooses the rows to label first."
+)
+UNLABELLED_USED = Template(
+    "The model also learnt from {texts:,} unlabelled texts, which make {share:.0%} of it. Scores "
+    "rest on labelled rows alone."
+)
+UNLABELLED_NO_HELP = Template(
+    "Learning from {texts:,} unlabelled texts did not help on held-out rows, so it was left out."
+)
+TOO_FEW_UNLABELLED = Template(
+    "The unlabelled texts were not used: {found:,} differ from each other and from the scored "
+    "rows, and it takes {needed:,}."
+)
+ONLY_AUTO = Template("`{model}` does not learn from unlabelled texts; `auto` does.")
+TRY_VECTORS = Template(
+    "With few labels, word vectors often help: add {--set:vectors=auto}, which downloads them once."
+)
+PRETRAINED_NO_HELP = Template(
+    "The pretrained model's own scores did not help on held-out rows, so they were left out."
+)
+NOT_IN_CODEBOOK = Template("These labels are not in the codebook: {classes}.")
+ONLY_IN_CODEBOOK = Template(
+    "These classes of the codebook have no labelled row, and will seldom be predicted: {classes}."
+)
+MORE_LIKELY = Template(
+    "More labels are likely to help: the last doubling changed the score by {points:+.1f} points."
+)
+MORE_UNLIKELY = Template(
+    "More labels of this kind are unlikely to help much: the last doubling changed the score by "
+    "{points:+.1f} points."
+)
+MORE_UNCLEAR = Template(
+    "Too few rows were scored to say whether more labels will help: the last doubling changed "
+    "the score by {points:+.1f} points."
 )

@@ -63,6 +63,9 @@ RANKING_NOTE = Template(
     "row's repeats, are resampled together. Training time is for one fit from raw texts, and "
     "speed is predicting from raw texts."
 )
+LEARNING_CURVE = Template("Learning curve")
+LABELLED_ROWS = Template("labelled rows")
+CURVE_SCORE = Template("score")
 CANDIDATES_NOTE = Template(
     "The search ranked these candidates within the training rows. Choosing the best flatters "
     "it, so these selection scores are not the model's score."

@@ -62,6 +62,10 @@ NO_LABELLED_ROW = ErrorTemplate(
     "The data has no row with a text and a label. A classifier needs rows of at least two "
     "classes: add some, or choose another column with {--label}."
 )
+FRACTIONAL_GROUPS = ErrorTemplate(
+    "groups has fractions, so it looks like weights. It names each row's group; weights go in "
+    "fenlei.Dataset(texts, labels, weights=...)."
+)
 BAD_WEIGHT = ErrorTemplate("{weight!r} cannot be a weight. Give every text a number from 0 up.")
 NEEDS_EXTRA = ErrorTemplate(
     "{needed_by} needs the `{extra}` extra (fenlei[{extra}]). In your copy of the fenlei "

@@ -8,6 +8,8 @@ from fenlei.features.vectors.words import unit_rows
 from fenlei.models.svm import fit_svm
 from fenlei.runtime.late import Sparse, late
 
+_SHRINKAGE, _ROWS_TO_TRUST = 4.0, 1000
+
 
 def fit_dense(
     rows: np.ndarray, names: np.ndarray, data: Examples, seed: int, strength: float = 1.0
@@ -23,6 +25,24 @@ def fit_dense(
     row_weights = np.append(data.weights, np.ones(len(named)))
     weights, bias = fit_svm(matrix, targets, row_weights, costs, seed)
     return weights / np.float32(scale), bias
+
+
+def fit_discriminant(
+    rows: np.ndarray, names: np.ndarray, data: Examples
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's mean direction, in a space that discounts how texts vary within a class.
+
+    With a few rows a class, it is steadier than the SVM.
+    """
+    directions, members = unit_rows(rows), data.targets.matrix().astype(np.float32)
+    totals = members.T @ (directions * data.weights[:, None].astype(np.float32)) + unit_rows(names)
+    means = totals / (data.targets.sizes(data.weights)[:, None] + 1).astype(np.float32)
+    directions -= members @ means
+    scatter = directions.T @ directions / max(len(rows), 1)
+    shrinkage = _SHRINKAGE * min(1, _ROWS_TO_TRUST / max(len(rows), 1)) * scatter.diagonal().mean()
+    weights = np.linalg.solve(scatter + (shrinkage + 1e-9) * np.eye(len(scatter)), means.T)
+    weights /= np.sqrt((weights * means.T).sum(axis=0) + 1e-9)
+    return weights.astype(np.float32), np.zeros(len(data.classes), np.float32)
 
 
 def name_directions(names: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from fenlei.models.svm import fit_svm
 from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime.late import Sparse, late
 
-_MOST_BYTES, _BYTES_A_FEATURE, _FEWEST_FEATURES = 2_500_000, 12, 20_000
+_MOST_BYTES, _BYTES_A_FEATURE, _FEWEST_FEATURES = 2_000_000, 12, 20_000
 _TOPICS = 50
 _SHARPNESS = 3.0  # The spread of the logits from which labels are guessed.
 _LABEL_WORTH = 5.0  # In guessed labels.
@@ -93,7 +93,7 @@ class SelfTrained(PoolModel):
     def _rounds(
         self, data: Examples, seed: int, rounds: int, anchored: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The last weights, guesses and shares. If `anchored`, teachers have a say in each round."""
+        """The last weights, guesses and shares. If `anchored`, teachers join every round."""
         _, pool, labelled, names = self.matrices(data)
         totals = class_totals(labelled, data, weighted=True).toarray() + names.T.toarray()
         opinions = [

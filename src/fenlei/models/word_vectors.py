@@ -11,7 +11,7 @@ from fenlei.features.vectors.sources import load_vectors
 from fenlei.features.vectors.words import MOST_WORDS, WordVectors
 from fenlei.features.weights import MOST_WEIGHTS, Weights
 from fenlei.messages import model_errors
-from fenlei.models.dense import fit_dense, name_directions
+from fenlei.models.dense import fit_dense, fit_discriminant, name_directions
 from fenlei.models.ngram_settings import TokenSettings
 from fenlei.models.settings import FLAG, NAME, setting
 from fenlei.models.weights_model import WeightsModel
@@ -69,6 +69,15 @@ class VectorModel(WeightsModel):
 
     def _sums(self, texts: Texts, data: Examples) -> np.ndarray:
         return self._words(data).sums(texts, self.settings.segmenter)
+
+
+class VectorMeans(VectorModel):
+    """How like each class's mean text a text's words are."""
+
+    def _head(
+        self, rows: np.ndarray, names: np.ndarray, data: Examples, seed: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return fit_discriminant(rows, names, data)
 
 
 class VectorNames(VectorModel):

@@ -52,6 +52,7 @@ class Sections:
         return {
             "findings": findings,
             "candidates": getattr(findings, "ranking", []),
+            "curve": getattr(findings, "learning_curve", None),
             "data": data,
             "evaluation": findings.evaluation,
             "once": once,

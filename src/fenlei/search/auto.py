@@ -54,8 +54,8 @@ class AutoSearch:
                 candidate.model.prepare(self.data)
             models = parallel_map(lambda each: each.fitted(self.data, self.seed), chosen)
             model = blend(models, mix.shares[members].tolist(), mix.bias)
-        for candidate, share in zip(self.pool, mix.importance.tolist(), strict=True):
-            candidate.share = share
+        for candidate, share, factor in zip(self.pool, mix.importance, mix.shares, strict=True):
+            candidate.share, candidate.factor = float(share), float(factor)
         if len(members) > 1:
             label = Message("blend of {count}", count=len(members))
             score = self.folds.score(held_out.scores)
@@ -137,25 +137,31 @@ class AutoSearch:
         return whole, HeldOut(rows, blended)
 
     def _choose(self, evidence: Evidence, counted: np.ndarray | bool) -> Mix:
-        """The best blend on these rows, less each extra pass over the text that does not pay."""
-        members = list(range(len(self.pool)))
-        mix = evidence.mix(members, counted)
-        families = self._families(members, mix)
-        main = max(reversed(families), key=lambda family: not self.pool[family[0]].borrows)
-        for family in (each for each in families if each is not main):
-            others = [member for member in members if member not in family]
-            without = evidence.mix(others, counted)
-            if not (better if self.pool[family[0]].borrows else clearly_better)(mix, without):
-                members, mix = others, without
+        """The best blend on these rows, less each extra pass over the text that does not pay.
+
+        Those that know more join later, so that adding vectors never brings a slower member in.
+        They need only lower the loss, since few labels can show nothing clearly.
+        """
+        members: list[int] = []
+        for stage in sorted({each.knows for each in self.pool}):
+            members += [at for at, each in enumerate(self.pool) if each.knows == stage]
+            mix = evidence.mix(members, counted)
+            families = self._families(members, mix)
+            main = min(reversed(families), key=lambda family: self.pool[family[0]].knows)
+            for family in (each for each in families if each is not main):
+                others = [member for member in members if member not in family]
+                without = evidence.mix(others, counted)
+                if not (better if self.pool[family[0]].knows else clearly_better)(mix, without):
+                    members, mix = others, without
         return mix.without_least(_LEAST_IMPORTANCE)
 
     def _families(self, members: Sequence[int], mix: Mix) -> list[list[int]]:
         """Members that would fold into one model, the least important family first."""
         families: dict[object, list[int]] = {}
         for member in members:
-            model, borrows = self.pool[member].model, self.pool[member].borrows
+            model, knows = self.pool[member].model, self.pool[member].knows
             key = model.feature_set(self.data) if isinstance(model, WeightsModel) else member
-            families.setdefault(model.name if model.is_pretrained else (key, borrows), []).append(
+            families.setdefault(model.name if model.is_pretrained else (key, knows), []).append(
                 member
             )
         return sorted(families.values(), key=lambda family: mix.importance[family].sum())

@@ -10,7 +10,7 @@ from fenlei.models.ngram_settings import NgramSettings
 from fenlei.models.registry import model_type
 from fenlei.models.self_training import SelfTrained, Student, Topics
 from fenlei.models.settings import Settings
-from fenlei.search.candidate import Candidate
+from fenlei.search.candidate import Candidate, Fitted, Knows
 from fenlei.search.settings import AutoSettings
 from fenlei.text.language import language
 from fenlei.text.texts import Texts
@@ -18,50 +18,60 @@ from fenlei.text.texts import Texts
 FEWEST_UNLABELLED = 100
 
 
-def uses_pool(data: Examples) -> bool:
-    """Whether there are enough unlabelled texts to add to what the labelled ones say."""
-    return len(data.pool) >= max(FEWEST_UNLABELLED, len(data) / 2)
+def fewest_unlabelled(data: Examples) -> int:
+    """With fewer texts than this, they add little to what the labelled ones say."""
+    return max(FEWEST_UNLABELLED, len(data) // 2)
 
 
 def borrowing(data: Examples, settings: AutoSettings) -> list[Candidate]:
     """The most useful come first."""
-    if settings.distil:
-        _check_distilling(data, settings)
+    has_pool = len(data.pool) >= fewest_unlabelled(data)
+    if settings.distil and data.targets.multilabel:
+        raise few_labels.DISTIL_MULTILABEL()
+    if settings.distil and not has_pool:
+        raise few_labels.DISTIL_NEEDS_TEXTS(needed=fewest_unlabelled(data), found=len(data.pool))
     vectors, encoders = _vectors(data, settings), _encoders(data, settings)
-    plan = [] if settings.distil else list(encoders)
-    if uses_pool(data):
-        features = _own(NgramSettings, settings)
-        teachers = [each.model for each in vectors[:1] + encoders[: settings.distil]]
-        if not data.targets.multilabel:
-            student = few_labels.DISTILLED if settings.distil else few_labels.STUDENT
-            plan += [
-                Candidate(few_labels.SELF_TRAINED, SelfTrained(features, teachers), 4.0),
-                Candidate(student, Student(features, teachers), 6.0 if settings.distil else 2.0),
-            ]
-        plan.append(Candidate(few_labels.TOPICS, Topics(features), 2.0))
-    for candidate in (plan := plan + vectors):
-        candidate.borrows = True
-    return plan
+    pretrained = vectors if settings.distil else encoders + vectors
+    if not has_pool:
+        return pretrained
+    features = _own(NgramSettings, settings)
+    teachers = [each.model for each in vectors[:1] + (encoders[:1] if settings.distil else [])]
+    student, prior = (few_labels.DISTILLED, 6.0) if settings.distil else (few_labels.STUDENT, 2.0)
+    guessing = [
+        Candidate(few_labels.SELF_TRAINED, SelfTrained(features, teachers), 4.0, Knows.TEXTS),
+        Candidate(student, Student(features, teachers), prior, Knows.TEXTS),
+    ]
+    topics = Candidate(few_labels.TOPICS, Topics(features), 2.0, Knows.TEXTS)
+    return [*pretrained, *([] if data.targets.multilabel else guessing), topics]
 
 
-def without_labels(data: Examples, settings: AutoSettings) -> Candidate:
-    """The classes' names start the guessing, with whatever knows their words."""
-    teachers = [each.model for each in _vectors(data, settings)[1:] + _encoders(data, settings)[1:]]
-    return Candidate(few_labels.SELF_TRAINED, SelfTrained(_own(NgramSettings, settings), teachers))
+def fit_without_labels(data: Examples, settings: AutoSettings, seed: int) -> Fitted:
+    """Self-training, started by the classes' names and by whatever knows their words."""
+    if len(data.pool) < 2:
+        raise few_labels.NO_TEXTS_FOR_CODEBOOK()
+    teachers = [
+        each.model for each in _vectors(data, settings)[-1:] + _encoders(data, settings)[-1:]
+    ]
+    model = SelfTrained(_own(NgramSettings, settings), teachers)
+    if not (teachers or model.matrices(data)[-1].nnz):
+        raise few_labels.NAMES_UNSEEN()
+    model.fit(data, seed)
+    return Fitted(model, None, settings.changed())
 
 
 def _vectors(data: Examples, settings: AutoSettings) -> list[Candidate]:
     if settings.vectors == "off":
         return []
     from fenlei.features.vectors.sources import DEFAULT_VECTORS
-    from fenlei.models.word_vectors import VectorModel, VectorNames, VectorSettings
+    from fenlei.models.word_vectors import VectorMeans, VectorModel, VectorNames, VectorSettings
 
     texts, name = _typical(data), settings.vectors
     name = DEFAULT_VECTORS[language(texts)] if name == "auto" else name
     own = _own(VectorSettings, settings, vectors=name, chinese=texts.mostly_chinese())
     return [
-        Candidate(few_labels.WORD_VECTORS, VectorModel(own).checked(data), 3.0),
-        Candidate(few_labels.VECTOR_NAMES, VectorNames(own), 0.5),
+        Candidate(few_labels.WORD_VECTORS, VectorModel(own).checked(data), 3.0, Knows.LANGUAGE),
+        Candidate(few_labels.VECTOR_MEANS, VectorMeans(own), 3.0, Knows.LANGUAGE),
+        Candidate(few_labels.VECTOR_NAMES, VectorNames(own), 0.5, Knows.LANGUAGE),
     ]
 
 
@@ -75,17 +85,9 @@ def _encoders(data: Examples, settings: AutoSettings) -> list[Candidate]:
     name = DEFAULT_ENCODERS[language(_typical(data))] if name == "auto" else name
     own: Any = frozen.settings_type.parse({"encoder": name, "device": settings.device}, frozen.name)
     return [
-        Candidate(Message("frozen encoder"), frozen(own), 6.0),
-        Candidate(few_labels.NAME_LIKENESS, NameLikeness(own), 2.0),
+        Candidate(Message("frozen encoder"), frozen(own), 6.0, Knows.LANGUAGE),
+        Candidate(few_labels.NAME_LIKENESS, NameLikeness(own), 2.0, Knows.LANGUAGE),
     ]
-
-
-def _check_distilling(data: Examples, settings: AutoSettings) -> None:
-    if data.targets.multilabel:
-        raise few_labels.DISTIL_MULTILABEL()
-    if not uses_pool(data):
-        needed = max(FEWEST_UNLABELLED, (len(data) + 1) // 2)
-        raise few_labels.DISTIL_NEEDS_TEXTS(needed=needed, found=len(data.pool))
 
 
 def _typical(data: Examples) -> Texts:

@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -10,23 +11,32 @@ from fenlei.data.examples import Examples
 from fenlei.models.base import HeldOut, Model
 
 
+class Knows(IntEnum):
+    """What a candidate learns from: the labels, unlabelled texts too, or a pretrained model."""
+
+    LABELS = 0
+    TEXTS = 1
+    LANGUAGE = 2
+
+
 @dataclass(eq=False)
 class Candidate:
     """An unfitted model, and how it did on the inner folds that it has been tried on.
 
     `prior` is its share of a blend before any evidence, and `share` its share of the final model.
     `score` is its selection score, or None if it failed; `note` says why it failed or was dropped.
-    One that `borrows` knows more than the labelled rows, often too few to show that clearly.
+    `factor` is what the final model multiplies its scores by.
     """
 
     label: str
     model: Model
     prior: float = 1.0
-    borrows: bool = False
+    knows: Knows = Knows.LABELS
     fold_scores: list[np.ndarray] = field(default_factory=list)
     fit_seconds: float = 0.0
     score: float | None = None
     share: float = 0.0
+    factor: float = 0.0
     note: str = ""
 
     @property

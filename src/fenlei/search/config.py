@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.messages import Message, model_errors, score_errors, usage_errors
+from fenlei.messages import Message, few_labels, model_errors, score_errors, usage_errors
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS, model_type
 from fenlei.models.settings import FLAG, Settings, read_value
-from fenlei.search.plan import AutoSettings
+from fenlei.search.settings import AutoSettings
 
 METRICS = ("accuracy", "macro_f1")
 
@@ -54,6 +54,8 @@ class FitConfig:
         if len(data.classes) < 2:
             only = usage_errors.ONE_CLASS(label=data.classes[0]) if data.classes else None
             raise only or usage_errors.NO_LABELLED_ROW()
+        if not len(data) and self.model != AUTO:
+            raise few_labels.LABELS_NEEDED(model=self.model)
         if data.targets.multilabel and self.model != AUTO and not MODELS[self.model].multilabel:
             able = [AUTO, *(name for name, entry in MODELS.items() if entry.multilabel)]
             raise model_errors.SINGLE_LABEL_ONLY(model=self.model, able=able)

@@ -16,10 +16,11 @@ from fenlei.models.blend import blend
 from fenlei.scoring.calibration import Softmax, calibration_for
 from fenlei.scoring.promise import Promise, running_sample_sizes
 from fenlei.search.auto import AutoSearch
+from fenlei.search.borrowing import fit_without_labels
 from fenlei.search.candidate import Fitted
 from fenlei.search.config import FitConfig
 from fenlei.search.folds import selection_score
-from fenlei.search.plan import AutoSettings
+from fenlei.search.settings import AutoSettings
 from fenlei.search.single import fit_as_given, tune
 
 FEWEST_TEXTS_TO_CALIBRATE = 50
@@ -36,7 +37,9 @@ def fit(
     with threadpool_limits(1, "blas"), warnings.catch_warnings():
         # What they warn of, such as many classes for the rows, is in fenlei's own notes.
         warnings.filterwarnings("ignore", module="sklearn|scipy|optuna|torch|transformers")
-        if isinstance(config.settings, AutoSettings):
+        if isinstance(config.settings, AutoSettings) and not len(data):
+            fitted = fit_without_labels(data, config.settings, config.seed)
+        elif isinstance(config.settings, AutoSettings):
             fitted = AutoSearch(config, config.settings, data).run(deadline)
         else:
             fitted = tune(config, data, deadline) if deadline else fit_as_given(config, data)
@@ -77,9 +80,9 @@ def _calibrated(fitted: Fitted, data: Examples, metric: str) -> Predictor:
         calibration,
         promise is not None and data.distinct_texts >= FEWEST_TEXTS_TO_CALIBRATE,
         promise,
-        Familiarity.fit(data, fitted.settings.get("min_df", 2)),
+        Familiarity.fit(data or data.pool, fitted.settings.get("min_df", 2)),
         About(sizes.tolist(), data.distinct_texts, len(data), shares, evidence),
-        Sketch.of(data.texts.codes),
+        Sketch.of(data.texts.codes) if len(data) else None,
     )
 
 

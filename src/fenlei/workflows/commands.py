@@ -14,6 +14,7 @@ from fenlei.messages.shell import command_line
 from fenlei.models.settings import show_value
 
 _DEFAULTS = {"seed": 0, "metric": "accuracy", "repeats": 1}
+_PATHS = ("test", "label-names", "unlabelled", "codebook")
 _FOLDERS = re.compile(r"""(?<![^\s'"(=,])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'"]+[/\\])+""")
 
 
@@ -38,7 +39,7 @@ class Command:
                 values = list(_pairs(value, name == "vary", shareable))
             else:
                 values = value if isinstance(value, list) else [value]
-            for each in map(path if name in ("test", "label-names") else str, values):
+            for each in map(path if name in _PATHS else str, values):
                 words += [f"--{name}", each]
         return words
 

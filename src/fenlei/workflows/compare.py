@@ -98,7 +98,7 @@ def compare(
     splitting = check_splitting(folds, holdout, test, repeats)
     data = as_dataset(data)
     test = None if test is None else as_dataset(test, trained_columns=data.text_columns)
-    examples, summary = Examples.of(data), DataSummary.of(data)
+    examples, summary = Examples.of(data, test), DataSummary.of(data)
     if not examples.score_weights.any():
         raise FenleiError(score_notes.NO_RANDOM_ROWS())
     truth = examples.targets

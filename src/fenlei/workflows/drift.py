@@ -50,6 +50,8 @@ class Tally:
 
     def _mix_notes(self, predictor: Predictor) -> list[str]:
         now, then = self.counts / self.counts.sum(), np.array(predictor.about.predicted_mix)
+        if not predictor.about.effective_rows:  # A model of no labels expects no mix.
+            return []
         noise = 1 / self.counts.sum() + 1 / predictor.about.effective_rows
         pooled = (now + then) / 2
         present = pooled > 0

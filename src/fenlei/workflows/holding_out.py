@@ -16,6 +16,7 @@ from fenlei.runtime.progress import task
 from fenlei.scoring.outcomes import Outcomes
 from fenlei.search.config import FitConfig
 from fenlei.workflows.evaluate import outcomes_of
+from fenlei.workflows.learning_curve import CurveMaker
 
 _MOST_ROWS_TO_NEST = 3000
 _MOST_ROWS_TO_NEST_A_NETWORK = 1000
@@ -82,6 +83,7 @@ def score_splits(
     splits: list[Split],
     deadline: float | None = None,
     target_accuracy: float | None = None,
+    curve: CurveMaker | None = None,
 ) -> Outcomes:
     """Fit on one side of each split and score the other, with equal shares of the time left."""
     parts = []
@@ -89,7 +91,10 @@ def score_splits(
         for done, split in enumerate(splits):
             own = share_of(deadline, 1 / (len(splits) - done))
             training, scored = map(examples.take, split)
-            parts.append(fit_and_score(config, training, scored, own, target_accuracy)[1])
+            classifier, outcomes, _ = fit_and_score(config, training, scored, own, target_accuracy)
+            parts.append(outcomes)
+            if curve:
+                curve.add(classifier, training, scored)
             advance(1)
     return Outcomes.join(parts)
 

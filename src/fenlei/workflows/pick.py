@@ -48,7 +48,11 @@ class Picked:
         return len(self.positions)
 
     def columns(self) -> dict[str, list[Any]]:
-        own = {"row": self.rows, "text": self.texts, "suggested": self.suggested}
+        own: dict[str, list[Any]] = {
+            "row": self.rows,
+            "text": self.texts,
+            "suggested": self.suggested,
+        }
         return own | {"corrected": [None] * len(self), "spot_check": self.random}
 
     def save(self, path: str | os.PathLike[str], language: str = "en") -> None:

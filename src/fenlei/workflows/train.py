@@ -10,6 +10,7 @@ import numpy as np
 from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
+from fenlei.data.sketch import fingerprints
 from fenlei.data.summary import DataSummary
 from fenlei.messages import score_notes
 from fenlei.models.blend import members_of
@@ -21,7 +22,13 @@ from fenlei.text.normalise import normalise
 from fenlei.text.stopwords import droppable
 from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.drift import promise_notes
-from fenlei.workflows.evaluate import as_dataset, evaluate_every_row, notes_on_score
+from fenlei.workflows.evaluate import (
+    aligned_examples,
+    as_dataset,
+    evaluate_every_row,
+    notes_on_score,
+)
+from fenlei.workflows.few_labels import FirstModel, gathered, notes_on_borrowing
 from fenlei.workflows.findings import Findings, segmenter_of
 from fenlei.workflows.holding_out import (
     check_splitting,
@@ -31,6 +38,7 @@ from fenlei.workflows.holding_out import (
     usual_splitting,
 )
 from fenlei.workflows.latest import latest_splits, with_latest
+from fenlei.workflows.learning_curve import CurveMaker, LearningCurve
 from fenlei.workflows.overlap import known_copies, without_known_copies
 from fenlei.workflows.profile import Profile
 
@@ -44,6 +52,7 @@ class Training(Findings):
     classifier: Classifier
     tuned: dict[str, Any]
     seconds: float
+    learning_curve: LearningCurve | None
     test_copies: int | None
     scores_without_copies: dict[str, float] | None
 
@@ -66,6 +75,7 @@ class Training(Findings):
             "candidates": [each.to_dict() for each in self.ranking],
             "calibrated": predictor.calibrated,
             "answered": self.answered,
+            "learning_curve": self.learning_curve and self.learning_curve.to_dict(),
             "tuned": self.tuned,
             "seconds": self.seconds,
             "notes": self.notes,
@@ -85,43 +95,51 @@ def train(
     model: str = "auto",
     settings: Mapping[str, Any] | None = None,
     *,
+    unlabelled: Any = None,
+    codebook: Any = None,
     test: Any = None,
     budget: float | None = None,
     metric: str = "accuracy",
     seed: int = 0,
     folds: int | None = None,
     holdout: float | None = None,
-) -> Training:
+) -> Training | FirstModel:
     """Fit on a Dataset, or on anything that `read` takes, and score the result honestly.
 
     The score comes from `test` if it is given; otherwise from `folds` or a `holdout` share, chosen
     from the data's size by default. `budget` is in seconds and covers the scoring too.
+    `unlabelled` is a list of texts, or data to read. With a `codebook`, no row needs a label.
     """
     started = time.monotonic()
     config = FitConfig.of(model, settings, budget, seed, metric)
     splitting = check_splitting(folds, holdout, test)
-    data = as_dataset(data)
+    data, besides = gathered(data, unlabelled, codebook)
     test = None if test is None else as_dataset(test, trained_columns=data.text_columns)
-    examples, summary = Examples.of(data), DataSummary.of(data)
+    examples = Examples.of(data, test)
     config.check_suits(examples)
+    classifier = Classifier(model, settings, budget, seed, metric)
+    if not len(examples):
+        classifier.fit_examples(config, examples).predictor.about.text_columns = data.text_columns
+        return FirstModel.of(classifier, examples, test, started)
+    summary = DataSummary.of(data)
     splitting = splitting or usual_splitting(examples, [model], hurried=budget is not None)
     splits = outer_splits(examples, splitting, seed) if test is None else []
     later = latest_splits(data, examples) if test is None else []
     deadline = budget and started + 0.98 * budget
 
-    classifier = Classifier(model, settings, budget, seed, metric)
     classifier.fit_examples(config, examples, share_of(deadline, 1.2 / (1.2 + len(splits + later))))
     predictor = classifier.predictor
     predictor.check_usable()
     predictor.about.text_columns = data.text_columns
 
     copied, without_copies = None, None
+    curve = None if budget else CurveMaker(config)
     if test is None:
         target, own = (
             predictor.target_accuracy(),
             share_of(deadline, len(splits) / len(splits + later)),
         )
-        outcomes = score_splits(config, examples, splits, own, target)
+        outcomes = score_splits(config, examples, splits, own, target, curve)
         majority = int(examples.targets.sizes(examples.score_weights).argmax())
         evaluation = Evaluation(model, data, outcomes, splitting.describe(), majority, target)
         if later and evaluation.scores:
@@ -130,6 +148,10 @@ def train(
     else:
         evaluation = evaluate_every_row(classifier, test)
         copied = known_copies(evaluation, examples)
+        if curve:
+            scored = aligned_examples(test, predictor.classes, predictor.calibration.kind)
+            seen = np.isin(fingerprints(scored.texts.codes), fingerprints(examples.texts.codes))
+            curve.add(classifier, examples, scored.take(np.flatnonzero(~seen)))
         without_copies = evaluation.only(~copied).scores or None
         evaluation = without_known_copies(evaluation, copied)
     predictor = classifier.predictor
@@ -140,12 +162,15 @@ def train(
     tuned = _tuned(config, classifier.settings_)
     options = {"model": model, "set": {**(settings or {}), **tuned}, "metric": metric, "seed": seed}
     options |= {"test": test and sources_of(test)[0], "folds": folds, "holdout": holdout}
-    command = Command("train", sources_of(data), options, data.options)
+    command = Command("train", sources_of(data), besides | options, data.options)
+    notes = evaluation.notes + summary.notes + _model_notes(classifier, config, data)
+    notes += notes_on_borrowing(classifier, config, data, examples, unlabelled is not None)
     return Training(
         classifier=classifier,
         summary=summary,
         evaluation=evaluation,
-        notes=evaluation.notes + summary.notes + _model_notes(classifier, config, data),
+        notes=notes,
+        learning_curve=curve.curve() if curve and evaluation.scores else None,
         commands={"tuned" if budget else "again": command},
         segmenter=segmenter_of(classifier.settings_),
         tuned=tuned,

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
 
-from safetensors import SafetensorError
-
 from fenlei.features.vectors import spacy, tokens
 from fenlei.features.vectors.lines import read_lines
 from fenlei.features.vectors.table import VectorTable
@@ -42,7 +40,7 @@ def _load(source: Path | str, version: int, chinese: bool, most: int) -> WordVec
             words = WordVectors.of(_read(source, chinese, most), chinese, most)
     except FenleiError:
         raise
-    except (OSError, EOFError, ValueError, LookupError, TypeError, SafetensorError) as error:
+    except Exception as error:  # NumPy, msgpack and safetensors share no base class.
         cause = error if error.args and isinstance(error.args[0], Message) else first_line(error)
         raise model_errors.UNUSABLE_VECTORS(name=source, cause=cause) from error
     if words is None:

@@ -15,7 +15,7 @@ _MULTIPLIER, _SHIFT = np.uint64(0xC6A4A7935BD1E995), np.uint64(47)
 
 
 def read_spacy(strings: Path, key_rows: Path, vectors: Path) -> VectorTable:
-    words = json.loads(strings.read_bytes())
+    words = list(map(str, json.loads(strings.read_bytes())))
     spelt = dict(zip(string_hashes(words).tolist(), words, strict=True))
     rows = msgpack.unpackb(key_rows.read_bytes(), strict_map_key=False)
     known = [key for key in rows if key in spelt]

@@ -14,8 +14,8 @@ from fenlei.text.codes import HAN_LETTER, Codes, count_kind, encode
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
-MOST_WORDS = 170_000
-"""With 20 classes, their weights take under 6 MB."""
+MOST_WORDS = 150_000
+"""With 20 classes, their weights take under 5 MB."""
 _LONE_CHARACTER = 0.4  # Most are found inside longer words, and so count for less.
 _TEXTS_AT_ONCE = 50_000
 
@@ -36,7 +36,7 @@ class WordVectors:
     @classmethod
     def of(cls, table: VectorTable, chinese: bool, most: int) -> "WordVectors | None":
         """None if the table has no word that such texts can have."""
-        places = np.flatnonzero(findable(table.words, chinese)) if table.words else np.empty(0)
+        places = np.flatnonzero(findable(table.words, chinese)) if table.words else np.arange(0)
         if not len(places):
             return None
         codes = encode(table.words)[places]

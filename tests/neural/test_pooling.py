@@ -1,0 +1,155 @@
+"""Sentence-transformers models' own recipes, the Hub, distilling, and unusable GPUs."""
+
+import json
+import shutil
+
+import made_up
+import numpy as np
+import pytest
+import torch
+import transformers
+from safetensors.torch import save_file
+from samples import examples, separable
+from stand_in_hub import serving
+
+import fenlei
+from fenlei import FenleiError
+from fenlei.models.blend import blend, is_neural, members_of
+from fenlei.models.neural import devices, pretrained
+from fenlei.search.borrowing import borrowing
+from fenlei.search.settings import AutoSettings
+from fenlei.text.texts import Texts
+
+DENSE = torch.linspace(-1, 1, 8 * 64).reshape(8, 64).sin().half().float()
+POOLED = {
+    "cls_token": lambda states: states[0],
+    "max_tokens": lambda states: states.amax(0),
+    "mean_tokens": lambda states: states.mean(0),
+    "mean_sqrt_len_tokens": lambda states: states.sum(0) / len(states) ** 0.5,
+    "weightedmean_tokens": lambda states: np.average(states, 0, np.arange(len(states)) + 1),
+    "lasttoken": lambda states: states[-1],
+}
+
+
+def sentence_model(encoder, folder, pooling, kinds=(), **files):
+    shutil.copytree(encoder, folder)
+    paths = {"Transformer": "", "Pooling": "1_Pooling"} | {kind: f"2_{kind}" for kind in kinds}
+    files |= {
+        "modules": [
+            {"path": p, "type": f"sentence_transformers.models.{k}"} for k, p in paths.items()
+        ],
+        "1_Pooling/config": pooling,
+        "2_Dense/config": {
+            "in_features": 64,
+            "out_features": 8,
+            "bias": False,
+            "activation_function": "torch.nn.modules.activation.Tanh",
+        },
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / f"{name}.json").write_text(json.dumps(content))
+    save_file({"linear.weight": DENSE}, folder / "2_Dense/model.safetensors")
+    return str(folder)
+
+
+def states_of(encoder, text):
+    batch = transformers.AutoTokenizer.from_pretrained(encoder)(text, return_tensors="pt")
+    with torch.no_grad():
+        return transformers.AutoModel.from_pretrained(encoder)(**batch)[0][0]
+
+
+def vector(model, text):
+    """From the stored model, and beside a longer text so that there is padding."""
+    return type(model).restore(model.state(), 3)._vectors(Texts([text, "火锅" * 6]))[0]
+
+
+@pytest.mark.parametrize("mode", POOLED)
+def test_the_models_own_pooling_is_used(mode, encoder, fit, tmp_path):
+    model = fit(
+        "embedding", encoder=sentence_model(encoder, tmp_path / "m", {f"pooling_mode_{mode}": True})
+    )
+    np.testing.assert_allclose(
+        vector(model, "足球"), POOLED[mode](states_of(encoder, "足球")), atol=1e-2
+    )
+
+
+@pytest.mark.parametrize("skipped", [0, 3])
+def test_its_prompt_dense_layer_and_length_are_used(skipped, encoder, fit, tmp_path):
+    folder = sentence_model(
+        encoder,
+        tmp_path / "m",
+        {"pooling_mode": "mean", "include_prompt": not skipped},
+        ["Dense", "Normalize"],
+        config_sentence_transformers={"prompts": {"query": "问: "}, "default_prompt_name": "query"},
+        sentence_bert_config={"max_seq_length": 20},
+    )
+    model = fit("embedding", encoder=folder)
+    expected = (DENSE @ states_of(encoder, "问: 足球")[skipped:].mean(0)).tanh()
+    np.testing.assert_allclose(vector(model, "足球"), expected / expected.norm(), atol=1e-2)
+    assert model.length == 20
+    tuned, texts = fit("bert", encoder=folder, epochs=1), Texts(["足球", ""])
+    np.testing.assert_array_equal(
+        type(tuned).restore(tuned.state(), 3).scores(texts), tuned.scores(texts)
+    )
+
+
+def test_a_module_that_is_not_known_is_refused(encoder, tmp_path):
+    with pytest.raises(FenleiError, match="pooling is unknown"):
+        pretrained.load_encoder(
+            sentence_model(encoder, tmp_path / "m", {"pooling_mode": "mean"}, ["LSTM"])
+        )
+
+
+def test_a_downloaded_encoder_keeps_its_pooling_and_never_asks_again(
+    encoder, tmp_path, monkeypatch
+):
+    sentence_model(encoder, tmp_path / "someone/tiny", {"pooling_mode": "cls"}, ["Dense"])
+    with serving(tmp_path, monkeypatch) as asked:
+        for downloads in (True, False):
+            asked.clear()
+            pretrained._load.cache_clear()
+            loaded = pretrained.load_encoder("someone/tiny")
+            assert (loaded.pooling.recipe.modes, loaded.width, bool(asked)) == (
+                ("cls",),
+                8,
+                downloads,
+            )
+
+
+def test_a_distilled_model_has_no_encoder(encoder):
+    classifier = fenlei.Classifier("auto", {"encoder": encoder, "distil": True})
+    classifier.fit(*separable(18), unlabelled=separable(300, 1)[0])
+    assert not is_neural(classifier.predictor.model)
+    taught = next(each for each in classifier.ranking_ if "taught by" in each.label)
+    assert taught.model.teachers[0].name == "embedding"
+    assert classifier.score(*separable(90, 2)) > 0.95
+
+
+def test_an_encoder_and_its_likeness_to_names_fold_into_one(encoder):
+    data, texts = examples(*separable(18)), Texts(made_up.rows(5)[0])
+    one, other = (each.fitted(data, 0) for each in borrowing(data, AutoSettings(encoder=encoder)))
+    both = blend([one, other], [2, 3], np.zeros(3))
+    assert len(members_of(both)) == 1
+    np.testing.assert_allclose(
+        both.scores(texts), 2 * one.scores(texts) + 3 * other.scores(texts), atol=1e-4
+    )
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="the listed GPU must not work")
+@pytest.mark.parametrize("model", ["embedding", "mlp"])
+def test_a_gpu_that_does_not_work_is_passed_over(model, encoder, tmp_path, monkeypatch):
+    looked = []
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: looked.append(1) or 1)
+    settings = {"encoder": encoder} if model == "embedding" else {"epochs": 1}
+    classifier = fenlei.Classifier(model, settings).fit(*separable(30))
+    classifier.save(tmp_path / "m")
+    expected = classifier.predict_proba(["足球"])
+    for device, looks in (("cpu", False), (None, True)):
+        looked.clear()
+        np.testing.assert_allclose(
+            fenlei.load(tmp_path / "m", device).predict_proba(["足球"]), expected, atol=1e-6
+        )
+        assert bool(looked) == looks
+    with pytest.raises(FenleiError, match="no device 'cuda'"):
+        devices.pick_device("cuda")
