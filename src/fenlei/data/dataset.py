@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from fenlei.data.codebook import Codebook
 from fenlei.data.options import ReadOptions
 from fenlei.data.values import as_labels, as_list, as_texts, as_weights
 from fenlei.messages import read_notes, usage_errors
@@ -47,6 +48,8 @@ class Dataset:
     time_column: str | None = None
     # Texts that nobody has labelled.
     unlabelled: list[str] = field(default_factory=list)
+    unlabelled_groups: list[Any] | None = None
+    codebook: Codebook = field(default_factory=Codebook)
 
     def __post_init__(self) -> None:
         self.texts, self.unlabelled = as_texts(self.texts), as_texts(self.unlabelled)
@@ -55,6 +58,8 @@ class Dataset:
             setattr(self, name, column := as_list(column, name))
             if len(column) != len(self):
                 raise usage_errors.UNEQUAL_LENGTHS(texts=len(self), count=len(column), name=name)
+        if any(isinstance(group, float) and group % 1 > 0 for group in self.groups or ()):
+            raise usage_errors.FRACTIONAL_GROUPS()
         self.weights = self.weights and as_weights(self.weights)
         if not (all(map(str.strip, self.texts)) and all(self.weights or ())):
             self._skip_unusable()

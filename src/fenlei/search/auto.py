@@ -15,11 +15,12 @@ from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map, thread_count
 from fenlei.scoring.promise import group_weights
-from fenlei.search.blending import Evidence, Mix, clearly_better
+from fenlei.search.blending import Evidence, Mix, better, clearly_better
 from fenlei.search.candidate import Candidate, Fitted
 from fenlei.search.config import FitConfig
 from fenlei.search.folds import Folds
-from fenlei.search.plan import AutoSettings, planned, wider
+from fenlei.search.plan import planned, wider
+from fenlei.search.settings import AutoSettings
 
 _MOST_ROWS_TO_CROSS_VALIDATE = 30_000
 _LEAST_IMPORTANCE = 0.02
@@ -53,8 +54,8 @@ class AutoSearch:
                 candidate.model.prepare(self.data)
             models = parallel_map(lambda each: each.fitted(self.data, self.seed), chosen)
             model = blend(models, mix.shares[members].tolist(), mix.bias)
-        for candidate, share in zip(self.pool, mix.importance.tolist(), strict=True):
-            candidate.share = share
+        for candidate, share, factor in zip(self.pool, mix.importance, mix.shares, strict=True):
+            candidate.share, candidate.factor = float(share), float(factor)
         if len(members) > 1:
             label = Message("blend of {count}", count=len(members))
             score = self.folds.score(held_out.scores)
@@ -136,23 +137,33 @@ class AutoSearch:
         return whole, HeldOut(rows, blended)
 
     def _choose(self, evidence: Evidence, counted: np.ndarray | bool) -> Mix:
-        """The best blend on these rows, less each extra pass over the text that does not pay."""
-        members = list(range(len(self.pool)))
-        mix = evidence.mix(members, counted)
-        for family in self._families(members, mix)[:-1]:
-            others = [member for member in members if member not in family]
-            without = evidence.mix(others, counted)
-            if not clearly_better(mix, without):
-                members, mix = others, without
+        """The best blend on these rows, less each extra pass over the text that does not pay.
+
+        Those that know more join later, so that adding vectors never brings a slower member in.
+        They need only lower the loss, since few labels can show nothing clearly.
+        """
+        members: list[int] = []
+        for stage in sorted({each.knows for each in self.pool}):
+            members += [at for at, each in enumerate(self.pool) if each.knows == stage]
+            mix = evidence.mix(members, counted)
+            families = self._families(members, mix)
+            main = min(reversed(families), key=lambda family: self.pool[family[0]].knows)
+            for family in (each for each in families if each is not main):
+                others = [member for member in members if member not in family]
+                without = evidence.mix(others, counted)
+                if not (better if self.pool[family[0]].knows else clearly_better)(mix, without):
+                    members, mix = others, without
         return mix.without_least(_LEAST_IMPORTANCE)
 
     def _families(self, members: Sequence[int], mix: Mix) -> list[list[int]]:
         """Members that would fold into one model, the least important family first."""
         families: dict[object, list[int]] = {}
         for member in members:
-            model = self.pool[member].model
+            model, knows = self.pool[member].model, self.pool[member].knows
             key = model.feature_set(self.data) if isinstance(model, WeightsModel) else member
-            families.setdefault(key, []).append(member)
+            families.setdefault(model.name if model.is_pretrained else (key, knows), []).append(
+                member
+            )
         return sorted(families.values(), key=lambda family: mix.importance[family].sum())
 
     def _drop(self, candidate: Candidate, why: Message) -> None:
