@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fenlei.workflows.evaluate import evaluate as evaluate
     from fenlei.workflows.pick import pick as pick
     from fenlei.workflows.train import train as train
+    from fenlei.workflows.trends import trends as trends
 
 __version__ = "0.2.0"
 
@@ -31,6 +32,7 @@ _HOMES = {
     "read": "io.read",
     "set_threads": "runtime.threads",
     "train": "workflows.train",
+    "trends": "workflows.trends",
 }
 __all__ = list(_HOMES)
 

@@ -10,8 +10,9 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.values import as_list, as_texts
 from fenlei.inference import model_file
+from fenlei.inference.answers import Answers
 from fenlei.inference.explain import Phrase
-from fenlei.inference.predictor import REASONS, Answers, Predictor
+from fenlei.inference.predictor import Predictor
 from fenlei.messages import Message, usage_errors
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.blend import members_of
@@ -20,7 +21,6 @@ from fenlei.runtime.checks import State
 if TYPE_CHECKING:
     from fenlei.search.config import FitConfig
 
-_REASONS = [reason and str(reason) for reason in REASONS]
 _MADE_BY = ("model", "settings", "seed", "metric")
 _PARAMETERS = ("model", "settings", "budget", "seed", "metric")
 
@@ -30,13 +30,20 @@ class Guess(TypedDict):
     confidence: float
 
 
+class LevelPrediction(TypedDict):
+    label: str | None
+    confidence: float
+    review: bool
+
+
 class Prediction(TypedDict):
-    """One text's answer. `reason` says why `review` is true."""
+    """One text's answer. `reason` says why `review` is true, or names the rule that gave it."""
 
     predicted: Any
     confidence: float
     review: bool
     reason: str | None
+    levels: NotRequired[list[LevelPrediction]]
     top: NotRequired[list[Guess]]
     explanation: NotRequired[list[Phrase]]
 
@@ -68,25 +75,28 @@ class Classifier:
         labels: Any,
         groups: Any = None,
         *,
+        sample_weight: Any = None,
         unlabelled: Any = None,
-        codebook: Any = None,
+        **policy: Any,
     ) -> Self:
         """Choose, fit and calibrate. Labels that are lists make it multi-label.
 
         Rows with the same value in `groups` stay on one side of every split. `auto` also learns
         from `unlabelled` texts and from a `codebook` (a path, or a mapping of classes to their
-        descriptions), and with both it needs no labelled text.
+        descriptions), and with both it needs no labelled text. The other keywords are `levels`,
+        `ignore`, `rules` and `catch`, as for `train`.
         """
         from fenlei.search.config import FitConfig
 
         config = FitConfig.of(**self.get_params())
-        data = Dataset(
-            texts, labels, groups=groups, unlabelled=[] if unlabelled is None else unlabelled
-        )
-        if codebook is not None:
-            from fenlei.io.codebook import read_codebook
+        others = [] if unlabelled is None else unlabelled
+        data = Dataset(texts, labels, groups=groups, weights=sample_weight, unlabelled=others)
+        if data.weights:
+            config.check_takes_weights()
+        if policy:
+            from fenlei.io.policy import Instructions
 
-            data.codebook = read_codebook(codebook)
+            data = Instructions.read(**policy).applied(data)
         self.fit_examples(config, Examples.of(data))
         self.predictor.check_usable()
         return self
@@ -125,11 +135,15 @@ class Classifier:
         """An answer for each text. Those without `review` are at least `target_accuracy` right."""
         texts = as_texts(texts)
         answers = self.predictor.answer(texts, target_accuracy)
-        columns = answers.labels(), answers.confidence.tolist(), answers.reasons.tolist()
+        columns = (each.tolist() for each in (answers.confidence, answers.review, answers.reasons))
+        reasons = self._reasons
         predictions = [
-            Prediction(predicted=label, confidence=confidence, review=why > 0, reason=_REASONS[why])
-            for label, confidence, why in zip(*columns, strict=True)
+            Prediction(predicted=label, confidence=confidence, review=review, reason=reasons[why])
+            for label, confidence, review, why in zip(answers.labels(), *columns, strict=True)
         ]
+        if self.predictor.decisions.levels:
+            for prediction, levels in zip(predictions, self._levels(answers), strict=True):
+                prediction["levels"] = levels
         if top is not None:
             for prediction, guesses in zip(predictions, self._top(answers, top), strict=True):
                 prediction["top"] = guesses
@@ -156,7 +170,7 @@ class Classifier:
     def describe(self) -> dict[str, Any]:
         """What the model is, what it was trained on and how it scored, as JSON values."""
         predictor = self.predictor
-        made_of = predictor.model.describe()
+        made_of, policy = predictor.model.describe(), predictor.policy
         return predictor.about.state() | {
             "model": self.model,
             "settings": self.settings_,
@@ -168,6 +182,10 @@ class Classifier:
             "parameters": made_of.parameters,
             "calibrated": predictor.calibrated,
             "target_accuracy": predictor.target_accuracy(),
+            "levels": policy.levels,
+            "ignore": list(policy.ignore),
+            "rules": [{"contains": a, "unless": b, "class": c} for a, b, c in policy.rules],
+            "catch": {str(label): recall for label, recall in policy.catch},
             "holds_rows": any(member.holds_rows for member in members_of(predictor.model)),
         }
 
@@ -198,11 +216,25 @@ class Classifier:
     def _become(self, predictor: Predictor, settings: dict[str, Any]) -> Self:
         self.predictor_, self.settings_ = predictor, settings
         self.calibrated_ = predictor.calibrated
+        self._reasons = [reason and str(reason) for reason in predictor.decisions.reasons]
         self._labels = np.array([*predictor.classes, None], object)
         kinds = set(map(type, predictor.classes))
         numeric = len(kinds) == 1 and str not in kinds
         self.classes_ = np.array(predictor.classes) if numeric else self._labels[:-1]
         return self
+
+    def _levels(self, answers: Answers) -> list[list[LevelPrediction]]:
+        numbers, names = answers.chosen.values.tolist(), self.predictor.decisions.level_names
+        levels = [
+            [
+                LevelPrediction(label=own[number], confidence=confidence, review=review)
+                for number, confidence, review in zip(
+                    numbers, *(each.tolist() for each in columns), strict=True
+                )
+            ]
+            for own, columns in zip(names, answers.by_level(), strict=True)
+        ]
+        return list(map(list, zip(*levels, strict=True)))
 
     def _top(self, answers: Answers, count: int) -> list[list[Guess]]:
         order, shares = answers.top(count)

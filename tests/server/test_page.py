@@ -98,7 +98,7 @@ def test_a_dropped_workbook_comes_back_with_rows_to_review_marked(visit, server,
     assert [cell.value for cell in header[3:6]] == ["预测类别", "置信度", "需复核"]
     assert (len(rows), rows[0][3].value, rows[-1][5].value) == (41, "物流配送", True)
     flagged = [row[5].value for row in rows]
-    assert flagged == [row[1].fill.fill_type is not None for row in rows]
+    assert flagged == [row[3].fill.fill_type is not None for row in rows]
     expect(page.locator("#counts")).to_contain_text(f"已标注 41 行，其中 {sum(flagged)} 行需要复核")
     expect(page.locator("#notes")).to_contain_text("类别比例与训练时不同")
 

@@ -1,11 +1,18 @@
 """`fenlei evaluate`"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from fenlei.cli.console import say_notes, show, show_json
-from fenlei.cli.options import Reading, Running
+from typer import Exit
+
+from fenlei.cli.console import languages, say, say_notes, show, show_json, show_table
+from fenlei.cli.options import Reading, Running, default_name
 from fenlei.cli.reporting import Reporting
-from fenlei.cli.summaries import show_classes, show_review, show_scores
+from fenlei.cli.summaries import show_classes, show_policy, show_review, show_scores
+from fenlei.messages import Message, policy_errors, policy_notes, terminal
+
+if TYPE_CHECKING:
+    from fenlei.scoring.against import Against
 
 
 def evaluate(
@@ -15,25 +22,61 @@ def evaluate(
     reporting: Reporting,
     reading: Reading,
     target_accuracy: float | None = None,
+    against: Path | None = None,
+    output: Path | None = None,
     device: str | None = None,
 ) -> None:
     from fenlei.classifier import load
+    from fenlei.io.write.output import check_format
     from fenlei.workflows import evaluate as workflow
     from fenlei.workflows.commands import Command
     from fenlei.workflows.findings import Findings
 
-    reporting = reporting.checked(None, reading.inputs(model_file, *data), running.force)
-    classifier = load(model_file, device)
-    dataset = reading.read(data, trained_columns=classifier.predictor.about.text_columns)
-    evaluation = workflow.evaluate(classifier, dataset, target_accuracy)
+    inputs = reading.inputs(model_file, against, *data)
+    if against:
+        output = running.output(output, default_name(data[0], "-changed.xlsx"), inputs)
+        check_format(output)
+    elif output:
+        raise policy_errors.OUTPUT_NEEDS_AGAINST()
+    reporting = reporting.checked(None, inputs, running.force, output)
+    classifier, old = load(model_file, device), against and load(against, device)
+    dataset = reading.read(data, **classifier.predictor.reading)
+    evaluation = workflow.evaluate(classifier, dataset, target_accuracy, against=old)
+    if output and evaluation.against:
+        evaluation.against.save(output, languages.output)
     if running.json:
-        show_json(evaluation.to_dict() | reporting.to_dict())
+        show_json(
+            evaluation.to_dict() | reporting.to_dict() | ({"output": str(output)} if output else {})
+        )
     else:
         for part in (show_scores, show_classes, show_review):
             show()
             part(evaluation)
+        show_policy(evaluation)
+        if evaluation.against:
+            _show_against(evaluation.against)
     say_notes(evaluation.notes)
+    if output:
+        say(terminal.SAVED(path=output))
     if reporting:
         aim = {"target-accuracy": target_accuracy}
         command = Command("evaluate", [str(model_file), *data], aim, reading)
         reporting.write(Findings.of_evaluation(evaluation, classifier, command))
+    if evaluation.against and evaluation.against.verdict == "worse":
+        raise Exit(1)
+
+
+def _show_against(against: "Against") -> None:
+    show()
+    for sentence in against.sentences():
+        show(sentence)
+    if against.worse_classes:
+        show()
+        show(policy_notes.WORSE_CLASSES())
+        show_table(
+            [Message("class"), Message("rows"), Message("old recall"), Message("new recall")],
+            (
+                [each.label, f"{each.rows:,}", f"{each.old_recall:.3f}", f"{each.new_recall:.3f}"]
+                for each in against.worse_classes
+            ),
+        )

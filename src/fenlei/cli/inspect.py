@@ -55,4 +55,13 @@ def _show_model(facts: dict[str, Any]) -> None:
         (Message("target accuracy"), facts["target_accuracy"] or "-"),
         (Message("holds rows"), Message("yes") if facts["holds_rows"] else no),
     ]
+    policy = {
+        Message("levels"): facts["levels"],
+        Message("ignored"): joined(facts["ignore"]),
+        Message("rules"): len(facts["rules"]),
+        Message("must be caught"): joined(
+            f"{label}={share}" for label, share in facts["catch"].items()
+        ),
+    }
+    lines += [line for line in policy.items() if line[1]]
     show_table(lines[0], lines[1:], "<<")

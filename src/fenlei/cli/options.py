@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from fenlei.cli.summaries import say_what_was_read
+from fenlei.data.codebook import Codebook
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
 from fenlei.messages import usage_errors
@@ -36,6 +37,8 @@ class Reading(ReadOptions):
     label_sep: str | None = None
     classes: str | None = None
     time: str | None = None
+    weight: str | None = None
+    levels: str | None = None
 
     def inputs(self, *given: str | Path | None) -> list[str | Path]:
         """Everything a command may read, none of which it may replace."""
@@ -48,10 +51,10 @@ class Reading(ReadOptions):
         say_what_was_read(dataset)
         return dataset
 
-    def read_partly_labelled(self, data: list[str]) -> Dataset:
+    def read_partly_labelled(self, data: list[str], codebook: Codebook) -> Dataset:
         from fenlei.io.partly_labelled import read_partly_labelled
 
-        dataset = read_partly_labelled(data, self)
+        dataset = read_partly_labelled(data, self, codebook.renames)
         say_what_was_read(dataset)
         return dataset
 
@@ -90,10 +93,14 @@ class Searching(Fitting):
     device: str | None = None
     cluster: str | None = None
 
-    def read(self, data: list[str], reading: Reading, needs_labels: bool = True) -> dict[str, Any]:
+    def read(
+        self, data: list[str], reading: Reading, codebook: Codebook | None = None
+    ) -> dict[str, Any]:
         """The arguments that `train` and `compare` share."""
-        dataset = reading.read(data) if needs_labels else reading.read_partly_labelled(data)
-        test = self.test and reading.read(self.test, trained_columns=dataset.text_columns)
+        dataset = reading.read_partly_labelled(data, codebook) if codebook else reading.read(data)
+        test = self.test and reading.read(
+            self.test, trained_columns=dataset.text_columns, trained_labels=dataset.label_columns
+        )
         return self.splits | {"data": dataset, "test": test, "metric": self.metric}
 
 

@@ -18,6 +18,7 @@ def pick(
     settings: list[str] | None = None,
     seed: int = 0,
 ) -> None:
+    from fenlei.io.codebook import read_codebook
     from fenlei.io.write.output import check_format
     from fenlei.workflows.pick import pick_rows
 
@@ -25,7 +26,7 @@ def pick(
     inputs = reading.inputs(*data, codebook, *given.values())
     output = running.output(output, default_name(data[0], "-to-label.xlsx"), inputs)
     check_format(output)
-    dataset = reading.read_partly_labelled(data)
+    dataset = reading.read_partly_labelled(data, read_codebook(codebook))
     picked = pick_rows(dataset, rows, codebook, given, seed)
     if not picked:
         raise few_labels.NOTHING_TO_PICK()

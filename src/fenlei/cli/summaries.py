@@ -6,6 +6,7 @@ from fenlei.cli.console import say, show, show_table
 from fenlei.data.dataset import Dataset
 from fenlei.messages import Message, Template, abridged, report_words, terminal
 from fenlei.messages.measures import measure_names
+from fenlei.report.policy_tables import policy_tables
 
 if TYPE_CHECKING:
     from fenlei.scoring.evaluation import Evaluation
@@ -75,3 +76,10 @@ def show_review(evaluation: "Evaluation") -> None:
     if unflagged.accuracy is not None:
         outcome = terminal.UNFLAGGED(share=unflagged.share, right=unflagged.accuracy)
         show(terminal.AT_TARGET(target=target, outcome=outcome) if target else outcome)
+
+
+def show_policy(evaluation: "Evaluation") -> None:
+    for table in policy_tables(evaluation):
+        show()
+        show(table.title)
+        show_table(table.header, table.rows)

@@ -3,14 +3,22 @@
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fenlei.cli import options
 from fenlei.cli.console import say, say_notes, show, show_json, show_table
 from fenlei.cli.options import Reading, Running, Searching, default_name
 from fenlei.cli.reporting import Reporting
-from fenlei.cli.summaries import show_classes, show_review, show_scores
-from fenlei.messages import Message, Template, abridged, joined, report_words, terminal
+from fenlei.cli.summaries import show_classes, show_policy, show_review, show_scores
+from fenlei.messages import (
+    Message,
+    Template,
+    abridged,
+    joined,
+    report_words,
+    terminal,
+    usage_errors,
+)
 from fenlei.messages.shell import command_line
 from fenlei.report import figures
 
@@ -31,27 +39,39 @@ def train(
     budget: float | None = None,
     unlabelled: list[str] | None = None,
     codebook: str | None = None,
+    rules: str | None = None,
+    ignore: list[str] | None = None,
+    catch: list[str] | None = None,
 ) -> None:
     started = time.monotonic()
+    from fenlei.io.policy import Instructions
     from fenlei.search.config import FitConfig, with_device
     from fenlei.workflows import train as workflow
 
     given = with_device(model, options.parse_pairs(search.settings), search.device)
     FitConfig.of(model, given, budget, search.seed, search.metric)  # Refuses what is mistyped.
-    inputs = reading.inputs(*data, search.test, *unlabelled or (), codebook, *given.values())
+    policy: dict[str, Any] = {
+        "codebook": codebook,
+        "rules": rules,
+        "ignore": ignore,
+        "catch": _recalls(catch or []),
+    }
+    classes = Instructions.read(**policy).codebook
+    inputs = reading.inputs(*data, search.test, *unlabelled or (), codebook, rules, *given.values())
     output = running.output(output, default_name(data[0], ".fenlei"), inputs)
     reporting = reporting.checked(output.with_suffix(".html"), inputs, running.force, output)
     reserved = reporting.reserve_seconds() if budget else 0
 
-    shared = search.read(data, reading, needs_labels=codebook is None)
+    shared = search.read(data, reading, classes)
     if unlabelled:
-        columns, plain = shared["data"].text_columns, replace(reading, label=None, time=None)
+        columns, plain = (
+            shared["data"].text_columns,
+            replace(reading, label=None, time=None, weight=None),
+        )
         shared["unlabelled"] = plain.read(unlabelled, labelled=False, trained_columns=columns)
     with options.on_cluster(search.cluster):
         left = budget and max(budget - reserved - (time.monotonic() - started), 0.01)
-        training = workflow.train(
-            model=model, settings=given, budget=left, codebook=codebook, **shared
-        )
+        training = workflow.train(model=model, settings=given, budget=left, **policy, **shared)
     training.classifier.save(output)
     if not isinstance(training, workflow.Training):  # With no labels, there is nothing to report.
         reporting = Reporting()
@@ -65,6 +85,14 @@ def train(
     say(terminal.SAVED_MODEL(path=output, size=output.stat().st_size / 1e6))
     if reporting and isinstance(training, workflow.Training):
         reporting.write(training)
+
+
+def _recalls(pairs: list[str]) -> dict[str, str]:
+    split = {pair: pair.replace("＝", "=").rpartition("=") for pair in pairs}
+    for pair, (_, equals, _) in split.items():
+        if not equals:
+            raise usage_errors.NOT_A_PAIR(option="--catch", pair=pair)
+    return {label.strip(): recall for label, _, recall in split.values()}
 
 
 def _show(training: "Training", tuned: bool) -> None:
@@ -92,6 +120,7 @@ def _show(training: "Training", tuned: bool) -> None:
             )
         )
     show_review(training.evaluation)
+    show_policy(training.evaluation)
     if tuned:
         from fenlei.models.settings import show_value
 

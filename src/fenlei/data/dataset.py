@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from fenlei.data.codebook import Codebook
 from fenlei.data.options import ReadOptions
+from fenlei.data.policy import Policy
 from fenlei.data.values import as_labels, as_list, as_texts, as_weights
 from fenlei.messages import read_notes, usage_errors
 
@@ -50,6 +51,7 @@ class Dataset:
     unlabelled: list[str] = field(default_factory=list)
     unlabelled_groups: list[Any] | None = None
     codebook: Codebook = field(default_factory=Codebook)
+    policy: Policy = field(default_factory=Policy)
 
     def __post_init__(self) -> None:
         self.texts, self.unlabelled = as_texts(self.texts), as_texts(self.unlabelled)

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from fenlei.data.class_texts import class_texts
 from fenlei.data.copies import number_copies, split_groups
 from fenlei.data.dataset import Dataset
+from fenlei.data.policy import Policy
 from fenlei.data.targets import SingleLabel, Targets
 from fenlei.data.unlabelled import sample_of, unlike
 from fenlei.data.values import number_values
@@ -37,6 +39,7 @@ class Examples:
     score_weights: np.ndarray
     class_texts: Texts
     unlabelled: "Examples | None" = None
+    policy: Policy = field(default_factory=Policy)
     cache: dict[Hashable, Any] = field(default_factory=dict)
     """What was learnt from exactly these rows, for candidates to share."""
 
@@ -48,7 +51,7 @@ class Examples:
         """
         if data.labels is None:
             raise usage_errors.UNLABELLED()
-        texts = Texts(data.texts)
+        texts = Texts(data.policy.visible(data.texts))
         rows = np.flatnonzero(texts.codes.lengths)
         if not (len(rows) or data.codebook):
             raise usage_errors.NO_LABELLED_ROW()
@@ -64,7 +67,7 @@ class Examples:
         keys = [sampling, weights, *([] if groups is None else [groups]), *targets.sort_keys()]
         pool = _pool_of(data, [data] if test is None else [data, test])
         chinese = max(texts, pool.texts, key=len).mostly_chinese() if data.codebook else False
-        names = data.codebook.wording(targets.classes, chinese)
+        names = class_texts(data.codebook, targets.classes, chinese)
         unsorted = cls(
             texts.take(rows),
             targets,
@@ -75,6 +78,7 @@ class Examples:
             weights * sampling,
             names,
             pool,
+            data.policy,
         )
         return unsorted.take(np.lexsort([*keys, copies]))
 
@@ -117,6 +121,7 @@ class Examples:
             self.score_weights[rows],
             self.class_texts,
             self.unlabelled,
+            self.policy,
         )
         if "split_groups" in vars(self):
             subset.split_groups = self.split_groups[rows]
@@ -126,7 +131,7 @@ class Examples:
 def _pool_of(data: Dataset, scored: Sequence[Dataset]) -> Examples:
     if not data.unlabelled:
         return Examples.without_labels(Texts([]))
-    texts, groups = Texts(data.unlabelled), data.unlabelled_groups
+    texts, groups = Texts(data.policy.visible(data.unlabelled)), data.unlabelled_groups
     if groups is None:
         rows = sample_of(texts)
     else:
@@ -134,7 +139,12 @@ def _pool_of(data: Dataset, scored: Sequence[Dataset]) -> Examples:
         rows = np.flatnonzero([str(group) not in taken for group in groups])
         rows = rows[sample_of(texts.take(rows))]
     if len(rows):
-        rows = rows[unlike(texts.take(rows), [text for each in scored for text in each.texts])]
+        rows = rows[
+            unlike(
+                texts.take(rows),
+                [text for each in scored for text in data.policy.visible(each.texts)],
+            )
+        ]
     numbers = _number_groups(groups, rows, np.arange(len(rows))) if groups and len(rows) else None
     return Examples.without_labels(Texts(texts.take(rows).raw), numbers)
 

@@ -23,6 +23,8 @@ class ReadOptions:
     label_sep: str | None = None
     classes: str | Sequence[str] | None = None
     time: str | int | None = None
+    weight: str | int | None = None
+    levels: str | None = None
 
 
 def listed(columns: Columns) -> list[str]:

@@ -86,6 +86,9 @@ class Targets(ABC):
         """Whether each row has the class with its number."""
         return self.has(np.arange(len(self)), numbers)
 
+    def includes_any(self, numbers: Sequence[int]) -> np.ndarray:
+        return np.any([self.includes(np.full(len(self), each)) for each in numbers], axis=0)
+
     def matrix(self) -> Sparse:
         pairs, shape = self.pairs(), (len(self), len(self.classes))
         return late("scipy.sparse").csr_array((np.ones(len(pairs[0])), pairs), shape)

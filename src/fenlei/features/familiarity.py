@@ -51,10 +51,12 @@ class Familiarity:
         )
 
     def unfamiliar(self, texts: Texts) -> np.ndarray:
-        codes = texts.codes
-        keys, lengths, sizes = _terms(codes.points, codes.spans)
-        coverage = _coverage(find_all(self._table, keys) >= 0, lengths, sizes)
-        return coverage <= np.where(_has_han(codes), self.floor, self.floor_without_han)
+        floors = np.where(_has_han(texts.codes), self.floor, self.floor_without_han)
+        return self.coverage(texts) <= floors
+
+    def coverage(self, texts: Texts) -> np.ndarray:
+        keys, lengths, sizes = _terms(texts.codes.points, texts.codes.spans)
+        return _coverage(find_all(self._table, keys) >= 0, lengths, sizes)
 
     @cached_property
     def _table(self) -> np.ndarray:

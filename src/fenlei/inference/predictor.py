@@ -7,9 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fenlei.data.policy import Policy
 from fenlei.data.sketch import Sketch
-from fenlei.data.targets import Targets, concatenate
+from fenlei.data.targets import concatenate
 from fenlei.features.familiarity import Familiarity
+from fenlei.inference.answers import EMPTY, NO_LABEL, NO_PROMISE, UNFAMILIAR, UNSURE, Answers
+from fenlei.inference.decisions import Decisions
 from fenlei.inference.explain import Phrase, explain
 from fenlei.messages import model_errors, score_notes, usage_errors
 from fenlei.messages.message import recognised
@@ -19,19 +22,9 @@ from fenlei.models.registry import restore_model, save_model
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.threads import parallel_map
 from fenlei.scoring.calibration import Calibration
+from fenlei.scoring.confusion import Confusion, state_count
 from fenlei.scoring.promise import Promise, check_target
 from fenlei.text.texts import Texts
-
-REASONS = (
-    None,
-    score_notes.EMPTY_TEXT(),
-    score_notes.UNFAMILIAR(),
-    score_notes.NO_LIKELY_LABEL(),
-    score_notes.LOW_CONFIDENCE(),
-    score_notes.TARGET_NOT_PROMISED(),
-)
-"""Why a row needs review, by the number in `Answers.reasons`."""
-_EMPTY, _UNFAMILIAR, _NO_LABEL, _UNSURE, _NO_PROMISE = range(1, 6)
 
 _CHUNK_CHARACTERS = 100_000  # Small enough to stay in cache, large enough to hide Python's share.
 _FEW_TEXTS = 16
@@ -42,6 +35,7 @@ _ABOUT = (
     "rows",
     "predicted_mix",
     "text_columns",
+    "label_columns",
     "scores",
     "scored_by",
     "effective_rows",
@@ -62,6 +56,7 @@ class About:
     effective_rows: float
     """How many independent rows the held-out ones were worth."""
     text_columns: list[str] = field(default_factory=list)
+    label_columns: list[str] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)
     scored_by: str = ""
 
@@ -73,37 +68,6 @@ class About:
         about = cls(**{key: state[key] for key in _ABOUT})
         methods = score_notes.METHODS
         return replace(about, scored_by=recognised(about.scored_by, methods))
-
-
-@dataclass(frozen=True)
-class Answers:
-    """`sureness` is what review goes by, or -1 for a text that is flagged at any target."""
-
-    probabilities: np.ndarray
-    chosen: Targets
-    confidence: np.ndarray
-    sureness: np.ndarray
-    reasons: np.ndarray
-
-    @property
-    def review(self) -> np.ndarray:
-        return self.reasons > 0
-
-    @property
-    def empty(self) -> np.ndarray:
-        return self.reasons == _EMPTY
-
-    def labels(self) -> list[Any]:
-        return self.chosen.labels(self.probabilities)
-
-    def top(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's likeliest classes (-1 for an empty text) and their probabilities."""
-        if count < 1:
-            raise usage_errors.BAD_TOP(count=count)
-        order = np.argsort(-self.probabilities, axis=1, kind="stable")[:, :count]
-        shares = np.take_along_axis(self.probabilities, order, axis=1)
-        order[self.empty], shares[self.empty] = -1, 0
-        return order, shares
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,12 +82,27 @@ class Predictor:
     familiarity: Familiarity
     about: About
     sketch: Sketch | None
+    decisions: Decisions
+    confusion: Confusion | None = None
     masks_identifiers: bool = True
     flags_all: bool = True
 
     @property
     def multilabel(self) -> bool:
         return self.calibration.kind.multilabel
+
+    @property
+    def policy(self) -> Policy:
+        return self.decisions.policy
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """What helps to read labelled data for this model, as `read` takes it."""
+        columns = {
+            "trained_columns": self.about.text_columns,
+            "trained_labels": self.about.label_columns,
+        }
+        return columns | {"former_classes": self.policy.renames}
 
     def target_accuracy(self, asked: float | None = None) -> float | None:
         """The accuracy that `review` aims at, if there is one."""
@@ -145,7 +124,7 @@ class Predictor:
             scores = np.concatenate(self._by_chunk(self.model.scores, texts))
             return self.calibration.log_odds(scores, target)
 
-        return explain(text, log_odds)
+        return explain(self.policy.visible([text])[0], log_odds)
 
     def best(self, texts: Sequence[str]) -> np.ndarray:
         """Each text's most probable class, or -1 if it is empty."""
@@ -154,36 +133,46 @@ class Predictor:
 
     def answer(self, texts: Sequence[str] | Texts, target_accuracy: float | None = None) -> Answers:
         target = self.target_accuracy(target_accuracy)
-        threshold = np.inf if self.flags_all else 0
-        threshold = self.promise.threshold(target) if self.promise and target else threshold
-        parts = self._by_chunk(lambda chunk: self._answer(chunk, threshold), texts)
-        return Answers(*map(concatenate, zip(*parts, strict=True)))
+        parts = self._by_chunk(lambda chunk: self._answer(chunk, target), texts)
+        if len(parts) == 1:
+            return parts[0]
+        return Answers(
+            *(concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0]))
+        )
+
+    def threshold(self, target: float | None) -> float:
+        """The least sureness that needs no review."""
+        if self.promise and target:
+            return self.promise.threshold(target)
+        return np.inf if self.flags_all else 0
+
+    def flags(self, judged: Any, target: float | None) -> tuple[np.ndarray, np.ndarray]:
+        """The reasons and review flags that rows would get at this target."""
+        return self.decisions.flags(judged, self.threshold(target), target)
 
     def _best(self, texts: Texts) -> np.ndarray:
         best = self.model.scores(texts).argmax(axis=1)
+        if self.policy.rules:
+            ruled = self.decisions.rule_classes[self.policy.first_rules(texts)]
+            best = np.where(ruled >= 0, ruled, best)
         texts.codes.mark_empty(best)
         return best
 
-    def _answer(self, texts: Texts, threshold: float) -> tuple[Any, ...]:
-        scores, empty = self.model.scores(texts), texts.codes.lengths == 0
-        probabilities = self.calibration.probabilities(scores, empty)
-        chosen = self.calibration.decide(self.classes, probabilities)
-        chosen.clear(empty)
-        confidence = np.where(empty, 0, probabilities.max(axis=1))
-        sureness = self.calibration.sureness(probabilities)
-        reasons = np.zeros(len(texts), np.uint8)
-        reasons[sureness == 0] = _NO_LABEL
-        reasons[self.familiarity.unfamiliar(texts)] = _UNFAMILIAR
-        reasons[empty] = _EMPTY
-        sureness[reasons > 0] = -1
-        reasons[(reasons == 0) & (sureness < threshold)] = (
-            _UNSURE if threshold <= 1 else _NO_PROMISE
-        )
-        return probabilities, chosen, confidence, sureness, reasons
+    def _answer(self, texts: Texts, target: float | None) -> Answers:
+        judged = self.decisions.judge(self.calibration, self.model.scores(texts), texts)
+        hopeless = (judged.sureness == 0) * NO_LABEL
+        hopeless[self.familiarity.unfamiliar(texts) & (judged.rules < 0)] = UNFAMILIAR
+        hopeless[texts.codes.lengths == 0] = EMPTY
+        judged.sureness[hopeless > 0] = -1
+        reasons, review = self.flags(judged, target)
+        reasons = np.where(hopeless, hopeless, reasons)
+        unsure = (reasons == UNSURE) | (reasons == NO_PROMISE)
+        parents = self.decisions.parents_review(judged, review, unsure, target)
+        return Answers(**vars(judged), reasons=reasons, review=review, parents_review=parents)
 
     def texts(self, raw: Sequence[str]) -> Texts:
         """The texts as this model reads them."""
-        return Texts(raw, self.masks_identifiers)
+        return Texts(self.policy.visible(raw), self.masks_identifiers)
 
     def _by_chunk(self, work: Callable[[Texts], Part], texts: Sequence[str] | Texts) -> list[Part]:
         if isinstance(texts, Texts):  # Its features may be worked out already.
@@ -209,6 +198,8 @@ class Predictor:
             "familiarity": self.familiarity.state(),
             "about": self.about.state(),
             "sketch": self.sketch and self.sketch.bits,
+            "decisions": self.decisions.state(),
+            "confusion": self.confusion and self.confusion.state(),
             "masks_identifiers": self.masks_identifiers,
             "flags_all": self.flags_all,
         }
@@ -221,6 +212,7 @@ class Predictor:
         require(
             len(about.class_sizes) == len(about.predicted_mix) == len(classes), "bad class sizes"
         )
+        states = state_count(len(classes), bool(state["calibration"]["multilabel"]))
         return cls(
             classes,
             restore_model(state["model"], len(classes)),
@@ -230,6 +222,8 @@ class Predictor:
             Familiarity.restore(state["familiarity"]),
             about,
             None if state["sketch"] is None else Sketch.restore(state["sketch"]),
+            Decisions.restore(state["decisions"], classes),
+            Confusion.restore(state["confusion"], states) if state["confusion"] else None,
             bool(state["masks_identifiers"]),
             bool(state["flags_all"]),
         )

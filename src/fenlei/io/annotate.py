@@ -15,6 +15,7 @@ from fenlei.io.formats.detect import ReadHints
 from fenlei.io.inputs import Source, source_list, tables_of
 from fenlei.io.review.headers import header
 from fenlei.io.review.own_columns import make_room, take_apart
+from fenlei.io.review.rounds import Question
 from fenlei.io.table import Table, is_unnamed
 from fenlei.io.write.exact_json import joined_objects, json_rows, with_members
 from fenlei.io.write.output import (
@@ -52,6 +53,10 @@ class _Piece:
     text_columns: list[str]
     keep: list[str] | None
     totals: list[int]
+    suffix: str
+
+    def named(self, added: pl.DataFrame) -> pl.DataFrame:
+        return added.rename(lambda name: name + self.suffix)
 
     def own(self, for_people: bool = True) -> pl.DataFrame:
         """People get an object's fields as columns, and programs get it whole."""
@@ -76,6 +81,7 @@ def annotate_file(
     trained_columns: Sequence[str] = (),
     keep: Columns = None,
     choices: Sequence[str] | None = None,
+    answering: Question | None = None,
     format: str | None = None,
     language: str = "en",
 ) -> Annotated:
@@ -94,7 +100,7 @@ def annotate_file(
     summary = Annotated()
     sources = source_list(source)
     tables = chain.from_iterable(tables_of(one, hints) for one in sources)
-    pieces: Iterable[_Piece] = _pieces(tables, hints, keep, summary)
+    pieces: Iterable[_Piece] = _pieces(tables, hints, keep, answering, summary)
     if format == "xlsx":
         pieces = _fitting_a_sheet(pieces)
         original = pieces[0].table.xlsx
@@ -111,20 +117,26 @@ def annotate_file(
 
 
 def _pieces(
-    tables: Iterable[Table], hints: ReadHints, keep: Columns, summary: Annotated
+    tables: Iterable[Table],
+    hints: ReadHints,
+    keep: Columns,
+    answering: Question | None,
+    summary: Annotated,
 ) -> Iterator[_Piece]:
     name, columns, kept = "", [], None
-    empty = ""
+    empty = suffix = ""
     for table in tables:
         if not len(table):
             _extend(summary.notes, table.notes)
             empty = table.name
             continue
-        own = replace(table, frame=take_apart(table.frame).frame)
+        sheet = take_apart(table.frame)
+        own = replace(table, frame=sheet.frame)
         if table.name != name:
             name = table.name
             columns = text_columns(own, hints.options, hints.trained_columns)
             kept = _kept(table, keep)
+            suffix = answering.suffix(sheet) if answering else ""
             _extend(summary.text_columns, columns)
         _extend(summary.notes, table.notes)
         _extend(summary.encodings, table.encodings)
@@ -135,7 +147,7 @@ def _pieces(
             texts = texts.set(table.rows.is_in(totals), None)
             _extend(summary.notes, [totals_note(table, totals)])
         summary.rows += len(table)
-        yield _Piece(table, texts, columns, kept, totals)
+        yield _Piece(table, texts, columns, kept, totals, suffix)
     if not summary.rows:
         raise read_errors.NO_ROWS(name=empty)
 
@@ -188,7 +200,7 @@ def _annotate_workbook(
         summary.rows -= len(piece.texts) - len(texts)
         starts = range(0, len(texts) or 1, _BATCH_ROWS)
         frames = [annotate(texts.slice(start, _BATCH_ROWS).to_list()) for start in starts]
-        added = pl.concat(frames, how="vertical_relaxed")
+        added = piece.named(pl.concat(frames, how="vertical_relaxed"))
         table = replace(piece.table, frame=piece.table.frame.filter(is_text), rows=rows)
         renamed = _renamed(piece.own(), added, summary)
         additions.append(Addition(table, piece.text_columns[-1], added, renamed))
@@ -211,7 +223,7 @@ def _annotate_workbook(
 def _batch(
     piece: _Piece, start: int, annotate: Annotate, format: str, language: str, summary: Annotated
 ) -> Batch:
-    added = annotate(piece.texts.slice(start, _BATCH_ROWS).to_list())
+    added = piece.named(annotate(piece.texts.slice(start, _BATCH_ROWS).to_list()))
     own = piece.own(for_people=format in SHEET_FORMATS).slice(start, _BATCH_ROWS)
     own = _with_our_names(own, piece.table, language)
     renamed = _renamed(own, added, summary)

@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from fenlei.data.dataset import Dataset, Skipped
+from fenlei.data.levels import SEPARATOR
 from fenlei.data.options import ReadOptions
+from fenlei.data.policy import Policy
 from fenlei.io.columns import labels as label_rules
 from fenlei.io.columns.extract import ExtractedRows
 from fenlei.io.columns.labels import Labels, Meanings
@@ -27,6 +30,9 @@ def assemble(
     data.label_columns = _distinct(name for part in described for name in part.label_columns)
     data.encodings = _distinct(name for part in parts for name in part.table.encodings)
     data.notes = _distinct(note for part in parts for note in part.table.notes)
+    if any(part.has_levels for part in parts):
+        options = replace(options, levels=options.levels or SEPARATOR)
+    data.policy = Policy(options.levels or None)
     has_labels = _has_labels(parts, required=bool(labelled))
     frame = pl.concat([_with_origin(part, number, parts) for number, part in enumerate(parts)])
     if has_labels and any(part.sheet.is_audit or part.sheet.is_prediction for part in parts):
@@ -41,7 +47,10 @@ def assemble(
         usable &= frame["label"].is_not_null() & ~frame["label"].is_in(blank)
     if not usable.all():
         data.skipped = _skipped(frame.filter(~usable), parts, set(strays))
-        data.unlabelled = frame.filter(~usable & ~pl.col("audit"))["text"].drop_nulls().to_list()
+        others = frame.filter(~usable & ~pl.col("audit")).drop_nulls("text")
+        data.unlabelled = others["text"].to_list()
+        if options.group is not None:
+            data.unlabelled_groups = others["group"].to_list()
         frame = frame.filter(usable)
     if frame.is_empty():
         raise _nothing_usable(parts, data.skipped)
@@ -60,6 +69,8 @@ def assemble(
         data.time_column = next(part.time_column for part in parts if part.time_column)
     if "weight" in frame:
         data.sampling_weights = frame["weight"].to_list()
+    if frame["given_weight"].count():
+        return replace(data, weights=frame["given_weight"].fill_null(1).to_list())
     return data
 
 

@@ -1,22 +1,32 @@
 """Reading a codebook: a table of classes, a bare list of names, or a mapping."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from fenlei.data.codebook import Codebook
+from fenlei.data.levels import SEPARATOR, path_of
 from fenlei.data.options import ReadOptions
 from fenlei.data.values import as_labels, as_list, as_texts
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.frames import is_frame
 from fenlei.io.inputs import source_list, tables_of
 from fenlei.io.table import Table, as_text, is_unnamed
-from fenlei.messages import few_labels
+from fenlei.messages import few_labels, policy_errors
+from fenlei.text.normalise import normalise
 
-_HEADERS = {"class": "class", "类别": "class", "description": "description", "说明": "description"}
+_HEADERS = {"类别": "class", "说明": "description", "上级": "parent", "原名": "formerly"}
+_HEADERS |= {name: name for name in _HEADERS.values()}
+_BETWEEN_NAMES = re.compile(r"[,;|，；、\n]+")
 
-Entry = tuple[int | str, Any, str]
-"""A row's number, its class and its description."""
+
+class _Entry(NamedTuple):
+    row: int | str
+    label: str
+    description: str
+    parent: str
+    formerly: str
 
 
 def read_codebook(source: Any) -> Codebook:
@@ -28,28 +38,69 @@ def read_codebook(source: Any) -> Codebook:
     if not (isinstance(source, str | os.PathLike) or is_frame(source)):
         return read_codebook(dict.fromkeys(as_list(source, "codebook")))
     hints = ReadHints(ReadOptions(), trained_columns=list(_HEADERS))
+    tables = list(tables_of(source_list(source)[0], hints))
+    entries = [entry for table in tables for entry in _entries(table) if any(entry[1:])]
+    if not entries:
+        raise few_labels.EMPTY_CODEBOOK(name=tables[0].name)
+    return _codebook(entries, tables[0].name)
+
+
+def _codebook(entries: list[_Entry], name: str) -> Codebook:
+    """A class that is another's parent is only a level, and no class itself."""
+    parents = {normalise(entry.parent) for entry in entries if entry.parent}
+    inner: dict[str, _Entry] = {}
+    for entry in entries:
+        key = normalise(entry.label)
+        if not key:
+            raise few_labels.BLANK_CLASS(row=entry.row, name=name)
+        if key in parents and inner.setdefault(key, entry) is not entry:
+            raise few_labels.REPEATED_CLASS(row=entry.row, name=name, label=entry.label)
+    paths = [_path(entry, inner, name) if parents else entry.label for entry in entries]
     descriptions: dict[Any, str] = {}
-    for table in tables_of(source_list(source)[0], hints):
-        for row, label, description in _entries(table):
-            if description and not label:
-                raise few_labels.BLANK_CLASS(row=row, name=table.name)
-            if label in descriptions:
-                raise few_labels.REPEATED_CLASS(row=row, name=table.name, label=label)
-            if label:
-                descriptions[label] = description
-    if not descriptions:
-        raise few_labels.EMPTY_CODEBOOK(name=table.name)
-    return Codebook(descriptions)
+    for entry, path in zip(entries, paths, strict=True):
+        if path in descriptions:
+            raise few_labels.REPEATED_CLASS(row=entry.row, name=name, label=entry.label)
+        if normalise(entry.label) not in inner:
+            descriptions[path] = entry.description
+    return Codebook(descriptions, _renames(entries, paths, name), bool(parents))
 
 
-def _entries(table: Table) -> Iterator[Entry]:
-    rows = table.rows.to_list()
-    columns = {
-        _HEADERS.get(name.casefold(), name): [
-            (cell or "").strip() for cell in as_text(table.frame[name])
-        ]
-        for name in table.frame.columns
-    }
+def _path(entry: _Entry, inner: dict[str, _Entry], name: str) -> str:
+    names, parent = [entry.label], entry.parent
+    while parent:
+        above = inner.get(normalise(parent), _Entry("", parent, "", "", ""))
+        if above.label in names:
+            cycle = [*names, above.label]
+            raise policy_errors.PARENT_CYCLE(row=entry.row, name=name, cycle=cycle)
+        names, parent = [*names, above.label], above.parent
+    return path_of(names[::-1])
+
+
+def _renames(entries: list[_Entry], paths: list[str], name: str) -> dict[str, str]:
+    """A class is known by its old names, alone and under its parent's present or old name."""
+    taken = {normalise(entry.label): entry.row for entry in entries}
+    names: dict[str, list[str]] = {}
+    for entry, path in zip(entries, paths, strict=True):
+        names[path] = [normalise(entry.label)]
+        for old in dict.fromkeys([entry.formerly, *_BETWEEN_NAMES.split(entry.formerly)]):
+            if (key := normalise(old)) and key not in names[path]:
+                if key in taken:
+                    raise policy_errors.NAME_TAKEN(
+                        row=entry.row, name=name, old=old.strip(), other=taken[key]
+                    )
+                taken[key] = entry.row
+                names[path].append(key)
+    renames = {old: path for path in paths for old in names[path][1:]}
+    for entry, path in zip(entries, paths, strict=True):
+        if entry.parent:
+            parent = path.rpartition(SEPARATOR)[0]
+            above = [normalise(parent), *names.get(parent, ())]
+            renames |= {f"{a}{SEPARATOR}{b}": path for a in above for b in names[path]}
+    return renames
+
+
+def _entries(table: Table) -> Iterator[_Entry]:
+    rows, columns = table.rows.to_list(), cells_by_header(table, _HEADERS)
     if "class" not in columns and len(columns) == 1:
         ((title, names),) = columns.items()
         if not (table.fixed_columns or is_unnamed(title)):  # The first name, taken for a header.
@@ -60,4 +111,16 @@ def _entries(table: Table) -> Iterator[Entry]:
     if "class" not in columns and len(table):
         raise few_labels.NO_CLASS_COLUMN(name=table.name, columns=table.frame.columns)
     blank = [""] * len(rows)
-    return zip(rows, columns.get("class", blank), columns.get("description", blank), strict=True)
+    return map(
+        _Entry, rows, *(columns.get(name, blank) for name in dict.fromkeys(_HEADERS.values()))
+    )
+
+
+def cells_by_header(table: Table, headers: Mapping[str, str]) -> dict[str, list[str]]:
+    """Each column's cells, under its English header if it has one of these."""
+    return {
+        headers.get(name.casefold(), name): [
+            (cell or "").strip() for cell in as_text(table.frame[name])
+        ]
+        for name in table.frame.columns
+    }

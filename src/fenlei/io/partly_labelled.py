@@ -1,5 +1,6 @@
 """Reading data of which all, some or none of the rows have a label."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from fenlei.data.dataset import Dataset
@@ -10,10 +11,12 @@ from fenlei.messages import FenleiError, read_errors
 from fenlei.messages.message import is_from
 
 
-def read_partly_labelled(source: Source, options: ReadOptions) -> Dataset:
+def read_partly_labelled(
+    source: Source, options: ReadOptions, former_classes: Collection[str] = ()
+) -> Dataset:
     """Its `labels` are None if no row has one."""
     try:
-        return read_with(source, options, labelled=None)
+        return read_with(source, options, labelled=None, former_classes=former_classes)
     except FenleiError as error:
         if not is_from(error.message, read_errors.NO_USABLE_ROWS, read_errors.ONLY_BLANK_ROWS):
             raise

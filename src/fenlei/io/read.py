@@ -1,6 +1,6 @@
 """`fenlei.read`: any file, folder or frame as texts and labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -27,18 +27,26 @@ def read(
     *,
     labelled: bool | None = True,
     trained_columns: Sequence[str] | None = None,
+    trained_labels: Sequence[str] = (),
+    former_classes: Collection[str] = (),
     **options: Any,
 ) -> Dataset:
     """Read a file, a folder, a data frame, "-" (standard input), or a list of them.
 
     The `options` are those of `ReadOptions`: text, label, group, sheet, encoding, pattern,
-    label_names, label_sep, classes and time. Columns are named, or numbered from 1.
+    label_names, label_sep, classes, time, weight and levels. Columns are named, or numbered from 1.
     `labelled` is True if labels are required, None to take them where they exist, and False to
     ignore them. `trained_columns` says that the data is for an existing model: its text columns
-    are looked for first, and the data may have any mix of classes.
+    are looked for first, as are its `trained_labels`, and the data may have any mix of classes.
+    A sheet that was corrected under `former_classes` is read with those of today.
     """
     return read_with(
-        source, ReadOptions(**options), labelled=labelled, trained_columns=trained_columns
+        source,
+        ReadOptions(**options),
+        labelled=labelled,
+        trained_columns=trained_columns,
+        trained_labels=trained_labels,
+        former_classes=former_classes,
     )
 
 
@@ -48,13 +56,17 @@ def read_with(
     *,
     labelled: bool | None = True,
     trained_columns: Sequence[str] | None = None,
+    trained_labels: Sequence[str] = (),
+    former_classes: Collection[str] = (),
 ) -> Dataset:
     """`read`, with the options in one object."""
     sources = source_list(source)
-    hints = ReadHints(options, labelled is not False, trained_columns or ())
+    hints = ReadHints(
+        options, labelled is not False, trained_columns or (), trained_labels, former_classes
+    )
     tables: list[Table] = []
     for one in sources:
-        tables += _whole_tables(one, hints, limits.MAX_ROWS - sum(map(len, tables)))
+        tables += whole_tables(one, hints, limits.MAX_ROWS - sum(map(len, tables)))
     parts = _extracted(tables, hints, labelled)
     data = assemble(parts, options, labelled, for_training=trained_columns is None)
     data.options = options
@@ -73,17 +85,15 @@ def _extracted(tables: list[Table], hints: ReadHints, labelled: bool | None) -> 
         return is_labelled and not sheet.is_ours, not sheet.is_audit, is_named, is_table
 
     first = max(range(len(tables)), key=plainness)
-    leading = extract(tables[first], hints.options, labelled, hints.trained_columns, None)
+    leading = extract(tables[first], hints, labelled, None)
     lead = leading.as_lead()
     return [
-        leading
-        if at == first
-        else extract(table, hints.options, labelled, hints.trained_columns, lead)
+        leading if at == first else extract(table, hints, labelled, lead)
         for at, table in enumerate(tables)
     ]
 
 
-def _whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table]:
+def whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table]:
     if isinstance(source, str):
         refuse_oversized_gzip(source)
     for name, run in groupby(tables_of(source, hints), lambda table: table.name):

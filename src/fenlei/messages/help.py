@@ -35,6 +35,10 @@ COMMANDS = {
         Message("Write a sheet of the unlabelled rows that are most worth labelling next."),
         "new.xlsx --codebook classes.csv -o to-label.xlsx",
     ),
+    "trends": (
+        Message("Estimate each class's rows month by month, and list what is rising."),
+        "reports.fenlei 2026.xlsx --time 日期 -o trends.html",
+    ),
     "inspect": (Message("Show how data is read, or what a model file holds."), "reports.xlsx"),
     "convert": (
         Message(
@@ -66,7 +70,27 @@ PARAMETERS = {
     "pick output": ("OUT", Message("The sheet to label; by default, xlsx.")),
     "rows": ("N", Message("How many rows to pick.")),
     "unlabelled": ("DATA", Message("Texts without labels, to learn from too. Repeatable.")),
-    "codebook": ("FILE", Message("A table of the classes: `class`, and if wanted `description`.")),
+    "codebook": (
+        "FILE",
+        Message(
+            "A table of the classes: `class`, and if wanted `description`, `parent` and `formerly`."
+        ),
+    ),
+    "rules": ("FILE", Message("A table of rules: `contains`, and if wanted `unless` and `class`.")),
+    "ignore": ("REGEX", Message("Leave this out of every text, such as a signature. Repeatable.")),
+    "catch": ("CLASS=RECALL", Message("Give or flag at least this share of a class. Repeatable.")),
+    "weight": ("COLUMN", Message("The column that says how much each row counts.")),
+    "levels": ("SEP", Message("What parts the levels in a label, such as /.")),
+    "against": (
+        "OLD_MODEL",
+        Message("Compare with this model. The exit status is 1 if the new one is worse."),
+    ),
+    "evaluate output": (
+        "OUT",
+        Message("The sheet of rows whose answers changed; by default, xlsx."),
+    ),
+    "trends output": ("OUT", Message("A report (.html), or a sheet such as .xlsx.")),
+    "trends time": ("COLUMN", Message("The column of dates. Without it, each file is a period.")),
     "convert output": ("OUT", Message(".xlsx, .csv, .tsv, .jsonl, .parquet or .txt")),
     "format": ("NAME", Message("The format, if OUT's extension does not say it.")),
     "predict format": (
@@ -89,14 +113,17 @@ PARAMETERS = {
     "explain": ("", Message("Add the deciding phrases.")),
     "keep": ("COLUMNS", Message("Pass on only these input columns.")),
     "text": ("COLUMN", Message("The text column. Repeatable.")),
-    "label": ("COLUMN", Message("The label column; repeat it for several 0/1 columns.")),
+    "label": (
+        "COLUMN",
+        Message("The label column; repeat it for levels, or for several 0/1 columns."),
+    ),
     "group": ("COLUMN", Message("Rows of one group stay together in a split.")),
     "time": ("COLUMN", Message("The column of dates, by which the latest rows are scored too.")),
     "sheet": ("NAME", Message("A sheet, or `all`.")),
     "encoding": ("NAME", Message("Such as gb18030.")),
     "pattern": ("REGEX", Message("A line's form, with groups `label` and `text`.")),
     "label_names": ("FILE", Message("Names for class numbers, one a line from 0.")),
-    "label_sep": ("CHAR", Message("What parts several labels in one cell.")),
+    "label_sep": ("CHAR", Message("What parts several labels in one cell, or `none`.")),
     "classes": ("A,B", Message("Keep only these classes.")),
     "report": ("PATH", Message("The HTML report to write.")),
     "no_report": ("", Message("Write no report.")),

@@ -176,3 +176,13 @@ FOOTER_SHAREABLE = Template(
 FOOTER_QUOTED = Template("This report quotes texts. Share it only with those who may read them.")
 ACCURACY = Template("Accuracy")
 VERDICT_NO_SCORE = Template("These rows give no honest score")
+HEADING_POLICY = Template("Levels, rules and classes to catch")
+MORE_RULES = Template("{count:,} more")
+TITLE_TRENDS = Template("Trends")
+HEADING_RISING = Template("What is rising")
+TRENDS_CHART = Template(
+    "The {shown} classes that moved most, of {classes}. Bands are 95% intervals."
+)
+FOOTER_TRENDS = Template(
+    "It quotes no text, only phrases found in at least {fewest} different texts."
+)

@@ -62,6 +62,8 @@ def read_value(key: str, kind: Kind, value: Any) -> Any:
 
 def show_value(value: Any) -> str:
     """A value as `--set` takes it."""
+    if isinstance(value, Mapping):
+        return ",".join(f"{key}:{each}" for key, each in value.items())
     if isinstance(value, tuple | list):
         return "-".join(map(str, value))
     return str(value).lower() if isinstance(value, bool) else str(value)

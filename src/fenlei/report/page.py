@@ -21,14 +21,14 @@ from fenlei.scoring.evaluation import Evaluation
 from fenlei.workflows.commands import last_name
 from fenlei.workflows.findings import Findings
 
-_TEMPLATES = Environment(
+TEMPLATES = Environment(
     loader=PackageLoader("fenlei.report"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {
+TEMPLATES.filters |= {
     each.__name__: each
     for each in (figures.score, figures.percent, figures.count, figures.rough, figures.size)
 } | {"abridged": abridged, "last_name": last_name}
@@ -56,17 +56,20 @@ def save_report(
         findings = Findings.of_evaluation(result, classifier) if is_bare else result
         sections = Sections(findings, Wording(check_language(language), medium), quote)
         if path is not None:
-            page = _render(sections)
-            with replacing(path) as temporary:
-                temporary.write_text(page, encoding="utf-8", errors="replace")
+            write_page(_render(sections), path)
         if charts is not None:
             from fenlei.report.exports import export
 
             export(findings, sections.charts.values(), Path(charts))
 
 
+def write_page(page: str, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(page, encoding="utf-8", errors="replace")
+
+
 def _render(sections: Sections) -> str:
-    return _TEMPLATES.get_template("report.html").render(
+    return TEMPLATES.get_template("report.html").render(
         **sections.context(),
         say=sections.say.phrase,
         worded=sections.say,

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from fenlei.messages import abridged, score_notes
+from fenlei.messages import abridged, policy_notes, score_notes
 from fenlei.messages.measures import measure_names
 from fenlei.messages.message import is_from
 from fenlei.messages.principles import PRINCIPLES
 from fenlei.report import row_charts, trial_charts
 from fenlei.report.canvas import Chart, drawing
 from fenlei.report.mistakes import confused_pairs, each_row_once, worst_mistakes
+from fenlei.report.policy_tables import policy_tables
 from fenlei.report.terms import telling_terms
 from fenlei.report.wording import Wording
 from fenlei.scoring.outcomes import ClassScore
@@ -27,6 +28,7 @@ _VERDICT_NOTES = (
     score_notes.LABELS_ARE_ANSWERS,
     score_notes.NO_RANDOM_ROWS,
     score_notes.LATEST_WORSE,
+    policy_notes.SHORTCUT,
     score_notes.NO_BETTER,
     score_notes.ROUGH,
     score_notes.TEMPLATES,
@@ -35,6 +37,12 @@ _VERDICT_NOTES = (
     score_notes.HOLDS_ROWS,
 )
 _REVIEW_NOTES = (score_notes.UNCALIBRATED, score_notes.NO_EVIDENCE, score_notes.NO_PROMISE)
+_POLICY_NOTES = (
+    policy_notes.CATCH_COST,
+    policy_notes.CATCH_TOO_FEW,
+    policy_notes.RULES_UNUSED,
+    policy_notes.RULES_WRONG,
+)
 _KEEP_ORDER_UP_TO = 30
 _SEGMENTED_TEXTS, _SEGMENTED_CHARACTERS = 4, 120
 
@@ -67,6 +75,10 @@ class Sections:
             "vary_charts": [c for name, c in self.charts.items() if name.startswith("vary-")],
             "per_class": _in_reading_order(once.per_class),
             "pairs": confused_pairs(once),
+            "policy": [
+                table._replace(header=list(map(self.say.title, table.header)))
+                for table in policy_tables(once)
+            ],
             "answered": once.answered,
             "terms": [
                 (label, terms.by_class[label])
@@ -108,12 +120,11 @@ class Sections:
         return {measure: self.say.title(name) for measure, name in names.items()}
 
     def _notes_by_place(self) -> dict[str, list[str]]:
-        places: dict[str, list[str]] = {"verdict": [], "data": [], "review": []}
+        kinds = {"verdict": _VERDICT_NOTES, "review": _REVIEW_NOTES, "policy": _POLICY_NOTES}
+        places: dict[str, list[str]] = {place: [] for place in (*kinds, "data")}
         for note in self.findings.notes:
-            place = "verdict" if is_from(note, *_VERDICT_NOTES) else "data"
-            places["review" if is_from(note, *_REVIEW_NOTES) else place].append(
-                self.shareable(note)
-            )
+            place = next((name for name, own in kinds.items() if is_from(note, *own)), "data")
+            places[place].append(self.shareable(note))
         return places
 
     def _skipped(self) -> list[tuple[str, int, str]]:

@@ -2,14 +2,26 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fenlei.data.dataset import Dataset
+from fenlei.data.policy import Policy
 from fenlei.scoring.calibration import calibration_error
 from fenlei.scoring.outcomes import ClassScore, Outcomes
+from fenlei.scoring.policy_scores import (
+    CatchScore,
+    LevelScore,
+    RuleScore,
+    catch_scores,
+    level_scores,
+    rule_scores,
+)
 from fenlei.scoring.promise import SHOWN_TARGETS
+
+if TYPE_CHECKING:
+    from fenlei.scoring.against import Against
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,8 @@ class Evaluation:
     majority: int
     target_accuracy: float | None = None
     notes: list[str] = field(default_factory=list)
+    policy: Policy = field(default_factory=Policy)
+    against: "Against | None" = None
 
     @property
     def classes(self) -> list[Any]:
@@ -93,6 +107,18 @@ class Evaluation:
         shares = np.average(self.outcomes.passes, axis=0, weights=self.outcomes.weights)
         return dict(zip(SHOWN_TARGETS, shares.tolist(), strict=True))
 
+    @cached_property
+    def levels(self) -> list[LevelScore]:
+        return level_scores(self.outcomes, self.policy) if self.scores else []
+
+    @cached_property
+    def rules(self) -> list[RuleScore]:
+        return rule_scores(self.outcomes, self.policy) if self.scores else []
+
+    @cached_property
+    def catch(self) -> list[CatchScore]:
+        return catch_scores(self.outcomes, self.policy) if self.scores else []
+
     def only(self, rows: np.ndarray) -> "Evaluation":
         return replace(self, outcomes=self.outcomes.take(rows), notes=list(self.notes))
 
@@ -117,6 +143,11 @@ class Evaluation:
                 "answered": unflagged.share,
                 "accuracy": unflagged.accuracy,
             },
+            **{
+                name: list(map(asdict, getattr(self, name)))
+                for name in ("levels", "rules", "catch")
+            },
+            **({"against": self.against.to_dict()} if self.against else {}),
             "skipped": [each._asdict() for each in self.data.skipped],
             "notes": self.notes,
         }

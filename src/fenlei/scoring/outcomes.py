@@ -34,7 +34,8 @@ class Outcomes:
     `positions` gives its place in the dataset. `label_probability` is that of its true class (the
     likeliest one, if it has several), and `rival_probability` that of the likeliest other class.
     `sureness` is what the promise goes by, or -1 for a row that is flagged at any target, and
-    `passes` says whether the row needs no review at each of `SHOWN_TARGETS`.
+    `passes` says whether the row needs no review at each of `SHOWN_TARGETS`. The rest are as in
+    `Answers`.
     """
 
     truth: Targets
@@ -49,6 +50,10 @@ class Outcomes:
     sureness: np.ndarray
     review: np.ndarray
     passes: np.ndarray
+    catching: np.ndarray
+    rules: np.ndarray
+    risks: np.ndarray
+    parents_review: np.ndarray
 
     @classmethod
     def join(cls, parts: "Sequence[Outcomes]") -> "Outcomes":
@@ -160,6 +165,20 @@ def tied_with_best(ranked: Sequence[Outcomes], measure: str) -> list[bool]:
     ]
     bar = np.quantile(np.max(gaps, axis=0), 0.95)
     return (scores[0] - scores <= bar * errors[0] + 1e-9).tolist()
+
+
+def paired_difference(
+    old: np.ndarray, new: np.ndarray, weights: np.ndarray, groups: np.ndarray
+) -> tuple[float, float, tuple[float, float]]:
+    """Two shares of the same rows, and a 95% interval for the second less the first.
+
+    One imagined disagreement (as in Agresti and Min, 2005) keeps a few rows from seeming certain.
+    """
+    before, after = (float(np.average(each, weights=weights)) for each in (old, new))
+    gaps = weights * (new.astype(float) - old - (after - before))
+    by_group = np.bincount(np.unique(groups, return_inverse=True)[1], gaps)
+    reach = _Z * float(np.sqrt(by_group @ by_group + np.mean(weights**2)) / weights.sum())
+    return before, after, (max(after - before - reach, -1), min(after - before + reach, 1))
 
 
 def macro_f1(hits: np.ndarray, either: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from fenlei.runtime.late import late
 
 SHOWN_TARGETS = (0.90, 0.95, 0.97, 0.99)
 _DEFAULT_TARGETS = (0.95, 0.90, 0.80)
-_RISK = 0.05  # The bound is one-sided, at 95%.
+RISK = 0.05  # The bound is one-sided, at 95%.
 _STEPS = 200
 _ARRAYS = ("thresholds", "answered", "bounds")
 # A text of no known class is seldom as sure as most texts are, however accurate the model is.
@@ -50,9 +50,7 @@ class Promise:
         sizes = running_sample_sizes(weights, groups[order])[ends]
 
         def bounds(right: np.ndarray) -> np.ndarray:
-            """Clopper-Pearson, on the effective number of rows."""
-            hits = np.clip(np.cumsum(weights * right)[ends] / totals[ends], 1e-9, 1) * sizes
-            return np.nan_to_num(late("scipy.special").betaincinv(hits, sizes - hits + 1, _RISK))
+            return lower_bounds(np.cumsum(weights * right)[ends] / totals[ends] * sizes, sizes)
 
         first = int(bounds(falling).argmax())
         tested = np.minimum.accumulate(bounds(correct[order])[first:]) * (falling[0] >= floor)
@@ -88,6 +86,12 @@ class Promise:
         steps = checks.integer(len(state["bounds"]), 1, _STEPS)
         arrays = [checks.array(state[name], np.float64, steps) for name in _ARRAYS]
         return cls(arrays[0], arrays[1], arrays[2], float(state["floor"]))
+
+
+def lower_bounds(hits: np.ndarray, sizes: np.ndarray | float) -> np.ndarray:
+    """Clopper-Pearson's bound on each share. Effective counts need not be whole."""
+    hits = np.clip(hits, 1e-9, np.maximum(sizes, 1e-9))
+    return np.nan_to_num(late("scipy.special").betaincinv(hits, sizes - hits + 1, RISK))
 
 
 def check_target(target: float) -> float:

@@ -1,6 +1,8 @@
 """What a user asked to have fitted, checked once."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
@@ -8,11 +10,20 @@ from typing import Any
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.messages import Message, few_labels, model_errors, score_errors, usage_errors
+from fenlei.messages import (
+    Message,
+    abridged,
+    few_labels,
+    model_errors,
+    policy_errors,
+    score_errors,
+    usage_errors,
+)
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS, model_type
 from fenlei.models.settings import FLAG, Settings, read_value
 from fenlei.search.settings import AutoSettings
+from fenlei.text.normalise import normalise
 
 METRICS = ("accuracy", "macro_f1")
 
@@ -28,6 +39,7 @@ class FitConfig:
     budget: float | None
     seed: int
     metric: str
+    class_weights: Mapping[str, float]
 
     @classmethod
     def of(
@@ -40,6 +52,9 @@ class FitConfig:
     ) -> "FitConfig":
         given = dict(settings or {})
         calibrate = read_value("calibrate", FLAG, given.pop("calibrate", True))
+        weights = _class_weights(given.get("class_weights"))
+        if weights:
+            del given["class_weights"]
         if metric not in METRICS:
             raise unknown(Message("metric"), metric, METRICS)
         if budget is not None and not (isinstance(budget, Real) and 0 < budget < float("inf")):
@@ -47,10 +62,41 @@ class FitConfig:
         if not (isinstance(seed, Integral) and 0 <= seed < 2**31):
             raise usage_errors.BAD_SEED(limit=2**31 - 1, seed=seed)
         parsed = settings_type(model).parse(given, model)
-        return cls(model, parsed, frozenset(given), calibrate, budget, int(seed), metric)
+        made = cls(model, parsed, frozenset(given), calibrate, budget, int(seed), metric, weights)
+        if weights:
+            made.check_takes_weights()
+        return made
+
+    def check_takes_weights(self) -> None:
+        if self.model != AUTO and not model_type(self.model).takes_weights:
+            raise policy_errors.WEIGHTS_UNUSABLE(model=self.model)
+
+    def weighted(self, data: Examples) -> Examples:
+        """Class weights count in fitting alone. A row with several classes takes their largest."""
+        if not self.class_weights:
+            return data
+        factors, (rows, numbers) = self._class_factors(data), data.targets.pairs()
+        weighted, largest = data.take(np.arange(len(data))), np.zeros(len(data))
+        np.maximum.at(largest, rows, factors[numbers])
+        weighted.weights *= np.where(largest > 0, largest, 1)
+        weighted.weights /= np.sort(weighted.weights).mean()
+        return weighted
+
+    def _class_factors(self, data: Examples) -> np.ndarray:
+        factors, spellings = np.ones(len(data.classes)), data.policy.spellings(data.classes)
+        for name, weight in self.class_weights.items():
+            if spellings.get(normalise(name)) not in data.classes:
+                choices = abridged(data.classes, 30)
+                raise policy_errors.UNKNOWN_CLASS(
+                    where="class_weights", label=name, classes=choices
+                )
+            factors[data.classes.index(spellings[normalise(name)])] = weight
+        return factors
 
     def check_suits(self, data: Examples) -> None:
         self._check_groups(data)
+        if self.class_weights:
+            self._class_factors(data)
         if len(data.classes) < 2:
             only = usage_errors.ONE_CLASS(label=data.classes[0]) if data.classes else None
             raise only or usage_errors.NO_LABELLED_ROW()
@@ -71,6 +117,21 @@ class FitConfig:
             raise score_errors.TOO_FEW_GROUPS(fewest=fewest + 2)
         if len(rows) and (np.bincount(found)[numbers] < 2).mean() > 0.5:
             raise score_errors.GROUPS_ARE_CLASSES()
+
+
+def _class_weights(given: Any) -> dict[str, float]:
+    """From a mapping or `a:5,b:2`. A word, such as `balanced`, is a model's own setting."""
+    if isinstance(given, Mapping):
+        pairs = [(str(label), weight) for label, weight in given.items()]
+    elif isinstance(given, str) and re.search("[:：=]", given):
+        pairs = re.findall(r"\s*(.+?)\s*[:：=]([^:：=,，]*)(?:[,，]|$)", given)
+    else:
+        return {}
+    with suppress(TypeError, ValueError):
+        weights = {label: float(weight) for label, weight in pairs}
+        if weights and all(0 < weight < np.inf for weight in weights.values()):
+            return weights
+    raise policy_errors.BAD_CLASS_WEIGHTS(weights=str(given))
 
 
 def settings_type(model: str) -> type[Settings]:

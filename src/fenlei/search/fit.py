@@ -10,10 +10,13 @@ from fenlei.data.copies import is_stock
 from fenlei.data.examples import Examples
 from fenlei.data.sketch import Sketch
 from fenlei.features.familiarity import Familiarity
+from fenlei.inference.decisions import Decisions
 from fenlei.inference.predictor import About, Predictor
 from fenlei.models.base import HeldOut
 from fenlei.models.blend import blend
+from fenlei.models.settings import show_value
 from fenlei.scoring.calibration import Softmax, calibration_for
+from fenlei.scoring.confusion import Confusion
 from fenlei.scoring.promise import Promise, running_sample_sizes
 from fenlei.search.auto import AutoSearch
 from fenlei.search.borrowing import fit_without_labels
@@ -32,6 +35,7 @@ def fit(
 ) -> tuple[Predictor, Fitted]:
     """`deadline`, on the monotonic clock, replaces the config's own budget."""
     config.check_suits(data)
+    data = config.weighted(data)
     if deadline is None and config.budget:
         deadline = time.monotonic() + config.budget
     with threadpool_limits(1, "blas"), warnings.catch_warnings():
@@ -47,6 +51,8 @@ def fit(
         fitted.model.held_out = None
         if config.metric == "macro_f1" and not data.targets.multilabel:
             _favour_rare_classes(fitted, data)
+        if config.class_weights:
+            fitted.settings["class_weights"] = show_value(config.class_weights)
         if not config.calibrate:
             fitted.held_out, fitted.settings["calibrate"] = None, False
         return _calibrated(fitted, data, config.metric), fitted
@@ -55,7 +61,7 @@ def fit(
 def _calibrated(fitted: Fitted, data: Examples, metric: str) -> Predictor:
     calibration, promise = calibration_for(data.targets)(), None
     sizes = mix = data.targets.sizes()
-    evidence = float(data.distinct_texts)
+    evidence, decisions, confusion = float(data.distinct_texts), Decisions.of(data), None
     if (held_out := fitted.held_out) and data.score_weights[held_out.rows].any():
         groups, rows = data.split_groups[held_out.rows], data.take(held_out.rows)
         scores, weights = held_out.scores, rows.score_weights
@@ -66,13 +72,14 @@ def _calibrated(fitted: Fitted, data: Examples, metric: str) -> Predictor:
         ):
             scores[stock] = fitted.model.scores(rows.texts.take(stock))
         evidence = float(running_sample_sizes(weights, groups)[-1])
-        calibration = calibration.fit(
-            scores, rows.targets, weights * evidence / weights.sum(), metric
-        )
-        probabilities = calibration.probabilities(scores)
-        chosen = calibration.decide(data.classes, probabilities)
-        sureness, right = calibration.sureness(probabilities), chosen.within(rows.targets)
-        promise, mix = Promise.fit(sureness, right, weights, groups), chosen.sizes(weights)
+        weights_of_evidence = weights * evidence / weights.sum()
+        calibration = calibration.fit(scores, rows.targets, weights_of_evidence, metric)
+        judged = decisions.judge(calibration, scores, rows.texts)
+        right, mix = judged.chosen.within(rows.targets), judged.chosen.sizes(weights)
+        promise = Promise.fit(judged.sureness, right, weights, groups)
+        decisions, target = decisions.with_evidence(judged, rows, groups), promise.default_target
+        _, review = decisions.flags(judged, promise.threshold(target), target)
+        confusion = Confusion.fit(rows.targets, judged.chosen, review, weights_of_evidence)
     shares = (mix / (mix.sum() or 1)).tolist()
     return Predictor(
         data.classes,
@@ -83,6 +90,8 @@ def _calibrated(fitted: Fitted, data: Examples, metric: str) -> Predictor:
         Familiarity.fit(data or data.pool, fitted.settings.get("min_df", 2)),
         About(sizes.tolist(), data.distinct_texts, len(data), shares, evidence),
         Sketch.of(data.texts.codes) if len(data) else None,
+        decisions,
+        confusion,
     )
 
 

@@ -10,8 +10,7 @@ from fastapi.exceptions import RequestValidationError
 
 from fenlei import __version__
 from fenlei.classifier import Classifier
-from fenlei.inference.predictor import REASONS
-from fenlei.messages import FenleiError, page_words, server_errors
+from fenlei.messages import Audience, FenleiError, page_words, server_errors
 from fenlei.messages.language import LANGUAGES, catalogue
 from fenlei.messages.message import is_from
 from fenlei.models.blend import is_neural
@@ -57,7 +56,7 @@ def create_app(
     app.add_middleware(Guard, access=access or Access())
     _add_model_routes(app, classifier)
     app.include_router(file_routes(classifier, device))
-    _add_page(app)
+    _add_page(app, classifier.predictor.decisions.reasons)
     return app
 
 
@@ -100,15 +99,16 @@ def _answer(classifier: Classifier, question: Question) -> Response:
     return Response(answer.encode(errors="backslashreplace"), media_type="application/json")
 
 
-def _add_page(app: FastAPI) -> None:
+def _add_page(app: FastAPI, reasons: list[str | None]) -> None:
     files = {file.name: file for file in _PAGE.iterdir() if file.suffix in _PAGE_TYPES}
 
     @app.get("/page/words.json", include_in_schema=False)
     def words() -> dict[str, dict[str, str]]:
         phrases = {name.lower(): text for name, text in vars(page_words).items() if name.isupper()}
-        phrases |= {reason: reason for reason in REASONS if reason} | {"between": ", "}
+        phrases |= {"between": ", "}
         return {
             language: {name: catalogue(language).gettext(text) for name, text in phrases.items()}
+            | {reason: Audience(language)(reason) for reason in reasons if reason}
             for language in LANGUAGES
         }
 

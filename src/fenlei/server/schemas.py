@@ -84,11 +84,18 @@ class Phrase(BaseModel):
     weight: float
 
 
+class Level(BaseModel):
+    label: str | None
+    confidence: float
+    review: bool
+
+
 class Prediction(BaseModel):
     predicted: Label | list[Label] | None
     confidence: float
     review: bool = Field(description="True where a person should look.")
-    reason: str | None = Field(description="Why `review` is true.")
+    reason: str | None = Field(description="Why `review` is true, or the rule that matched.")
+    levels: list[Level] = Field(default_factory=list, description="The top level first.")
     top: list[Guess] = Field(default_factory=list)
     explanation: list[Phrase] = Field(default_factory=list)
 

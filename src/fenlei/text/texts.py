@@ -41,6 +41,9 @@ class Texts:
     def normalised(self) -> list[str]:
         return self.codes.texts()
 
+    def unmasked(self) -> "Texts":
+        return Texts(self.raw, masked=False)
+
     def take(self, rows: np.ndarray) -> "Texts":
         return self._view(rows if self._rows is None else self._rows[rows])
 

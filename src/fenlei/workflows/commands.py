@@ -15,7 +15,7 @@ from fenlei.messages.shell import command_line
 from fenlei.models.settings import show_value
 
 _DEFAULTS = {"seed": 0, "metric": "accuracy", "repeats": 1}
-_PATHS = ("test", "label-names", "unlabelled", "codebook")
+_PATHS = ("test", "label-names", "unlabelled", "codebook", "rules")
 _FOLDERS = re.compile(r"""(?<![^\s'"(=,])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'"]+[/\\])+""")
 
 
@@ -99,7 +99,7 @@ def _reading_options(reading: ReadOptions | None) -> dict[str, Any]:
     if not isinstance(reading.label_names, str | os.PathLike | None):
         given["label-names"] = "NAMES.txt"
     classes = ",".join(listed(reading.classes)) or None
-    return given | {
+    return {name: value for name, value in given.items() if value is not None} | {
         "text": listed(reading.text),
         "label": listed(reading.label),
         "classes": classes,

@@ -111,7 +111,11 @@ def compare(
         splits = [(np.arange(len(examples)), np.arange(0))]
     measure = truth.measures[0] if metric == "accuracy" else metric
     method = splitting.describe() if splitting else score_notes.TEST_DATA()
-    scored = None if test is None else aligned_examples(test, examples.classes, type(truth))
+    scored = (
+        None
+        if test is None
+        else aligned_examples(test, examples.classes, type(truth), examples.policy)
+    )
     experiment = Experiment(data, examples, splits, scored)
     trials, config, outcomes = _ranked(lineup, experiment, measure)
     evaluation = Evaluation(

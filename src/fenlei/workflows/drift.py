@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.inference.predictor import Answers, Predictor
+from fenlei.inference.answers import Answers
+from fenlei.inference.predictor import Predictor
 from fenlei.messages import score_notes
 
 _FEWEST_ROWS = 30
@@ -25,6 +26,7 @@ class Tally:
     flagged: int = 0
     blank: int = 0
     spot_checks: int = 0
+    flagged_to_catch: int = 0
 
     @classmethod
     def empty(cls, classes: list[Any]) -> "Tally":
@@ -36,6 +38,7 @@ class Tally:
         self.flagged += int(answers.review.sum())
         self.blank += int(answers.empty.sum())
         self.spot_checks += spot_checks
+        self.flagged_to_catch += int((answers.catching >= 0).sum())
 
     def labels(self) -> dict[str, int]:
         """How often each class was predicted, the commonest first."""
@@ -68,7 +71,10 @@ class Tally:
         if not (predictor.promise and target):
             return []
         rows = self.rows - self.blank
-        now, then = (self.flagged - self.blank) / rows, 1 - predictor.promise.share_answered(target)
+        now, then = (
+            (self.flagged - self.blank - self.flagged_to_catch) / rows,
+            1 - predictor.promise.share_answered(target),
+        )
         pooled = (now + then) / 2
         error = np.sqrt(pooled * (1 - pooled) * (1 / rows + 1 / predictor.about.effective_rows))
         rose = now - then > max(_STANDARD_ERRORS * error, _LEAST_REVIEW_MOVE)

@@ -10,14 +10,25 @@ from fenlei.classifier import Classifier, load
 from fenlei.data.agreement import agrees_too_well
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
+from fenlei.data.policy import Policy
+from fenlei.data.renaming import renamed
 from fenlei.data.targets import Targets
-from fenlei.inference.predictor import Answers
-from fenlei.messages import Message, abridged, score_notes, usage_errors
+from fenlei.inference.answers import Answers, catching
+from fenlei.inference.predictor import Predictor
+from fenlei.messages import (
+    Message,
+    abridged,
+    policy_errors,
+    policy_notes,
+    score_notes,
+    usage_errors,
+)
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.scoring.outcomes import Outcomes
-from fenlei.scoring.promise import SHOWN_TARGETS, Promise
+from fenlei.scoring.promise import SHOWN_TARGETS
 from fenlei.text.normalise import normalise
+from fenlei.workflows.against import compare_with_old
 from fenlei.workflows.drift import promise_notes
 from fenlei.workflows.overlap import without_sketched_rows
 
@@ -25,22 +36,36 @@ _FEWEST_FOR_A_FIRM_SCORE = 100
 # A model of noisy labels is unsure of clean rows that it gets right, so only guesses are evidence.
 _GUESSING = 0.6
 
+Model = Classifier | str | os.PathLike[str]
+
 
 def evaluate(
-    classifier: Classifier | str | os.PathLike[str], data: Any, target_accuracy: float | None = None
+    classifier: Model,
+    data: Any,
+    target_accuracy: float | None = None,
+    *,
+    against: Model | None = None,
 ) -> Evaluation:
-    """Score a classifier, or a model file, on a Dataset or on anything that `read` takes."""
-    if not isinstance(classifier, Classifier):
-        classifier = load(classifier)
+    """Score a classifier, or a model file, on a Dataset or on anything that `read` takes.
+
+    `against` is an older model to compare it with.
+    """
+    classifier, old = as_classifier(classifier), against and as_classifier(against)
     predictor = classifier.predictor
-    data = as_dataset(data, trained_columns=predictor.about.text_columns)
-    evaluation = evaluate_every_row(classifier, data, target_accuracy)
-    evaluation = without_sketched_rows(evaluation, predictor.sketch)
+    data = as_dataset(data, **predictor.reading)
+    every_row = evaluate_every_row(classifier, data, target_accuracy)
+    evaluation = without_sketched_rows(every_row, predictor)
     rows = evaluation.outcomes
     if predictor.calibrated and agrees_too_well(rows.confidence, rows.best_correct, _GUESSING):
         evaluation = replace(
             evaluation.only(np.arange(0)), notes=[score_notes.LABELS_ARE_ANSWERS()]
         )
+    if isinstance(old, Classifier):
+        if not evaluation.scores:
+            raise policy_errors.NOTHING_TO_COMPARE()
+        evaluation = replace(evaluation, against=compare_with_old(every_row, classifier, old))
+        if None in (predictor.sketch, old.predictor.sketch):
+            evaluation.notes.append(policy_notes.NO_SKETCH())
     evaluation.notes.extend(notes_on_score(evaluation, predictor.classes) + data.notes)
     evaluation.notes.extend(promise_notes(predictor, target_accuracy))
     return evaluation
@@ -51,17 +76,22 @@ def evaluate_every_row(
 ) -> Evaluation:
     """Training rows included, and with no notes."""
     predictor = classifier.predictor
-    examples = aligned_examples(data, predictor.classes, predictor.calibration.kind)
+    examples = examples_for(predictor, data)
     with task(Message("Scoring")):
         answers = predictor.answer(examples.texts.raw, target_accuracy)
     return Evaluation(
         classifier.model,
         data,
-        outcomes_of(answers, examples, predictor.promise),
+        outcomes_of(answers, examples, predictor),
         score_notes.TEST_DATA(),
         int(np.argmax(predictor.about.class_sizes)),
         predictor.target_accuracy(target_accuracy),
+        policy=predictor.policy,
     )
+
+
+def as_classifier(model: Model) -> Classifier:
+    return model if isinstance(model, Classifier) else load(model)
 
 
 def as_dataset(data: Any, **reading: Any) -> Dataset:
@@ -72,9 +102,17 @@ def as_dataset(data: Any, **reading: Any) -> Dataset:
     return read(data, **reading)
 
 
-def aligned_examples(data: Dataset, known: list[Any], kind: type[Targets]) -> Examples:
+def examples_for(predictor: Predictor, data: Dataset) -> Examples:
+    return aligned_examples(data, predictor.classes, predictor.calibration.kind, predictor.policy)
+
+
+def aligned_examples(
+    data: Dataset, known: list[Any], kind: type[Targets], policy: Policy
+) -> Examples:
     """The rows, with their labels numbered among a model's classes and then any others."""
-    examples = Examples.of(data)
+    if policy.levels or policy.renames:
+        data = renamed(data, policy, known)
+    examples = Examples.of(replace(data, policy=Policy()) if data.policy.ignore else data)
     rows, own = examples.targets.pairs()
     if not kind.multilabel and not np.array_equal(rows, np.arange(len(examples))):
         raise usage_errors.SEVERAL_LABELS()
@@ -88,7 +126,7 @@ def aligned_examples(data: Dataset, known: list[Any], kind: type[Targets]) -> Ex
     return replace(examples, targets=kind.from_pairs(classes, len(examples), (rows, numbers[own])))
 
 
-def outcomes_of(answers: Answers, scored: Examples, promise: Promise | None) -> Outcomes:
+def outcomes_of(answers: Answers, scored: Examples, predictor: Predictor) -> Outcomes:
     """Of the rows that count in a score."""
     probabilities = answers.probabilities
     members = scored.targets.members(slice(probabilities.shape[1]))
@@ -104,20 +142,30 @@ def outcomes_of(answers: Answers, scored: Examples, promise: Promise | None) -> 
         probabilities.max(axis=1, where=~members, initial=0),
         answers.sureness,
         answers.review,
-        _passes(answers.sureness, promise),
+        _passes(answers, predictor),
+        answers.catching,
+        answers.rules,
+        answers.risks,
+        answers.parents_review,
     ).take(scored.score_weights > 0)
 
 
-def under_promise(outcomes: Outcomes, promise: Promise | None, target: float | None) -> Outcomes:
+def flagged_by(predictor: Predictor, outcomes: Outcomes) -> Outcomes:
     """The outcomes, flagged by another promise than their own models'."""
-    if promise is None or target is None:
-        return outcomes
-    review = outcomes.sureness < promise.threshold(target)
-    return replace(outcomes, review=review, passes=_passes(outcomes.sureness, promise))
+    reasons, review = predictor.flags(outcomes, predictor.target_accuracy())
+    parents = np.broadcast_to(review[:, None], outcomes.parents_review.shape)
+    passes = _passes(outcomes, predictor)
+    return replace(
+        outcomes,
+        catching=catching(reasons, outcomes.risks),
+        review=review,
+        passes=passes,
+        parents_review=parents,
+    )
 
 
-def _passes(sureness: np.ndarray, promise: Promise | None) -> np.ndarray:
-    return sureness[:, None] >= [promise.threshold(t) if promise else np.inf for t in SHOWN_TARGETS]
+def _passes(rows: Answers | Outcomes, predictor: Predictor) -> np.ndarray:
+    return ~np.stack([predictor.flags(rows, target)[1] for target in SHOWN_TARGETS], axis=1)
 
 
 def notes_on_score(evaluation: Evaluation, known: list[Any]) -> list[str]:

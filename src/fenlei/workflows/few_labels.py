@@ -10,10 +10,10 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.options import ReadOptions
 from fenlei.data.values import as_texts
-from fenlei.io.codebook import read_codebook
 from fenlei.io.formats.frames import is_frame
 from fenlei.io.partly_labelled import as_unlabelled, read_partly_labelled
-from fenlei.io.read import read
+from fenlei.io.policy import Instructions
+from fenlei.io.read import read, read_with
 from fenlei.messages import abridged, few_labels
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.search.borrowing import FEWEST_UNLABELLED, fewest_unlabelled
@@ -22,7 +22,7 @@ from fenlei.search.config import FitConfig
 from fenlei.search.plan import SMALL_DATA
 from fenlei.search.settings import AutoSettings
 from fenlei.workflows.commands import sources_of
-from fenlei.workflows.evaluate import as_dataset, evaluate
+from fenlei.workflows.evaluate import evaluate
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,16 +52,15 @@ class FirstModel:
         return (self.evaluation.to_dict() if self.evaluation else {}) | own
 
 
-def gathered(data: Any, unlabelled: Any, codebook: Any) -> tuple[Dataset, dict[str, Any]]:
-    """The data with its further texts and its codebook, and the options that name those two."""
-    options: dict[str, Any] = {}
-    if codebook is None:
-        data = as_dataset(data)
-    else:
-        classes = read_codebook(codebook)
-        data = data if isinstance(data, Dataset) else read_partly_labelled(data, ReadOptions())
-        data = replace(as_unlabelled(data), codebook=classes)
-        options["codebook"] = codebook if isinstance(codebook, str | os.PathLike) else "CODEBOOK"
+def gathered(
+    data: Any, unlabelled: Any, instructions: Instructions
+) -> tuple[Dataset, dict[str, Any]]:
+    """The data with its further texts and its policy, and the options that name those."""
+    options, reading = dict(instructions.options), ReadOptions(levels=instructions.levels)
+    if not isinstance(data, Dataset):
+        reader = read_partly_labelled if instructions.codebook else read_with
+        data = reader(data, reading, former_classes=instructions.codebook.renames)
+    data = instructions.applied(as_unlabelled(data) if instructions.codebook else data)
     if unlabelled is not None:
         more = _as_rows(unlabelled, data)
         texts, groups = data.unlabelled + more.texts + more.unlabelled, None

@@ -74,7 +74,7 @@ def fit_and_score(
     classifier = Classifier(config.model).fit_examples(config, training, deadline)
     seconds = time.perf_counter() - started
     answers = classifier.predictor.answer(scored.texts, target_accuracy)
-    return classifier, outcomes_of(answers, scored, classifier.predictor.promise), seconds
+    return classifier, outcomes_of(answers, scored, classifier.predictor), seconds
 
 
 def score_splits(

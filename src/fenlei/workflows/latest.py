@@ -13,7 +13,7 @@ from fenlei.messages.measures import measure_names
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.scoring.outcomes import Outcomes
 from fenlei.scoring.promise import Promise, running_sample_sizes
-from fenlei.workflows.evaluate import under_promise
+from fenlei.workflows.evaluate import flagged_by
 
 # Two steps, so that the last model has seen nearly as much of the recent rows as the saved one.
 _CUTS = (0.8, 0.9)
@@ -64,11 +64,16 @@ def with_latest(
             predicted_mix=(mix / (mix.sum() or 1)).tolist(),
             effective_rows=float(running_sample_sizes(latest.weights, latest.groups)[-1]),
         )
-        predictor = replace(predictor, promise=promise, about=about)
+        predictor = replace(
+            predictor,
+            promise=promise,
+            about=about,
+            decisions=replace(predictor.decisions, level_promises=()),
+        )
     target = predictor.target_accuracy()
     return replace(
         overall,
-        outcomes=under_promise(latest, predictor.promise, target),
+        outcomes=flagged_by(predictor, latest),
         method=score_notes.LATEST_ROWS(),
         target_accuracy=target,
         notes=[score_notes.LATEST_WORSE(overall=usual, method=overall.method, **facts)],

@@ -6,7 +6,8 @@ import numpy as np
 
 from fenlei.data.copies import is_stock, number_copies
 from fenlei.data.examples import Examples
-from fenlei.data.sketch import Sketch, fingerprints
+from fenlei.data.sketch import fingerprints
+from fenlei.inference.predictor import Predictor
 from fenlei.messages import score_notes
 from fenlei.messages.measures import measure_names
 from fenlei.scoring.evaluation import Evaluation
@@ -28,14 +29,22 @@ def without_known_copies(evaluation: Evaluation, copied: np.ndarray) -> Evaluati
     return _without(evaluation, copied, 1, overlap) if copied.any() else evaluation
 
 
-def without_sketched_rows(evaluation: Evaluation, sketch: Sketch | None) -> Evaluation:
+def without_sketched_rows(evaluation: Evaluation, predictor: Predictor) -> Evaluation:
     """A text that misses the sketch is new, and new texts miss it at random."""
-    hits = sketch.overlap(_codes(evaluation)) if sketch and evaluation.scores else None
+    sketch = predictor.sketch
+    hits = sketch_hits(evaluation, predictor)
     if sketch is None or hits is None:
         return evaluation
     stands_for = 1 / (1 - sketch.false_hits)
     overlap = score_notes.OVERLAP(share=max(1 - (~hits).mean() * stands_for, 0), rows=len(hits))
     return _without(evaluation, hits, stands_for, overlap)
+
+
+def sketch_hits(evaluation: Evaluation, predictor: Predictor) -> np.ndarray | None:
+    """Which scored rows may be training rows; None if there is no sign that any is."""
+    if predictor.sketch is None or not evaluation.scores:
+        return None
+    return predictor.sketch.overlap(_codes(replace(evaluation, policy=predictor.policy)))
 
 
 def _without(
@@ -60,4 +69,6 @@ def _without(
 
 
 def _codes(evaluation: Evaluation) -> Codes:
-    return Texts(evaluation.data.texts).codes[evaluation.outcomes.positions]
+    return Texts(evaluation.policy.visible(evaluation.data.texts)).codes[
+        evaluation.outcomes.positions
+    ]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from numbers import Integral
 from typing import Any
@@ -14,8 +14,8 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.values import as_list, as_texts
 from fenlei.inference.predictor import Predictor
-from fenlei.io.codebook import read_codebook
 from fenlei.io.partly_labelled import as_unlabelled
+from fenlei.io.policy import Instructions
 from fenlei.io.write.output import write_table
 from fenlei.messages import FenleiError, few_labels, model_errors, read_notes, usage_errors
 from fenlei.messages.message import is_from
@@ -97,7 +97,7 @@ def pick_rows(
     if not (isinstance(rows, Integral) and rows >= 1):
         raise few_labels.BAD_ROWS_TO_PICK(rows=rows)
     config, numbers = FitConfig.of(settings=settings, seed=seed), _row_numbers(data)
-    data = replace(as_unlabelled(data), codebook=read_codebook(codebook))
+    data = Instructions.read(codebook).applied(as_unlabelled(data))
     examples = Examples.of(data) if len(data) or data.codebook else None
     model = _model(config, examples) if examples is not None and data.unlabelled else None
     judge = model if len(data) >= _FEWEST_LABELS_FOR_DOUBT else None

@@ -9,9 +9,10 @@ import polars as pl
 
 from fenlei.classifier import Classifier
 from fenlei.data.options import ReadOptions
-from fenlei.inference.predictor import REASONS, Answers
+from fenlei.inference.answers import Answers
 from fenlei.io.annotate import Annotated, annotate_file
 from fenlei.io.inputs import Source
+from fenlei.io.review.rounds import Question
 from fenlei.io.write.output import SHEET_FORMATS, Output, check_format
 from fenlei.messages import Audience, Message
 from fenlei.runtime.progress import Advance, task
@@ -82,6 +83,7 @@ def label_file(
             trained_columns=predictor.about.text_columns,
             keep=options.keep,
             choices=None if predictor.multilabel else labeller.names.drop_nulls().to_list(),
+            answering=Question(predictor.about.label_columns, labeller.names),
             format=format,
             language=options.language,
         )
@@ -95,7 +97,9 @@ class _Labeller:
     ) -> None:
         self.classifier, self.options, self.advance = classifier, options, advance
         self.predictor, self.is_sheet = classifier.predictor, format in SHEET_FORMATS
-        self.reasons = pl.Series(Audience(options.language)(list(REASONS)), dtype=pl.String)
+        decisions = self.predictor.decisions
+        self.reasons = pl.Series(Audience(options.language)(decisions.reasons), dtype=pl.String)
+        self.levels = [pl.Series(names, dtype=pl.String) for names in decisions.level_names]
         # The last name, null, is what class number -1 picks.
         self.names = pl.Series([*map(str, self.predictor.classes), None], dtype=pl.String)
         self.tally = Tally.empty(self.predictor.classes)
@@ -122,6 +126,14 @@ class _Labeller:
             "corrected": pl.repeat(None, len(texts), dtype=pl.String, eager=True),
             "spot_check": spot_check,
         }
+        for depth, (names, (confidence, review)) in enumerate(
+            zip(self.levels, answers.by_level(), strict=False), 1
+        ):
+            columns[f"level_{depth}"] = names.gather(answers.chosen.values)
+            columns[f"level_{depth}_confidence"], columns[f"level_{depth}_review"] = (
+                confidence,
+                review,
+            )
         if self.options.top is not None:
             order, shares = answers.top(self.options.top)
             for place in range(order.shape[1]):

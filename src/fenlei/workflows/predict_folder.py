@@ -39,7 +39,7 @@ _UNFINISHED = ".unfinished"
 _NEAREST_FORMAT = {"json": "jsonl", "ndjson": "jsonl", "tab": "tsv"} | dict.fromkeys(
     ("xls", "xlsb", "ods", "et"), "xlsx"
 )
-_COUNTS = ("rows", "flagged", "blank", "spot_checks")
+_COUNTS = ("rows", "flagged", "blank", "spot_checks", "flagged_to_catch")
 
 
 @dataclass(frozen=True)

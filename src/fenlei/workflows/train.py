@@ -1,8 +1,8 @@
 """Fitting a classifier and scoring it on rows that the fitting never saw."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.sketch import fingerprints
 from fenlei.data.summary import DataSummary
+from fenlei.io.policy import Instructions
 from fenlei.messages import score_notes
 from fenlei.models.blend import members_of
 from fenlei.scoring.evaluation import Evaluation
@@ -23,9 +24,10 @@ from fenlei.text.stopwords import droppable
 from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.drift import promise_notes
 from fenlei.workflows.evaluate import (
-    aligned_examples,
     as_dataset,
+    evaluate,
     evaluate_every_row,
+    examples_for,
     notes_on_score,
 )
 from fenlei.workflows.few_labels import FirstModel, gathered, notes_on_borrowing
@@ -40,7 +42,9 @@ from fenlei.workflows.holding_out import (
 from fenlei.workflows.latest import latest_splits, with_latest
 from fenlei.workflows.learning_curve import CurveMaker, LearningCurve
 from fenlei.workflows.overlap import known_copies, without_known_copies
+from fenlei.workflows.policy import notes_on_policy
 from fenlei.workflows.profile import Profile
+from fenlei.workflows.shortcut import Shortcut, find_shortcut
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,6 +57,7 @@ class Training(Findings):
     tuned: dict[str, Any]
     seconds: float
     learning_curve: LearningCurve | None
+    shortcut: Shortcut | None
     test_copies: int | None
     scores_without_copies: dict[str, float] | None
 
@@ -76,6 +81,7 @@ class Training(Findings):
             "calibrated": predictor.calibrated,
             "answered": self.answered,
             "learning_curve": self.learning_curve and self.learning_curve.to_dict(),
+            "shortcut": self.shortcut and asdict(self.shortcut),
             "tuned": self.tuned,
             "seconds": self.seconds,
             "notes": self.notes,
@@ -97,6 +103,10 @@ def train(
     *,
     unlabelled: Any = None,
     codebook: Any = None,
+    levels: str | None = None,
+    ignore: str | Sequence[str] | None = None,
+    rules: Any = None,
+    catch: Mapping[Any, Any] | None = None,
     test: Any = None,
     budget: float | None = None,
     metric: str = "accuracy",
@@ -109,12 +119,20 @@ def train(
     The score comes from `test` if it is given; otherwise from `folds` or a `holdout` share, chosen
     from the data's size by default. `budget` is in seconds and covers the scoring too.
     `unlabelled` is a list of texts, or data to read. With a `codebook`, no row needs a label.
+    `levels` parts the levels in a label, `ignore` has patterns to leave out of the texts, `rules`
+    is a table, and `catch` maps classes to the share of each that must be given or flagged.
     """
     started = time.monotonic()
     config = FitConfig.of(model, settings, budget, seed, metric)
     splitting = check_splitting(folds, holdout, test)
-    data, besides = gathered(data, unlabelled, codebook)
-    test = None if test is None else as_dataset(test, trained_columns=data.text_columns)
+    data, besides = gathered(
+        data, unlabelled, Instructions.read(codebook, levels, ignore, rules, catch)
+    )
+    test = (
+        None
+        if test is None
+        else as_dataset(test, trained_columns=data.text_columns, trained_labels=data.label_columns)
+    )
     examples = Examples.of(data, test)
     config.check_suits(examples)
     classifier = Classifier(model, settings, budget, seed, metric)
@@ -130,7 +148,10 @@ def train(
     classifier.fit_examples(config, examples, share_of(deadline, 1.2 / (1.2 + len(splits + later))))
     predictor = classifier.predictor
     predictor.check_usable()
-    predictor.about.text_columns = data.text_columns
+    predictor.about.text_columns, predictor.about.label_columns = (
+        data.text_columns,
+        data.label_columns,
+    )
 
     copied, without_copies = None, None
     curve = None if budget else CurveMaker(config)
@@ -141,7 +162,9 @@ def train(
         )
         outcomes = score_splits(config, examples, splits, own, target, curve)
         majority = int(examples.targets.sizes(examples.score_weights).argmax())
-        evaluation = Evaluation(model, data, outcomes, splitting.describe(), majority, target)
+        evaluation = Evaluation(
+            model, data, outcomes, splitting.describe(), majority, target, policy=data.policy
+        )
         if later and evaluation.scores:
             latest = score_splits(config, examples, later, deadline, target)
             evaluation, classifier.predictor_ = with_latest(evaluation, latest, predictor)
@@ -149,7 +172,7 @@ def train(
         evaluation = evaluate_every_row(classifier, test)
         copied = known_copies(evaluation, examples)
         if curve:
-            scored = aligned_examples(test, predictor.classes, predictor.calibration.kind)
+            scored = examples_for(predictor, test)
             seen = np.isin(fingerprints(scored.texts.codes), fingerprints(examples.texts.codes))
             curve.add(classifier, examples, scored.take(np.flatnonzero(~seen)))
         without_copies = evaluation.only(~copied).scores or None
@@ -157,6 +180,18 @@ def train(
     predictor = classifier.predictor
     evaluation.notes.extend(notes_on_score(evaluation, predictor.classes))
     evaluation.notes.extend((test.notes if test else []) + promise_notes(predictor, None))
+    evaluation.notes.extend(notes_on_policy(predictor, examples, evaluation))
+
+    def score_again(changed: Dataset) -> dict[str, float]:
+        rows = Examples.of(changed, test)
+        if test is None:
+            return score_splits(
+                config, rows, outer_splits(rows, splitting, seed), deadline
+            ).scores()
+        return evaluate(Classifier(model).fit_examples(config, rows, deadline), test).scores
+
+    shortcut = find_shortcut(data, examples, predictor, score_again) if evaluation.scores else None
+    evaluation.notes.extend([shortcut.note(evaluation)] if shortcut else [])
     predictor.about.scores, predictor.about.scored_by = evaluation.scores, evaluation.method
 
     tuned = _tuned(config, classifier.settings_)
@@ -173,6 +208,7 @@ def train(
         learning_curve=curve.curve() if curve and evaluation.scores else None,
         commands={"tuned" if budget else "again": command},
         segmenter=segmenter_of(classifier.settings_),
+        shortcut=shortcut,
         tuned=tuned,
         seconds=time.monotonic() - started,
         test_copies=None if copied is None else int(copied.sum()),
@@ -181,7 +217,11 @@ def train(
 
 
 def _tuned(config: FitConfig, settings: dict[str, Any]) -> dict[str, Any]:
-    given = {"calibrate", *config.settings.changed()}
+    given = {
+        "calibrate",
+        *(["class_weights"] if config.class_weights else []),
+        *config.settings.changed(),
+    }
     return {key: value for key, value in settings.items() if key not in given}
 
 

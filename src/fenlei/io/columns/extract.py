@@ -7,15 +7,19 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from fenlei.data.levels import SEPARATOR
 from fenlei.data.options import ReadOptions, listed
 from fenlei.io import limits
 from fenlei.io.columns.choose import Chooser, joined_text
 from fenlei.io.columns.dates import obvious_time_column, times
 from fenlei.io.columns.header import is_figure
+from fenlei.io.columns.levels import are_levels, paths
 from fenlei.io.columns.names import LABEL_NAMES, called, is_detail
 from fenlei.io.columns.profile import FLAGS
 from fenlei.io.columns.together import Lead
 from fenlei.io.columns.totals import without_totals
+from fenlei.io.columns.weights import weights
+from fenlei.io.formats.detect import ReadHints
 from fenlei.io.review.checking import confirmed, copied_predictions
 from fenlei.io.review.own_columns import ReviewSheet, take_apart
 from fenlei.io.review.rounds import round_for
@@ -25,10 +29,10 @@ from fenlei.messages import FenleiError, Message, read_errors, read_notes, revie
 
 @dataclass
 class ExtractedRows:
-    """`frame` has `row`, `text`, `label`, `group`, `corrected`, `time`; a blank cell is null.
+    """`frame` has `row`, `text`, `label`, `group`, `corrected`, `given_weight` and `time`.
 
-    Labels are still as written, and several of them are a JSON list. Where the text starts with a
-    title, `body` is the rest of it.
+    A blank cell is null. Labels are still as written, and several of them are a JSON list. Where
+    the text starts with a title, `body` is the rest of it.
     """
 
     table: Table
@@ -37,6 +41,7 @@ class ExtractedRows:
     text_columns: list[str]
     label_columns: list[str] = field(default_factory=list)
     time_column: str | None = None
+    has_levels: bool = False
 
     def as_lead(self) -> Lead:
         labels = self.frame["label"]
@@ -86,34 +91,41 @@ def _words(table: Table, column: str) -> pl.Series:
 
 def extract(
     table: Table,
-    options: ReadOptions,
+    hints: ReadHints,
     labelled: bool | None,
-    trained: Sequence[str],
     lead: Lead | None,
 ) -> ExtractedRows:
     """`lead` is the table, read with this one, whose columns and classes it must share."""
     table = without_totals(_without_empty_rows(table))
     sheet = take_apart(table.frame)
-    own, given = replace(table, frame=sheet.frame), options
+    own, options, trained = replace(table, frame=sheet.frame), hints.options, hints.trained_columns
+    separator = options.levels or SEPARATOR
     if sheet.is_audit or sheet.is_picked:  # Its columns are ours, whatever the data's were.
         own, options = replace(own, fixed_columns=True), ReadOptions()
     chooser = Chooser(own)
     group = chooser.named(options.group, "group")
+    # Among files read together, a sheet of predictions or corrections need have no weights.
+    has_weights = not sheet.is_ours or chooser.find(str(options.weight))
+    weight = chooser.named(options.weight if has_weights else None, "weight")
     labels = _given_labels(chooser, table, sheet, options) if labelled is not False else []
+    if labelled is not False and not listed(options.label):
+        labels = _same_columns(chooser, hints.trained_labels)
     familiar = trained or (lead.text_columns if lead else ())
     texts = chooser.named(options.text, "text")
-    texts = texts or chooser.text(labels + group, familiar, labelled is not False and not labels)
+    texts = texts or chooser.text(
+        labels + group + weight, familiar, labelled is not False and not labels
+    )
     if set(texts) & set(labels):
         raise read_errors.TEXT_IS_LABEL(name=table.name)
-    if labelled is not False and not listed(options.label):
-        labels = _found_labels(chooser, own, sheet, texts + group, lead, bool(labelled))
+    if labelled is not False and not (labels or listed(options.label)):
+        labels = _found_labels(chooser, own, sheet, texts + group + weight, lead, bool(labelled))
     is_guessed = not listed(options.text) and not trained
     if is_guessed and lead is None:
-        table.notes += chooser.text_notes(texts, labels + group)
+        table.notes += chooser.text_notes(texts, labels + group + weight)
     nothing = pl.repeat(None, len(table), dtype=pl.String, eager=True)
-    cells, corrected = _label_cells(own, labels) if labels else nothing, nothing
+    cells, corrected = _label_cells(own, labels, separator) if labels else nothing, nothing
     if sheet.is_ours and labelled is not False:
-        sheet = round_for(table, sheet, labels, cells, lead, given)
+        sheet = round_for(table, sheet, labels, cells, lead, hints)
     if sheet.corrected is not None and labelled is not False:
         corrected = confirmed(table, sheet, cells)
     if labels and sheet.is_prediction:
@@ -132,6 +144,7 @@ def extract(
             "label": cells,
             "group": joined_text(own.frame, group).str.strip_chars() if group else nothing,
             "corrected": corrected,
+            "given_weight": weights(own, weight[0]) if weight else nothing.cast(pl.Float64),
             "time": times(own, time, options.time is not None)
             if time
             else nothing.cast(pl.Datetime),
@@ -139,7 +152,7 @@ def extract(
     )
     if labels and is_unnamed(labels[0]) and _first_label_is_unique(frame["label"]):
         table.notes.append(read_notes.FIRST_ROW_AS_DATA(name=table.name, row=table.rows[0]))
-    return ExtractedRows(table, sheet, frame, texts, labels, time)
+    return ExtractedRows(table, sheet, frame, texts, labels, time, are_levels(own, labels))
 
 
 def _found_labels(
@@ -151,9 +164,8 @@ def _found_labels(
     required: bool,
 ) -> list[str]:
     familiar = lead.label_columns if lead else []
-    same = [chooser.find(name) for name in familiar if not is_unnamed(name)]
-    if same and None not in same:
-        return list(map(str, same))
+    if same := _same_columns(chooser, familiar):
+        return same
     if sheet.predicted is not None:
         labels = _labels_beside_predictions(sheet, sheet.predicted, taken)
         return (
@@ -173,6 +185,12 @@ def _found_labels(
         label=familiar or ["label"],
         columns=table.frame.columns[:50],
     )
+
+
+def _same_columns(chooser: Chooser, names: Sequence[str]) -> list[str]:
+    """The table's columns with these names, if it has them all."""
+    same = [chooser.find(name) for name in names if not is_unnamed(name)]
+    return [] if None in same else list(map(str, same))
 
 
 def _first_label_is_unique(labels: pl.Series) -> bool:
@@ -210,7 +228,9 @@ def _labels_beside_predictions(
     return alike if len(alike) == 1 else []
 
 
-def _label_cells(table: Table, columns: list[str]) -> pl.Series:
+def _label_cells(table: Table, columns: list[str], separator: str = SEPARATOR) -> pl.Series:
+    if are_levels(table, columns):
+        return paths(table, columns, separator)
     if len(columns) > 1:
         return _flags_as_lists(table, columns)
     column = table.frame[columns[0]]

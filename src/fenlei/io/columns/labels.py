@@ -44,6 +44,8 @@ def interpret(
     plain = {cell: rows for cell, rows in counts.items() if cell not in lists and _cleaned(cell)}
     is_all_typed = not lists and all(cell in corrections for cell in plain)
     exported = {cell: plain[cell] for cell in plain if is_all_typed or cell not in corrections}
+    if options.levels:  # What parts the levels joins no labels.
+        exported = {cell.replace(options.levels, "_"): rows for cell, rows in exported.items()}
     sign, sign_notes = _sign(exported, options.label_sep)
     meanings: Meanings = dict.fromkeys(counts)
     for cell in plain:

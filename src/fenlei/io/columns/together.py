@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from fenlei.data.levels import SEPARATOR
 from fenlei.io.columns.names import LABEL_NAMES, called
 from fenlei.io.table import is_unnamed
 from fenlei.text.normalise import normalise
@@ -42,7 +43,7 @@ def are_same_classes(one: pl.Series, other: pl.Series) -> bool | None:
 
 
 def _classes(cells: pl.Series) -> set[str]:
-    """Roughly: however several labels are joined, their parts are among these."""
+    """Roughly: the parts of joined labels, and the leaves of paths."""
     distinct = cells.drop_nulls().unique(maintain_order=True).head(_MOST_CELLS)
     parts = {part for cell in distinct for part in _BETWEEN_LABELS.split(cell)}
-    return {normalise(part).strip() for part in parts} - {""}
+    return {normalise(part).rpartition(SEPARATOR)[2].strip() for part in parts} - {""}

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -35,6 +35,8 @@ class ReadHints:
     options: ReadOptions
     needs_labels: bool = False
     trained_columns: Sequence[str] = ()
+    trained_labels: Sequence[str] = ()
+    former_classes: Collection[str] = ()
 
     @property
     def named_columns(self) -> list[str]:

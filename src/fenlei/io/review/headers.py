@@ -16,6 +16,14 @@ _HEADERS = (
     Template("explanation"),
     Template("top_{number}"),
     Template("top_{number}_confidence"),
+    Template("level_{number}"),
+    Template("level_{number}_confidence"),
+    Template("level_{number}_review"),
+    Template("period"),
+    Template("rows"),
+    Template("rising"),
+    Template("old"),
+    Template("new"),
     Template("row"),
     Template("text"),
     Template("label"),
@@ -34,5 +42,6 @@ def header(name: str, language: str) -> str:
 
 
 def is_header(column: str, name: str) -> bool:
-    """Whether this column is, in any language, the one with that English name."""
-    return any(column == header(name, language) for language in LANGUAGES)
+    """Whether this column is, in any language, the one with that English name, or its like for
+    a second label column."""
+    return any(column.partition("_")[0] == header(name, language) for language in LANGUAGES)

@@ -1,8 +1,8 @@
 """The columns that `predict` and `audit` add to a sheet, and telling them from the user's."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from itertools import count, takewhile
+from dataclasses import dataclass, replace
+from itertools import count, product, takewhile
 
 import polars as pl
 
@@ -33,6 +33,8 @@ class ReviewSheet:
     is_picked: bool = False
     # An earlier round in the same sheet, by a model for another label column.
     other: "ReviewSheet | None" = None
+    # The label column that this round's headers name, if they name one.
+    named_for: str | None = None
 
     @property
     def is_ours(self) -> bool:
@@ -47,7 +49,7 @@ def make_room(columns: Sequence[str], added: Collection[str]) -> dict[str, str]:
     """New names for the user's columns that ours would replace: `review` is `review_original`."""
     renamed = {}
     for name in added:
-        suffix = header(_MOVED, "en" if name.isascii() else "zh")
+        suffix = header(_MOVED, "en" if name[0].isascii() else "zh")
         while name in columns:
             renamed[name] = name + suffix
             name += suffix
@@ -56,6 +58,8 @@ def make_room(columns: Sequence[str], added: Collection[str]) -> dict[str, str]:
 
 def take_apart(frame: pl.DataFrame) -> ReviewSheet:
     """A sheet that was predicted again holds the earlier one, so the latest columns go first."""
+    if second := _second_round(frame):
+        return second
     places = {name: place for place, name in enumerate(frame.columns)}
     for language in sorted(LANGUAGES, key=lambda each: -places.get(header("predicted", each), -1)):
         if sheet := _take_apart(frame, language):
@@ -63,9 +67,48 @@ def take_apart(frame: pl.DataFrame) -> ReviewSheet:
     return ReviewSheet(frame)
 
 
+def _second_round(frame: pl.DataFrame) -> ReviewSheet | None:
+    """Columns such as `predicted_urgency` are a round of their own, behind the plain one."""
+    for language, column in product(LANGUAGES, reversed(frame.columns)):
+        start, moved = header("predicted", language) + "_", header(_MOVED, language)
+        label = column.removeprefix(start)
+        if label == column or column.endswith(moved):
+            continue
+        if not any(
+            f"{header(name, language)}_{label}" in frame for name in ("review", "corrected")
+        ):
+            continue
+        ours = {
+            f"{header(name, language)}_{label}": header(name, language)
+            for name in _added_names(frame, language, f"_{label}")
+        }
+        ours |= {
+            old + moved * n: new + moved * n
+            for old, new in ours.items()
+            for n in range(1, frame.width // 4)
+        }
+        ours = {old: new for old, new in ours.items() if old in frame}
+        own, rest = take_apart(frame[list(ours)].rename(ours)), take_apart(frame.drop(ours))
+        if own.is_prediction:
+            own = replace(own, frame=rest.frame, named_for=label)
+            return (
+                replace(rest, other=replace(own, other=rest.other)) if rest.is_prediction else own
+            )
+    return None
+
+
+def _added_names(frame: pl.DataFrame, language: str, suffix: str = "") -> list[str]:
+    """In English, the columns that `predict` may have added to this frame."""
+    names = list(_ADDED)
+    for kind, ends in (("top", ("", "_confidence")), ("level", ("", "_confidence", "_review"))):
+        numbered = (f"{kind}_{number}" for number in count(1))
+        found = takewhile(lambda name: header(name, language) + suffix in frame, numbered)
+        names += [name + end for name in found for end in ends]
+    return names
+
+
 def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
-    tops = takewhile(lambda top: header(top, language) in frame, map("top_{}".format, count(1)))
-    names = [*_ADDED, *_AUDIT, "row", *(top + end for top in tops for end in ("", "_confidence"))]
+    names = [*_added_names(frame, language), *_AUDIT, "row"]
     found = {
         name: frame[header(name, language)] for name in names if header(name, language) in frame
     }

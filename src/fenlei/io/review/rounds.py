@@ -1,17 +1,37 @@
 """Which label column a sheet's corrections were made for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
-from fenlei.data.options import ReadOptions
+from fenlei.data.options import listed
 from fenlei.io.columns.labels import label_names
 from fenlei.io.columns.together import Lead, are_same_classes
+from fenlei.io.formats.detect import ReadHints
 from fenlei.io.review.own_columns import ReviewSheet
-from fenlei.io.table import Table, as_text
+from fenlei.io.table import Table, as_text, is_unnamed
 from fenlei.messages import abridged, review_errors, review_notes
 
 _FEWEST_TO_COMPARE = 20
+_UNNAMED = "2"
+
+
+class Question(NamedTuple):
+    """What a model answers: its label columns, if they are known, and its classes."""
+
+    columns: Sequence[str]
+    classes: pl.Series
+
+    def suffix(self, sheet: ReviewSheet) -> str:
+        """What ends its headers in a sheet that already has the answers to another question."""
+        named = (
+            self.columns and not is_unnamed(self.columns[-1]) and self.columns[-1] != "corrected"
+        )
+        label = self.columns[-1] if named else _UNNAMED
+        answers = None if sheet.named_for else sheet.predicted
+        is_other = answers is not None and are_same_classes(answers, self.classes) is False
+        return f"_{label}" if is_other or any(r.named_for == label for r in _rounds(sheet)) else ""
 
 
 def round_for(
@@ -20,19 +40,25 @@ def round_for(
     columns: list[str],
     labels: pl.Series,
     lead: Lead | None,
-    options: ReadOptions,
+    hints: ReadHints,
 ) -> ReviewSheet:
     """The sheet as the model for this label left it. `labels` are the cells of its `columns`."""
+    options = hints.options
     known = [] if sheet.is_audit else [labels]
     known += [lead.labels] if lead else []
     classes = pl.concat([each.alias("label") for each in known] or [labels.clear()]).unique()
-    if names := label_names(options.label_names):
-        classes = (
-            pl.concat([classes, pl.Series(list(names.values()))]) if classes.count() else classes
-        )
+    other_names = [*(label_names(options.label_names) or {}).values(), *hints.former_classes]
+    if classes.count():
+        classes = pl.concat([classes, pl.Series(other_names, dtype=pl.String)])
     if options.label_sep:
         classes = classes.str.replace_all(options.label_sep, ",", literal=True)
     rounds = list(_rounds(sheet))
+    wanted = (
+        columns or listed(options.label) or (lead.label_columns if lead else hints.trained_labels)
+    )
+    if wanted and any(each.named_for for each in rounds):
+        named = [each for each in rounds if each.named_for == wanted[-1]]
+        rounds = named or [each for each in rounds if each.named_for in (None, _UNNAMED)] or rounds
     fitting = [
         each
         for each in rounds

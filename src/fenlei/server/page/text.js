@@ -52,6 +52,7 @@ export function showText() {
   byId("confidence").textContent = percent(confidence);
   byId("review").className = review ? "warning" : "fine";
   byId("review").textContent = review ? say("review", { reason: say(reason) }) : say("no_review");
+  if (reason && !review) byId("review").textContent += ` (${say(reason)})`;
   byId("explanation").hidden = !explanation.length;
   byId("marked").replaceChildren(...highlighted(text, explanation));
   byId("guesses").replaceChildren(

@@ -10,5 +10,5 @@ export function switchLanguage() {
 
 export function say(key, values = {}) {
   const wording = WORDS[language][key] ?? key;
-  return wording.replace(/\{(\w+)\}/g, (_, name) => values[name].toLocaleString(language));
+  return wording.replace(/\{(\w+)\}/g, (whole, name) => values[name]?.toLocaleString(language) ?? whole);
 }

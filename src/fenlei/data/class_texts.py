@@ -1,0 +1,20 @@
+"""Each class in words, to be read like a text of that class."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from fenlei.data.codebook import Codebook
+from fenlei.text.texts import Texts
+
+
+def class_texts(codebook: Codebook, classes: Sequence[Any], chinese: bool) -> Texts:
+    described = {str(label): text for label, text in codebook.descriptions.items()}
+    return Texts([_words(str(each), described.get(str(each), ""), chinese) for each in classes])
+
+
+def _words(name: str, description: str, chinese: bool) -> str:
+    name = re.sub(r"[\W\d_]+", " ", name)
+    # A code such as `sports` would match only stray letters in Chinese texts.
+    is_code = description and Texts([name]).mostly_chinese() != chinese
+    return description if is_code else f"{name} {description}".strip()

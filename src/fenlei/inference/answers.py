@@ -1,0 +1,78 @@
+"""What a model says of some texts, as arrays."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fenlei.data.targets import Targets
+from fenlei.messages import score_notes, usage_errors
+
+REASONS = (
+    None,
+    score_notes.EMPTY_TEXT(),
+    score_notes.UNFAMILIAR(),
+    score_notes.NO_LIKELY_LABEL(),
+    score_notes.LOW_CONFIDENCE(),
+    score_notes.TARGET_NOT_PROMISED(),
+)
+"""The reasons that every model has. Those for its classes to catch follow, and then its rules."""
+EMPTY, UNFAMILIAR, NO_LABEL, UNSURE, NO_PROMISE = range(1, len(REASONS))
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """All that does not depend on the target accuracy.
+
+    `sureness` is what review goes by, or -1 for a text that is flagged at any target. `rules` has
+    the number of the rule that matched, or -1. `risks` has a column for each class to catch: its
+    probability, or -1 where it was given. `parents` has the confidence at each level but the last.
+    """
+
+    probabilities: np.ndarray
+    chosen: Targets
+    confidence: np.ndarray
+    sureness: np.ndarray
+    rules: np.ndarray
+    risks: np.ndarray
+    parents: np.ndarray
+
+
+@dataclass(frozen=True)
+class Answers(Judgement):
+    """`reasons` are numbers among the model's. A rule is a reason even where it needs no review."""
+
+    reasons: np.ndarray
+    review: np.ndarray
+    parents_review: np.ndarray
+
+    @property
+    def empty(self) -> np.ndarray:
+        return self.reasons == EMPTY
+
+    @property
+    def catching(self) -> np.ndarray:
+        return catching(self.reasons, self.risks)
+
+    def labels(self) -> list[Any]:
+        return self.chosen.labels(self.probabilities)
+
+    def by_level(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The confidence and the review flags at each level, the top first."""
+        parents = zip(self.parents.T, self.parents_review.T, strict=True)
+        return [*parents, (self.confidence, self.review)]
+
+    def top(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's likeliest classes (-1 for an empty text) and their probabilities."""
+        if count < 1:
+            raise usage_errors.BAD_TOP(count=count)
+        order = np.argsort(-self.probabilities, axis=1, kind="stable")[:, :count]
+        shares = np.take_along_axis(self.probabilities, order, axis=1)
+        order[self.empty], shares[self.empty] = -1, 0
+        return order, shares
+
+
+def catching(reasons: np.ndarray, risks: np.ndarray) -> np.ndarray:
+    """The number of the class to catch for whose sake alone each row is flagged, or -1."""
+    numbers = reasons - len(REASONS)
+    return np.where((numbers >= 0) & (numbers < risks.shape[1]), numbers, -1)

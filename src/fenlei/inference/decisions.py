@@ -1,0 +1,178 @@
+"""The one layer between a model's scores and its answers: rules, classes to catch and levels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fenlei.data.examples import Examples
+from fenlei.data.levels import Level, parent_levels, parts, under
+from fenlei.data.policy import Policy
+from fenlei.inference.answers import NO_PROMISE, REASONS, UNSURE, Judgement
+from fenlei.messages import policy_notes
+from fenlei.runtime import checks
+from fenlei.scoring.calibration import Calibration
+from fenlei.scoring.catch import Catch
+from fenlei.scoring.promise import Promise
+from fenlei.text.texts import Texts
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """A policy, and the evidence on which it is carried out."""
+
+    classes: list[Any]
+    policy: Policy
+    rule_accuracy: np.ndarray
+    catches: Sequence[Catch]
+    level_promises: Sequence[Promise] = ()
+
+    @classmethod
+    def of(cls, data: Examples) -> "Decisions":
+        """Before there are held-out rows. Nothing is fitted to a rule, so all rows can judge it."""
+        policy, none = data.policy, np.empty(0)
+        catches = [Catch.fit(recall, none, none, none, none) for _, recall in policy.catch]
+        made = cls(data.classes, policy, np.ones(len(policy.rules)), catches)
+        if not policy.rules:
+            return made
+        rules = policy.first_rules(data.texts)
+        right = data.targets.includes(made.rule_classes[rules])
+        weights = data.score_weights / (data.score_weights.max(initial=0) or 1)
+        # With one imagined hit, a rule that has matched nothing is believed.
+        hits, matched = (
+            np.bincount(rules + 1, each, len(policy.rules) + 1)[1:] + 1
+            for each in (weights * right, weights)
+        )
+        return replace(made, rule_accuracy=hits / matched)
+
+    def with_evidence(self, judged: Judgement, rows: Examples, groups: np.ndarray) -> "Decisions":
+        """From the judgement of held-out rows."""
+        weights, catches, promises = rows.score_weights, [], []
+        for at, (catch, own) in enumerate(zip(self.catches, self._caught, strict=True)):
+            kept = rows.targets.includes_any(own) & (weights > 0)
+            evidence = judged.risks[:, at], self._sureness_to_catch(judged), weights, groups
+            catches.append(Catch.fit(catch.recall, *(each[kept] for each in evidence)))
+        for level, confidence in zip(self.levels, judged.parents.T, strict=True):
+            right = level.targets(judged.chosen).matches(level.targets(rows.targets))
+            sureness = np.where(judged.sureness < 0, -1, confidence)
+            promises.append(Promise.fit(sureness, right, weights, groups))
+        return replace(self, catches=catches, level_promises=promises)
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        return parent_levels(self.classes, self.policy.levels)
+
+    @cached_property
+    def level_names(self) -> list[list[str | None]]:
+        """At each level, each class's name there, and then None for an empty text."""
+        paths = [parts(label, self.policy.levels) for label in self.classes] + [[]]
+        depths = range(len(self.levels) + 1 if self.levels else 0)
+        return [[path[depth] if depth < len(path) else None for path in paths] for depth in depths]
+
+    @cached_property
+    def reasons(self) -> list[str | None]:
+        catches = (policy_notes.MAY_BE(label=label) for label, _ in self.policy.catch)
+        rules = enumerate(self.policy.rules, 1)
+        return [
+            *REASONS,
+            *catches,
+            *(policy_notes.RULE(number=n, phrase=r.contains) for n, r in rules),
+        ]
+
+    @cached_property
+    def rule_classes(self) -> np.ndarray:
+        """The number of each rule's class, or -1; and a last -1, which "no rule" picks."""
+        labels = [*(rule.label for rule in self.policy.rules), None]
+        return np.array([-1 if label is None else self.classes.index(label) for label in labels])
+
+    @cached_property
+    def _caught(self) -> list[list[int]]:
+        return [under(label, self.classes, self.policy.levels) for label, _ in self.policy.catch]
+
+    def judge(self, calibration: Calibration, scores: np.ndarray, texts: Texts) -> Judgement:
+        empty, count = texts.codes.lengths == 0, len(texts)
+        probabilities = calibration.probabilities(scores, empty)
+        risks = np.empty((count, len(self.catches)))
+        for at, own in enumerate(self._caught):
+            risks[:, at] = probabilities[:, own].sum(axis=1)
+        rules = self.policy.first_rules(texts)
+        if len(fixed := self.fixed(rules)):
+            probabilities[fixed] *= calibration.kind.multilabel
+            probabilities[fixed, self.rule_classes[rules[fixed]]] = 1
+        chosen = calibration.decide(self.classes, probabilities)
+        chosen.clear(empty)
+        confidence = np.where(empty, 0, probabilities.max(axis=1))
+        sureness, parents = calibration.sureness(probabilities), np.empty((count, len(self.levels)))
+        for at, level in enumerate(self.levels):
+            siblings = level.of_class == level.of_class[chosen.values, None]
+            parents[:, at] = np.minimum(probabilities.sum(axis=1, where=siblings), 1) * ~empty
+        for at, own in enumerate(self._caught):
+            risks[chosen.includes_any(own), at] = -1
+        if self.policy.rules:
+            for each in (confidence, sureness, *parents.T):
+                each[fixed] *= self.rule_accuracy[rules[fixed]]
+            sureness[(rules >= 0) & (self.rule_classes[rules] < 0)] = -1
+        return Judgement(probabilities, chosen, confidence, sureness, rules, risks, parents)
+
+    def fixed(self, rules: np.ndarray) -> np.ndarray:
+        """The rows whose class a rule gives."""
+        return np.flatnonzero(self.rule_classes[rules] >= 0)
+
+    def flags(
+        self, judged: Any, threshold: float, target: float | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The reasons and review flags, from the `sureness`, `rules` and `risks` of some rows."""
+        review = judged.sureness < threshold
+        reasons = review * (UNSURE if threshold <= 1 else NO_PROMISE)
+        if self.policy.rules:
+            ruled = judged.rules >= 0
+            review[ruled] &= judged.sureness[ruled] < (target or 0.5)
+            reasons[ruled] = len(REASONS) + len(self.catches) + judged.rules[ruled]
+        for at, catch in enumerate(self.catches):
+            doubted = ~review & (judged.risks[:, at] >= max(catch.threshold(min(threshold, 1)), 0))
+            review[doubted], reasons[doubted] = True, len(REASONS) + at
+        return reasons, review
+
+    def parents_review(
+        self, judged: Judgement, review: np.ndarray, unsure: np.ndarray, target: float | None
+    ) -> np.ndarray:
+        """A row that is flagged only for being `unsure` may still be sure enough of its parents."""
+        flags = np.repeat(review[:, None], len(self.levels), axis=1)
+        for at, promise in enumerate(self.level_promises if target else ()):
+            flags[unsure, at] = judged.parents[unsure, at] < promise.threshold(target or 1)
+        return flags
+
+    def _sureness_to_catch(self, judged: Judgement) -> np.ndarray:
+        """A rule's rows may pass below the threshold, so none of them counts as flagged."""
+        return np.where(self.rule_classes[judged.rules] >= 0, 1, judged.sureness)
+
+    def state(self) -> checks.State:
+        return {
+            "policy": self.policy.state(),
+            "rule_accuracy": self.rule_accuracy,
+            "catches": [each.state() for each in self.catches],
+            "level_promises": [each.state() for each in self.level_promises],
+        }
+
+    @classmethod
+    def restore(cls, state: checks.State | None, classes: list[Any]) -> "Decisions":
+        if state is None:
+            return cls(classes, Policy(), np.empty(0), ())
+        policy = Policy.restore(state["policy"])
+        made = cls(
+            classes,
+            policy,
+            checks.array(state["rule_accuracy"], np.float64, len(policy.rules)),
+            list(map(Catch.restore, state["catches"])),
+            list(map(Promise.restore, state["level_promises"])),
+        )
+        whole = (
+            len(made.catches) == len(policy.catch) and all(made._caught) and len(made.rule_classes)
+        )
+        checks.require(
+            whole and len(made.level_promises) <= len(made.levels),
+            "the policy does not fit the classes",
+        )
+        return made

@@ -1,0 +1,41 @@
+"""Several label columns that are the levels of one label, such as 大类 and 小类."""
+
+from itertools import pairwise
+
+import polars as pl
+
+from fenlei.data.levels import path_of
+from fenlei.io.columns.profile import FLAGS
+from fenlei.io.table import Table, as_text, is_blank
+from fenlei.messages import policy_errors
+
+
+def are_levels(table: Table, columns: list[str]) -> bool:
+    """Columns of 0 and 1, even with a slip in one, are the classes of multi-label data."""
+    filled = (_names(table, name).drop_nulls().str.to_lowercase() for name in columns)
+    return len(columns) > 1 and any(
+        (~cells.is_in(list(FLAGS))).sum() * 5 > len(cells) for cells in filled
+    )
+
+
+def paths(table: Table, columns: list[str], separator: str) -> pl.Series:
+    """A parent left blank, as under a merged cell, is the one that its child has elsewhere."""
+    levels = pl.DataFrame([_names(table, name) for name in columns])
+    for parent, child in reversed(list(pairwise(columns))):
+        own = pl.col(parent).drop_nulls()
+        only = pl.when(pl.col(child).is_not_null() & (own.n_unique().over(child) == 1)).then(
+            own.first().over(child)
+        )
+        levels = levels.with_columns(pl.col(parent).fill_null(only))
+        if (orphans := levels[parent].is_null() & levels[child].is_not_null()).any():
+            row = table.rows.filter(orphans)[0]
+            raise policy_errors.CHILD_WITHOUT_PARENT(name=table.name, row=row, column=parent)
+    distinct = levels.unique()
+    joined = [path_of(list(filter(None, row)), separator) or None for row in distinct.iter_rows()]
+    distinct = distinct.with_columns(pl.Series("", joined, pl.String))
+    return levels.join(distinct, columns, "left", nulls_equal=True, maintain_order="left")[""]
+
+
+def _names(table: Table, column: str) -> pl.Series:
+    cells = as_text(table.frame[column]).str.strip_chars().alias(column)
+    return cells.set(is_blank(cells), None)

@@ -1,0 +1,168 @@
+"""Reading and checking what an office lays down, and putting a dataset under it."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from fenlei.data.codebook import Codebook
+from fenlei.data.dataset import Dataset, Skipped
+from fenlei.data.levels import SEPARATOR, parent_levels
+from fenlei.data.options import ReadOptions
+from fenlei.data.policy import Policy, Rule, pattern_fault, phrases
+from fenlei.data.renaming import classes_in, present_classes, renamed, tidied
+from fenlei.io.codebook import cells_by_header, read_codebook
+from fenlei.io.formats.detect import ReadHints
+from fenlei.io.formats.frames import is_frame
+from fenlei.io.inputs import source_list, tables_of
+from fenlei.messages import Message, abridged, policy_errors, policy_notes
+from fenlei.text.normalise import normalise
+
+_HEADERS = {"包含": "contains", "不包含": "unless", "类别": "class"}
+_HEADERS |= {name: name for name in _HEADERS.values()}
+_MOST_RULES = 10_000
+
+
+class _PlacedRule(NamedTuple):
+    where: Message
+    rule: Rule
+
+
+@dataclass(frozen=True)
+class Instructions:
+    """A policy as it was given, checked as far as that can be done without the data."""
+
+    codebook: Codebook
+    levels: str | None
+    ignore: list[str]
+    rules: list[_PlacedRule]
+    catch: dict[Any, float]
+    options: dict[str, Any]
+    """The same, as `train` takes it on the command line."""
+
+    @classmethod
+    def read(
+        cls,
+        codebook: Any = None,
+        levels: str | None = None,
+        ignore: str | Sequence[str] | None = None,
+        rules: Any = None,
+        catch: Mapping[Any, Any] | None = None,
+    ) -> "Instructions":
+        patterns = [ignore] if isinstance(ignore, str) else list(ignore or ())
+        for pattern in patterns:
+            if fault := pattern_fault(pattern):
+                raise policy_errors.BAD_IGNORE(pattern=pattern, cause=fault)
+        recalls = {label: _recall(label, share) for label, share in dict(catch or {}).items()}
+        placed = [] if rules is None else _read_rules(rules)
+        options = {"levels": levels, "ignore": patterns, "catch": recalls}
+        for name, source in (("codebook", codebook), ("rules", rules)):
+            is_path = source is None or isinstance(source, str | os.PathLike)
+            options[name] = source if is_path else name.upper()
+        return cls(read_codebook(codebook), levels, patterns, placed, recalls, options)
+
+    def applied(self, data: Dataset) -> Dataset:
+        """The data with its classes under their present names, and its policy complete."""
+        given, codebook = data.policy, self.codebook or data.codebook
+        levels = self.levels or given.levels or (SEPARATOR if codebook.has_parents else None)
+        if levels and data.multilabel:
+            raise policy_errors.LEVELS_AND_SEVERAL_LABELS()
+        if codebook.has_parents and levels != SEPARATOR:
+            raise policy_errors.PARENTS_AND_LEVELS(separator=SEPARATOR)
+        policy = replace(
+            given,
+            levels=levels,
+            renames={**given.renames, **codebook.renames},
+            ignore=[*given.ignore, *self.ignore],
+        )
+        named = list(codebook.descriptions)
+        if levels or policy.renames:
+            data = renamed(data, policy, present_classes(data, policy, named))
+        if self.rules or self.catch:
+            own = classes_in(data)
+            classes = own + codebook.beyond(own)
+            parents = [path for level in parent_levels(classes, levels) for path in level.paths]
+            rules = [
+                rule._replace(label=_class(rule.label, policy, classes, where))
+                if rule.label is not None
+                else rule
+                for where, rule in self.rules
+            ]
+            where, choices = Message("{--catch}"), list(dict.fromkeys(parents + classes))
+            catch = [
+                (_class(label, policy, choices, where), share)
+                for label, share in self.catch.items()
+            ]
+            policy = replace(policy, rules=rules, catch=catch)
+        return _with_something_left(replace(data, codebook=codebook, policy=policy))
+
+
+def _class(name: Any, policy: Policy, classes: list[Any], where: Message) -> Any:
+    found = str(policy.spellings(classes).get(normalise(tidied(name, policy))))
+    for label in classes:
+        if str(label) == found:
+            return label
+    choices = abridged(sorted(map(str, classes)), 30)
+    raise policy_errors.UNKNOWN_CLASS(where=where, label=name, classes=choices)
+
+
+def _with_something_left(data: Dataset) -> Dataset:
+    if not data.policy.ignore:
+        return data
+    left = [bool(text.strip()) for text in data.policy.visible(data.texts)]
+    if len(data) and not any(left):
+        raise policy_errors.ALL_IGNORED()
+    kept, why = data.take([at for at, own in enumerate(left) if own]), policy_notes.ALL_IGNORED()
+    gone = [Skipped(row, why) for row, own in zip(data.rows, left, strict=True) if not own]
+    kept.skipped = data.skipped + gone
+    return kept
+
+
+def _recall(label: Any, share: Any) -> float:
+    text = normalise(str(share))
+    try:
+        recall = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        recall = 0
+    if not 0 < recall < 1:
+        raise policy_errors.BAD_RECALL(label=label, share=share)
+    return recall
+
+
+def _read_rules(source: Any) -> list[_PlacedRule]:
+    """From a path, a frame, or a list of mappings."""
+    rules = []
+    for where, cells in _rows(source):
+        contains, unless, label = (cells.get(name) for name in ("contains", "unless", "class"))
+        rule = Rule(str(contains or ""), str(unless or ""), None if label == "" else label)
+        if phrases(rule.contains):
+            rules.append(_PlacedRule(where, rule))
+        elif rule.unless or rule.label is not None:
+            raise policy_errors.RULE_WITHOUT_PHRASE(where=where)
+    if not 0 < len(rules) <= _MOST_RULES:
+        raise policy_errors.NUMBER_OF_RULES(rules=len(rules), limit=_MOST_RULES)
+    return rules
+
+
+def _rows(source: Any) -> Iterator[tuple[Message, Mapping[str, Any]]]:
+    if not (isinstance(source, str | os.PathLike) or is_frame(source)):
+        for number, given in enumerate(source, 1):
+            yield (
+                Message("rule {number}", number=number),
+                {_HEADERS.get(k, k): v for k, v in dict(given).items()},
+            )
+        return
+    hints = ReadHints(ReadOptions(), trained_columns=list(_HEADERS))
+    for table in tables_of(source_list(source)[0], hints):
+        rows, columns = table.rows.to_list(), cells_by_header(table, _HEADERS)
+        if (
+            len(columns) == 1
+            and _HEADERS.get("".join(next(iter(columns.values()))[:1]).casefold()) == "contains"
+        ):
+            rows, columns = rows[1:], {"contains": next(iter(columns.values()))[1:]}
+        if "contains" not in columns or ("class" not in columns and columns.keys() - _HEADERS):
+            # A column with a mistyped header would turn every rule into one for review.
+            raise policy_errors.RULE_COLUMNS(name=table.name, columns=table.frame.columns)
+        for at, row in enumerate(rows):
+            where = Message("{name}, row {row}", name=table.name, row=row)
+            yield where, {name: cells[at] for name, cells in columns.items()}

@@ -1,0 +1,58 @@
+"""What fenlei says of levels, rules, classes to catch, shortcuts, comparisons and trends."""
+
+from fenlei.messages.message import Template
+
+ALL_IGNORED = Template("nothing is left once the pattern is ignored")
+MAY_BE = Template("may be {label}, which must be caught")
+RULE = Template("rule {number}: contains {phrase}")
+CATCH_COST = Template(
+    "At least {recall:.1%} of {label} is promised to be given that label or flagged. That adds "
+    "{cost:.1%} of all rows to review."
+)
+CATCH_TOO_FEW = Template(
+    "The class {label} has too few rows to promise that {recall:.1%} of it is caught: it takes "
+    "{needed:,} held-out texts, and there are {rows:,}. Rows that may be of it are still "
+    "flagged, which adds {cost:.1%} of all rows to review."
+)
+RULES_UNUSED = Template(
+    "These rules matched no training text, so their accuracy is unknown: {rules}. Part several "
+    "phrases with |."
+)
+RULES_WRONG = Template(
+    "These rules are right too seldom for the target accuracy, so their rows are flagged: {rules}."
+)
+SHORTCUT = Template(
+    "The score rests on a fixed part of the texts, such as {example!r}, and will not hold if "
+    "that changes. Without it, {measure} is {score:.3f}. To leave it out, add "
+    "{--ignore:{pattern}}."
+)
+BETTER = Template("The new model is better: {measure} is {new:.3f}, against {old:.3f}.")
+WORSE = Template("The new model is worse: {measure} is {new:.3f}, against {old:.3f}.")
+TIED = Template(
+    "The models are tied: {measure} is {new:.3f} for the new one and {old:.3f} for the old, "
+    "which chance can explain."
+)
+DIFFERENCE = Template(
+    "New minus old: {difference:+.3f} (95% interval {low:+.3f} to {high:+.3f}), on {rows:,} "
+    "rows that neither model saw. {changed:,} answers changed."
+)
+WORSE_CLASSES = Template("Classes that got worse")
+NO_SKETCH = Template(
+    "A model from release 0.1 cannot tell its training rows. Make sure that it saw none of these."
+)
+PLAIN_COUNTS = Template(
+    "This model has no record of its held-out mistakes, so the counts are not corrected. Train "
+    "it again to have them corrected."
+)
+UNDATED = Template("Rows with no date are left out: {rows:,}.")
+NEW_TOPIC = Template(
+    "In {period}, {rows:,} texts that the model is unsure of are alike, and more frequent than "
+    "before: {phrases}. They may be a new topic."
+)
+RISING = Template("Rising in {period}: {phrases}")
+NOTHING_RISING = Template("No phrase and no kind of text rose by more than chance explains.")
+COUNTS = Template("Estimated rows in each class, with 95% intervals")
+COUNTS_METHOD = Template(
+    "Checked rows count as they are. The others are shared out by the mistakes that the model "
+    "made on held-out rows."
+)

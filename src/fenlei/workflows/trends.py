@@ -1,0 +1,191 @@
+"""How many rows each class had, period by period, and what is rising."""
+
+import os
+import warnings
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fenlei.data.copies import number_copies
+from fenlei.data.dataset import Dataset
+from fenlei.data.options import ReadOptions
+from fenlei.inference.predictor import Predictor
+from fenlei.io.formats.detect import ReadHints
+from fenlei.io.periods import PeriodRows, read_periods
+from fenlei.io.review.headers import header
+from fenlei.io.table import column_names
+from fenlei.io.write.output import Batch, check_format, write_batches
+from fenlei.messages import Message, policy_notes
+from fenlei.runtime.progress import task
+from fenlei.scoring.confusion import signals_of, state_count
+from fenlei.text.texts import Texts
+from fenlei.workflows.evaluate import Model, as_classifier, examples_for
+from fenlei.workflows.rising import Group, risen
+
+_MOST_PROBABILITIES = 4_000_000
+_MOST_TEXTS_TO_SEARCH = 60_000
+_UNSURE_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Period:
+    """`counts` are estimates, and `predicted` the plain counts of the model's answers."""
+
+    period: str
+    rows: int
+    checked: int
+    counts: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+    predicted: dict[str, int]
+    rising: list[str]
+    groups: list[Group]
+
+
+@dataclass(frozen=True)
+class Trends:
+    periods: list[Period]
+    notes: list[str]
+
+    @property
+    def classes(self) -> list[str]:
+        """The largest first."""
+        names = dict.fromkeys(name for period in self.periods for name in period.counts)
+        return sorted(
+            names, key=lambda name: -sum(each.counts.get(name, 0) for each in self.periods)
+        )
+
+    def sentences(self) -> list[str]:
+        said: list[str] = []
+        for each in self.periods:
+            if each.rising:
+                said.append(policy_notes.RISING(period=each.period, phrases=each.rising))
+            said += [
+                policy_notes.NEW_TOPIC(period=each.period, **asdict(group)) for group in each.groups
+            ]
+        return said or [policy_notes.NOTHING_RISING()]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"classes": self.classes}
+
+    def save(self, path: str | os.PathLike[str], language: str = "en") -> None:
+        """Write a report, if the name ends in .html, or else a sheet with a row for each period."""
+        if is_page(path):
+            from fenlei.report.trends import save_trends
+
+            return save_trends(self, path, language)
+        periods, classes = self.periods, self.classes
+        columns: list[tuple[str, list[Any]]] = [
+            (header(name, language), [getattr(each, name) for each in periods])
+            for name in ("period", "rows")
+        ]
+        columns += [
+            (name, [round(each.counts.get(name, 0)) for each in periods]) for name in classes
+        ]
+        columns.append((header("rising", language), [" | ".join(each.rising) for each in periods]))
+        for name in classes:
+            ends = (each.intervals.get(name, (0, 0)) for each in periods)
+            columns.append((f"{name} 95%", [f"{low:.0f}–{high:.0f}" for low, high in ends]))
+        names = column_names(name for name, _ in columns)
+        frame = pl.DataFrame(
+            [pl.Series(name, cells) for name, (_, cells) in zip(names, columns, strict=True)]
+        )
+        return write_batches([Batch(frame)], path, check_format(path))
+
+
+def is_page(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path).lower().endswith((".html", ".htm"))
+
+
+def trends(classifier: Model, data: Any, **options: Any) -> Trends:
+    """Count the classes in each month of the column `time`, or else in each file.
+
+    The `options` are those of `read`.
+    """
+    predictor = as_classifier(classifier).predictor
+    reading = ReadOptions(**options)
+    periods, notes = read_periods(data, ReadHints(reading, False, **predictor.reading))
+    if predictor.confusion is None:
+        notes.append(policy_notes.PLAIN_COUNTS())
+    counted, searched = [], []
+    with task(Message("Counting"), len(periods)) as advance:
+        for rows in periods:
+            facts, sureness = _counted(predictor, rows)
+            counted.append(facts)
+            searched.append(
+                _distinct_sample(
+                    predictor, rows.texts, sureness, _MOST_TEXTS_TO_SEARCH // len(periods) + 1
+                )
+            )
+            advance(1)
+    texts, sureness = (
+        [text for own, _ in searched for text in own],
+        np.concatenate([own for _, own in searched]),
+    )
+    numbers = np.repeat(np.arange(len(periods)), [len(own) for own, _ in searched])
+    with task(Message("Looking for what is rising")), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="sklearn|scipy")
+        found = risen(predictor, texts, numbers, sureness <= np.quantile(sureness, _UNSURE_SHARE))
+    pairs = zip(counted, found, strict=True)
+    return Trends(
+        [Period(**facts, rising=own.phrases, groups=own.groups) for facts, own in pairs], notes
+    )
+
+
+def _counted(predictor: Predictor, rows: PeriodRows) -> tuple[dict[str, Any], np.ndarray]:
+    """A period's counts, and each row's sureness."""
+    classes, checked = predictor.classes, np.array([each is not None for each in rows.labels])
+    states = state_count(len(classes), predictor.multilabel)
+    signals, predicted, sureness = np.zeros(2 * states), np.zeros(len(classes), np.int64), []
+    size = max(1, _MOST_PROBABILITIES // len(classes))
+    for start in range(0, len(checked), size):
+        answers = predictor.answer(rows.texts[start : start + size])
+        unchecked = ~checked[start : start + size] & ~answers.empty
+        signals += np.bincount(
+            signals_of(answers.chosen[unchecked], answers.review[unchecked]).ravel(),
+            minlength=2 * states,
+        )
+        predicted += answers.chosen.sizes()
+        sureness.append(answers.sureness)
+    known, others = _known(predictor, rows, checked)
+    plain = known + signals.reshape(-1, 2).sum(axis=1)
+    counts, low, high = (
+        predictor.confusion.counts(signals, known) if predictor.confusion else [plain] * 3
+    )
+    names = list(map(str, classes))
+    facts = {"period": rows.name, "rows": len(checked), "checked": int(checked.sum())}
+    return facts | {
+        "counts": dict(zip(names, counts.round(1).tolist(), strict=False)) | others,
+        "intervals": dict(
+            zip(
+                names, zip(low.round(1).tolist(), high.round(1).tolist(), strict=True), strict=False
+            )
+        )
+        | {name: (count, count) for name, count in others.items()},
+        "predicted": dict(zip(names, predicted.tolist(), strict=True)),
+    }, np.concatenate(sureness)
+
+
+def _known(
+    predictor: Predictor, rows: PeriodRows, checked: np.ndarray
+) -> tuple[np.ndarray, dict[str, float]]:
+    """The checked rows in each of the model's states, and in each class that it lacks."""
+    classes, multilabel = len(predictor.classes), predictor.multilabel
+    if not checked.any():
+        return np.zeros(state_count(classes, multilabel)), {}
+    labels = [each if multilabel else each[0] for each in rows.labels if each is not None]
+    truth = examples_for(predictor, Dataset(["-"] * len(labels), labels)).targets
+    sizes = truth.sizes().astype(float)
+    own = sizes[:classes]
+    others = dict(zip(map(str, truth.classes[classes:]), sizes[classes:].tolist(), strict=True))
+    return np.concatenate([own, len(truth) - own]) if multilabel else own, others
+
+
+def _distinct_sample(
+    predictor: Predictor, raw: list[str], sureness: np.ndarray, most: int
+) -> tuple[list[str], np.ndarray]:
+    rows = np.sort(np.random.default_rng(0).permutation(len(raw))[:most])
+    codes = Texts(predictor.policy.visible([raw[row] for row in rows.tolist()])).codes
+    firsts = np.unique(number_copies(codes), return_index=True)[1]
+    return codes[firsts].texts(), sureness[rows[firsts]]

@@ -1,0 +1,139 @@
+import random
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+import samples
+
+import fenlei
+from fenlei import Dataset, FenleiError
+from fenlei.scoring.outcomes import paired_difference
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fenlei.Classifier("linear").fit(*samples.noisy(1500, wrong=0.4))
+
+
+def table(texts, labels=None, **more):
+    return pl.DataFrame({"text": texts, **({"label": labels} if labels else {}), **more})
+
+
+def test_a_worse_model_is_called_worse_with_its_classes_and_rows(model, cli):
+    texts, labels = samples.noisy(600, 1, wrong=0.4)
+    confused = [
+        "美食" if label == "体育" and row % 9 else label for row, label in enumerate(labels)
+    ]
+    fenlei.Classifier("linear").fit(texts, confused).save("bad.fenlei")
+    model.save("good.fenlei")
+    fresh, truth = samples.noisy(600, 2, wrong=0.4)
+    table(fresh, truth).write_csv("t.csv")
+    ran = cli("evaluate", "bad.fenlei", "t.csv", "--against", "good.fenlei", "-o", "c.csv")
+    assert (ran.code, "is worse" in ran.out) == (1, True)
+    against = fenlei.evaluate("bad.fenlei", "t.csv", against=model).against
+    assert against.worse_classes[0].label == "体育"
+    changed = pl.read_csv("c.csv")
+    assert changed["old"].to_list() == model.predict(changed["text"]).tolist()
+    assert (changed["old"] != changed["new"]).all()
+    assert len(changed) == len(against.changed) > 50
+    reverse = cli("evaluate", "good.fenlei", "t.csv", "--against", "bad.fenlei", "--json").json[
+        "against"
+    ]
+    assert (reverse["verdict"], reverse["difference"]) == ("better", -against.difference)
+    assert fenlei.evaluate(model, "t.csv", against=model).against.verdict == "tied"
+
+
+def test_rows_that_either_model_saw_are_not_compared(model):
+    seen = samples.unrelated(300), random.Random(0).choices(list(samples.TOPICS), k=300)
+    old = fenlei.Classifier("linear").fit(*seen)
+    with pytest.raises(FenleiError, match="new to both"):
+        fenlei.evaluate(model, Dataset(*seen), against=old)
+    texts, labels = samples.separable(300, 5)
+    against = fenlei.evaluate(
+        model, Dataset(seen[0] + texts, seen[1] + labels), against=old
+    ).against
+    assert against.new == 1
+    assert 180 < against.rows < 300
+
+
+@pytest.mark.parametrize("rows", [20, 400])
+def test_equally_good_models_are_tied_nineteen_times_in_twenty(rows):
+    rng = np.random.default_rng(0)
+    ends = [
+        paired_difference(*rng.random((2, rows)) < 0.9, np.ones(rows), np.arange(rows))[2]
+        for _ in range(3000)
+    ]
+    assert np.mean([low <= 0 <= high for low, high in ends]) >= 0.935
+
+
+def month(seed, sizes):
+    pool = list(zip(*samples.noisy(6000, seed, wrong=0.4), strict=True))
+    return [
+        row
+        for label, size in sizes.items()
+        for row in [each for each in pool if each[1] == label][:size]
+    ]
+
+
+def test_counts_are_corrected_and_checked_rows_count_as_they_are(model):
+    sizes = {"体育": 700, "美食": 250, "财经": 50}
+    texts, labels = map(list, zip(*month(3, sizes), strict=True))
+    (period,) = fenlei.trends(model, table(texts)).periods
+    errors = [
+        sum(abs(counts[label] - size) for label, size in sizes.items())
+        for counts in (period.counts, period.predicted)
+    ]
+    assert errors[0] < errors[1] / 3
+    assert all(low <= sizes[label] <= high for label, (low, high) in period.intervals.items())
+    assert sum(period.counts.values()) == pytest.approx(1000, abs=0.5)
+    answers = pl.DataFrame(model.classify(texts)).drop("reason")
+    sheet = (
+        table(texts)
+        .hstack(answers)
+        .with_columns(corrected=pl.when("review").then(pl.Series(labels)))
+    )
+    (checked,) = fenlei.trends(model, sheet).periods
+    assert checked.checked == answers["review"].sum()
+    assert np.ptp(checked.intervals["财经"]) < np.ptp(period.intervals["财经"])
+    (whole,) = fenlei.trends(
+        model, sheet.with_columns(corrected=pl.Series([*labels[:-1], "其他"]))
+    ).periods
+    assert whole.counts == sizes | {"财经": 49, "其他": 1}
+
+
+def test_several_labels_are_counted_class_by_class():
+    model = fenlei.Classifier("linear").fit(*samples.multilabel(300))
+    texts, labels = samples.multilabel(400, 1)
+    (period,) = fenlei.trends(model, table(texts)).periods
+    assert period.counts == pytest.approx(
+        {name: sum(name in each for each in labels) for name in samples.TOPICS}, abs=5
+    )
+
+
+def test_a_new_topic_rises_and_months_from_one_pool_are_quiet(model, cli, tmp_path):
+    texts, rng = samples.noisy(1800, 4, wrong=0.4)[0], random.Random(0)
+    days = [date(2026, 3 - row // 600, 5) for row in range(1800)]
+    assert [each.rising for each in fenlei.trends(model, table(texts, 日期=days)).periods] == [
+        []
+    ] * 3
+    texts[:48] = [f"{''.join(rng.sample(samples.FILLER, 3))}燃气泄漏" for _ in range(48)]
+    table(texts, 日期=days).write_csv("year.csv")
+    model.save("m.fenlei")
+    periods = cli("trends", "m.fenlei", "year.csv", "--time", "日期", "--json", "-o", "t.csv").json[
+        "periods"
+    ]
+    assert [(each["period"], each["rows"]) for each in periods] == [
+        (f"2026-0{n}", 600) for n in (1, 2, 3)
+    ]
+    assert [
+        "燃气" in "".join(each["rising"][:1]) or "泄漏" in "".join(each["rising"][:1])
+        for each in periods
+    ] == [False, False, True]
+    assert pl.read_csv("t.csv")["体育"].to_list() == [
+        round(each["counts"]["体育"]) for each in periods
+    ]
+    table(texts[:600]).write_csv("march.csv")
+    ran = cli("trends", "m.fenlei", "march.csv", "-o", "t.html", "--lang", "zh")
+    assert "燃气" in ran.out or "泄漏" in ran.out
+    assert "<svg" in (tmp_path / "t.html").read_text("utf-8")
