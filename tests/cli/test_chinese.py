@@ -9,7 +9,9 @@ import fenlei
 from fenlei.messages.help import COMMANDS
 
 NEW = ROOT / "examples" / "new-tickets.txt"
-ENGLISH = re.compile(r"(?i)\b(the|of|is|are|rows|and|for|with|usage|error|default)\b(?![-_=])")
+ENGLISH = re.compile(
+    r"(?i)(?<!-)\b(the|of|is|are|rows|and|for|with|usage|error|default)\b(?![-_=])"
+)
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])

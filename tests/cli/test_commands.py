@@ -27,11 +27,12 @@ def test_train_then_predict_with_no_other_option(cli, tmp_path):
 
 
 def test_json_is_one_object_with_the_promised_keys(cli):
-    for result in (
-        cli("train", TICKETS, *QUICK, "--json"),
-        cli("evaluate", "tickets.fenlei", TICKETS, "--json"),
+    new = TICKETS.with_name("test-tickets.csv")
+    for result, rows in (
+        (cli("train", TICKETS, *QUICK, "--json"), 200),
+        (cli("evaluate", "tickets.fenlei", new, "--json"), len(pl.read_csv(new))),
     ):
-        assert (result.json["rows"], len(result.json["classes"])) == (200, 5)
+        assert (result.json["rows"], len(result.json["classes"])) == (rows, 5)
         assert result.json["model"] == "linear"
         assert min(result.json["scores"][key] for key in ("accuracy", "macro_f1", "micro_f1")) > 0.8
     assert cli("inspect", "tickets.fenlei", "--json").json["text_columns"] == ["内容"]

@@ -218,7 +218,7 @@ def test_plain_text_needs_no_workbook_library():
     program = (
         "import sys, polars; from fenlei.io.annotate import annotate_file;"
         "annotate_file('-', sys.stdout.buffer, lambda texts: polars.DataFrame({'n': [1]}));"
-        "assert not {'openpyxl', 'python_calamine', 'pandas'} & set(sys.modules)"
+        "assert not {'openpyxl', 'python_calamine', 'pandas', 'lxml', 'xlrd'} & set(sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", program], input=b"hi\n", capture_output=True)
     assert (done.returncode, done.stdout) == (0, b"text,n\nhi,1\n")

@@ -76,6 +76,12 @@ def test_groups(table):
     assert data.groups == ["甲", "甲", "(row 3)", "(row 4)", "乙", "乙"]
 
 
+def test_unlabelled_rows_keep_their_groups():
+    frame = pl.DataFrame({"text": [*"abc"], "label": ["x", None, None], "客户": ["甲", "甲", None]})
+    data = read(frame, group="客户")
+    assert (data.unlabelled, data.unlabelled_groups) == (["b", "c"], ["甲", None])
+
+
 def test_labels_are_exact(save):
     labels = ["NA", "None", "nan", "007", "7", "1.10", "8140/3", "card lost", "[other]"]
     assert (

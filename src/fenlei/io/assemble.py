@@ -41,7 +41,10 @@ def assemble(
         usable &= frame["label"].is_not_null() & ~frame["label"].is_in(blank)
     if not usable.all():
         data.skipped = _skipped(frame.filter(~usable), parts, set(strays))
-        data.unlabelled = frame.filter(~usable & ~pl.col("audit"))["text"].drop_nulls().to_list()
+        unlabelled = frame.filter(~usable & ~pl.col("audit")).drop_nulls("text")
+        data.unlabelled = unlabelled["text"].to_list()
+        if options.group is not None:
+            data.unlabelled_groups = unlabelled["group"].to_list()
         frame = frame.filter(usable)
     if frame.is_empty():
         raise _nothing_usable(parts, data.skipped)
