@@ -18,6 +18,11 @@ class Level(NamedTuple):
     paths: list[str]
     of_class: np.ndarray
 
+    def sums(self, probabilities: np.ndarray) -> np.ndarray:
+        order = np.argsort(self.of_class, kind="stable")
+        starts = np.searchsorted(self.of_class[order], np.arange(len(self.paths)))
+        return np.add.reduceat(probabilities[:, order], starts, axis=1)
+
     def targets(self, leaves: Targets) -> SingleLabel:
         return SingleLabel(self.paths, np.append(self.of_class, -1)[leaves.values])
 

@@ -37,6 +37,12 @@ class Judgement:
     risks: np.ndarray
     parents: np.ndarray
 
+    @property
+    def best(self) -> np.ndarray:
+        """Each row's class, or the likeliest of several. An empty text has the first."""
+        several = self.chosen.multilabel
+        return self.probabilities.argmax(axis=1) if several else np.maximum(self.chosen.values, 0)
+
 
 @dataclass(frozen=True)
 class Answers(Judgement):

@@ -98,16 +98,17 @@ class Decisions:
         for at, own in enumerate(self._caught):
             risks[:, at] = probabilities[:, own].sum(axis=1)
         rules = self.policy.first_rules(texts)
-        if len(fixed := self.fixed(rules)):
+        if len(fixed := self._fixed(rules)):
             probabilities[fixed] *= calibration.kind.multilabel
             probabilities[fixed, self.rule_classes[rules[fixed]]] = 1
-        chosen = calibration.decide(self.classes, probabilities)
+        possible, parents = self._down_the_levels(probabilities)
+        chosen = calibration.decide(self.classes, possible)
         chosen.clear(empty)
-        confidence = np.where(empty, 0, probabilities.max(axis=1))
-        sureness, parents = calibration.sureness(probabilities), np.empty((count, len(self.levels)))
-        for at, level in enumerate(self.levels):
-            siblings = level.of_class == level.of_class[chosen.values, None]
-            parents[:, at] = np.minimum(probabilities.sum(axis=1, where=siblings), 1) * ~empty
+        confidence, sureness = (
+            np.where(empty, 0, possible.max(axis=1)),
+            calibration.sureness(possible),
+        )
+        parents[empty] = 0
         for at, own in enumerate(self._caught):
             risks[chosen.includes_any(own), at] = -1
         if self.policy.rules:
@@ -116,7 +117,16 @@ class Decisions:
             sureness[(rules >= 0) & (self.rule_classes[rules] < 0)] = -1
         return Judgement(probabilities, chosen, confidence, sureness, rules, risks, parents)
 
-    def fixed(self, rules: np.ndarray) -> np.ndarray:
+    def _down_the_levels(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities under the likeliest parent at each level, and those parents' own."""
+        parents = np.empty((len(probabilities), len(self.levels)))
+        for at, level in enumerate(self.levels):
+            sums = level.sums(probabilities)
+            parents[:, at] = np.minimum(sums.max(axis=1), 1)
+            probabilities = probabilities * (level.of_class == sums.argmax(axis=1)[:, None])
+        return probabilities, parents
+
+    def _fixed(self, rules: np.ndarray) -> np.ndarray:
         """The rows whose class a rule gives."""
         return np.flatnonzero(self.rule_classes[rules] >= 0)
 

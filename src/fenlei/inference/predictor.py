@@ -151,10 +151,11 @@ class Predictor:
         return self.decisions.flags(judged, self.threshold(target), target)
 
     def _best(self, texts: Texts) -> np.ndarray:
-        best = self.model.scores(texts).argmax(axis=1)
-        if self.policy.rules:
-            ruled = self.decisions.rule_classes[self.policy.first_rules(texts)]
-            best = np.where(ruled >= 0, ruled, best)
+        scores = self.model.scores(texts)
+        if self.policy.rules or self.policy.levels:
+            best = self.decisions.judge(self.calibration, scores, texts).best
+        else:
+            best = scores.argmax(axis=1)
         texts.codes.mark_empty(best)
         return best
 

@@ -14,6 +14,8 @@ from fenlei.runtime import checks
 _STEPS = 100
 _RESAMPLES = 200
 _IMAGINED_ROWS = 0.25
+_PRIOR_ROWS = 3  # For each class on average, in the training shares. It steadies the rare ones.
+_WORTH_OF_A_ROW = 0.5  # A held-out row was answered by a model a little unlike the saved one.
 
 
 def states_of(targets: Targets) -> np.ndarray:
@@ -67,7 +69,9 @@ class Confusion:
         random, drawn = np.random.default_rng(0), []
         for _ in range(_RESAMPLES):
             shaken = random.gamma(signals)
-            posteriors = self._posteriors(random.gamma(self.rows) + 1e-12, shaken, known)
+            posteriors = self._posteriors(
+                random.gamma(_WORTH_OF_A_ROW * self.rows) + 1e-12, shaken, known
+            )
             # Rows with one signal fall into its states by chance, too.
             shares = random.gamma(posteriors * signals[self.signals]) + 1e-12 * posteriors
             drawn.append(self._shared_out(self._by_signal(shares), signals, known))
@@ -77,10 +81,11 @@ class Confusion:
 
     def _posteriors(self, rows: np.ndarray, signals: np.ndarray, known: np.ndarray) -> np.ndarray:
         """For each cell, the chance of its state given its signal."""
-        likelihoods = rows / np.bincount(self.states, rows)[self.states]
+        sizes = np.bincount(self.states, rows)
+        likelihoods, prior = rows / sizes[self.states], _PRIOR_ROWS * sizes / sizes.mean()
         counts = known + signals.reshape(-1, 2).sum(axis=1)
         for _ in range(_STEPS):
-            posteriors = self._by_signal(likelihoods * (counts[self.states] + _IMAGINED_ROWS))
+            posteriors = self._by_signal(likelihoods * (counts + prior)[self.states])
             counts = self._shared_out(posteriors, signals, known)
         return posteriors
 

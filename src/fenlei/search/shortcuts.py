@@ -19,7 +19,7 @@ _MOST_PARTS = 3
 _SAME = 0.95
 # Of the errors of always answering the commonest class, the share that the field alone removes.
 # Questions start alike by nature, so a field that no sign sets off must tell far more.
-_LEAST_GAIN, _LEAST_GAIN_UNMARKED = 0.4, 0.7
+_LEAST_GAIN, _LEAST_GAIN_UNMARKED = 0.5, 0.7
 _TOKENS = (re.compile(r"(?s)."), re.compile(r"(?s)\d+|."))
 _is_a_break = re.compile(rf"[^\w ']|[{UNSPACED}] | [{UNSPACED}]").search
 

@@ -133,7 +133,7 @@ def outcomes_of(answers: Answers, scored: Examples, predictor: Predictor) -> Out
     return Outcomes(
         scored.targets,
         answers.chosen.among(scored.classes),
-        probabilities.argmax(axis=1),
+        answers.best,
         scored.split_groups,
         scored.score_weights,
         scored.positions,

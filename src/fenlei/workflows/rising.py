@@ -1,16 +1,15 @@
 """Phrases, and groups of texts that a model is unsure of, that are more frequent than before."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from math import ceil
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 from scipy.stats import hypergeom
-from sklearn.cluster import KMeans
-from sklearn.decomposition import TruncatedSVD
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
-from sklearn.preprocessing import normalize
+from sklearn.feature_extraction.text import CountVectorizer
 
 from fenlei.inference.predictor import Predictor
 from fenlei.text.segment import Segmenter
@@ -22,8 +21,12 @@ _FALSE_ALARMS = 0.005  # For all phrases of a run together, and again for all gr
 _LEAST_RISE = 2
 _MOST_PHRASES, _PHRASES_A_GROUP = 10, 4
 _CHARACTERS_A_TEXT = 400
-_GROUP_COUNTS = (4, 12, 36)
-_DIMENSIONS = 40
+_MOST_GROUPS = 3
+# Before any count is seen: the share of terms that are a new topic's, and of such a term's texts
+# that are in its period.
+_NEW_TERMS, _IN_THEIR_PERIOD = 0.05, 0.95
+_LEAST_EVIDENCE = np.log(1.5)
+_SHUFFLES_A_BATCH = 50
 
 
 @dataclass(frozen=True)
@@ -49,40 +52,27 @@ def risen(
     terms = [_terms(segmenter.words(text[:_CHARACTERS_A_TEXT])) for text in texts]
     counter = CountVectorizer(analyzer=list, binary=True, min_df=2)
     has = csr_array(counter.fit_transform([*terms, [""], [""]]))[:-2]  # It refuses to find no term.
-    names, groups = counter.get_feature_names_out(), _groups(has, unsure)
-    found = []
+    names, found, limit = counter.get_feature_names_out(), [], _FALSE_ALARMS / count
+    doubted = csr_array(has * unsure[:, None])
+    is_shown = has.sum(axis=0) >= FEWEST_TEXTS
     for period in range(count):
-        now, before = periods == period, periods < period
-        limit = _FALSE_ALARMS / count
-        inside, outside = has[now].sum(axis=0), has[before].sum(axis=0)
-        sizes = int(now.sum()), int(before.sum())
+        own, before = has[periods == period], has[periods < period]
+        inside, outside, earlier = own.sum(axis=0), before.sum(axis=0), before.shape[0]
         if not period:
-            outside, sizes = (
+            outside, earlier = (
                 _in_training(predictor, names, inside),
-                (sizes[0], predictor.about.distinct_texts),
+                predictor.about.distinct_texts,
             )
-        columns = _rising(inside, outside, sizes, limit)
-        own = []
-        for group in (
-            _rising(groups[now].sum(axis=0), groups[before].sum(axis=0), sizes, limit)
-            if period
-            else ()
-        ):
-            own.append(now & groups[:, group])
-        kept = [
-            Group(
-                int(rows.sum()),
-                names[_distinct(has[now], _telling(has, rows, before))[:_PHRASES_A_GROUP]].tolist(),
-            )
-            for at, rows in enumerate(own)
-            if not any(
-                (rows & other).sum() * 2 > min(rows.sum(), other.sum()) for other in own[:at]
-            )
-        ]
-        kept = [group for group in kept if group.phrases]
-        phrases = names[_distinct(has[now], columns)].tolist()
-        of_groups = [phrase for group in kept for phrase in group.phrases]
-        found.append(Risen(list(dict.fromkeys(phrases + of_groups))[:_MOST_PHRASES], kept))
+        columns = _rising(inside, outside, (own.shape[0], earlier), limit)
+        rows = periods <= period
+        groups = [
+            Group(size, names[shown[:_PHRASES_A_GROUP]].tolist())
+            for size, terms in _new_groups(doubted[rows], periods[rows] == period, limit)
+            if len(shown := _distinct(own, terms[is_shown[terms]]))
+        ][:_MOST_GROUPS]
+        phrases = names[_distinct(own, columns)].tolist()
+        phrases += [phrase for group in groups for phrase in group.phrases]
+        found.append(Risen(list(dict.fromkeys(phrases))[:_MOST_PHRASES], groups))
     return found
 
 
@@ -120,27 +110,41 @@ def _rising(
     return columns[beyond][np.argsort(chances[beyond], kind="stable")]
 
 
-def _groups(has: csr_array, unsure: np.ndarray) -> np.ndarray:
-    """Whether each text is in each group. They are made blind to the periods, so a test is fair."""
-    rows, groups = np.flatnonzero(unsure), [unsure]
-    own = has[rows]
-    own = own[:, np.flatnonzero(own.sum(axis=0) >= 2)]
-    if min(own.shape) > _DIMENSIONS:
-        weighted = TfidfTransformer().fit_transform(own)
-        points = normalize(TruncatedSVD(_DIMENSIONS, random_state=0).fit_transform(weighted))
-        for count in _GROUP_COUNTS:
-            numbers = np.full(len(unsure), -1)
-            numbers[rows] = KMeans(count, n_init=2, random_state=0).fit_predict(points)
-            groups += [numbers == number for number in range(count)]
-    return np.stack(groups, axis=1)
+def _new_groups(has: csr_array, now: np.ndarray, limit: float) -> Iterator[tuple[int, np.ndarray]]:
+    """Sets of texts that share new terms: each one's size and terms, the plainest first.
+
+    A new topic may have many words, each too rare to rise alone. So their evidence is summed, and
+    must beat that of every one of many shufflings of the periods.
+    """
+    if not len(now) or not 0 < now.mean() < _IN_THEIR_PERIOD:
+        return
+    random, columns = np.random.default_rng(0), np.flatnonzero(has.sum(axis=0) > 1)
+    has = has[:, columns]
+    evidence = _evidence(has, now[:, None])[:, 0]
+    for _ in range(ceil(1 / limit / _SHUFFLES_A_BATCH)):
+        shuffled = np.stack([random.permutation(now) for _ in range(_SHUFFLES_A_BATCH)], axis=1)
+        if _evidence(has, shuffled).sum(axis=0).max() >= evidence.sum():
+            return
+    terms = np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence > _LEAST_EVIDENCE)]
+    own = has[now][:, terms]
+    own.eliminate_zeros()
+    sets = connected_components(own.T @ own)[1]
+    totals = np.bincount(sets, evidence[terms])
+    for number in np.argsort(-totals, kind="stable"):
+        size = int(np.count_nonzero(own[:, np.flatnonzero(sets == number)].sum(axis=1)))
+        # A few terms look new by chance, beside any topic that is.
+        if size >= FEWEST_TEXTS and totals[number] >= totals.max() / 2:
+            yield size, columns[terms[sets == number]]
 
 
-def _telling(has: csr_array, rows: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """The terms that set these rows apart from the earlier ones."""
-    inside = has[rows].sum(axis=0)
-    p, q = (inside + 0.5) / rows.sum(), (has[before].sum(axis=0) + 0.5) / before.sum()
-    order = np.argsort(-p * np.log(p / q), kind="stable")
-    return order[((has.sum(axis=0) >= FEWEST_TEXTS) & (inside >= 3) & (p > _LEAST_RISE * q))[order]]
+def _evidence(has: csr_array, now: np.ndarray) -> np.ndarray:
+    """For each term, the log of the odds that a new topic would give its counts, against none."""
+    share, inside = now[:, 0].mean(), has.T @ now.astype(np.float32)
+    outside = has.sum(axis=0)[:, None] - inside
+    odds = inside * np.log(_IN_THEIR_PERIOD / share) + outside * np.log(
+        (1 - _IN_THEIR_PERIOD) / (1 - share)
+    )
+    return np.logaddexp(np.log(1 - _NEW_TERMS), np.log(_NEW_TERMS) + odds)
 
 
 def _distinct(has: csr_array, columns: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from fenlei.search.shortcuts import suspect_pattern
 from fenlei.text.identifiers import masked
 
 _MOST_TEXTS = 1000
-_LEAST_SWAYED = 0.1
+_LEAST_FALL, _LEAST_SWAYED = 0.03, 0.1
 
 
 @dataclass(frozen=True)
@@ -38,18 +38,23 @@ def find_shortcut(
     data: Dataset,
     examples: Examples,
     predictor: Predictor,
+    evaluation: Evaluation,
     score: Callable[[Dataset], dict[str, float]],
 ) -> Shortcut | None:
-    """`score` fits and scores again. It runs only if swapping the field sways the answers."""
-    if (pattern := suspect_pattern(examples)) is None:
+    """`score` fits and scores again. Easy texts may be swayed by a field that they do not need."""
+    if not evaluation.scores or (pattern := suspect_pattern(examples)) is None:
+        return None
+    policy, measure = (
+        replace(data.policy, ignore=[*data.policy.ignore, pattern]),
+        evaluation.headline,
+    )
+    if not (scores := score(replace(data, policy=policy))):
         return None
     random, field = np.random.default_rng(0), re.compile(pattern)
     texts = examples.texts.take(random.permutation(len(examples))[:_MOST_TEXTS]).raw
     values = [found[0] for found in map(field.search, texts) if found]
     swapped = [field.sub(lambda _: values[random.integers(len(values))], text) for text in texts]
-    if np.mean(predictor.best(texts) != predictor.best(swapped)) < _LEAST_SWAYED:
+    swayed = np.mean(predictor.best(texts) != predictor.best(swapped))
+    if evaluation.scores[measure] - scores[measure] < _LEAST_FALL and swayed < _LEAST_SWAYED:
         return None
-    policy = replace(data.policy, ignore=[*data.policy.ignore, pattern])
-    scores = score(replace(data, policy=policy))
-    example = masked(Counter(values).most_common(1)[0][0]).strip()
-    return Shortcut(pattern, example, scores) if scores else None
+    return Shortcut(pattern, masked(Counter(values).most_common(1)[0][0]).strip(), scores)

@@ -190,7 +190,7 @@ def train(
             ).scores()
         return evaluate(Classifier(model).fit_examples(config, rows, deadline), test).scores
 
-    shortcut = find_shortcut(data, examples, predictor, score_again) if evaluation.scores else None
+    shortcut = find_shortcut(data, examples, predictor, evaluation, score_again)
     evaluation.notes.extend([shortcut.note(evaluation)] if shortcut else [])
     predictor.about.scores, predictor.about.scored_by = evaluation.scores, evaluation.method
 

@@ -1,7 +1,6 @@
 """How many rows each class had, period by period, and what is rising."""
 
 import os
-import warnings
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -124,8 +123,7 @@ def trends(classifier: Model, data: Any, **options: Any) -> Trends:
         np.concatenate([own for _, own in searched]),
     )
     numbers = np.repeat(np.arange(len(periods)), [len(own) for own, _ in searched])
-    with task(Message("Looking for what is rising")), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="sklearn|scipy")
+    with task(Message("Looking for what is rising")):
         found = risen(predictor, texts, numbers, sureness <= np.quantile(sureness, _UNSURE_SHARE))
     pairs = zip(counted, found, strict=True)
     return Trends(
