@@ -59,7 +59,7 @@ def evaluate(
     if output:
         say(terminal.SAVED(path=output))
     if reporting:
-        aim = {"target-accuracy": target_accuracy}
+        aim = {"target-accuracy": target_accuracy, "against": against}
         command = Command("evaluate", [str(model_file), *data], aim, reading)
         reporting.write(Findings.of_evaluation(evaluation, classifier, command))
     if evaluation.against and evaluation.against.verdict == "worse":

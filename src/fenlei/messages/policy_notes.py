@@ -24,7 +24,7 @@ RULES_WRONG = Template(
 SHORTCUT = Template(
     "The score rests on a fixed part of the texts, such as {example!r}, and will not hold if "
     "that changes. Without it, {measure} is {score:.3f}. To leave it out, add "
-    "{--ignore:{pattern}}."
+    "`{--ignore:{pattern}}`."
 )
 BETTER = Template("The new model is better: {measure} is {new:.3f}, against {old:.3f}.")
 WORSE = Template("The new model is worse: {measure} is {new:.3f}, against {old:.3f}.")
