@@ -24,7 +24,8 @@ _TOPICS = 50
 _SHARPNESS = 3.0  # The spread of the logits from which labels are guessed.
 _LABEL_WORTH = 5.0  # In guessed labels.
 _SMOOTHING = 0.05
-_ROUNDS, _ROUNDS_WITHOUT_LABELS, _ROUNDS_WITH_TEACHERS = 4, 20, 2
+_ROUNDS, _ROUNDS_FROM_NAMES, _STUDENT_ROUNDS = 4, 12, 2
+_POWERS = (2, 3, 4)
 _STUDENT_STRENGTH = 0.3
 
 
@@ -84,34 +85,58 @@ class SelfTrained(PoolModel):
 
     def fit(self, data: Examples, seed: int) -> None:
         featuriser, pool, _, _ = self.matrices(data)
-        rounds = _ROUNDS if len(data) else _ROUNDS_WITHOUT_LABELS
-        weights, _, shares = self._rounds(data, seed, rounds, anchored=False)
+        first = self._first_scores(data, seed)
+        shares = class_shares(data, first.argmax(axis=1))
+        weights = self._rounds(data, first, shares, _ROUNDS)[0]
         scores = pool @ weights
-        scale = _SHARPNESS / spread(scores)
+        scale = _SHARPNESS / _spread(scores)
         self.keep(featuriser, scale * weights, balanced(scale * scores, shares)[1])
 
+    def _first_scores(self, data: Examples, seed: int) -> np.ndarray:
+        """The pool's scores from the teachers, and from its likeness to each class's mean text."""
+        likeness = self.matrices(data)[1] @ unit_rows(self._totals(data).T).T
+        return _joint([*self._teachers_scores(data, seed), likeness])
+
+    def _teachers_scores(self, data: Examples, seed: int) -> list[np.ndarray]:
+        teachers = list(map(copy, self.teachers))
+        for teacher in teachers:
+            teacher.fit(data, seed)
+        return [teacher.scores(data.pool.texts) for teacher in teachers]
+
+    def _totals(self, data: Examples) -> np.ndarray:
+        """Each feature's sum over each class's labelled rows and its name."""
+        _, _, labelled, names = self.matrices(data)
+        return class_totals(labelled, data, weighted=True).toarray() + names.T.toarray()
+
     def _rounds(
-        self, data: Examples, seed: int, rounds: int, anchored: bool
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The last weights, guesses and shares. If `anchored`, teachers join every round."""
-        _, pool, labelled, names = self.matrices(data)
-        totals = class_totals(labelled, data, weighted=True).toarray() + names.T.toarray()
-        opinions = [
-            _standard(_fitted(each, data, seed).scores(data.pool.texts)) for each in self.teachers
-        ]
-        if not (anchored and opinions):
-            opinions.append(_standard(pool @ unit_rows(totals.T).T))
-        scores = first = _standard(np.sum(opinions, axis=0))
-        totals = np.ascontiguousarray(_LABEL_WORTH * totals + _SMOOTHING, np.float32)
-        shares = class_shares(data, first.argmax(axis=1))
+        self, data: Examples, first: np.ndarray, shares: np.ndarray, rounds: int, anchor: float = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The last weights and the pool's last scores. `anchor` keeps the first scores' say."""
+        pool, scores = self.matrices(data)[1], first
+        totals = np.ascontiguousarray(_LABEL_WORTH * self._totals(data) + _SMOOTHING, np.float32)
         for _ in range(rounds):
             weights = pool.T @ balanced(_SHARPNESS * scores, shares)[0] + totals
             weights = np.log(weights / weights.sum(axis=0))
             weights -= weights.mean(axis=1, keepdims=True)
             scores = _standard(pool @ weights)
-            if anchored:
-                scores = _standard(scores + first)
-        return weights, balanced(_SHARPNESS * scores, shares)[0], shares
+            scores = _standard(scores + anchor * first) if anchor else scores
+        return weights, scores
+
+
+class FromNames(SelfTrained):
+    """Self-training with no labels. Where it ends hangs on its start, so several starts vote."""
+
+    def _first_scores(self, data: Examples, seed: int) -> np.ndarray:
+        _, pool, _, names = self.matrices(data)
+        shares = np.full(len(data.classes), 1 / len(data.classes), np.float32)
+
+        def settled(start: np.ndarray) -> np.ndarray:
+            return self._rounds(data, _standard(start), shares, _ROUNDS_FROM_NAMES)[1]
+
+        # A power favours the few texts that have a whole name over the many with a piece of it.
+        likeness = (pool @ names.T).toarray()
+        by_wording = _joint([settled(likeness**power) for power in _POWERS])
+        return _joint([by_wording, *map(settled, self._teachers_scores(data, seed))])
 
 
 class Student(SelfTrained):
@@ -119,24 +144,28 @@ class Student(SelfTrained):
 
     def fit(self, data: Examples, seed: int) -> None:
         featuriser, pool, labelled, _ = self.matrices(data)
-        anchored = any(teacher.is_pretrained for teacher in self.teachers)
-        guesses = self._rounds(data, seed, _ROUNDS_WITH_TEACHERS, anchored)[1]
-        targets = concatenate([data.targets, SingleLabel(data.classes, guesses.argmax(axis=1))])
+        # An encoder knows better than n-grams do, so its answers hold in every round.
+        distils = any(teacher.is_pretrained for teacher in self.teachers)
+        first = (
+            _joint(self._teachers_scores(data, seed)) if distils else self._first_scores(data, seed)
+        )
+        shares = class_shares(data, first.argmax(axis=1))
+        scores = self._rounds(data, first, shares, _STUDENT_ROUNDS, anchor=float(distils))[1]
+        guesses = balanced(_SHARPNESS * scores, shares)[0].argmax(axis=1)
+        targets = concatenate([data.targets, SingleLabel(data.classes, guesses)])
         matrix = late("scipy.sparse").vstack([labelled, pool], "csr")
         row_weights = np.append(_LABEL_WORTH * data.weights, np.ones(len(guesses)))
         costs = np.full(len(data.classes), _STUDENT_STRENGTH)
         self.keep(featuriser, *fit_svm(matrix, targets, row_weights, costs, seed))
 
 
-def spread(scores: np.ndarray) -> float:
+def _spread(scores: np.ndarray) -> float:
     return float(np.sqrt(scores.var(axis=1).mean())) + 1e-6
 
 
 def _standard(scores: np.ndarray) -> np.ndarray:
-    return scores / spread(scores)
+    return scores / _spread(scores)
 
 
-def _fitted(teacher: Model, data: Examples, seed: int) -> Model:
-    model = copy(teacher)
-    model.fit(data, seed)
-    return model
+def _joint(opinions: Sequence[np.ndarray]) -> np.ndarray:
+    return _standard(np.sum(list(map(_standard, opinions)), axis=0))

@@ -8,7 +8,7 @@ from fenlei.messages import Message, few_labels
 from fenlei.models.base import Model
 from fenlei.models.ngram_settings import NgramSettings
 from fenlei.models.registry import model_type
-from fenlei.models.self_training import SelfTrained, Student, Topics
+from fenlei.models.self_training import FromNames, SelfTrained, Student, Topics
 from fenlei.models.settings import Settings
 from fenlei.search.candidate import Candidate, Fitted, Knows
 from fenlei.search.settings import AutoSettings
@@ -52,7 +52,7 @@ def fit_without_labels(data: Examples, settings: AutoSettings, seed: int) -> Fit
     teachers = [
         each.model for each in _vectors(data, settings)[-1:] + _encoders(data, settings)[-1:]
     ]
-    model = SelfTrained(_own(NgramSettings, settings), teachers)
+    model = FromNames(_own(NgramSettings, settings), teachers)
     if not (teachers or model.matrices(data)[-1].nnz):
         raise few_labels.NAMES_UNSEEN()
     model.fit(data, seed)
