@@ -64,6 +64,12 @@ def test_near_copies_and_groups_of_scored_rows_stay_out():
     assert set(Examples.of(data).pool.texts.raw) == set(POOL[2:4])
 
 
+def test_blank_rows_of_a_labelled_patient_stay_out():
+    patients = [f"p{number}" for number in (*range(18), 3, 99)]
+    frame = pl.DataFrame({"text": FEW[0] + POOL[:2], "label": FEW[1] + [None] * 2, "who": patients})
+    assert Examples.of(fenlei.read(frame, group="who")).pool.texts.raw == POOL[1:2]
+
+
 def test_a_word_of_one_unlabelled_text_is_not_kept():
     secret = "龘靐齉爩"
     pool = [*POOL, POOL[0][:2] + secret, POOL[0][:2] + secret + "。"]

@@ -46,8 +46,9 @@ class Dataset:
     # When each row arrived, where that is known.
     times: list[datetime | None] | None = None
     time_column: str | None = None
-    # Texts that nobody has labelled.
+    # Texts that nobody has labelled, with their rows and groups where those are known.
     unlabelled: list[str] = field(default_factory=list)
+    unlabelled_rows: list[int | str] = field(default_factory=list)
     unlabelled_groups: list[Any] | None = None
     codebook: Codebook = field(default_factory=Codebook)
 

@@ -41,7 +41,9 @@ def assemble(
         usable &= frame["label"].is_not_null() & ~frame["label"].is_in(blank)
     if not usable.all():
         data.skipped = _skipped(frame.filter(~usable), parts, set(strays))
-        data.unlabelled = frame.filter(~usable & ~pl.col("audit"))["text"].drop_nulls().to_list()
+        spare = frame.filter(~usable & ~pl.col("audit")).drop_nulls("text")
+        data.unlabelled, data.unlabelled_rows = spare["text"].to_list(), spare["row"].to_list()
+        data.unlabelled_groups = None if options.group is None else spare["group"].to_list()
         frame = frame.filter(usable)
     if frame.is_empty():
         raise _nothing_usable(parts, data.skipped)

@@ -24,4 +24,10 @@ def as_unlabelled(data: Dataset) -> Dataset:
     """Data without labels, as no labelled rows beside its texts."""
     if data.labels is not None:
         return data
-    return replace(data.take([]), labels=[], unlabelled=data.texts, unlabelled_groups=data.groups)
+    return replace(
+        data.take([]),
+        labels=[],
+        unlabelled=data.texts,
+        unlabelled_rows=data.rows,
+        unlabelled_groups=data.groups,
+    )

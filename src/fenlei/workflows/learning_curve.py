@@ -58,9 +58,10 @@ class CurveMaker:
             return
         order = np.random.default_rng(self.config.seed).permutation(len(training))
         parts = [training.take(np.sort(order[: len(order) // part])) for part in _PARTS]
+        whole = classifier.predictor.model.scores(scored.texts)  # First: it reads them for all.
         with threadpool_limits(1, "blas"):
             scores = parallel_map(lambda part: self._scores(members, part, scored), parts)
-        scores.append(classifier.predictor.model.scores(scored.texts))
+        scores.append(whole)
         right = np.stack([scored.targets.includes(each.argmax(axis=1)) for each in scores], axis=1)
         self.sizes.append([*map(len, parts), len(training)])
         self.scored.append((right, scored.score_weights, scored.split_groups))

@@ -17,7 +17,7 @@ from fenlei.inference.predictor import Predictor
 from fenlei.io.codebook import read_codebook
 from fenlei.io.partly_labelled import as_unlabelled
 from fenlei.io.write.output import write_table
-from fenlei.messages import FenleiError, few_labels, model_errors, read_notes, usage_errors
+from fenlei.messages import FenleiError, few_labels, model_errors, usage_errors
 from fenlei.messages.message import is_from
 from fenlei.search.config import FitConfig
 from fenlei.search.picking import pick_batch
@@ -96,7 +96,7 @@ def pick_rows(
     """Pick among a dataset's unlabelled rows, or among all if it has no labels."""
     if not (isinstance(rows, Integral) and rows >= 1):
         raise few_labels.BAD_ROWS_TO_PICK(rows=rows)
-    config, numbers = FitConfig.of(settings=settings, seed=seed), _row_numbers(data)
+    config = FitConfig.of(settings=settings, seed=seed)
     data = replace(as_unlabelled(data), codebook=read_codebook(codebook))
     examples = Examples.of(data) if len(data) or data.codebook else None
     model = _model(config, examples) if examples is not None and data.unlabelled else None
@@ -107,7 +107,7 @@ def pick_rows(
     answers = model.answer(texts).labels() if model and texts else [None] * len(texts)
     suggested = [None if drawn else label for label, drawn in zip(answers, random, strict=True)]
     classes = [] if examples is None else examples.classes
-    shown = [numbers[at] for at in positions]
+    shown = [data.unlabelled_rows[at] if data.unlabelled_rows else at + 1 for at in positions]
     return Picked(positions, shown, texts, suggested, random, classes, data.multilabel)
 
 
@@ -121,12 +121,3 @@ def _model(config: FitConfig, examples: Examples) -> Predictor | None:
         if is_from(error.message, *_NOTHING_LEARNT):
             return None
         raise
-
-
-def _row_numbers(data: Dataset) -> list[int | str]:
-    """Where the user finds each unlabelled text."""
-    if data.labels is None:
-        return data.rows
-    others = read_notes.BLANK_TEXT, read_notes.NOT_CORRECTED, read_notes.ZERO_WEIGHT
-    listed = [row for row, reason in data.skipped if reason not in others]
-    return listed if len(listed) == len(data.unlabelled) else [*range(1, len(data.unlabelled) + 1)]
