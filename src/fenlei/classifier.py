@@ -77,14 +77,17 @@ class Classifier:
         *,
         sample_weight: Any = None,
         unlabelled: Any = None,
-        **policy: Any,
+        codebook: Any = None,
+        levels: str | None = None,
+        ignore: Any = None,
+        rules: Any = None,
+        catch: Mapping[Any, Any] | None = None,
     ) -> Self:
         """Choose, fit and calibrate. Labels that are lists make it multi-label.
 
         Rows with the same value in `groups` stay on one side of every split. `auto` also learns
         from `unlabelled` texts and from a `codebook` (a path, or a mapping of classes to their
-        descriptions), and with both it needs no labelled text. The other keywords are `levels`,
-        `ignore`, `rules` and `catch`, as for `train`.
+        descriptions), and with both it needs no labelled text. The others are as for `train`.
         """
         from fenlei.search.config import FitConfig
 
@@ -93,10 +96,11 @@ class Classifier:
         data = Dataset(texts, labels, groups=groups, weights=sample_weight, unlabelled=others)
         if data.weights:
             config.check_takes_weights()
-        if policy:
+        policy = codebook, levels, ignore, rules, catch
+        if any(each is not None for each in policy):
             from fenlei.io.policy import Instructions
 
-            data = Instructions.read(**policy).applied(data)
+            data = Instructions.read(*policy).applied(data)
         self.fit_examples(config, Examples.of(data))
         self.predictor.check_usable()
         return self

@@ -16,7 +16,7 @@ BOTH, NAMES = {"体育": "足球 比赛", "财经": ""}, {"体育": "", "财经"
     ("name", "content", "expected"),
     [
         ("c.csv", "class,description\n体育,足球 比赛\n财经,\n", BOTH),
-        ("c.csv", "说明,类别,上级\n足球 比赛,体育,新闻\n,财经,新闻\n,,\n", BOTH),
+        ("c.csv", "说明,类别,备注\n足球 比赛,体育,新闻\n,财经,新闻\n,,\n", BOTH),
         ("c.tsv", "Class\tDescription\n体育\t足球 比赛\n财经\t\n", BOTH),
         ("c.jsonl", '{"class": "体育", "description": "足球 比赛"}\n{"class": "财经"}\n', BOTH),
         ("c.txt", "体育\n财经\n", NAMES),

@@ -6,9 +6,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+import made_up
 import samples
 from tiny_encoder import build_tiny_encoder
 
@@ -16,7 +18,15 @@ import fenlei
 from fenlei.inference.model_file import FORMAT_VERSION
 from fenlei.models.blend import Blend
 
-TEXTS = ["今天足球比赛", "听说ＡＢＣ股票\n上涨", "我们一起火锅", "大家可能", "hello", ""]
+TEXTS = [
+    "今天足球比赛",
+    "听说ＡＢＣ股票\n上涨",
+    "我们一起火锅",
+    "大家可能",
+    "hello",
+    "",
+    "足球 13812345678",
+]
 RECIPES = {
     "linear": {"tokens": "both", "lead": 4, "stopwords": ["我们"], "dictionary": ["足球比赛"]},
     "bayes": {"weighting": "counts"},
@@ -52,4 +62,25 @@ if __name__ == "__main__":
     members = [fitted[name].predictor.model for name in ("bayes", "forest")]
     state = fitted["bayes"].state()
     state["model"] = {"name": "blend", **Blend(members, np.array([0.1, 1]), np.ones(3)).state()}
+    policy = {
+        "codebook": pl.DataFrame(
+            {
+                "class": [*samples.TOPICS],
+                "parent": ["生活", "生活", "经济"],
+                "formerly": ["运动", None, None],
+            }
+        ),
+        "ignore": "ＡＢＣ",
+        "rules": [{"contains": "hello", "class": "美食"}, {"contains": "火锅"}],
+        "catch": {"财经": 0.9},
+    }
+    write("policy", fenlei.Classifier("linear").fit(*samples.noisy(300, wrong=0.2), **policy))
+    unlabelled = samples.separable(300, 1)[0]
+    write("unlabelled", fenlei.Classifier().fit(*samples.noisy(30), unlabelled=unlabelled))
+    with tempfile.TemporaryDirectory() as folder:
+        vectors = made_up.write_text(Path(folder) / "vectors.txt", *made_up.vectors())
+        write(
+            "vectors", fenlei.Classifier(settings={"vectors": str(vectors)}).fit(*made_up.rows(30))
+        )
+    write("multilabel", fenlei.Classifier("linear").fit(*samples.multilabel()))
     write("blend", fenlei.Classifier.restore(state))

@@ -133,6 +133,7 @@ def test_training_draws_a_few_windows_from_all_over_a_very_long_text():
 def test_auto_takes_a_gpu_and_an_absent_device_is_refused(monkeypatch, fit):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(devices, "_works", lambda name: True)
     assert str(devices.pick_device()) == "cuda:0"
     assert str(devices.pick_device("CUDA:1")) == "cuda:1"
     with pytest.raises(FenleiError, match=r"no device 'mps'.*auto, cuda:0, cuda:1, cpu"):

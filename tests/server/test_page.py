@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from samples import TICKETS, TOPICS, separable
 
 import fenlei
-from fenlei.inference.predictor import REASONS
+from fenlei.inference.answers import REASONS
 
 PATIENCE_MS = 60_000
 MARKUP = "<img src=x onerror=alert(1)>"

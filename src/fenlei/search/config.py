@@ -39,7 +39,7 @@ class FitConfig:
     budget: float | None
     seed: int
     metric: str
-    class_weights: Mapping[str, float]
+    class_weights: tuple[tuple[str, float], ...]
 
     @classmethod
     def of(
@@ -62,7 +62,16 @@ class FitConfig:
         if not (isinstance(seed, Integral) and 0 <= seed < 2**31):
             raise usage_errors.BAD_SEED(limit=2**31 - 1, seed=seed)
         parsed = settings_type(model).parse(given, model)
-        made = cls(model, parsed, frozenset(given), calibrate, budget, int(seed), metric, weights)
+        made = cls(
+            model,
+            parsed,
+            frozenset(given),
+            calibrate,
+            budget,
+            int(seed),
+            metric,
+            tuple(weights.items()),
+        )
         if weights:
             made.check_takes_weights()
         return made
@@ -84,7 +93,7 @@ class FitConfig:
 
     def _class_factors(self, data: Examples) -> np.ndarray:
         factors, spellings = np.ones(len(data.classes)), data.policy.spellings(data.classes)
-        for name, weight in self.class_weights.items():
+        for name, weight in self.class_weights:
             if spellings.get(normalise(name)) not in data.classes:
                 choices = abridged(data.classes, 30)
                 raise policy_errors.UNKNOWN_CLASS(

@@ -52,7 +52,7 @@ def fit(
         if config.metric == "macro_f1" and not data.targets.multilabel:
             _favour_rare_classes(fitted, data)
         if config.class_weights:
-            fitted.settings["class_weights"] = show_value(config.class_weights)
+            fitted.settings["class_weights"] = show_value(dict(config.class_weights))
         if not config.calibrate:
             fitted.held_out, fitted.settings["calibrate"] = None, False
         return _calibrated(fitted, data, config.metric), fitted

@@ -10,12 +10,10 @@ import numpy as np
 from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
-from fenlei.data.sketch import fingerprints
 from fenlei.data.summary import DataSummary
 from fenlei.io.policy import Instructions
 from fenlei.messages import score_notes
 from fenlei.models.blend import members_of
-from fenlei.scoring.evaluation import Evaluation
 from fenlei.search.candidate import Candidate
 from fenlei.search.config import FitConfig
 from fenlei.search.fit import FEWEST_TEXTS_TO_CALIBRATE
@@ -25,26 +23,20 @@ from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.drift import promise_notes
 from fenlei.workflows.evaluate import (
     as_dataset,
-    evaluate,
-    evaluate_every_row,
-    examples_for,
     notes_on_score,
 )
 from fenlei.workflows.few_labels import FirstModel, gathered, notes_on_borrowing
 from fenlei.workflows.findings import Findings, segmenter_of
 from fenlei.workflows.holding_out import (
     check_splitting,
-    outer_splits,
-    score_splits,
     share_of,
     usual_splitting,
 )
-from fenlei.workflows.latest import latest_splits, with_latest
 from fenlei.workflows.learning_curve import CurveMaker, LearningCurve
-from fenlei.workflows.overlap import known_copies, without_known_copies
 from fenlei.workflows.policy import notes_on_policy
 from fenlei.workflows.profile import Profile
 from fenlei.workflows.shortcut import Shortcut, find_shortcut
+from fenlei.workflows.training_score import Scorer
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -125,14 +117,12 @@ def train(
     started = time.monotonic()
     config = FitConfig.of(model, settings, budget, seed, metric)
     splitting = check_splitting(folds, holdout, test)
-    data, besides = gathered(
-        data, unlabelled, Instructions.read(codebook, levels, ignore, rules, catch)
-    )
-    test = (
-        None
-        if test is None
-        else as_dataset(test, trained_columns=data.text_columns, trained_labels=data.label_columns)
-    )
+    instructions = Instructions.read(codebook, levels, ignore, rules, catch)
+    data, besides = gathered(data, unlabelled, instructions)
+    if test is not None:
+        test = as_dataset(
+            test, trained_columns=data.text_columns, trained_labels=data.label_columns
+        )
     examples = Examples.of(data, test)
     config.check_suits(examples)
     classifier = Classifier(model, settings, budget, seed, metric)
@@ -141,56 +131,20 @@ def train(
         return FirstModel.of(classifier, examples, test, started)
     summary = DataSummary.of(data)
     splitting = splitting or usual_splitting(examples, [model], hurried=budget is not None)
-    splits = outer_splits(examples, splitting, seed) if test is None else []
-    later = latest_splits(data, examples) if test is None else []
-    deadline = budget and started + 0.98 * budget
+    scorer = Scorer(config, data, examples, splitting, test, budget and started + 0.98 * budget)
+    fits = len(scorer.splits + scorer.later)
+    classifier.fit_examples(config, examples, share_of(scorer.deadline, 1.2 / (1.2 + fits)))
+    classifier.predictor.check_usable()
+    about = classifier.predictor.about
+    about.text_columns, about.label_columns = data.text_columns, data.label_columns
 
-    classifier.fit_examples(config, examples, share_of(deadline, 1.2 / (1.2 + len(splits + later))))
-    predictor = classifier.predictor
-    predictor.check_usable()
-    predictor.about.text_columns, predictor.about.label_columns = (
-        data.text_columns,
-        data.label_columns,
-    )
-
-    copied, without_copies = None, None
     curve = None if budget else CurveMaker(config)
-    if test is None:
-        target, own = (
-            predictor.target_accuracy(),
-            share_of(deadline, len(splits) / len(splits + later)),
-        )
-        outcomes = score_splits(config, examples, splits, own, target, curve)
-        majority = int(examples.targets.sizes(examples.score_weights).argmax())
-        evaluation = Evaluation(
-            model, data, outcomes, splitting.describe(), majority, target, policy=data.policy
-        )
-        if later and evaluation.scores:
-            latest = score_splits(config, examples, later, deadline, target)
-            evaluation, classifier.predictor_ = with_latest(evaluation, latest, predictor)
-    else:
-        evaluation = evaluate_every_row(classifier, test)
-        copied = known_copies(evaluation, examples)
-        if curve:
-            scored = examples_for(predictor, test)
-            seen = np.isin(fingerprints(scored.texts.codes), fingerprints(examples.texts.codes))
-            curve.add(classifier, examples, scored.take(np.flatnonzero(~seen)))
-        without_copies = evaluation.only(~copied).scores or None
-        evaluation = without_known_copies(evaluation, copied)
-    predictor = classifier.predictor
+    scored = scorer.score(classifier, curve)
+    evaluation, predictor = scored.evaluation, classifier.predictor
     evaluation.notes.extend(notes_on_score(evaluation, predictor.classes))
     evaluation.notes.extend((test.notes if test else []) + promise_notes(predictor, None))
     evaluation.notes.extend(notes_on_policy(predictor, examples, evaluation))
-
-    def score_again(changed: Dataset) -> dict[str, float]:
-        rows = Examples.of(changed, test)
-        if test is None:
-            return score_splits(
-                config, rows, outer_splits(rows, splitting, seed), deadline
-            ).scores()
-        return evaluate(Classifier(model).fit_examples(config, rows, deadline), test).scores
-
-    shortcut = find_shortcut(data, examples, predictor, evaluation, score_again)
+    shortcut = find_shortcut(data, examples, predictor, evaluation, scorer.scores_of)
     evaluation.notes.extend([shortcut.note(evaluation)] if shortcut else [])
     predictor.about.scores, predictor.about.scored_by = evaluation.scores, evaluation.method
 
@@ -211,8 +165,8 @@ def train(
         shortcut=shortcut,
         tuned=tuned,
         seconds=time.monotonic() - started,
-        test_copies=None if copied is None else int(copied.sum()),
-        scores_without_copies=without_copies,
+        test_copies=scored.test_copies,
+        scores_without_copies=scored.scores_without_copies,
     )
 
 

@@ -14,7 +14,7 @@ def are_levels(table: Table, columns: list[str]) -> bool:
     """Columns of 0 and 1, even with a slip in one, are the classes of multi-label data."""
     filled = (_names(table, name).drop_nulls().str.to_lowercase() for name in columns)
     return len(columns) > 1 and any(
-        (~cells.is_in(list(FLAGS))).sum() * 5 > len(cells) for cells in filled
+        (~cells.is_in(list(FLAGS))).sum() > max(1, len(cells) / 5) for cells in filled
     )
 
 
