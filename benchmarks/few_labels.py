@@ -1,10 +1,9 @@
 """Learning from few labels or none: each target beside its figure.
 
-    python benchmarks/few_labels.py [CORPORA] [--only PART]... [--chinese-vectors FOLDER]
+    python benchmarks/few_labels.py [CORPORA] [--only PART]... [--chinese-vectors FOLDER] [--encoder NAME]
 
 CORPORA/few-labels has a folder for each set, with train, test and unlabelled .jsonl.gz files.
-Vectors and encoders are downloaded on first use. `encoder` takes about 10 minutes of one core,
-and `all-labels` about 20.
+Vectors and encoders are downloaded on first use. `encoder` takes over 20 minutes of one core.
 """
 
 import statistics
@@ -31,6 +30,7 @@ ONE_PLACE = "{:.1f}"
 class Run:
     corpora: Path
     chinese_vectors: str
+    encoder: str
     targets: Targets
 
     def few(self, name: str) -> tuple[fenlei.Dataset, fenlei.Dataset, list[str]]:
@@ -86,7 +86,7 @@ def linear(run: Run) -> None:
 def encoder(run: Run) -> None:
     for name, target in WITH_ENCODER.items():
         train, test, pool = run.few(name)
-        score = accuracy(fit(train, pool, encoder="auto", **run.vectors(train)), test)
+        score = accuracy(fit(train, pool, encoder=run.encoder, **run.vectors(train)), test)
         run.targets.at_least(f"{name}, with an encoder too", score, target, ONE_PLACE)
 
 
@@ -162,10 +162,11 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--only", choices=PARTS, action="append")
     options.add_argument("--chinese-vectors", default="auto", help="a folder, to spare a download")
+    options.add_argument("--encoder", default="auto", help="for the part `encoder`")
     options.add_argument("--threads", type=int)
     arguments = options.parse_args()
     fenlei.set_threads(arguments.threads)
-    run = Run(arguments.corpora, arguments.chinese_vectors, Targets())
+    run = Run(arguments.corpora, arguments.chinese_vectors, arguments.encoder, Targets())
     for name in arguments.only or PARTS:
         PARTS[name](run)
     run.targets.finish()

@@ -20,7 +20,7 @@ from fenlei.io.write.output import write_table
 from fenlei.messages import FenleiError, few_labels, model_errors, usage_errors
 from fenlei.messages.message import is_from
 from fenlei.search.config import FitConfig
-from fenlei.search.picking import pick_batch
+from fenlei.search.picking import Batch, pick_batch
 from fenlei.text.texts import Texts
 
 _FEWEST_LABELS_FOR_DOUBT = 30
@@ -63,14 +63,7 @@ class Picked:
         write_table(frame, path, choices or None, language=language)
 
 
-def pick(
-    texts: Any,
-    labels: Any = None,
-    rows: int = 50,
-    *,
-    settings: Mapping[str, Any] | None = None,
-    seed: int = 0,
-) -> list[int]:
+def pick(texts: Any, labels: Any = None, rows: int = 50, *, seed: int = 0) -> list[int]:
     """The positions of the texts most worth labelling. A missing label is None."""
     texts = as_texts(texts)
     labels = [None] * len(texts) if labels is None else as_list(labels, "labels")
@@ -83,7 +76,7 @@ def pick(
         list(compress(labels, known)),
         unlabelled=[texts[position] for position in missing],
     )
-    return [missing[at] for at in pick_rows(data, rows, None, settings, seed).positions]
+    return [missing[at] for at in _batch(data, rows, seed).positions.tolist()]
 
 
 def pick_rows(
@@ -94,14 +87,11 @@ def pick_rows(
     seed: int = 0,
 ) -> Picked:
     """Pick among a dataset's unlabelled rows, or among all if it has no labels."""
-    if not (isinstance(rows, Integral) and rows >= 1):
-        raise few_labels.BAD_ROWS_TO_PICK(rows=rows)
     config = FitConfig.of(settings=settings, seed=seed)
     data = replace(as_unlabelled(data), codebook=read_codebook(codebook))
     examples = Examples.of(data) if len(data) or data.codebook else None
+    batch = _batch(data, rows, seed)
     model = _model(config, examples) if examples is not None and data.unlabelled else None
-    judge = model if len(data) >= _FEWEST_LABELS_FOR_DOUBT else None
-    batch = pick_batch(Texts(data.unlabelled), Texts(data.texts), int(rows), seed, judge)
     positions, random = batch.positions.tolist(), batch.random.tolist()
     texts = [data.unlabelled[at] for at in positions]
     answers = model.answer(texts).labels() if model and texts else [None] * len(texts)
@@ -109,6 +99,16 @@ def pick_rows(
     classes = [] if examples is None else examples.classes
     shown = [data.unlabelled_rows[at] if data.unlabelled_rows else at + 1 for at in positions]
     return Picked(positions, shown, texts, suggested, random, classes, data.multilabel)
+
+
+def _batch(data: Dataset, rows: int, seed: int) -> Batch:
+    if not (isinstance(rows, Integral) and rows >= 1):
+        raise few_labels.BAD_ROWS_TO_PICK(rows=rows)
+    config, judge = FitConfig.of("linear", {"calibrate": False}, seed=seed), None
+    # Of the labels alone: the rows that a self-trained model doubts teach less.
+    if len(data) >= _FEWEST_LABELS_FOR_DOUBT:
+        judge = _model(config, Examples.of(replace(data, unlabelled=[])))
+    return pick_batch(Texts(data.unlabelled), Texts(data.texts), int(rows), seed, judge)
 
 
 def _model(config: FitConfig, examples: Examples) -> Predictor | None:
