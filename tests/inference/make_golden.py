@@ -26,6 +26,7 @@ TEXTS = [
     "hello",
     "",
     "足球 13812345678",
+    *made_up.rows(2, 1)[0],
 ]
 RECIPES = {
     "linear": {"tokens": "both", "lead": 4, "stopwords": ["我们"], "dictionary": ["足球比赛"]},

@@ -3,7 +3,8 @@ import random
 import numpy as np
 import pytest
 import samples
-from hypothesis import given
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from reference import any_text
 
 import fenlei
@@ -75,3 +76,16 @@ def test_neither_a_model_nor_its_report_can_confirm_one(tmp_path):
 def test_a_released_model_still_reads_the_digits():
     old = fenlei.load(samples.ROOT / "tests" / "inference" / "golden" / "v1-linear.fenlei")
     assert old.predictor.texts(["13812345678"]).normalised() == ["13812345678"]
+
+
+@given(
+    st.lists(
+        st.text("0123456789", min_size=1, max_size=6)
+        | st.sampled_from([*" -.()+x", "****", "tel ", "138", "010"]),
+        max_size=14,
+    )
+)
+@settings(max_examples=1500)
+def test_the_quick_check_passes_over_no_identifier(parts):
+    text = normalise("".join(parts))
+    assert Texts([text]).normalised() == [masked(text)]

@@ -98,7 +98,8 @@ class Decisions:
         for at, own in enumerate(self._caught):
             risks[:, at] = probabilities[:, own].sum(axis=1)
         rules = self.policy.first_rules(texts)
-        if len(fixed := self._fixed(rules)):
+        if self.policy.rules:
+            fixed = np.flatnonzero(self.rule_classes[rules] >= 0)
             probabilities[fixed] *= calibration.kind.multilabel
             probabilities[fixed, self.rule_classes[rules[fixed]]] = 1
         possible, parents = self._down_the_levels(probabilities)
@@ -108,7 +109,8 @@ class Decisions:
             np.where(empty, 0, possible.max(axis=1)),
             calibration.sureness(possible),
         )
-        parents[empty] = 0
+        if self.levels:
+            parents[empty] = 0
         for at, own in enumerate(self._caught):
             risks[chosen.includes_any(own), at] = -1
         if self.policy.rules:
@@ -126,10 +128,6 @@ class Decisions:
             probabilities = probabilities * (level.of_class == sums.argmax(axis=1)[:, None])
         return probabilities, parents
 
-    def _fixed(self, rules: np.ndarray) -> np.ndarray:
-        """The rows whose class a rule gives."""
-        return np.flatnonzero(self.rule_classes[rules] >= 0)
-
     def flags(
         self, judged: Any, threshold: float, target: float | None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -146,11 +144,12 @@ class Decisions:
         return reasons, review
 
     def parents_review(
-        self, judged: Judgement, review: np.ndarray, unsure: np.ndarray, target: float | None
+        self, judged: Judgement, review: np.ndarray, reasons: np.ndarray, target: float | None
     ) -> np.ndarray:
-        """A row that is flagged only for being `unsure` may still be sure enough of its parents."""
-        flags = np.repeat(review[:, None], len(self.levels), axis=1)
+        """A row that is flagged only for being unsure may still be sure enough of its parents."""
+        flags = review[:, None].repeat(len(self.levels), axis=1)
         for at, promise in enumerate(self.level_promises if target else ()):
+            unsure = np.isin(reasons, (UNSURE, NO_PROMISE))
             flags[unsure, at] = judged.parents[unsure, at] < promise.threshold(target or 1)
         return flags
 

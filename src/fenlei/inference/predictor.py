@@ -11,7 +11,7 @@ from fenlei.data.policy import Policy
 from fenlei.data.sketch import Sketch
 from fenlei.data.targets import concatenate
 from fenlei.features.familiarity import Familiarity
-from fenlei.inference.answers import EMPTY, NO_LABEL, NO_PROMISE, UNFAMILIAR, UNSURE, Answers
+from fenlei.inference.answers import EMPTY, NO_LABEL, UNFAMILIAR, Answers
 from fenlei.inference.decisions import Decisions
 from fenlei.inference.explain import Phrase, explain
 from fenlei.messages import model_errors, score_notes, usage_errors
@@ -167,8 +167,7 @@ class Predictor:
         judged.sureness[hopeless > 0] = -1
         reasons, review = self.flags(judged, target)
         reasons = np.where(hopeless, hopeless, reasons)
-        unsure = (reasons == UNSURE) | (reasons == NO_PROMISE)
-        parents = self.decisions.parents_review(judged, review, unsure, target)
+        parents = self.decisions.parents_review(judged, review, reasons, target)
         return Answers(**vars(judged), reasons=reasons, review=review, parents_review=parents)
 
     def texts(self, raw: Sequence[str]) -> Texts:

@@ -7,11 +7,12 @@ import re
 
 import numpy as np
 
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import kernel, step
 from fenlei.text.codes import DIGIT, KIND_SHIFT, POINT_MASK, Codes, encode_as_is
 
 _SIGNS = {"email": "✉", "identity": "🆔", "card": "💳", "phone": "☎", "called": "☎"}
-_FEWEST_DIGITS = 7
+_REACH = 45  # More than any number, with the word before it, can span.
+_AT, _PLUS, _STAR, _HYPHEN = map(ord, "@+*-")
 _WORDS_FOR_A_PHONE = "电话|電話|手机|手機|座机|号码|联系方式|致电|回电|tel|phone|mobile|call|fax"
 # Digits parted by spaces alone may be measurements, so only the usual groupings count.
 _IDENTIFIER = re.compile(
@@ -51,7 +52,10 @@ def masked(text: str) -> str:
 
 
 def masked_codes(codes: Codes) -> Codes:
-    rows = _may_have_one(codes.points, codes.spans)
+    rows, spans = _suspect_stretches(codes.points, codes.spans)
+    if len(rows):
+        stretches = Codes(codes.points, spans).texts()
+        rows = np.unique(rows[[_IDENTIFIER.search(each) is not None for each in stretches]])
     if not len(rows):
         return codes
     texts = _IDENTIFIER.sub(_sign, "\n".join(codes[rows].texts())).split("\n")
@@ -64,14 +68,39 @@ def _sign(found: re.Match[str]) -> str:
 
 
 @kernel
-def _may_have_one(points: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """The texts with an @, or with enough digits. Most have neither."""
-    rows, count = np.empty(len(spans), np.int64), 0
+def _suspect_stretches(points: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Stretches that may hold an identifier, and their rows. The pattern is too slow for all."""
+    rows, stretches, count = np.empty(len(spans), np.int64), np.empty_like(spans), 0
     for row in range(len(spans)):
-        digits = signs = 0
-        for code in points[spans[row, 0] : spans[row, 1]]:
-            digits += code >> KIND_SHIFT == DIGIT
-            signs += code & POINT_MASK == 64
-        rows[count] = row
-        count += digits >= _FEWEST_DIGITS or signs > 0
-    return rows[:count]
+        start, end = spans[row, 0], spans[row, 1]
+        text, digits, signs = points[start:end], 0, 0
+        for at in range(len(text)):
+            digits += text[at] >> KIND_SHIFT == DIGIT
+            signs += text[at] & POINT_MASK == _AT
+        if not signs:
+            first, last = _long_numbers(text) if digits >= 7 else (0, -1)
+            if last < 0:
+                continue
+            start, end = start + max(first - _REACH, 0), min(start + last + _REACH, end)
+        rows[count], stretches[count, 0], stretches[count, 1] = row, start, end
+        count += 1
+    return rows[:count], stretches[:count]
+
+
+@step
+def _long_numbers(text: np.ndarray) -> tuple[int, int]:
+    """The first and last place with seven digits in a run, four just after three, a hidden part or
+    a country code; the last is -1 if there is none."""
+    first, last, run, before, gap = len(text), -1, 0, 0, 0
+    for at in range(len(text)):
+        sign = text[at - 1] & POINT_MASK if at else 0
+        if text[at] >> KIND_SHIFT == DIGIT:
+            run += 1
+            before += sign == _HYPHEN  # A social security number has only two there.
+            is_long = run == 7 or sign == _PLUS or (run == 4 and before >= 3 and gap == 1)
+        else:
+            before, gap, run = run or before, 1 if run else gap + 1, 0
+            is_long = text[at] & POINT_MASK == _STAR == sign
+        if is_long:
+            first, last = min(first, at), at
+    return first, last
