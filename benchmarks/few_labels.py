@@ -1,6 +1,6 @@
 """Learning from few labels or none: each target beside its figure.
 
-    python benchmarks/few_labels.py [CORPORA] [--only PART]... [--chinese-vectors FOLDER] [--encoder NAME]
+    python benchmarks/few_labels.py [CORPORA] [--only PART]... [--chinese-vectors FOLDER]
 
 CORPORA/few-labels has a folder for each set, with train, test and unlabelled .jsonl.gz files.
 Vectors and encoders are downloaded on first use. `encoder` takes over 20 minutes of one core.

@@ -47,7 +47,7 @@ def test_scored_rows_take_no_part_in_any_fit_but_the_last_model_has_all(monkeypa
     scored = set(training.evaluation.outcomes.positions)
     saved, scoring = seen[:6], seen[6:]
     assert saved[-1] == set(range(100))
-    assert len(scoring) == 6
+    assert len(scoring) == 6 + 2  # The learning curve refits twice.
     assert not scored & set().union(*scoring)
 
 
