@@ -137,3 +137,9 @@ def test_a_new_topic_rises_and_months_from_one_pool_are_quiet(model, cli, tmp_pa
     ran = cli("trends", "m.fenlei", "march.csv", "-o", "t.html", "--lang", "zh")
     assert "燃气" in ran.out or "泄漏" in ran.out
     assert "<svg" in (tmp_path / "t.html").read_text("utf-8")
+
+
+def test_each_frame_is_a_period(model):
+    texts = samples.separable(30)[0]
+    periods = fenlei.trends(model, [table(texts), table(texts[:3])]).periods
+    assert [each.rows for each in periods] == [30, 3]

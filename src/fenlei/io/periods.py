@@ -16,7 +16,7 @@ from fenlei.io.formats.detect import ReadHints
 from fenlei.io.inputs import Source, source_list
 from fenlei.io.read import whole_tables
 from fenlei.io.review.own_columns import take_apart
-from fenlei.io.table import Table
+from fenlei.io.table import Table, column_names
 from fenlei.messages import policy_errors, policy_notes
 
 
@@ -34,6 +34,8 @@ def read_periods(source: Source, hints: ReadHints) -> tuple[list[PeriodRows], li
     tables: list[Table] = []
     for one in source_list(source):
         tables += whole_tables(one, hints, limits.MAX_ROWS - sum(map(len, tables)))
+    names = column_names(table.name for table in tables)  # Data frames all have one name.
+    tables = [replace(table, name=name) for table, name in zip(tables, names, strict=True)]
     parts = [
         extract(table, hints, None if _has_labels(table, hints) else False, None)
         for table in tables
