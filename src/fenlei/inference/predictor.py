@@ -28,6 +28,7 @@ from fenlei.text.texts import Texts
 
 _CHUNK_CHARACTERS = 100_000  # Small enough to stay in cache, large enough to hide Python's share.
 _FEW_TEXTS = 16
+_MOST_PROBABILITIES = 4_000_000
 
 _ABOUT = (
     "class_sizes",
@@ -103,6 +104,11 @@ class Predictor:
             "trained_labels": self.about.label_columns,
         }
         return columns | {"former_classes": self.policy.renames}
+
+    @property
+    def batch_rows(self) -> int:
+        """How many texts to answer at once, so that many classes do not fill the memory."""
+        return max(1, _MOST_PROBABILITIES // len(self.classes))
 
     def target_accuracy(self, asked: float | None = None) -> float | None:
         """The accuracy that `review` aims at, if there is one."""

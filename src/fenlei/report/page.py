@@ -13,11 +13,11 @@ from fenlei.messages.message import Medium
 from fenlei.messages.usage_errors import check_language
 from fenlei.report import figures
 from fenlei.report.sections import Sections
-from fenlei.report.terms import FEWEST_TEXTS
 from fenlei.report.wording import Wording
 from fenlei.runtime.files import replacing
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation
+from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
 from fenlei.workflows.commands import last_name
 from fenlei.workflows.findings import Findings
 
@@ -75,6 +75,6 @@ def _render(sections: Sections) -> str:
         worded=sections.say,
         quote=sections.quote,
         shareable=sections.shareable,
-        fewest_texts=FEWEST_TEXTS,
+        fewest_texts=FEWEST_TEXTS_TO_SHOW,
         version=__version__,
     )

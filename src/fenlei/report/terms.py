@@ -9,10 +9,9 @@ from scipy.sparse import csr_array
 
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
+from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
 from fenlei.text.segment import Segmenter
 
-FEWEST_TEXTS = 5
-"""A rarer word could give one text, or one person, away."""
 _FEWEST_IN_CLASS = 3
 _TERMS_A_CLASS = 10
 _MOST_ROWS = 20_000
@@ -42,7 +41,11 @@ def telling_terms(data: Dataset, segmenter: Segmenter) -> Terms:
         columns, counts = inside.indices[own], inside.data[own]
         p = (counts + 0.5) / (sizes[at] + 1)
         q = (everywhere[columns] - counts + 0.5) / (has.shape[0] - sizes[at] + 1)
-        shown = (everywhere[columns] >= FEWEST_TEXTS) & (counts >= _FEWEST_IN_CLASS) & (p > 1.5 * q)
+        shown = (
+            (everywhere[columns] >= FEWEST_TEXTS_TO_SHOW)
+            & (counts >= _FEWEST_IN_CLASS)
+            & (p > 1.5 * q)
+        )
         order = np.lexsort([columns, -(p - q) * np.log(p / q)])
         if best := columns[order[shown[order]][:_TERMS_A_CLASS]].tolist():
             by_class[label] = [words[column] for column in best]

@@ -21,8 +21,8 @@ from fenlei.report.canvas import (
 )
 from fenlei.report.page import TEMPLATES, write_page
 from fenlei.report.wording import Wording
+from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
 from fenlei.workflows.commands import last_name, without_folders
-from fenlei.workflows.rising import FEWEST_TEXTS
 
 if TYPE_CHECKING:
     from fenlei.workflows.trends import Trends
@@ -43,7 +43,7 @@ def save_trends(trends: "Trends", path: str | os.PathLike[str], language: str) -
         say=say.phrase,
         worded=say,
         shareable=lambda text: without_folders(say(text), full),
-        fewest=FEWEST_TEXTS,
+        fewest=FEWEST_TEXTS_TO_SHOW,
         version=__version__,
     )
     write_page(page, path)

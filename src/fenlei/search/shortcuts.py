@@ -8,11 +8,11 @@ from itertools import compress, takewhile
 import numpy as np
 
 from fenlei.data.examples import Examples
+from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
 from fenlei.text.normalise import UNSPACED
 
 _MOST_TEXTS = 3000
 _FEWEST_TEXTS = 30
-_FEWEST_WITH_A_VALUE = 5  # As for a word in a report, so that no value is one person's.
 _MOST_VALUES = 100
 _LONGEST_FIELD = 120
 _MOST_PARTS = 3
@@ -84,7 +84,7 @@ def _usual_starts(texts: list[Tokens], depth: int, is_fixed: bool, parts: int) -
         parts -= 1
     longer, covered = [], 0
     for token, own in sorted(branches.items()):
-        if parts and token and len(own) >= _FEWEST_WITH_A_VALUE:
+        if parts and token and len(own) >= FEWEST_TEXTS_TO_SHOW:
             found = _usual_starts(
                 own, depth + 1, depth > 0 and len(own) >= _SAME * len(texts), parts
             )

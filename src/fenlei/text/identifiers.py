@@ -10,6 +10,9 @@ import numpy as np
 from fenlei.runtime.kernels import kernel, step
 from fenlei.text.codes import DIGIT, KIND_SHIFT, POINT_MASK, Codes, encode_as_is
 
+FEWEST_TEXTS_TO_SHOW = 5
+"""Wording found in fewer different texts could give one text, or one person, away."""
+
 _SIGNS = {"email": "✉", "identity": "🆔", "card": "💳", "phone": "☎", "called": "☎"}
 _REACH = 45  # More than any number, with the word before it, can span.
 _AT, _PLUS, _STAR, _HYPHEN = map(ord, "@+*-")

@@ -18,7 +18,6 @@ from fenlei.messages import Audience, Message
 from fenlei.runtime.progress import Advance, task
 from fenlei.workflows.drift import Tally
 
-_MOST_PROBABILITIES = 4_000_000
 _SPOT_CHECK_SHARE = 0.05
 _SPOT_CHECK_FEWEST = 5
 _FULLY_SAMPLED_ROWS = 2000
@@ -107,7 +106,7 @@ class _Labeller:
 
     def columns(self, cells: list[str | None]) -> pl.DataFrame:
         texts = [text or "" for text in cells]
-        size = max(1, _MOST_PROBABILITIES // len(self.names))
+        size = self.predictor.batch_rows
         frame = pl.concat(
             self._frame(texts[at : at + size]) for at in range(0, len(texts) or 1, size)
         )

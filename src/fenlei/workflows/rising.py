@@ -12,11 +12,10 @@ from scipy.stats import hypergeom
 from sklearn.feature_extraction.text import CountVectorizer
 
 from fenlei.inference.predictor import Predictor
+from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
-FEWEST_TEXTS = 5
-"""A rarer phrase could give one text, or one person, away."""
 _FALSE_ALARMS = 0.005  # For all phrases of a run together, and again for all groups.
 _LEAST_RISE = 2
 _MOST_PHRASES, _PHRASES_A_GROUP = 10, 4
@@ -54,7 +53,7 @@ def risen(
     has = csr_array(counter.fit_transform([*terms, [""], [""]]))[:-2]  # It refuses to find no term.
     names, found, limit = counter.get_feature_names_out(), [], _FALSE_ALARMS / count
     doubted = csr_array(has * unsure[:, None])
-    is_shown = has.sum(axis=0) >= FEWEST_TEXTS
+    is_shown = has.sum(axis=0) >= FEWEST_TEXTS_TO_SHOW
     for period in range(count):
         own, before = has[periods == period], has[periods < period]
         inside, outside, earlier = own.sum(axis=0), before.sum(axis=0), before.shape[0]
@@ -92,7 +91,7 @@ def _in_training(predictor: Predictor, names: np.ndarray, inside: np.ndarray) ->
         predictor.about.distinct_texts,
         np.full(len(names), predictor.about.distinct_texts),
     )
-    frequent = np.flatnonzero(inside >= FEWEST_TEXTS)
+    frequent = np.flatnonzero(inside >= FEWEST_TEXTS_TO_SHOW)
     unknown = predictor.familiarity.coverage(Texts(names[frequent].tolist())) < 0.6
     most[frequent[unknown]] = 2 + texts // 2000
     return np.minimum(most, texts)
@@ -103,10 +102,10 @@ def _rising(
 ) -> np.ndarray:
     """The columns that rose, the surest first, by Fisher's test with Bonferroni's correction."""
     total = inside + outside
-    rose = (inside >= FEWEST_TEXTS) & (inside * sizes[1] > _LEAST_RISE * outside * sizes[0])
+    rose = (inside >= FEWEST_TEXTS_TO_SHOW) & (inside * sizes[1] > _LEAST_RISE * outside * sizes[0])
     columns = np.flatnonzero(rose)
     chances = hypergeom.sf(inside[columns] - 1, sum(sizes), total[columns], sizes[0])
-    beyond = chances * np.count_nonzero(total >= FEWEST_TEXTS) < limit
+    beyond = chances * np.count_nonzero(total >= FEWEST_TEXTS_TO_SHOW) < limit
     return columns[beyond][np.argsort(chances[beyond], kind="stable")]
 
 
@@ -133,7 +132,7 @@ def _new_groups(has: csr_array, now: np.ndarray, limit: float) -> Iterator[tuple
     for number in np.argsort(-totals, kind="stable"):
         size = int(np.count_nonzero(own[:, np.flatnonzero(sets == number)].sum(axis=1)))
         # A few terms look new by chance, beside any topic that is.
-        if size >= FEWEST_TEXTS and totals[number] >= totals.max() / 2:
+        if size >= FEWEST_TEXTS_TO_SHOW and totals[number] >= totals.max() / 2:
             yield size, columns[terms[sets == number]]
 
 

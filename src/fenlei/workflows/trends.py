@@ -23,7 +23,6 @@ from fenlei.text.texts import Texts
 from fenlei.workflows.evaluate import Model, as_classifier, examples_for
 from fenlei.workflows.rising import Group, risen
 
-_MOST_PROBABILITIES = 4_000_000
 _MOST_TEXTS_TO_SEARCH = 60_000
 _UNSURE_SHARE = 0.3
 
@@ -136,7 +135,7 @@ def _counted(predictor: Predictor, rows: PeriodRows) -> tuple[dict[str, Any], np
     classes, checked = predictor.classes, np.array([each is not None for each in rows.labels])
     states = state_count(len(classes), predictor.multilabel)
     signals, predicted, sureness = np.zeros(2 * states), np.zeros(len(classes), np.int64), []
-    size = max(1, _MOST_PROBABILITIES // len(classes))
+    size = predictor.batch_rows
     for start in range(0, len(checked), size):
         answers = predictor.answer(rows.texts[start : start + size])
         unchecked = ~checked[start : start + size] & ~answers.empty
