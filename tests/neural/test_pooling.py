@@ -1,26 +1,23 @@
 """Sentence-transformers models' own recipes, the Hub, distilling, and unusable GPUs."""
 
-import json
-import shutil
-
 import made_up
 import numpy as np
 import pytest
 import torch
 import transformers
-from safetensors.torch import save_file
 from samples import examples, separable
 from stand_in_hub import serving
+from tiny_encoder import DENSE, sentence_model
 
 import fenlei
 from fenlei import FenleiError
+from fenlei.data.examples import Examples
 from fenlei.models.blend import blend, is_neural, members_of
 from fenlei.models.neural import devices, pretrained
 from fenlei.search.borrowing import borrowing
 from fenlei.search.settings import AutoSettings
 from fenlei.text.texts import Texts
 
-DENSE = torch.linspace(-1, 1, 8 * 64).reshape(8, 64).sin().half().float()
 POOLED = {
     "cls_token": lambda states: states[0],
     "max_tokens": lambda states: states.amax(0),
@@ -29,28 +26,6 @@ POOLED = {
     "weightedmean_tokens": lambda states: np.average(states, 0, np.arange(len(states)) + 1),
     "lasttoken": lambda states: states[-1],
 }
-
-
-def sentence_model(encoder, folder, pooling, kinds=(), **files):
-    shutil.copytree(encoder, folder)
-    paths = {"Transformer": "", "Pooling": "1_Pooling"} | {kind: f"2_{kind}" for kind in kinds}
-    files |= {
-        "modules": [
-            {"path": p, "type": f"sentence_transformers.models.{k}"} for k, p in paths.items()
-        ],
-        "1_Pooling/config": pooling,
-        "2_Dense/config": {
-            "in_features": 64,
-            "out_features": 8,
-            "bias": False,
-            "activation_function": "torch.nn.modules.activation.Tanh",
-        },
-    }
-    for name, content in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / f"{name}.json").write_text(json.dumps(content))
-    save_file({"linear.weight": DENSE}, folder / "2_Dense/model.safetensors")
-    return str(folder)
 
 
 def states_of(encoder, text):
@@ -126,14 +101,24 @@ def test_a_distilled_model_has_no_encoder(encoder):
     assert classifier.score(*separable(90, 2)) > 0.95
 
 
-def test_an_encoder_and_its_likeness_to_names_fold_into_one(encoder):
+def test_the_heads_on_one_encoder_fold_into_one(encoder):
     data, texts = examples(*separable(18)), Texts(made_up.rows(5)[0])
-    one, other = (each.fitted(data, 0) for each in borrowing(data, AutoSettings(encoder=encoder)))
-    both = blend([one, other], [2, 3], np.zeros(3))
+    heads = [each.fitted(data, 0) for each in borrowing(data, AutoSettings(encoder=encoder))]
+    both = blend(heads, [2, 3, 4], np.zeros(3))
     assert len(members_of(both)) == 1
-    np.testing.assert_allclose(
-        both.scores(texts), 2 * one.scores(texts) + 3 * other.scores(texts), atol=1e-4
-    )
+    expected = sum(share * head.scores(texts) for share, head in zip([2, 3, 4], heads, strict=True))
+    np.testing.assert_allclose(both.scores(texts), expected, atol=1e-4)
+
+
+def test_guessed_rows_improve_the_encoders_class_means(encoder):
+    texts, labels = separable(300, 2)
+
+    def accuracy(unlabelled):
+        data = Examples.of(fenlei.Dataset(*separable(6), unlabelled=unlabelled))
+        model = borrowing(data, AutoSettings(encoder=encoder))[1].fitted(data, 0)
+        return np.mean(np.array(data.classes)[model.scores(Texts(texts)).argmax(axis=1)] == labels)
+
+    assert accuracy(separable(400, 1)[0]) > accuracy([]) + 0.03
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="the listed GPU must not work")

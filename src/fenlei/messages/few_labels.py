@@ -9,6 +9,7 @@ SELF_TRAINED = Message("self-trained naive Bayes")
 STUDENT = Message("self-trained SVM")
 DISTILLED = Message("SVM taught by the encoder")
 TOPICS = Message("topics of unlabelled rows")
+ENCODER_MEANS = Message("encoder, class means")
 NAME_LIKENESS = Message("encoder's likeness to class names")
 
 DISTIL_NEEDS_ENCODER = ErrorTemplate(

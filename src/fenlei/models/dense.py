@@ -1,5 +1,7 @@
 """A linear SVM over dense features, to which each class's name is one more example."""
 
+from typing import Any
+
 import numpy as np
 
 from fenlei.data.examples import Examples
@@ -28,21 +30,24 @@ def fit_dense(
 
 
 def fit_discriminant(
-    rows: np.ndarray, names: np.ndarray, data: Examples
-) -> tuple[np.ndarray, np.ndarray]:
+    rows: np.ndarray, names: np.ndarray, members: Any, row_weights: np.ndarray
+) -> np.ndarray:
     """Each class's mean direction, in a space that discounts how texts vary within a class.
 
-    With a few rows a class, it is steadier than the SVM.
+    With a few rows a class, it is steadier than the SVM. `members` has each row's share in each
+    class, and `row_weights` how many labels each row is worth.
     """
-    directions, members = unit_rows(rows), data.targets.matrix().astype(np.float32)
-    totals = members.T @ (directions * data.weights[:, None].astype(np.float32)) + unit_rows(names)
-    means = totals / (data.targets.sizes(data.weights)[:, None] + 1).astype(np.float32)
+    directions, members = unit_rows(rows), members.astype(np.float32)
+    row_weights = row_weights.astype(np.float32)
+    totals = members.T @ (directions * row_weights[:, None]) + unit_rows(names)
+    means = totals / (members.T @ row_weights + 1)[:, None]
     directions -= members @ means
     scatter = directions.T @ directions / max(len(rows), 1)
-    shrinkage = _SHRINKAGE * min(1, _ROWS_TO_TRUST / max(len(rows), 1)) * scatter.diagonal().mean()
+    trust = min(1, _ROWS_TO_TRUST / max(float(row_weights.sum()), 1))
+    shrinkage = _SHRINKAGE * trust * scatter.diagonal().mean()
     weights = np.linalg.solve(scatter + (shrinkage + 1e-9) * np.eye(len(scatter)), means.T)
     weights /= np.sqrt((weights * means.T).sum(axis=0) + 1e-9)
-    return weights.astype(np.float32), np.zeros(len(data.classes), np.float32)
+    return weights.astype(np.float32)
 
 
 def name_directions(names: np.ndarray) -> np.ndarray:

@@ -14,15 +14,21 @@ from fenlei.models.base import Model
 from fenlei.models.dense import fit_dense
 from fenlei.models.emphasis import class_totals
 from fenlei.models.ngram_settings import NgramSettings
-from fenlei.models.shares import balanced, class_shares
+from fenlei.models.shares import (
+    LABEL_WORTH,
+    SHARPNESS,
+    balanced,
+    class_shares,
+    joint,
+    spread,
+    standard,
+)
 from fenlei.models.svm import fit_svm
 from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime.late import Sparse, late
 
 _MOST_BYTES, _BYTES_A_FEATURE, _FEWEST_FEATURES = 2_000_000, 12, 20_000
 _TOPICS = 50
-_SHARPNESS = 3.0  # The spread of the logits from which labels are guessed.
-_LABEL_WORTH = 5.0  # In guessed labels.
 _SMOOTHING = 0.05
 _ROUNDS, _ROUNDS_FROM_NAMES, _STUDENT_ROUNDS = 4, 12, 2
 _POWERS = (2, 3, 4)
@@ -89,13 +95,13 @@ class SelfTrained(PoolModel):
         shares = class_shares(data, first.argmax(axis=1))
         weights = self._rounds(data, first, shares, _ROUNDS)[0]
         scores = pool @ weights
-        scale = _SHARPNESS / _spread(scores)
+        scale = SHARPNESS / spread(scores)
         self.keep(featuriser, scale * weights, balanced(scale * scores, shares)[1])
 
     def _first_scores(self, data: Examples, seed: int) -> np.ndarray:
         """The pool's scores from the teachers, and from its likeness to each class's mean text."""
         likeness = self.matrices(data)[1] @ unit_rows(self._totals(data).T).T
-        return _joint([*self._teachers_scores(data, seed), likeness])
+        return joint([*self._teachers_scores(data, seed), likeness])
 
     def _teachers_scores(self, data: Examples, seed: int) -> list[np.ndarray]:
         teachers = list(map(copy, self.teachers))
@@ -113,13 +119,13 @@ class SelfTrained(PoolModel):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The last weights and the pool's last scores. `anchor` keeps the first scores' say."""
         pool, scores = self.matrices(data)[1], first
-        totals = np.ascontiguousarray(_LABEL_WORTH * self._totals(data) + _SMOOTHING, np.float32)
+        totals = np.ascontiguousarray(LABEL_WORTH * self._totals(data) + _SMOOTHING, np.float32)
         for _ in range(rounds):
-            weights = pool.T @ balanced(_SHARPNESS * scores, shares)[0] + totals
+            weights = pool.T @ balanced(SHARPNESS * scores, shares)[0] + totals
             weights = np.log(weights / weights.sum(axis=0))
             weights -= weights.mean(axis=1, keepdims=True)
-            scores = _standard(pool @ weights)
-            scores = _standard(scores + anchor * first) if anchor else scores
+            scores = standard(pool @ weights)
+            scores = standard(scores + anchor * first) if anchor else scores
         return weights, scores
 
 
@@ -131,12 +137,12 @@ class FromNames(SelfTrained):
         shares = np.full(len(data.classes), 1 / len(data.classes), np.float32)
 
         def settled(start: np.ndarray) -> np.ndarray:
-            return self._rounds(data, _standard(start), shares, _ROUNDS_FROM_NAMES)[1]
+            return self._rounds(data, standard(start), shares, _ROUNDS_FROM_NAMES)[1]
 
         # A power favours the few texts that have a whole name over the many with a piece of it.
         likeness = (pool @ names.T).toarray()
-        by_wording = _joint([settled(likeness**power) for power in _POWERS])
-        return _joint([by_wording, *map(settled, self._teachers_scores(data, seed))])
+        by_wording = joint([settled(likeness**power) for power in _POWERS])
+        return joint([by_wording, *map(settled, self._teachers_scores(data, seed))])
 
 
 class Student(SelfTrained):
@@ -147,25 +153,13 @@ class Student(SelfTrained):
         # An encoder knows better than n-grams do, so its answers hold in every round.
         distils = any(teacher.is_pretrained for teacher in self.teachers)
         first = (
-            _joint(self._teachers_scores(data, seed)) if distils else self._first_scores(data, seed)
+            joint(self._teachers_scores(data, seed)) if distils else self._first_scores(data, seed)
         )
         shares = class_shares(data, first.argmax(axis=1))
         scores = self._rounds(data, first, shares, _STUDENT_ROUNDS, anchor=float(distils))[1]
-        guesses = balanced(_SHARPNESS * scores, shares)[0].argmax(axis=1)
+        guesses = balanced(SHARPNESS * scores, shares)[0].argmax(axis=1)
         targets = concatenate([data.targets, SingleLabel(data.classes, guesses)])
         matrix = late("scipy.sparse").vstack([labelled, pool], "csr")
-        row_weights = np.append(_LABEL_WORTH * data.weights, np.ones(len(guesses)))
+        row_weights = np.append(LABEL_WORTH * data.weights, np.ones(len(guesses)))
         costs = np.full(len(data.classes), _STUDENT_STRENGTH)
         self.keep(featuriser, *fit_svm(matrix, targets, row_weights, costs, seed))
-
-
-def _spread(scores: np.ndarray) -> float:
-    return float(np.sqrt(scores.var(axis=1).mean())) + 1e-6
-
-
-def _standard(scores: np.ndarray) -> np.ndarray:
-    return scores / _spread(scores)
-
-
-def _joint(opinions: Sequence[np.ndarray]) -> np.ndarray:
-    return _standard(np.sum(list(map(_standard, opinions)), axis=0))

@@ -1,9 +1,15 @@
-"""Holding guessed labels to the share that each class should have."""
+"""Guessing labels from scores, held to the share that each class should have."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from fenlei.data.examples import Examples
 
+SHARPNESS = 3.0
+"""The spread of the logits from which labels are guessed."""
+LABEL_WORTH = 5.0
+"""In guessed labels."""
 _PLAIN_DISAGREEMENT = 0.25  # In total variation. Evenly spread texts come out at about 0.1.
 _SINKHORN_STEPS = 10
 
@@ -35,6 +41,18 @@ def balanced(logits: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.nda
         factors /= factors.max()
     odds *= factors
     return odds / odds.sum(axis=1, keepdims=True), np.log(factors)
+
+
+def spread(scores: np.ndarray) -> float:
+    return float(np.sqrt(scores.var(axis=1).mean())) + 1e-6
+
+
+def standard(scores: np.ndarray) -> np.ndarray:
+    return scores / spread(scores)
+
+
+def joint(opinions: Sequence[np.ndarray]) -> np.ndarray:
+    return standard(np.sum(list(map(standard, opinions)), axis=0))
 
 
 def _shares(sizes: np.ndarray) -> np.ndarray:

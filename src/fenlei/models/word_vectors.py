@@ -77,7 +77,8 @@ class VectorMeans(VectorModel):
     def _head(
         self, rows: np.ndarray, names: np.ndarray, data: Examples, seed: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        return fit_discriminant(rows, names, data)
+        weights = fit_discriminant(rows, names, data.targets.matrix(), data.weights)
+        return weights, np.zeros(len(data.classes), np.float32)
 
 
 class VectorNames(VectorModel):

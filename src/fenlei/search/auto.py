@@ -160,10 +160,9 @@ class AutoSearch:
         families: dict[object, list[int]] = {}
         for member in members:
             model, knows = self.pool[member].model, self.pool[member].knows
-            key = model.feature_set(self.data) if isinstance(model, WeightsModel) else member
-            families.setdefault(model.name if model.is_pretrained else (key, knows), []).append(
-                member
-            )
+            reads = model.feature_set(self.data) if isinstance(model, WeightsModel) else member
+            key = model.settings if model.is_pretrained else (reads, knows)
+            families.setdefault(key, []).append(member)
         return sorted(families.values(), key=lambda family: mix.importance[family].sum())
 
     def _drop(self, candidate: Candidate, why: Message) -> None:

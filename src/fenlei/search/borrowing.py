@@ -4,7 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from fenlei.data.examples import Examples
-from fenlei.messages import Message, few_labels
+from fenlei.messages import Message, few_labels, joined
 from fenlei.models.base import Model
 from fenlei.models.ngram_settings import NgramSettings
 from fenlei.models.registry import model_type
@@ -79,14 +79,30 @@ def _encoders(data: Examples, settings: AutoSettings) -> list[Candidate]:
     if settings.encoder == "off":
         return []
     frozen: type[Model] = model_type("embedding")
-    from fenlei.models.neural.embedding import DEFAULT_ENCODERS, NameLikeness
+    from fenlei.models.neural.embedding import DEFAULT_ENCODERS, EncoderMeans, NameLikeness
 
-    name = settings.encoder
-    name = DEFAULT_ENCODERS[language(_typical(data))] if name == "auto" else name
-    own: Any = frozen.settings_type.parse({"encoder": name, "device": settings.device}, frozen.name)
+    names = [settings.encoder]
+    if settings.encoder == "auto":
+        spoken = language(_typical(data))
+        # Chinese BERT knows subjects, and the sentence encoder opinions and English class names.
+        kinds = [spoken, "other"] if spoken == "chinese" and not settings.distil else [spoken]
+        names = [DEFAULT_ENCODERS[kind] for kind in kinds]
+    heads = (
+        (Message("frozen encoder"), frozen, 4.0),
+        (few_labels.ENCODER_MEANS, EncoderMeans, 4.0),
+        (few_labels.NAME_LIKENESS, NameLikeness, 2.0),
+    )
     return [
-        Candidate(Message("frozen encoder"), frozen(own), 6.0, Knows.LANGUAGE),
-        Candidate(few_labels.NAME_LIKENESS, NameLikeness(own), 2.0, Knows.LANGUAGE),
+        Candidate(
+            joined([label, name.rpartition("/")[2]], ": ") if len(names) > 1 else label,
+            head(
+                frozen.settings_type.parse({"encoder": name, "device": settings.device}, head.name)
+            ),
+            prior / len(names) ** 0.5,
+            Knows.LANGUAGE,
+        )
+        for name in names
+        for label, head, prior in heads
     ]
 
 

@@ -11,13 +11,14 @@ from fenlei.data.examples import Examples
 from fenlei.features.vectors.words import unit_rows
 from fenlei.messages import Message
 from fenlei.models.base import Description, Model
-from fenlei.models.dense import fit_dense, name_directions
+from fenlei.models.dense import fit_dense, fit_discriminant, name_directions
 from fenlei.models.neural.batches import device_of, outputs
 from fenlei.models.neural.devices import gains_from_bf16, pick_device, precision
 from fenlei.models.neural.encoder import Encoder
 from fenlei.models.neural.parameters import count_parameters
 from fenlei.models.neural.pretrained import EncoderSettings, load_encoder, own_copy
 from fenlei.models.settings import Between, number, setting
+from fenlei.models.shares import LABEL_WORTH, SHARPNESS, balanced, class_shares, standard
 from fenlei.runtime import checks
 from fenlei.runtime.progress import task
 from fenlei.text.texts import Texts
@@ -27,6 +28,10 @@ DEFAULT_ENCODERS = {
     "english": "sentence-transformers/all-MiniLM-L6-v2",
     "other": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
+
+# Encoding is slow, and the classes' means need only so many texts.
+_MOST_GUESSED, _MOST_GUESSED_CHARACTERS, _FEWEST_GUESSED = 2000, 80_000, 100
+_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -135,12 +140,46 @@ class Embedding(Model):
         return model
 
 
+class EncoderMeans(Embedding):
+    """How like each class's mean text a text is. Guessed rows join the means, where there are few
+    labels."""
+
+    def prepare(self, data: Examples) -> None:
+        super().prepare(data)
+        self.read_ahead(_to_guess(data))
+
+    def _head(self, data: Examples, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        rows, others = self._directions(data.texts), self._directions(_to_guess(data))
+        names = self._directions(data.class_texts) * _are_worded(data)
+        weights = fit_discriminant(rows, names, data.targets.matrix(), data.weights)
+        if len(others):
+            shares = class_shares(data, (others @ weights).argmax(axis=1))
+            rows = np.concatenate([rows, others])
+            worth = np.append(data.weights, np.full(len(others), 1 / LABEL_WORTH))
+            for _ in range(_ROUNDS):
+                guesses = balanced(SHARPNESS * standard(others @ weights), shares)[0]
+                members = np.concatenate([data.targets.members(), guesses])
+                weights = fit_discriminant(rows, names, members, worth)
+        return weights, np.zeros(len(data.classes), np.float32)
+
+
 class NameLikeness(Embedding):
     """How like each class's name a text is. With a handful of labels, it can beat them."""
 
     def _head(self, data: Examples, seed: int) -> tuple[np.ndarray, np.ndarray]:
         directions = name_directions(self._vectors(data.class_texts) * _are_worded(data))
         return np.ascontiguousarray(directions, np.float32), np.zeros(len(data.classes), np.float32)
+
+
+def _to_guess(data: Examples) -> Texts:
+    """The first of the unlabelled texts, apart from the rest so that only these are encoded."""
+    pool = data.pool
+    if _to_guess not in pool.cache:
+        fits = np.searchsorted(np.cumsum(pool.texts.codes.lengths), _MOST_GUESSED_CHARACTERS)
+        pool.cache[_to_guess] = Texts(pool.texts.raw[: min(int(fits), _MOST_GUESSED)])
+    texts = pool.cache[_to_guess]
+    is_worth_it = len(texts) >= max(_FEWEST_GUESSED, len(data)) and not data.targets.multilabel
+    return texts if is_worth_it else Texts([])
 
 
 def _are_worded(data: Examples) -> np.ndarray:
