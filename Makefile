@@ -15,7 +15,7 @@ test: $(DEV)/installed
 	$(DEV)/bin/ruff format --check .
 	$(DEV)/bin/lint-imports
 	$(DEV)/bin/mypy
-	$(DEV)/bin/pytest -q
+	$(DEV)/bin/pytest -q -n 2
 
 # After adding or changing a message: updates fenlei.po, lists what lacks Chinese, and compiles it.
 messages: $(DEV)/installed

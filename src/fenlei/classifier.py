@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NotRequired, Self, TypedDict
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.values import as_list, as_texts
 from fenlei.inference import model_file
-from fenlei.inference.answers import Answers
+from fenlei.inference.answers import Answers, Guess, LevelPrediction, Prediction
 from fenlei.inference.explain import Phrase
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import Message, usage_errors
@@ -23,29 +23,6 @@ if TYPE_CHECKING:
 
 _MADE_BY = ("model", "settings", "seed", "metric")
 _PARAMETERS = ("model", "settings", "budget", "seed", "metric")
-
-
-class Guess(TypedDict):
-    label: Any
-    confidence: float
-
-
-class LevelPrediction(TypedDict):
-    label: str | None
-    confidence: float
-    review: bool
-
-
-class Prediction(TypedDict):
-    """One text's answer. `reason` says why `review` is true, or names the rule that gave it."""
-
-    predicted: Any
-    confidence: float
-    review: bool
-    reason: str | None
-    levels: NotRequired[list[LevelPrediction]]
-    top: NotRequired[list[Guess]]
-    explanation: NotRequired[list[Phrase]]
 
 
 class Classifier:
@@ -138,13 +115,10 @@ class Classifier:
     ) -> list[Prediction]:
         """An answer for each text. Those without `review` are at least `target_accuracy` right."""
         texts = as_texts(texts)
+        if top is None and not explain and not self.predictor.policy.levels:
+            return self.predictor.predictions(texts, target_accuracy)
         answers = self.predictor.answer(texts, target_accuracy)
-        columns = (each.tolist() for each in (answers.confidence, answers.review, answers.reasons))
-        reasons = self._reasons
-        predictions = [
-            Prediction(predicted=label, confidence=confidence, review=review, reason=reasons[why])
-            for label, confidence, review, why in zip(answers.labels(), *columns, strict=True)
-        ]
+        predictions = self.predictor.worded(answers)
         if self.predictor.decisions.levels:
             for prediction, levels in zip(predictions, self._levels(answers), strict=True):
                 prediction["levels"] = levels
@@ -220,7 +194,6 @@ class Classifier:
     def _become(self, predictor: Predictor, settings: dict[str, Any]) -> Self:
         self.predictor_, self.settings_ = predictor, settings
         self.calibrated_ = predictor.calibrated
-        self._reasons = [reason and str(reason) for reason in predictor.decisions.reasons]
         self._labels = np.array([*predictor.classes, None], object)
         kinds = set(map(type, predictor.classes))
         numeric = len(kinds) == 1 and str not in kinds

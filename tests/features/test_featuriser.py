@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import reference
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 from fenlei.features.counts import Grams
 from fenlei.features.featuriser import FeatureSet
+from fenlei.features.found_words import spaced
 from fenlei.features.hashing import CHAR, SUBWORD, WORD
 from fenlei.features.vocabulary import WEIGHTINGS, Limits
 from fenlei.features.weights import Weights
@@ -59,6 +62,7 @@ def test_scoring_without_a_matrix_equals_the_matrix_product(training, others, we
     featuriser = FeatureSet(both, weighting).fit(examples(training))
     random = np.random.default_rng(0)
     weights = Weights.of(featuriser, random.normal(size=(featuriser.width, columns)))
+    weights = replace(weights, finds_words=False)
     bias, texts = random.normal(size=columns).astype(np.float32), Texts(training + others)
     expected = featuriser.matrix(texts)[:, : featuriser.width] @ weights.matrix() + bias
     np.testing.assert_allclose(weights.apply(texts, bias), expected, atol=1e-3)
@@ -108,3 +112,13 @@ def test_limits_cut_the_rare_and_the_common():
     assert width(texts, min_df=1) == 6
     assert width(texts, max_df=0.5) == 1
     assert width(texts, min_df=1, most=3) == 3
+
+
+def test_a_model_finds_the_words_that_the_segmenter_gave_it():
+    training = samples.unrelated(200)
+    words = FeatureSet((Grams(WORD, 1, 1),)).fit(examples(training)).vocabularies[0]
+    found = spaced(Texts(["听说股票上涨了x1，火锅好吃鼺鼺", ""]).codes, words).texts()
+    assert [each.split() for each in found] == [
+        ["听说", "股票", "上涨", "了x1,", "火锅", "好吃", "鼺", "鼺"],
+        [],
+    ]

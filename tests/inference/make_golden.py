@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import made_up
 import samples
-from tiny_encoder import build_tiny_encoder
+from tiny_encoder import build_tiny_encoder, sentence_model
 
 import fenlei
 from fenlei.inference.model_file import FORMAT_VERSION
@@ -28,6 +28,7 @@ TEXTS = [
     "足球 13812345678",
     *made_up.rows(2, 1)[0],
 ]
+POOLING = {"pooling_mode_cls_token": True}
 RECIPES = {
     "linear": {"tokens": "both", "lead": 4, "stopwords": ["我们"], "dictionary": ["足球比赛"]},
     "bayes": {"weighting": "counts"},
@@ -53,7 +54,9 @@ def write(name, classifier):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         han = "".join(sorted(set("".join(samples.unrelated(100)))))
-        tiny = {"encoder": str(build_tiny_encoder(Path(folder), han))}
+        tiny = {"encoder": str(build_tiny_encoder(Path(folder) / "tiny", han))}
+        dense = sentence_model(tiny["encoder"], Path(folder) / "dense", POOLING, ["Dense"])
+        write("dense", fenlei.Classifier("embedding", {"encoder": dense}).fit(*samples.noisy(60)))
         fitted = {
             name: fenlei.Classifier(name, settings).fit(*samples.noisy(60, wrong=0.2))
             for name, settings in (RECIPES | {"embedding": tiny, "bert": tiny}).items()
@@ -83,5 +86,10 @@ if __name__ == "__main__":
         write(
             "vectors", fenlei.Classifier(settings={"vectors": str(vectors)}).fit(*made_up.rows(30))
         )
+    pool = made_up.rows(300)[0]
+    write(
+        "no-labels", fenlei.Classifier().fit([], [], unlabelled=pool, codebook=made_up.codebook())
+    )
+    write("found-words", fenlei.Classifier("linear", {"tokens": "both"}).fit(*samples.noisy(60)))
     write("multilabel", fenlei.Classifier("linear").fit(*samples.multilabel()))
     write("blend", fenlei.Classifier.restore(state))

@@ -18,7 +18,7 @@ PRESENT = (DENSE > 0).astype(float)
 
 
 def gains(kind):
-    return kind(csr_array(DENSE.astype(np.float32)), DATA)(slice(None))
+    return kind(csr_array(DENSE.astype(np.float32)), DATA)
 
 
 def unit_mean(values):
@@ -27,20 +27,20 @@ def unit_mean(values):
 
 def test_common_is_the_inverse_of_idf():
     idf = 1 + np.log(41 / (1 + PRESENT.sum(axis=0)))
-    np.testing.assert_allclose(gains(emphasis.common)[:, 0], unit_mean(1 / idf), rtol=1e-5)
+    np.testing.assert_allclose(gains(emphasis.common), unit_mean(1 / idf), rtol=1e-5)
 
 
 def test_specific_is_the_smoothed_divergence_from_the_class_prior():
     prior = MEMBERS.mean(axis=0)
     divergence = entropy(PRESENT.T @ MEMBERS + 2 * prior, prior, axis=1)
     expected = unit_mean(unit_mean(divergence) + 0.1)
-    np.testing.assert_allclose(gains(emphasis.specific)[:, 0], expected, rtol=1e-4)
+    np.testing.assert_allclose(gains(emphasis.specific), expected, rtol=1e-4)
 
 
 def test_contrast_is_half_the_naive_bayes_log_ratio():
     inside, outside = PRESENT.T @ MEMBERS + 1, PRESENT.T @ ~MEMBERS + 1
     ratio = np.log(inside / inside.sum(axis=0)) - np.log(outside / outside.sum(axis=0))
-    np.testing.assert_allclose(gains(emphasis.contrast), np.abs(ratio) / 2, atol=1e-5)
+    np.testing.assert_allclose(gains(emphasis.contrast)(slice(None)), np.abs(ratio) / 2, atol=1e-5)
 
 
 @pytest.mark.parametrize("classes", [3, 25])

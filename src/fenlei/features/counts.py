@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from fenlei.features.hash_table import intern, number_keys, table_size
-from fenlei.features.hashing import CHAR, Recipe, most_keys, text_keys
+from fenlei.features.hashing import CHAR, Recipe, most_keys, scratch_for, text_keys
 from fenlei.messages import Message, Template
 from fenlei.runtime.checks import State, integer
 from fenlei.runtime.kernels import kernel, step
@@ -104,15 +104,6 @@ def shards(lengths: np.ndarray) -> list[slice]:
     return [slice(*pair) for pair in pairwise([0, *cuts.tolist(), len(lengths)])]
 
 
-@kernel
-def scratch_for(spans: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
-    """The units and keys arrays that `text_keys` needs for the longest of these texts."""
-    longest = 0
-    for row in range(len(spans)):
-        longest = max(longest, spans[row, 1] - spans[row, 0])
-    return np.empty(2 * (longest + 2), np.uint64), np.empty(most_keys(longest, recipe), np.uint32)
-
-
 @step
 def _tally(found: np.ndarray, table: np.ndarray, keys: np.ndarray, repeats: np.ndarray) -> int:
     """Write the distinct keys among `found` and their repeats; returns how many there are."""
@@ -133,7 +124,7 @@ def _count_texts(
     points: np.ndarray, spans: np.ndarray, recipe: Recipe
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every text's distinct keys and repeats, end to end, and how many each text has."""
-    units, found = scratch_for(spans, recipe)
+    scratch, found = scratch_for(spans, recipe)
     table = np.empty(table_size(2 * len(found)), np.int64)
     room = 0
     for row in range(len(spans)):
@@ -142,7 +133,7 @@ def _count_texts(
     sizes = np.empty(len(spans), np.int64)
     written = 0
     for row in range(len(spans)):
-        total = text_keys(points, spans[row, 0], spans[row, 1], recipe, units, found)
+        total = text_keys(points[spans[row, 0] : spans[row, 1]], recipe, scratch, found)
         sizes[row] = _tally(found[:total], table, keys[written:], repeats[written:])
         written += sizes[row]
     return keys[:written], repeats[:written], sizes

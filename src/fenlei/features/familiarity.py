@@ -11,14 +11,14 @@ import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.features.counts import gather
-from fenlei.features.hash_table import build_table, find_all
+from fenlei.features.hash_table import build_table, find
 from fenlei.features.hashing import hash_span, word_end
 from fenlei.features.vocabulary import Limits, select, spread
 from fenlei.runtime import checks
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import kernel, step
 from fenlei.text.codes import HAN_LETTER, KIND_SHIFT, LETTER, Codes, count_kind
-from fenlei.text.texts import Texts
 
+FAMILIAR, EMPTY, UNFAMILIAR = range(3)
 _MOST_TERMS = 100_000
 _ODDEST_SHARE = 0.01
 _SLACK = 0.6
@@ -50,13 +50,9 @@ class Familiarity:
             np.sort(counts.keys[kept]), floor, max(floor, _FOREIGN_FLOOR) if chinese else floor
         )
 
-    def unfamiliar(self, texts: Texts) -> np.ndarray:
-        floors = np.where(_has_han(texts.codes), self.floor, self.floor_without_han)
-        return self.coverage(texts) <= floors
-
-    def coverage(self, texts: Texts) -> np.ndarray:
-        keys, lengths, sizes = _terms(texts.codes.points, texts.codes.spans)
-        return _coverage(find_all(self._table, keys) >= 0, lengths, sizes)
+    def verdicts(self, codes: Codes) -> np.ndarray:
+        """FAMILIAR, EMPTY or UNFAMILIAR for each text."""
+        return _verdicts(codes.points, codes.spans, self._table, self.floor, self.floor_without_han)
 
     @cached_property
     def _table(self) -> np.ndarray:
@@ -74,6 +70,50 @@ def _has_han(codes: Codes) -> np.ndarray:
     return count_kind(codes.points, codes.spans, HAN_LETTER) > 0
 
 
+@step
+def _term_length(points: np.ndarray, start: int, stop: int) -> int:
+    """The length of the terms in one word. It is more than the word's if there are none."""
+    kind = points[start] >> KIND_SHIFT
+    if kind == HAN_LETTER and stop - start > 1:
+        return 2
+    return stop - start + (kind != LETTER and kind != HAN_LETTER)
+
+
+@step
+def _term_key(points: np.ndarray, first: int, length: int) -> int:
+    return int(np.int64(hash_span(points, first, first + length) >> np.uint64(32)))
+
+
+@step
+def _covers_more_than(floor: float, most: int, text: np.ndarray, table: np.ndarray) -> bool:
+    """The terms' lengths add up to no more than `most`, so a few known ones usually settle it."""
+    start = covered = total = np.int64(0)
+    while start < len(text):
+        stop = word_end(text, start, len(text))
+        length = _term_length(text, start, stop)
+        for first in range(start, stop - length + 1):
+            covered += length * (find(table, _term_key(text, first, length)) >= 0)
+            total += length
+            if covered / most > floor:
+                return True
+        start = stop
+    return covered / (total + (total == 0)) > floor
+
+
+@kernel
+def _verdicts(
+    points: np.ndarray, spans: np.ndarray, table: np.ndarray, floor: float, floor_without_han: float
+) -> np.ndarray:
+    verdicts = np.empty(len(spans), np.uint32)
+    for row in range(len(spans)):
+        text, han = points[spans[row, 0] : spans[row, 1]], np.int64(0)
+        for at in range(len(text)):
+            han += text[at] >> KIND_SHIFT == HAN_LETTER
+        known = _covers_more_than(floor if han else floor_without_han, len(text) + han, text, table)
+        verdicts[row] = EMPTY if len(text) == 0 else FAMILIAR if known else UNFAMILIAR
+    return verdicts
+
+
 @kernel
 def _terms(points: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The key and length of every text's terms, end to end, and how many each text has."""
@@ -86,14 +126,12 @@ def _terms(points: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarra
     for row in range(len(spans)):
         start, end = spans[row, 0], spans[row, 1]
         while start < end:
-            stop, kind = word_end(points, start, end), points[start] >> KIND_SHIFT
-            if kind in (LETTER, HAN_LETTER):
-                length = min(2, stop - start) if kind == HAN_LETTER else stop - start
-                for first in range(start, stop - length + 1):
-                    keys[count] = hash_span(points, first, first + length) >> np.uint64(32)
-                    lengths[count] = length
-                    count += 1
-                    sizes[row] += 1
+            stop = word_end(points, start, end)
+            length = _term_length(points, start, stop)
+            for first in range(start, stop - length + 1):
+                keys[count], lengths[count] = _term_key(points, first, length), length
+                count += 1
+                sizes[row] += 1
             start = stop
     return keys[:count], lengths[:count], sizes
 

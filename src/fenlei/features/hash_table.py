@@ -7,8 +7,9 @@ zero means empty. The length is a power of two and at least half the slots stay 
 import numpy as np
 
 from fenlei.runtime.kernels import kernel, step
+from fenlei.runtime.lanes import prefetch
 
-_LOW_HALF = 0xFFFFFFFF
+UNKNOWN_KEY = _LOW_HALF = 0xFFFFFFFF
 
 
 @step
@@ -32,6 +33,15 @@ def slot_of(table: np.ndarray, mask: int, key: int) -> int:
 def find(table: np.ndarray, key: int) -> int:
     """The number stored for `key`, or -1."""
     return (table[slot_of(table, len(table) - 1, key)] & _LOW_HALF) - 1
+
+
+@step
+def find_each(table: np.ndarray, keys: np.ndarray) -> None:
+    """Replace each key by its number, or UNKNOWN_KEY. All their slots are fetched at once."""
+    for key in keys:
+        prefetch(table, key & len(table) - 1)
+    for entry in range(len(keys)):
+        keys[entry] = find(table, np.int64(keys[entry]))
 
 
 @step

@@ -5,7 +5,7 @@ Model files store these keys, so nothing here may change; tests pin them with go
 
 import numpy as np
 
-from fenlei.runtime.kernels import step
+from fenlei.runtime.kernels import allocating_step, step
 from fenlei.text.codes import BLANK, DIGIT, HAN_LETTER, KIND_SHIFT, LETTER, POINT_MASK
 
 CHAR, WORD, SUBWORD = range(3)
@@ -13,9 +13,11 @@ CHAR, WORD, SUBWORD = range(3)
 # A recipe is (unit, shortest n, longest n, edges, lead); `Grams` explains each.
 Recipe = tuple[int, int, int, int, int]
 
+UNITS, PLACES, _STATES = range(3)  # The rows of the scratch array.
+
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
-_WORD_SEED, _PREFIX_SEED, _SUFFIX_SEED, _GRAM_SEED = (np.uint64(n << 40) for n in (1, 2, 3, 4))
+WORD_SEED, _PREFIX_SEED, _SUFFIX_SEED, _GRAM_SEED = (np.uint64(n << 40) for n in (1, 2, 3, 4))
 _WORD_EDGE = 0x110000  # Beyond Unicode, so no character is taken for it.
 
 
@@ -41,106 +43,142 @@ def word_end(points: np.ndarray, start: int, end: int) -> int:
 
 @step
 def hash_span(points: np.ndarray, start: int, end: int) -> np.uint64:
-    state = _WORD_SEED
+    state = WORD_SEED
     for position in range(start, end):
         state = mix(state, np.uint64(points[position] & POINT_MASK))
     return state
 
 
 @step
-def _read_characters(points: np.ndarray, start: int, end: int, units: np.ndarray) -> int:
-    for position in range(start, end):
-        units[position - start] = points[position] & POINT_MASK
-    return end - start
+def _read_characters(text: np.ndarray, units: np.ndarray, places: np.ndarray) -> int:
+    for position in range(len(text)):
+        units[position], places[position] = text[position] & POINT_MASK, position
+    return len(text)
 
 
 @step
-def _read_words(points: np.ndarray, start: int, end: int, units: np.ndarray) -> int:
+def _continues(kind: int, previous: int) -> bool:
+    """Whether a character goes on with the word before it. Digits have been made letters."""
+    return (kind == previous) & ((kind == LETTER) | (kind == HAN_LETTER))
+
+
+@step
+def _read_words(text: np.ndarray, units: np.ndarray, places: np.ndarray) -> int:
     """`hash_span` of each word, in one pass with no branch, as word lengths defy prediction."""
-    count, state, previous = 0, _WORD_SEED, BLANK
-    for code in points[start:end]:
-        kind = code >> KIND_SHIFT
+    count, state, previous = np.int64(0), WORD_SEED, np.int64(BLANK)
+    for position in range(len(text)):
+        kind = text[position] >> KIND_SHIFT
         kind -= kind == DIGIT  # Now LETTER.
-        same_word = (kind == previous) & ((kind == LETTER) | (kind == HAN_LETTER))
+        same_word = _continues(kind, previous)
         count += (previous != BLANK) & ~same_word
-        state = _WORD_SEED ^ (state ^ _WORD_SEED) * np.uint64(same_word)
-        state = units[count] = mix(state, np.uint64(code & POINT_MASK))
-        previous = kind
+        state = WORD_SEED ^ (state ^ WORD_SEED) * np.uint64(same_word)
+        state = units[count] = mix(state, np.uint64(text[position] & POINT_MASK))
+        places[count], previous = position, kind
     return count + (previous != BLANK)
 
 
 @step
-def _add_ngrams(
-    units: np.ndarray, length: int, low: int, high: int, keys: np.ndarray, count: int
-) -> int:
-    """Append the key of every run of `low` to `high` units; returns the new count.
+def _read_spellings(text: np.ndarray, units: np.ndarray, places: np.ndarray) -> int:
+    """Each word's characters between two marks, all with the place where the word starts."""
+    count, place, previous = np.int64(0), np.int64(0), np.int64(BLANK)
+    for position in range(len(text)):
+        kind = text[position] >> KIND_SHIFT
+        kind -= kind == DIGIT
+        new_word = ~_continues(kind, previous)
+        units[count], places[count] = _WORD_EDGE, place
+        count += new_word & (previous != BLANK)
+        place += new_word * (position - place)
+        units[count], places[count] = _WORD_EDGE, place
+        count += new_word & (kind != BLANK)
+        units[count], places[count] = text[position] & POINT_MASK, place
+        count += kind != BLANK
+        previous = kind
+    units[count], places[count] = _WORD_EDGE, place
+    return count + (previous != BLANK)
 
-    Each run's hash grows from that of the run one shorter, which is kept after the units.
+
+@step
+def read_units(text: np.ndarray, recipe: Recipe, scratch: np.ndarray) -> int:
+    """Write one text's units to `scratch[UNITS]`, and a place in each to `scratch[PLACES]`."""
+    unit, lead = recipe[0], recipe[4]
+    read = text[: lead if lead else len(text)]
+    if unit == SUBWORD:
+        return _read_spellings(read, scratch[UNITS], scratch[PLACES])
+    if unit == WORD:
+        return _read_words(read, scratch[UNITS], scratch[PLACES])
+    return _read_characters(read, scratch[UNITS], scratch[PLACES])
+
+
+@step
+def unit_keys(length: int, recipe: Recipe, scratch: np.ndarray, keys: np.ndarray) -> int:
+    """Write the key of every run of units, the shortest runs first, and then of the text's edges.
+
+    Each run's hash grows from that of the run one shorter. Returns how many keys there are.
     """
-    states = units[length:]
+    unit, low, high, edges, _ = recipe
+    units, states, count = scratch[UNITS], scratch[_STATES], np.int64(0)
     for first in range(length):
         states[first] = _GRAM_SEED
-    for n in range(1, min(high, length) + 1):
+    for n in range(1, high + 1):
         last_units, out = units[n - 1 :], keys[count:]
         for first in range(length - n + 1):
             states[first] = mix(states[first], last_units[first])
             out[first] = states[first] >> _HALF
-        if n >= low:
+        if n < low or n > length:
+            continue
+        if unit != SUBWORD:
             count += length - n + 1
-    return count
-
-
-@step
-def _add_edges(units: np.ndarray, length: int, edges: int, keys: np.ndarray, count: int) -> int:
-    """Append a key for each of the text's shortest `edges` beginnings and endings."""
+            continue
+        places, last_places = scratch[PLACES], scratch[PLACES][n - 1 :]
+        for first in range(length - n + 1):
+            keys[count] = out[first]
+            count += places[first] == last_places[first]
     prefix, suffix = _PREFIX_SEED, _SUFFIX_SEED
-    for offset in range(min(edges, length)):
-        prefix = mix(prefix, units[offset])
-        suffix = mix(suffix, units[length - 1 - offset])
-        keys[count] = prefix >> _HALF
-        keys[count + 1] = suffix >> _HALF
-        count += 2
-    return count
+    for offset in range(edges * (unit != SUBWORD)):
+        if offset < length:
+            prefix, suffix = mix(prefix, units[offset]), mix(suffix, units[length - 1 - offset])
+            keys[count], keys[count + 1] = prefix >> _HALF, suffix >> _HALF
+            count += 2
+    return int(count)
 
 
 @step
-def _add_subwords(
-    points: np.ndarray, start: int, end: int, recipe: Recipe, units: np.ndarray, keys: np.ndarray
-) -> int:
-    """The keys of the character n-grams inside each word, with the word's two ends marked."""
-    count = 0
-    while start < end:
-        stop = word_end(points, start, end)
-        if points[start] >> KIND_SHIFT != BLANK:
-            length = stop - start + 2
-            units[0] = units[length - 1] = _WORD_EDGE
-            for position in range(start, stop):
-                units[position - start + 1] = points[position] & POINT_MASK
-            count = _add_ngrams(units, length, recipe[1], recipe[2], keys, count)
-        start = stop
-    return count
+def text_keys(text: np.ndarray, recipe: Recipe, scratch: np.ndarray, keys: np.ndarray) -> int:
+    """Write the keys of one text's codes and return their count."""
+    return unit_keys(read_units(text, recipe, scratch), recipe, scratch, keys)
+
+
+@step
+def word_key(state: np.uint64) -> np.uint64:
+    """The key of one word, from its `hash_span`."""
+    return mix(_GRAM_SEED, state) >> _HALF
+
+
+@step
+def _most_units(length: int, recipe: Recipe) -> int:
+    unit, lead = recipe[0], recipe[4]
+    return (3 if unit == SUBWORD else 1) * (lead if 0 < lead < length else length) + 2
 
 
 @step
 def most_keys(length: int, recipe: Recipe) -> int:
     """Room enough for the keys of any text of this length."""
-    unit, low, high, edges, lead = recipe
-    read = min(length, lead) if lead else length
-    return (3 if unit == SUBWORD else 1) * read * (high - low + 2) + 2 * edges + 1
+    _, low, high, edges, _ = recipe
+    return _most_units(length, recipe) * (high - low + 2) + 2 * edges
 
 
 @step
-def text_keys(
-    points: np.ndarray, start: int, end: int, recipe: Recipe, units: np.ndarray, keys: np.ndarray
-) -> int:
-    """Write the keys of one text and return their count. `units` is scratch space."""
-    unit, low, high, edges, lead = recipe
-    if lead:
-        end = min(end, start + lead)
-    if unit == SUBWORD:
-        return _add_subwords(points, start, end, recipe, units, keys)
-    if unit == WORD:
-        length = _read_words(points, start, end, units)
-    else:
-        length = _read_characters(points, start, end, units)
-    return _add_edges(units, length, edges, keys, _add_ngrams(units, length, low, high, keys, 0))
+def longest(spans: np.ndarray) -> int:
+    most = np.int64(0)
+    for row in range(len(spans)):
+        if spans[row, 1] - spans[row, 0] > most:
+            most = spans[row, 1] - spans[row, 0]
+    return int(most)
+
+
+@allocating_step
+def scratch_for(spans: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
+    """The scratch and keys arrays that `text_keys` needs for the longest of these texts."""
+    length = longest(spans)
+    scratch = np.empty((3, _most_units(length, recipe)), np.uint64)
+    return scratch, np.empty(most_keys(length, recipe), np.uint32)

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from fenlei.features.counts import Grams, scratch_for
+from fenlei.features.counts import Grams
 from fenlei.features.featuriser import Featuriser
 from fenlei.features.hash_table import find
-from fenlei.features.hashing import CHAR, WORD, Recipe, text_keys
+from fenlei.features.hashing import CHAR, WORD, Recipe, scratch_for, text_keys
 from fenlei.messages import Message, Template, joined
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel
@@ -105,9 +105,11 @@ def _append(
 ) -> None:
     """Add each text's token numbers at the end of its span in `written`, and extend that span."""
     points, spans = texts
-    units, keys = scratch_for(spans, recipe)
+    scratch, keys = scratch_for(spans, recipe)
     for row in range(len(spans)):
-        for position in range(text_keys(points, spans[row, 0], spans[row, 1], recipe, units, keys)):
+        for position in range(
+            text_keys(points[spans[row, 0] : spans[row, 1]], recipe, scratch, keys)
+        ):
             number = find(table, np.int64(keys[position]))
             tokens[written[row, 1]] = UNKNOWN if number < 0 else first_number + number
             written[row, 1] += 1

@@ -94,7 +94,9 @@ def _spread(columns: np.ndarray, spans: np.ndarray, sources: np.ndarray, width: 
 def term_weight(repeats: int, weighting: int) -> np.float32:
     """An n-gram's weight in one text, before IDF and scaling to unit length."""
     if weighting != TFIDF:
-        return np.float32(min(repeats, 1) if weighting in (BINARY, MEAN_BINARY) else repeats)
+        return (
+            np.float32(repeats > 0) if weighting in (BINARY, MEAN_BINARY) else np.float32(repeats)
+        )
     return _DAMPED[repeats] if repeats < len(_DAMPED) else np.float32(1 + np.log(repeats))
 
 

@@ -7,14 +7,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from fenlei.features.counts import Grams, scratch_for
 from fenlei.features.featuriser import Featuriser
-from fenlei.features.hash_table import find
-from fenlei.features.hashing import Recipe, text_keys
-from fenlei.features.vocabulary import row_length, term_weight
+from fenlei.features.found_words import spaced
+from fenlei.features.hash_table import UNKNOWN_KEY, find_each
+from fenlei.features.hashing import CHAR, WORD, Recipe, scratch_for, text_keys
+from fenlei.features.vocabulary import TFIDF, row_length, term_weight
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel, step
-from fenlei.runtime.lanes import LANES, fill, load, store
+from fenlei.runtime.lanes import LANES, fill, load, prefetch, store
+from fenlei.text.codes import Codes
+from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
 MOST_WEIGHTS = 40_000_000
@@ -30,11 +32,13 @@ class Weights:
     featuriser: Featuriser
     levels: np.ndarray
     scales: np.ndarray
+    finds_words: bool = False
+    """Chinese words are found with the vocabulary, and not by the segmenter."""
 
     @classmethod
     def of(cls, featuriser: Featuriser, matrix: np.ndarray, scale: float = 1) -> "Weights":
         levels, scales = _quantise(np.ascontiguousarray(matrix[: featuriser.width], np.float32))
-        return cls(featuriser, levels, scales * np.float32(scale))
+        return cls(featuriser, levels, scales * np.float32(scale), _can_find_words(featuriser))
 
     @classmethod
     def of_rows(cls, featuriser: Featuriser, matrix: np.ndarray, rows: np.ndarray) -> "Weights":
@@ -47,19 +51,30 @@ class Weights:
 
     def apply(self, texts: Texts, bias: np.ndarray) -> np.ndarray:
         """The texts' feature matrix times the weights, plus `bias`, without making that matrix."""
-        sums = np.empty((len(texts), len(bias)), np.float32)
-        sums[:] = bias
-        segmenter, weighting = self.featuriser.segmenter, self.featuriser.weighting
-        for grams, table, factors, levels in self._blocks:
-            codes = grams.codes(texts, segmenter)
-            repeats = _zeroed(len(factors))
-            text = codes.points, codes.spans, grams.recipe
-            _add_scores(*text, weighting, table, factors, levels, repeats, sums)
+        sums, repeats = bias[None].repeat(len(texts), 0), zeroed(len(self.scales))
+        characters, words = self.streams(texts)
+        for recipe, table, factors, levels in self.blocks:
+            codes, weighting = words if recipe[0] != CHAR else characters, self.featuriser.weighting
+            _add_scores(
+                codes.points, codes.spans, *recipe, weighting, table, factors, levels, repeats, sums
+            )
         return sums
 
+    def streams(self, texts: Texts) -> tuple[Codes, Codes]:
+        """The codes that character n-grams are read from, and those for the other kinds."""
+        segmenter = self.featuriser.segmenter
+        characters = texts.stream(segmenter, False)
+        if self.finds_words:
+            return characters, spaced(characters, self.featuriser.vocabularies[1])
+        return characters, texts.stream(segmenter, self._reads_words)
+
     @cached_property
-    def _blocks(self) -> list[tuple[Grams, np.ndarray, np.ndarray, np.ndarray]]:
-        """Each vocabulary's n-grams and table, its (IDF, scale) pairs, and its rows end to end."""
+    def _reads_words(self) -> bool:
+        return any(each.grams.unit != CHAR for each in self.featuriser.vocabularies)
+
+    @cached_property
+    def blocks(self) -> list[tuple[Recipe, np.ndarray, np.ndarray, np.ndarray]]:
+        """Each vocabulary's recipe and table, its (IDF, scale) pairs, and its rows end to end."""
         blocks = []
         for vocabulary, (first, last) in zip(
             self.featuriser.vocabularies, pairwise(self.featuriser.bounds), strict=True
@@ -67,20 +82,30 @@ class Weights:
             factors = np.stack([vocabulary.idf, self.scales[first:last]], axis=1)
             # The kernel reads a full set of lanes even from the last row.
             levels = np.concatenate([self.levels[first:last].ravel(), np.zeros(LANES, np.int8)])
-            blocks.append((vocabulary.grams, vocabulary.table, factors, levels))
+            blocks.append((vocabulary.grams.recipe, vocabulary.table, factors, levels))
         return blocks
 
     def state(self) -> checks.State:
-        return {"features": self.featuriser.state(), "levels": self.levels, "scales": self.scales}
+        arrays = {"levels": self.levels, "scales": self.scales}
+        return arrays | {"features": self.featuriser.state(), "finds_words": self.finds_words}
 
     @classmethod
     def restore(cls, state: checks.State, columns: int) -> "Weights":
         featuriser = Featuriser.restore(state["features"])
         levels = checks.array(state["levels"], np.int8, featuriser.width, columns)
-        return cls(featuriser, levels, checks.array(state["scales"], np.float32, len(levels)))
+        scales = checks.array(state["scales"], np.float32, len(levels))
+        finds_words = bool(state.get("finds_words")) and _can_find_words(featuriser)
+        return cls(featuriser, levels, scales, finds_words)
 
 
-def _zeroed(length: int) -> np.ndarray:
+def _can_find_words(featuriser: Featuriser) -> bool:
+    """Only beside character n-grams, which make up for the few words that are cut otherwise."""
+    grams = [each.grams for each in featuriser.vocabularies]
+    beside = [each.unit for each in grams[:2]] == [CHAR, WORD] and grams[1].low == 1
+    return beside and featuriser.weighting == TFIDF and featuriser.segmenter == Segmenter()
+
+
+def zeroed(length: int) -> np.ndarray:
     """This thread's array of zeros. Making one for each call would outweigh scoring one text."""
     if len(getattr(_own, "zeros", ())) <= length:
         _own.zeros = np.zeros(length + 1, np.int32)
@@ -104,7 +129,11 @@ def _quantise(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _add_scores(
     points: np.ndarray,
     spans: np.ndarray,
-    recipe: Recipe,
+    unit: int,
+    low: int,
+    high: int,
+    edges: int,
+    lead: int,
     weighting: int,
     table: np.ndarray,
     factors: np.ndarray,
@@ -112,37 +141,43 @@ def _add_scores(
     repeats: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Add one vocabulary's part to each text's scores. `repeats` is zeroed before and after."""
-    units, keys = scratch_for(spans, recipe)
-    amounts = np.empty(len(keys), np.float32)
-    sums = np.empty(scores.shape[1] + LANES, np.float32)
+    """Add one vocabulary's part to each text's scores. `repeats` is zeroed before and after.
+
+    The recipe comes in parts because a tuple is slow to pass.
+    """
+    recipe, width = (unit, low, high, edges, lead), scores.shape[1]
+    scratch, keys = scratch_for(spans, recipe)
+    amounts, sums = np.empty(len(keys), np.float32), np.empty(width + LANES, np.float32)
     for row in range(len(spans)):
-        found = text_keys(points, spans[row, 0], spans[row, 1], recipe, units, keys)
-        known = _keep_known(keys, found, table)
-        length = _weigh(keys[:known], weighting, factors, repeats, amounts)
-        _sum_rows(levels, scores.shape[1], keys, amounts, _keep_nonzero(keys, amounts, known), sums)
-        for target in range(scores.shape[1]):
-            scores[row, target] += sums[target] / length
+        found = text_keys(points[spans[row, 0] : spans[row, 1]], recipe, scratch, keys)
+        find_each(table, keys[:found])
+        columns = keys[: _keep_known(keys[:found])]
+        for column in columns:
+            prefetch(factors, 2 * column)
+            prefetch(levels, column * width)
+            prefetch(levels, column * width + width - 1)
+        length = weigh(columns, weighting, factors, repeats, amounts)
+        _sum_rows(levels, width, columns, amounts, _keep_nonzero(columns, amounts), sums)
+        own, scale = scores[row], np.float32(1) / length
+        for target in range(width):
+            own[target] += sums[target] * scale
 
 
-# Looking up and closing gaps are separate loops in the next three steps. Where a write's place
+# Looking up and closing gaps are separate loops in these steps. Where a write's place
 # hangs on a cache miss, the processor cannot overlap that miss with the next.
 
 
 @step
-def _keep_known(keys: np.ndarray, found: int, table: np.ndarray) -> int:
-    """Replace the keys by their columns, dropping unknown ones; returns how many remain."""
-    for entry in range(found):
-        keys[entry] = find(table, np.int64(keys[entry]))
-    known = 0
-    for entry in range(found):
-        column = keys[known] = keys[entry]
-        known += int(np.int32(column) >= 0)
-    return known
+def _keep_known(columns: np.ndarray) -> int:
+    known = np.uint64(0)
+    for column in columns:
+        columns[known] = column
+        known += np.uint64(column != UNKNOWN_KEY)
+    return int(known)
 
 
 @step
-def _weigh(
+def weigh(
     columns: np.ndarray,
     weighting: int,
     factors: np.ndarray,
@@ -153,7 +188,8 @@ def _weigh(
     for column in columns:
         repeats[column] += 1
     total = squares = np.float32(0)
-    for entry, column in enumerate(columns):
+    for entry in range(len(columns)):
+        column = columns[entry]
         value = term_weight(repeats[column], weighting) * factors[column, 0]
         amounts[entry], repeats[column] = value * factors[column, 1], 0
         total += value
@@ -162,12 +198,12 @@ def _weigh(
 
 
 @step
-def _keep_nonzero(columns: np.ndarray, amounts: np.ndarray, count: int) -> int:
-    kept = 0
-    for entry in range(count):
+def _keep_nonzero(columns: np.ndarray, amounts: np.ndarray) -> int:
+    kept = np.int64(0)
+    for entry in range(len(columns)):
         columns[kept], amounts[kept] = columns[entry], amounts[entry]
         kept += amounts[entry] != 0
-    return kept
+    return int(kept)
 
 
 @step

@@ -1,11 +1,13 @@
 """What a model says of some texts, as arrays."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from fenlei.data.targets import Targets
+from fenlei.features.familiarity import EMPTY, UNFAMILIAR
+from fenlei.inference.explain import Phrase
 from fenlei.messages import score_notes, usage_errors
 
 REASONS = (
@@ -17,7 +19,30 @@ REASONS = (
     score_notes.TARGET_NOT_PROMISED(),
 )
 """The reasons that every model has. Those for its classes to catch follow, and then its rules."""
-EMPTY, UNFAMILIAR, NO_LABEL, UNSURE, NO_PROMISE = range(1, len(REASONS))
+NO_LABEL, UNSURE, NO_PROMISE = range(UNFAMILIAR + 1, len(REASONS))
+
+
+class Guess(TypedDict):
+    label: Any
+    confidence: float
+
+
+class LevelPrediction(TypedDict):
+    label: str | None
+    confidence: float
+    review: bool
+
+
+class Prediction(TypedDict):
+    """One text's answer. `reason` says why `review` is true, or names the rule that gave it."""
+
+    predicted: Any
+    confidence: float
+    review: bool
+    reason: str | None
+    levels: NotRequired[list[LevelPrediction]]
+    top: NotRequired[list[Guess]]
+    explanation: NotRequired[list[Phrase]]
 
 
 @dataclass(frozen=True)
@@ -76,6 +101,11 @@ class Answers(Judgement):
         shares = np.take_along_axis(self.probabilities, order, axis=1)
         order[self.empty], shares[self.empty] = -1, 0
         return order, shares
+
+
+def doubt(threshold: float) -> int:
+    """The reason for flagging a row whose sureness is below the threshold."""
+    return UNSURE if threshold <= 1 else NO_PROMISE
 
 
 def catching(reasons: np.ndarray, risks: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from fenlei.data.examples import Examples
 from fenlei.data.levels import Level, parent_levels, parts, under
 from fenlei.data.policy import Policy
-from fenlei.inference.answers import NO_PROMISE, REASONS, UNSURE, Judgement
+from fenlei.inference.answers import NO_PROMISE, REASONS, UNSURE, Judgement, doubt
 from fenlei.messages import policy_notes
 from fenlei.runtime import checks
 from fenlei.scoring.calibration import Calibration
@@ -133,7 +133,7 @@ class Decisions:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The reasons and review flags, from the `sureness`, `rules` and `risks` of some rows."""
         review = judged.sureness < threshold
-        reasons = review * (UNSURE if threshold <= 1 else NO_PROMISE)
+        reasons = review * doubt(threshold)
         if self.policy.rules:
             ruled = judged.rules >= 0
             review[ruled] &= judged.sureness[ruled] < (target or 0.5)

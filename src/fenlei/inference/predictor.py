@@ -3,15 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from fenlei.data.policy import Policy
 from fenlei.data.sketch import Sketch
 from fenlei.data.targets import concatenate
-from fenlei.features.familiarity import Familiarity
-from fenlei.inference.answers import EMPTY, NO_LABEL, UNFAMILIAR, Answers
+from fenlei.features.familiarity import EMPTY, FAMILIAR, UNFAMILIAR, Familiarity
+from fenlei.inference.answers import NO_LABEL, Answers, Prediction, doubt
 from fenlei.inference.decisions import Decisions
 from fenlei.inference.explain import Phrase, explain
 from fenlei.messages import model_errors, score_notes, usage_errors
@@ -21,7 +22,7 @@ from fenlei.models.blend import is_neural
 from fenlei.models.registry import restore_model, save_model
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.threads import parallel_map
-from fenlei.scoring.calibration import Calibration
+from fenlei.scoring.calibration import Calibration, Softmax
 from fenlei.scoring.confusion import Confusion, state_count
 from fenlei.scoring.promise import Promise, check_target
 from fenlei.text.texts import Texts
@@ -146,6 +147,58 @@ class Predictor:
             *(concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0]))
         )
 
+    def predictions(self, texts: Sequence[str], target_accuracy: float | None) -> list[Prediction]:
+        """The same as `answer` gives, without its arrays where there is nothing to decide."""
+        if not self._is_plain:
+            return self.worded(self.answer(texts, target_accuracy))
+        is_usual = target_accuracy is None
+        least = (
+            self._usual_threshold
+            if is_usual
+            else self.threshold(self.target_accuracy(target_accuracy))
+        )
+        parts = self._by_chunk(lambda chunk: self._plain_predictions(chunk, least), texts)
+        return parts[0] if len(parts) == 1 else list(chain.from_iterable(parts))
+
+    def worded(self, answers: Answers) -> list[Prediction]:
+        reasons = self._reasons
+        columns = (each.tolist() for each in (answers.confidence, answers.review, answers.reasons))
+        return [
+            {"predicted": label, "confidence": confidence, "review": review, "reason": reasons[why]}
+            for label, confidence, review, why in zip(answers.labels(), *columns, strict=True)
+        ]
+
+    def _plain_predictions(self, texts: Texts, least: float) -> list[Prediction]:
+        _, best, confidence = cast(Softmax, self.calibration).likeliest(self.model.scores(texts))
+        verdicts = self.familiarity.verdicts(texts.codes).tolist()
+        classes, reasons = self.classes, self._reasons
+        unsure = reasons[doubt(least)]
+        return [
+            {"predicted": None, "confidence": 0.0, "review": True, "reason": reasons[EMPTY]}
+            if verdict == EMPTY
+            else {
+                "predicted": classes[number],
+                "confidence": share,
+                "review": share < least or verdict != FAMILIAR,
+                "reason": reasons[verdict] if verdict or share >= least else unsure,
+            }
+            for number, share, verdict in zip(
+                best.tolist(), confidence.tolist(), verdicts, strict=True
+            )
+        ]
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return not (self.multilabel or self.policy.rules or self.policy.catch or self.policy.levels)
+
+    @cached_property
+    def _usual_threshold(self) -> float:
+        return self.threshold(self.target_accuracy())
+
+    @cached_property
+    def _reasons(self) -> list[str | None]:
+        return [reason and str(reason) for reason in self.decisions.reasons]
+
     def threshold(self, target: float | None) -> float:
         """The least sureness that needs no review."""
         if self.promise and target:
@@ -167,9 +220,9 @@ class Predictor:
 
     def _answer(self, texts: Texts, target: float | None) -> Answers:
         judged = self.decisions.judge(self.calibration, self.model.scores(texts), texts)
-        hopeless = (judged.sureness == 0) * NO_LABEL
-        hopeless[self.familiarity.unfamiliar(texts) & (judged.rules < 0)] = UNFAMILIAR
-        hopeless[texts.codes.lengths == 0] = EMPTY
+        verdicts = self.familiarity.verdicts(texts.codes)
+        verdicts[(verdicts == UNFAMILIAR) & (judged.rules >= 0)] = FAMILIAR
+        hopeless = np.where(verdicts, verdicts, (judged.sureness == 0) * NO_LABEL)
         judged.sureness[hopeless > 0] = -1
         reasons, review = self.flags(judged, target)
         reasons = np.where(hopeless, hopeless, reasons)

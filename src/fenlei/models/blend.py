@@ -26,7 +26,7 @@ class Blend(Model):
         raise TypeError("A blend is made from fitted models, by `blend`.")
 
     def scores(self, texts: Texts) -> np.ndarray:
-        total = np.tile(self.bias, (len(texts), 1))
+        total = self.bias[None].repeat(len(texts), 0)
         for member, share in zip(self.members, self.shares, strict=True):
             total += share * member.scores(texts)
         return total

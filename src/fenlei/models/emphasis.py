@@ -1,5 +1,7 @@
 """Ways to let some features matter more to a linear model, as gains for its solver."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fenlei.data.examples import Examples
@@ -15,13 +17,13 @@ def class_totals(matrix: Sparse, data: Examples, weighted: bool = False) -> Spar
     return (members.tocsr().astype(np.float32) @ matrix).T
 
 
-def common(matrix: Sparse, data: Examples) -> Gains:
+def common(matrix: Sparse, data: Examples) -> np.ndarray:
     """Favour common features, which partly undoes IDF."""
     idf = 1 + np.log((1 + len(data)) / (1 + _frequencies(matrix)))
     return _same_for_all(matrix, 1 / idf)
 
 
-def specific(matrix: Sparse, data: Examples) -> Gains:
+def specific(matrix: Sparse, data: Examples) -> np.ndarray:
     """Favour features whose rows have an unusual mix of classes (KL divergence from the prior)."""
     counts = class_totals(_presence(matrix), data).tocoo()
     prior = data.targets.sizes() / len(data)
@@ -51,10 +53,16 @@ def focused(matrix: Sparse, columns: slice, base: Gains | None) -> Gains:
     focus = np.full(matrix.shape[1], 0.03)
     focus[columns] = 1
     only = _same_for_all(matrix, focus)
-    return (lambda classes: only(classes) * base(classes)) if base else only
+    if callable(base):
+        return lambda classes: only[:, None] * base(classes)
+    return only if base is None else only * base
 
 
-EMPHASES = {"common": common, "specific": specific, "contrast": contrast}
+EMPHASES: dict[str, Callable[[Sparse, Examples], Gains]] = {
+    "common": common,
+    "specific": specific,
+    "contrast": contrast,
+}
 
 
 def _presence(matrix: Sparse) -> Sparse:
@@ -62,15 +70,19 @@ def _presence(matrix: Sparse) -> Sparse:
 
 
 def _frequencies(matrix: Sparse) -> np.ndarray:
-    return np.bincount(matrix.indices, minlength=matrix.shape[1])
+    return _column_sums(matrix, np.ones_like(matrix.data))
+
+
+def _column_sums(matrix: Sparse, values: np.ndarray) -> np.ndarray:
+    """Of other values in the matrix's places. It is several times as fast as `np.bincount`."""
+    other = type(matrix)((values, matrix.indices, matrix.indptr), matrix.shape)
+    return (np.ones(matrix.shape[0], np.float32) @ other).astype(np.float64)
 
 
 def _unit_mean(matrix: Sparse, gains: np.ndarray) -> np.ndarray:
     """Gains scaled to leave rows their mean length, so that `strength` keeps its meaning."""
-    energy = np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]) + 1e-12
-    return gains / np.average(gains, weights=energy)
+    return gains / np.average(gains, weights=_column_sums(matrix, matrix.data**2) + 1e-12)
 
 
-def _same_for_all(matrix: Sparse, gains: np.ndarray) -> Gains:
-    column = _unit_mean(matrix, gains).astype(np.float32)[:, None]
-    return lambda classes: column
+def _same_for_all(matrix: Sparse, gains: np.ndarray) -> np.ndarray:
+    return _unit_mean(matrix, gains).astype(np.float32)

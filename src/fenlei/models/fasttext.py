@@ -92,7 +92,7 @@ class FastText(Model):
         # Scaling a feature in training, and its embedding afterwards, changes only its rate.
         paces = np.ones((len(slots), 1), np.float32)
         if self.settings.emphasis == "specific":
-            paces = np.sqrt(specific(matrix, data)(slice(None)))
+            paces = np.sqrt(specific(matrix, data))[:, None]
         rows = matrix.indptr, slots[matrix.indices], matrix.data * paces[matrix.indices, 0]
         while (fitted := self._descend(rows, int(slots.max()) + 1, data, loss, rate, seed)) is None:
             rate /= 2

@@ -102,8 +102,9 @@ class Linear(WeightsModel):
                 learner = late("sklearn.linear_model").LogisticRegression(
                     C=10, l1_ratio=sparse, solver="liblinear", random_state=seed, **shared
                 )
-            scales = np.sqrt(gains(slice(target, target + 1))[:, 0]) if gains else 1
-            scaled = (rows * scales).tocsr() if gains else rows
+            own = gains(slice(target, target + 1))[:, 0] if callable(gains) else gains
+            scales = 1 if own is None else np.sqrt(own)
+            scaled = rows if own is None else (rows * scales).tocsr()
             unconverged = late("sklearn.exceptions").ConvergenceWarning
             # Weights that still creep after a thousand passes rank the classes as well.
             with _liblinear, warnings.catch_warnings(action="ignore", category=unconverged):

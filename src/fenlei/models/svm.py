@@ -5,6 +5,7 @@ It is dual coordinate descent on the squared hinge loss, one class against the r
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +18,12 @@ from fenlei.runtime.threads import parallel_map
 CsrArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 """A sparse matrix as kernels take it: row starts, columns, values."""
 
-Gains = Callable[[slice], np.ndarray]
-"""For a block of classes, how freely each feature's weight may grow: features by classes, or one
-column for all. A gain acts as if the feature were multiplied by its square root."""
+Gains = np.ndarray | Callable[[slice], np.ndarray]
+"""How freely each feature's weight may grow: the same for all classes, or features by classes for
+a block of them. A gain acts as if the feature were multiplied by its square root."""
 
 _MOST_EPOCHS = 200
 _LEAST_RUNS, _LONGEST_RUN = 16_000, 64
-_CACHED_FEATURES = 100_000  # With more, the next row's weights are fetched ahead.
 _TOLERANCE = 0.03  # Stop when an epoch moves the dual variables by this share of their sum.
 _BIAS_FEATURE = 0.25  # The square of a constant feature; a larger one slows every row's step.
 
@@ -37,7 +37,12 @@ def fit_svm(
     gains: Gains | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights (features by classes) and biases. `costs[c]` is the cost of missing class c."""
-    rows = matrix.indptr, matrix.indices, matrix.data
+    values, scales = matrix.data, None
+    if isinstance(gains, np.ndarray):  # Scaling the rows once spares every step a look-up.
+        scales, gains = np.sqrt(gains), None
+        values = values * scales.take(matrix.indices)
+    # Unsigned, so that no index is checked for counting from the end.
+    rows = (*(each.view(f"u{each.itemsize}") for each in (matrix.indptr, matrix.indices)), values)
     classes, row_weights = len(targets.classes), row_weights.astype(np.float32)
     weights = np.empty((matrix.shape[1], classes), np.float32)
     bias = np.empty(classes, np.float32)
@@ -57,6 +62,8 @@ def fit_svm(
         weights[:, block], bias[block] = solved[:-1, :used], solved[-1, :used]
 
     parallel_map(fit_block, range(0, classes, LANES))
+    if scales is not None:
+        weights *= scales[:, None]
     return weights, bias
 
 
@@ -68,7 +75,7 @@ def _aligned(length: int) -> np.ndarray:
 
 
 def _solve(
-    rows: CsrArrays,
+    rows: Any,
     signs: np.ndarray,
     ridges: tuple[np.ndarray, np.ndarray],
     gains: np.ndarray,
@@ -123,13 +130,23 @@ def _epoch(
     work = np.empty(LANES, np.float32)
     moved = 0.0
     for turn, row in enumerate(order):
-        if len(weights) > _CACHED_FEATURES and turn + 1 < len(order):
-            for entry in range(starts[order[turn + 1]], starts[order[turn + 1] + 1]):
-                prefetch(weights, columns[entry] * LANES)
-        scores = load(weights, bias)
-        for entry in range(starts[row], starts[row + 1]):
-            scores = scores + fill(values[entry]) * load(weights, columns[entry] * LANES)
-        store(work, 0, scores)
+        if turn + 2 < len(order):  # Rows come at random, so the processor cannot foresee them.
+            ahead = order[turn + 2]
+            for entry in range(np.int64(starts[ahead]), np.int64(starts[ahead + 1]), LANES):
+                prefetch(columns, entry)
+                prefetch(values, entry)
+            prefetch(starts, order[min(turn + 4, len(order) - 1)])
+            prefetch(signs, ahead * LANES)
+            prefetch(duals, ahead * LANES)
+            prefetch(curvatures, ahead * LANES)
+        own, amounts = columns[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
+        scores, others = load(weights, bias), fill(0.0)  # Two sums hide each other's latency.
+        for pair in range(len(own) // 2):
+            scores = scores + fill(amounts[2 * pair]) * load(weights, own[2 * pair] * LANES)
+            others = others + fill(amounts[2 * pair + 1]) * load(weights, own[2 * pair + 1] * LANES)
+        if len(own) % 2:
+            scores = scores + fill(amounts[-1]) * load(weights, own[-1] * LANES)
+        store(work, 0, scores + others)
         distance, lightness = np.float32(0), np.float32(1) / row_weights[row]
         for lane in range(LANES):
             sign, dual = np.float32(signs[row, lane]), duals[row, lane]
@@ -144,8 +161,8 @@ def _epoch(
         moved += float(distance)
         steps = load(work, 0)
         store(weights, bias, load(weights, bias) + steps * fill(_BIAS_FEATURE))
-        for entry in range(starts[row], starts[row + 1]):
-            at = columns[entry] * LANES
-            step = fill(values[entry]) * (steps * load(gains, at) if len(gains) else steps)
+        for entry in range(len(own)):
+            at = own[entry] * LANES
+            step = fill(amounts[entry]) * (steps * load(gains, at) if len(gains) else steps)
             store(weights, at, load(weights, at) + step)
     return moved

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
 
 Kernel = Callable[..., Any]
 
 _OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_MERGED: Any = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+_MERGED: Any = {"forceinline": True, "no_cpython_wrapper": True, "no_rewrites": True}
+_BORROWING: Any = {"_nrt": False}
 
 
 def kernel(function: Kernel) -> Kernel:
@@ -30,7 +34,38 @@ def step(function: Kernel) -> Kernel:
 
     It may not allocate an array, and so need not count references to those that it is given.
     """
-    return njit(**_OPTIONS, **_MERGED)(function)
+    return njit(**_OPTIONS, **_MERGED, **_BORROWING, pipeline_class=_StepCompiler)(function)
+
+
+def allocating_step(function: Kernel) -> Kernel:
+    return njit(**_OPTIONS, **_MERGED, pipeline_class=_StepCompiler)(function)
+
+
+class _StepLibrary(JITCodeLibrary):
+    """Code that is only ever linked into a kernel, and optimised there.
+
+    Numba would optimise each step and make machine code of it, and then do both again for each
+    caller, which is half the time of a first prediction.
+    """
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+
+class _StepCompiler(Compiler):
+    def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
+        codegen = copy(target.codegen())
+        codegen.set_env = lambda name, environment: None  # It would write into the machine code.
+        super().__init__(typing, target, _StepLibrary(codegen, "step"), *others)
 
 
 class _QuickCache(FunctionCache):

@@ -1,5 +1,6 @@
 """From scores to probabilities and labels, tuned on rows that the model was not fitted on."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -8,7 +9,7 @@ import numpy as np
 
 from fenlei.data.targets import MultiLabel, SingleLabel, Targets
 from fenlei.runtime.checks import State, require
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.late import late
 
 _SLOPES = (0.01, 100.0)
@@ -80,10 +81,17 @@ class Softmax(Calibration):
         return cls(slope, 0.0, *_fit_line(odds, right, weights, _PULL_TO_IDENTITY))
 
     def probabilities(self, scores: np.ndarray, empty: np.ndarray | None = None) -> np.ndarray:
-        probabilities = _scaled_softmax(scores, self.slope, self.top_slope, self.top_offset)
+        probabilities = self.likeliest(scores)[0]
         if empty is not None:
             probabilities[empty] = 1 / scores.shape[1]
         return probabilities
+
+    def likeliest(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The probabilities, and each text's likeliest class with its probability."""
+        count = len(scores)
+        made = np.empty(scores.shape), np.empty(count, np.int64), np.empty(count)
+        _scaled_softmax(scores, self.slope, self.top_slope, self.top_offset, *made)
+        return made
 
     def decide(self, classes: list[Any], probabilities: np.ndarray) -> Targets:
         return SingleLabel(classes, probabilities.argmax(axis=1))
@@ -201,27 +209,47 @@ def _sigmoid(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(0.5 * logits)
 
 
+@step
+def _odds(gap: float) -> float:
+    """exp(gap) for a gap up to 0, to nine digits, in a form that is done for many at once."""
+    part = (gap if gap > -32 else -32.0) / 128
+    series = 1 / 720 + part * (1 / 5040 + part * (1 / 40320 + part / 362880))
+    power = 1 + part * (
+        1 + part * (1 / 2 + part * (1 / 6 + part * (1 / 24 + part * (1 / 120 + part * series))))
+    )
+    for _ in range(7):
+        power *= power
+    return power + _TINY
+
+
 @kernel
 def _scaled_softmax(
-    scores: np.ndarray, slope: float, top_slope: float, top_offset: float
-) -> np.ndarray:
-    probabilities = np.empty(scores.shape)
+    scores: np.ndarray,
+    slope: float,
+    top_slope: float,
+    top_offset: float,
+    probabilities: np.ndarray,
+    likeliest: np.ndarray,
+    confidence: np.ndarray,
+) -> None:
     for row in range(len(scores)):
-        best = 0
-        for column in range(scores.shape[1]):
-            if scores[row, column] > scores[row, best]:
-                best = column
-        others = runner_up = 0.0
-        for column in range(scores.shape[1]):
-            odds = np.exp(slope * (np.float64(scores[row, column]) - scores[row, best])) + _TINY
-            probabilities[row, column] = odds
-            if column != best:
-                others, runner_up = others + odds, max(runner_up, odds)
-        scaled = others * np.exp(min(top_offset - top_slope * np.log(others), 30.0))
-        probabilities[row, best] = top = max(scaled, runner_up * (1 + 1e-6))
-        for column in range(scores.shape[1]):
-            probabilities[row, column] /= top + others
-    return probabilities
+        own, odds = scores[row], probabilities[row]
+        best, highest = np.int64(0), own[0]
+        for column in range(len(own)):
+            best += (own[column] > highest) * (column - best)
+            highest = own[column] if own[column] > highest else highest
+        for column in range(len(own)):
+            odds[column] = _odds(slope * (np.float64(own[column]) - highest))
+        odds[best] = others = runner_up = 0.0
+        for each in odds:
+            others, runner_up = others + each, each if each > runner_up else runner_up
+        lift = top_offset - top_slope * math.log(others)
+        top, least = others * math.exp(lift if lift < 30 else 30.0), runner_up * (1 + 1e-6)
+        odds[best] = top if top > least else least
+        total = odds[best] + others
+        likeliest[row], confidence[row] = best, odds[best] / total
+        for column in range(len(own)):
+            odds[column] /= total
 
 
 def _best_threshold(probabilities: np.ndarray, targets: np.ndarray, metric: str) -> float:

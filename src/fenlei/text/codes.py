@@ -20,6 +20,7 @@ POINT_MASK = (1 << KIND_SHIFT) - 1
 BLANK, LETTER, DIGIT, SIGN, HAN_SIGN, HAN_LETTER = range(1, 7)
 SPACE = BLANK << KIND_SHIFT | ord(" ")
 
+_UNSPACED = HAN_SIGN << KIND_SHIFT  # The least code of a script that has no spaces.
 # Table entries that are not codes.
 _UNSEEN, _NEEDS_CONTEXT, _INVISIBLE, _LINE_BREAK = range(4)
 
@@ -39,6 +40,8 @@ class Codes:
 
     points: np.ndarray
     spans: np.ndarray
+    is_ascii: bool = False
+    """True where the texts are known to need no segmenter."""
 
     def __len__(self) -> int:
         return len(self.spans)
@@ -73,7 +76,8 @@ def take_rows(spans: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
 def encode(texts: Sequence[str]) -> Codes:
     """The codes of `normalise(text)` for each text."""
     raw, lengths = _code_points(texts)
-    codes = Codes(np.empty(len(raw), np.uint32), np.empty((len(lengths), 2), np.int64))
+    spans = np.empty((len(lengths), 2), np.int64)
+    codes = Codes(np.empty(len(raw), np.uint32), spans, raw.itemsize == 1)
     unfinished = _fold_texts(raw, lengths, _folded, codes.points, codes.spans)
     if unfinished and _learn(raw):
         unfinished = _fold_texts(raw, lengths, _folded, codes.points, codes.spans)
@@ -139,14 +143,13 @@ def _fold_texts(
     raw: np.ndarray, lengths: np.ndarray, table: np.ndarray, out: np.ndarray, spans: np.ndarray
 ) -> int:
     """Normalise each text into `out`. Returns how many the table could not do; those end at -1."""
-    unfinished = 0
-    start = 0
+    unfinished = start = np.int64(0)
     for row in range(len(lengths)):
         spans[row, 0] = start
         spans[row, 1] = _fold_text(raw, start, start + lengths[row], table, out)
         unfinished += spans[row, 1] < 0
         start += lengths[row]
-    return unfinished
+    return int(unfinished)
 
 
 @step
@@ -163,7 +166,7 @@ def _fold_text(raw: np.ndarray, start: int, end: int, table: np.ndarray, out: np
             line_break = code <= SPACE
             if line_break:
                 code = SPACE
-            elif written > start and max(code, out[written - 2]) >> KIND_SHIFT >= HAN_SIGN:
+            elif written > start and (code >= _UNSPACED or out[written - 2] >= _UNSPACED):
                 written -= 1
         out[written] = code
         written += (code != SPACE) | (previous != SPACE)

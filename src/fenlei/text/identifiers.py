@@ -55,10 +55,11 @@ def masked(text: str) -> str:
 
 
 def masked_codes(codes: Codes) -> Codes:
-    rows, spans = _suspect_stretches(codes.points, codes.spans)
-    if len(rows):
-        stretches = Codes(codes.points, spans).texts()
-        rows = np.unique(rows[[_IDENTIFIER.search(each) is not None for each in stretches]])
+    suspects = np.empty((len(codes), 3), np.int64)
+    if not (count := _suspect_stretches(codes.points, codes.spans, suspects)):
+        return codes
+    stretches = Codes(codes.points, suspects[:count, 1:].copy()).texts()
+    rows = suspects[:count, 0][[_IDENTIFIER.search(each) is not None for each in stretches]]
     if not len(rows):
         return codes
     texts = _IDENTIFIER.sub(_sign, "\n".join(codes[rows].texts())).split("\n")
@@ -71,9 +72,9 @@ def _sign(found: re.Match[str]) -> str:
 
 
 @kernel
-def _suspect_stretches(points: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Stretches that may hold an identifier, and their rows. The pattern is too slow for all."""
-    rows, stretches, count = np.empty(len(spans), np.int64), np.empty_like(spans), 0
+def _suspect_stretches(points: np.ndarray, spans: np.ndarray, suspects: np.ndarray) -> int:
+    """List (row, start, end) wherever an identifier may be. The pattern is too slow for all."""
+    count = np.int64(0)
     for row in range(len(spans)):
         start, end = spans[row, 0], spans[row, 1]
         text, digits, signs = points[start:end], 0, 0
@@ -84,10 +85,11 @@ def _suspect_stretches(points: np.ndarray, spans: np.ndarray) -> tuple[np.ndarra
             first, last = _long_numbers(text) if digits >= 7 else (0, -1)
             if last < 0:
                 continue
-            start, end = start + max(first - _REACH, 0), min(start + last + _REACH, end)
-        rows[count], stretches[count, 0], stretches[count, 1] = row, start, end
+            end = start + last + _REACH if last + _REACH < len(text) else end
+            start += (first > _REACH) * (first - _REACH)
+        suspects[count, 0], suspects[count, 1], suspects[count, 2] = row, start, end
         count += 1
-    return rows[:count], stretches[:count]
+    return int(count)
 
 
 @step
@@ -105,5 +107,5 @@ def _long_numbers(text: np.ndarray) -> tuple[int, int]:
             before, gap, run = run or before, 1 if run else gap + 1, 0
             is_long = text[at] & POINT_MASK == _STAR == sign
         if is_long:
-            first, last = min(first, at), at
+            first, last = first if last >= 0 else at, at
     return first, last

@@ -1,7 +1,7 @@
 """Phrases, and groups of texts that a model is unsure of, that are more frequent than before."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import ceil
 
@@ -11,11 +11,13 @@ from scipy.sparse.csgraph import connected_components
 from scipy.stats import hypergeom
 from sklearn.feature_extraction.text import CountVectorizer
 
+from fenlei.features.familiarity import FAMILIAR
 from fenlei.inference.predictor import Predictor
 from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
+_KNOWN_SHARE = 0.6
 _FALSE_ALARMS = 0.005  # For all phrases of a run together, and again for all groups.
 _LEAST_RISE = 2
 _MOST_PHRASES, _PHRASES_A_GROUP = 10, 4
@@ -92,7 +94,8 @@ def _in_training(predictor: Predictor, names: np.ndarray, inside: np.ndarray) ->
         np.full(len(names), predictor.about.distinct_texts),
     )
     frequent = np.flatnonzero(inside >= FEWEST_TEXTS_TO_SHOW)
-    unknown = predictor.familiarity.coverage(Texts(names[frequent].tolist())) < 0.6
+    strict = replace(predictor.familiarity, floor=_KNOWN_SHARE, floor_without_han=_KNOWN_SHARE)
+    unknown = strict.verdicts(Texts(names[frequent].tolist()).codes) != FAMILIAR
     most[frequent[unknown]] = 2 + texts // 2000
     return np.minimum(most, texts)
 
