@@ -3,16 +3,22 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
+import made_up
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import samples
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import any_text
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 
 import fenlei
+from fenlei.runtime.progress import shown_by
 
 TEXTS, LABELS = samples.separable()
 MANY = samples.unrelated(12_000)
@@ -130,3 +136,41 @@ def test_kernels_run_with_no_writable_cache():
     code = "from fenlei.text.codes import encode; print(encode(['A  B']).texts()[0])"
     # The only place left for Numba's cache is one that a plain process does not have.
     assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator").strip() == "a b"
+
+
+@pytest.mark.parametrize("model", ["auto", "linear", "fasttext"])
+def test_a_size_limit_keeps_the_features_that_tell_the_classes_apart(model, tmp_path):
+    texts, labels = made_up.rows(1500)
+    noise = samples.unrelated(1500)
+    classifier = fenlei.Classifier(model, max_size=0.04).fit(map(str.__add__, texts, noise), labels)
+    classifier.save(tmp_path / "m")
+    assert 25_000 < (tmp_path / "m").stat().st_size <= 40_000
+    assert (
+        classifier.settings_["useful_features"] and classifier.score(*made_up.rows(200, 1)) > 0.95
+    )
+
+
+def test_a_size_that_cannot_be_met_is_refused():
+    with pytest.raises(fenlei.FenleiError, match=r"cannot bring it within 0\.001 MB"):
+        fenlei.Classifier("linear", max_size=0.001).fit(*samples.separable())
+
+
+@given(st.lists(any_text, max_size=4), st.sampled_from([None, 0.5, 0.999]))
+def test_the_quick_way_to_whole_answers_equals_the_general_one(tickets_model, texts, target):
+    predictor, texts = fenlei.load(tickets_model).predictor, [*texts, "快递还没到", "发票"]
+    assert predictor.predictions(texts, target) == predictor.worded(predictor.answer(texts, target))
+
+
+def test_progress_adds_up_to_the_whole_of_training():
+    shown = []
+
+    @contextmanager
+    def display(description, total):
+        shown.append((total, amounts := []))
+        yield amounts.append
+
+    with shown_by(display):
+        fenlei.train(fenlei.Dataset(*samples.separable(60)), folds=2)
+    total, amounts = shown[0]
+    assert sum(amounts) == pytest.approx(total)
+    assert min(amounts) >= -1e-9 and max(amounts) < total / 10

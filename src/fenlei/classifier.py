@@ -11,7 +11,8 @@ from fenlei.data.examples import Examples
 from fenlei.data.values import as_list, as_texts
 from fenlei.inference import model_file
 from fenlei.inference.answers import Answers, Guess, LevelPrediction, Prediction
-from fenlei.inference.explain import Phrase
+from fenlei.inference.explanations import explanations
+from fenlei.inference.phrases import Phrase
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import Message, usage_errors
 from fenlei.messages.usage_errors import unknown
@@ -22,14 +23,15 @@ if TYPE_CHECKING:
     from fenlei.search.config import FitConfig
 
 _MADE_BY = ("model", "settings", "seed", "metric")
-_PARAMETERS = ("model", "settings", "budget", "seed", "metric")
+_PARAMETERS = ("model", "settings", "budget", "seed", "metric", "max_size")
 
 
 class Classifier:
     """A text classifier that also works inside scikit-learn's tools.
 
     `model` is a name from `fenlei models`, and `settings` takes the keys of `--set`. With a
-    `budget`, `fit` searches for about that many seconds. `metric` is what it chooses by.
+    `budget`, `fit` searches for about that many seconds. `metric` is what it chooses by, and
+    `max_size` limits the model's file, in megabytes.
     """
 
     def __init__(
@@ -39,12 +41,14 @@ class Classifier:
         budget: float | None = None,
         seed: int = 0,
         metric: str = "accuracy",
+        max_size: float | None = None,
     ) -> None:
         self.model = model
         self.settings = settings
         self.budget = budget
         self.seed = seed
         self.metric = metric
+        self.max_size = max_size
 
     def fit(
         self,
@@ -132,12 +136,7 @@ class Classifier:
 
     def explain(self, texts: Any) -> list[list[Phrase]]:
         """For each text, the stretches of it that pushed towards its most probable class."""
-        texts = as_texts(texts)
-        best = self.predictor.best(texts).tolist()
-        return [
-            self.predictor.explain(text, target) if target >= 0 else []
-            for text, target in zip(texts, best, strict=True)
-        ]
+        return explanations(self.predictor, as_texts(texts))
 
     def score(self, texts: Any, labels: Any) -> float:
         """Accuracy; for multi-label, the share of texts that get exactly their labels."""
@@ -252,8 +251,7 @@ class Classifier:
         return {"parameters": self.get_params(), "fitted": fitted}
 
     def __setstate__(self, state: State) -> None:
-        if state["fitted"]:
-            vars(self).update(vars(self.restore(state["fitted"])))
+        vars(self).update(vars(self.restore(state["fitted"]) if state["fitted"] else Classifier()))
         vars(self).update(state["parameters"])
 
     def __repr__(self) -> str:

@@ -80,11 +80,11 @@ def test_shared_data_goes_to_each_worker_once_and_leaves_with_the_client(client,
     shared = ["a", "b", "c"]
     with connect(address) as cluster:
         assert cluster.count() == 2
-        assert cluster.map(list.__getitem__, shared, [2, 0, 1, 2]) == ["c", "a", "b", "c"]
+        assert in_order(cluster, list.__getitem__, shared, [2, 0, 1, 2]) == ["c", "a", "b", "c"]
         sent = copies()
         # A copy that was sent again would have forgotten these.
-        cluster.map(list.append, shared, range(20))
-        assert max(cluster.map(list.count, shared, list(range(20)) * 4)) == 1
+        in_order(cluster, list.append, shared, range(20))
+        assert max(in_order(cluster, list.count, shared, list(range(20)) * 4)) == 1
         assert copies() == sent and len(sent) == 2
     deadline = time.monotonic() + 60
     while copies():
@@ -158,3 +158,7 @@ def test_a_mistaken_use_of_cluster_is_a_clear_error(cli, tickets_model, tables):
     assert "A cluster is" in cli("train", TICKETS, "--cluster", "").err
     assert "needs a certificate" in cli("train", TICKETS, "--cluster", "tls://127.0.0.1:1").err
     assert "folder of tables" in cli("predict", tickets_model, TICKETS, "--cluster", "local").err
+
+
+def in_order(cluster, function, shared, items):
+    return [result for _, result in sorted(cluster.as_finished(function, shared, items))]

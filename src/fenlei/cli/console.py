@@ -4,17 +4,20 @@ import io
 import json
 import re
 import sys
+import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from fenlei.messages import Audience, Message, terminal, write_errors
-from fenlei.runtime.progress import Advance, Display
+from fenlei.runtime.progress import Advance, Display, seconds_left
 
 # A label from a file must not be able to move the cursor or recolour the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_SECONDS_BETWEEN_LINES = 15
 
 
 @dataclass
@@ -88,7 +91,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], align: str 
 
 
 def show_progress() -> Display:
-    """Bars on a terminal; elsewhere, one line for each outermost task."""
+    """Bars on a terminal; elsewhere, a line for each outermost task, and more if it is long."""
     return _Bars().task if sys.stderr.isatty() else _Lines().task
 
 
@@ -98,11 +101,22 @@ class _Lines:
 
     @contextmanager
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
-        if not self.depth:
+        is_outermost, done = not self.depth, 0.0
+        started = said = time.monotonic()
+
+        def advance(amount: float) -> None:
+            nonlocal done, said
+            done += amount
+            is_due = is_outermost and time.monotonic() - said > _SECONDS_BETWEEN_LINES
+            if is_due and total and (left := seconds_left(started, done / total)):
+                said, clock = time.monotonic(), str(timedelta(seconds=round(left)))
+                say(terminal.TIME_LEFT(task=description, share=done / total, left=clock))
+
+        if is_outermost:
             say(f"{worded(description)}...")
         self.depth += 1
         try:
-            yield lambda amount: None
+            yield advance
         finally:
             self.depth -= 1
 
@@ -138,6 +152,7 @@ def _new_bars() -> Any:
         progress.TimeElapsedColumn(),
         progress.TimeRemainingColumn(),
         console=Console(stderr=True),
+        speed_estimate_period=24 * 3600,  # The steps of a fit are too uneven for a short view.
         transient=True,
         redirect_stdout=False,
     )

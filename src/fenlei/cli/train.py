@@ -37,6 +37,7 @@ def train(
     output: Path | None = None,
     model: str = "auto",
     budget: float | None = None,
+    max_size: float | None = None,
     unlabelled: list[str] | None = None,
     codebook: str | None = None,
     rules: str | None = None,
@@ -49,7 +50,9 @@ def train(
     from fenlei.workflows import train as workflow
 
     given = with_device(model, options.parse_pairs(search.settings), search.device)
-    FitConfig.of(model, given, budget, search.seed, search.metric)  # Refuses what is mistyped.
+    FitConfig.of(
+        model, given, budget, search.seed, search.metric, max_size
+    )  # Refuses what is mistyped.
     policy: dict[str, Any] = {
         "codebook": codebook,
         "rules": rules,
@@ -71,7 +74,9 @@ def train(
         shared["unlabelled"] = plain.read(unlabelled, labelled=False, trained_columns=columns)
     with options.on_cluster(search.cluster):
         left = budget and max(budget - reserved - (time.monotonic() - started), 0.01)
-        training = workflow.train(model=model, settings=given, budget=left, **policy, **shared)
+        training = workflow.train(
+            model=model, settings=given, budget=left, max_size=max_size, **policy, **shared
+        )
     training.classifier.save(output)
     if not isinstance(training, workflow.Training):  # With no labels, there is nothing to report.
         reporting = Reporting()

@@ -19,7 +19,7 @@ from fenlei.runtime.kernels import kernel, step
 from fenlei.text.codes import HAN_LETTER, KIND_SHIFT, LETTER, Codes, count_kind
 
 FAMILIAR, EMPTY, UNFAMILIAR = range(3)
-_MOST_TERMS = 100_000
+MOST_TERMS = 100_000
 _ODDEST_SHARE = 0.01
 _SLACK = 0.6
 # Chinese texts hold stray English words, so a text with no Chinese must match far better.
@@ -33,12 +33,12 @@ class Familiarity:
     floor_without_han: float
 
     @classmethod
-    def fit(cls, data: Examples, min_df: int) -> "Familiarity":
+    def fit(cls, data: Examples, min_df: int, most: int = MOST_TERMS) -> "Familiarity":
         """The floor lies well below what the oddest training texts reach without their own help."""
         codes, fewest = data.texts.codes, max(min_df, 2)
         keys, lengths, sizes = _terms(codes.points, codes.spans)
         counts = gather(keys, lengths, sizes)
-        kept, _ = select(counts, data, Limits(fewest, most=_MOST_TERMS))
+        kept, _ = select(counts, data, Limits(fewest, most=most))
         known_to_others = np.zeros(len(counts.keys), bool)
         known_to_others[kept] = spread(counts, data.copies)[kept] > fewest
         coverage = _coverage(known_to_others[counts.columns], lengths, sizes)

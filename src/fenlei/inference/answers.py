@@ -7,7 +7,7 @@ import numpy as np
 
 from fenlei.data.targets import Targets
 from fenlei.features.familiarity import EMPTY, UNFAMILIAR
-from fenlei.inference.explain import Phrase
+from fenlei.inference.phrases import Phrase
 from fenlei.messages import score_notes, usage_errors
 
 REASONS = (

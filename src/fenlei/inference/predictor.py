@@ -14,7 +14,6 @@ from fenlei.data.targets import concatenate
 from fenlei.features.familiarity import EMPTY, FAMILIAR, UNFAMILIAR, Familiarity
 from fenlei.inference.answers import NO_LABEL, Answers, Prediction, doubt
 from fenlei.inference.decisions import Decisions
-from fenlei.inference.explain import Phrase, explain
 from fenlei.messages import model_errors, score_notes, usage_errors
 from fenlei.messages.message import recognised
 from fenlei.models.base import Model
@@ -61,6 +60,11 @@ class About:
     label_columns: list[str] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)
     scored_by: str = ""
+
+    def expecting(self, predicted: np.ndarray, effective_rows: float) -> "About":
+        """With the mix of these counts of predicted classes."""
+        mix = (predicted / (predicted.sum() or 1)).tolist()
+        return replace(self, predicted_mix=mix, effective_rows=effective_rows)
 
     def state(self) -> State:
         return {key: getattr(self, key) for key in _ABOUT}
@@ -124,23 +128,14 @@ class Predictor:
         if not self.model.describe().features:
             raise model_errors.NO_FEATURES()
 
-    def explain(self, text: str, target: int) -> list[Phrase]:
-        """The stretches of the text that push towards the class with this number."""
-
-        def log_odds(texts: list[str]) -> np.ndarray:
-            scores = np.concatenate(self._by_chunk(self.model.scores, texts))
-            return self.calibration.log_odds(scores, target)
-
-        return explain(self.policy.visible([text])[0], log_odds)
-
     def best(self, texts: Sequence[str]) -> np.ndarray:
         """Each text's most probable class, or -1 if it is empty."""
-        parts = self._by_chunk(self._best, texts)
+        parts = self.by_chunk(lambda chunk: self.best_of(self.model.scores(chunk), chunk), texts)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def answer(self, texts: Sequence[str] | Texts, target_accuracy: float | None = None) -> Answers:
         target = self.target_accuracy(target_accuracy)
-        parts = self._by_chunk(lambda chunk: self._answer(chunk, target), texts)
+        parts = self.by_chunk(lambda chunk: self._answer(chunk, target), texts)
         if len(parts) == 1:
             return parts[0]
         return Answers(
@@ -157,7 +152,7 @@ class Predictor:
             if is_usual
             else self.threshold(self.target_accuracy(target_accuracy))
         )
-        parts = self._by_chunk(lambda chunk: self._plain_predictions(chunk, least), texts)
+        parts = self.by_chunk(lambda chunk: self._plain_predictions(chunk, least), texts)
         return parts[0] if len(parts) == 1 else list(chain.from_iterable(parts))
 
     def worded(self, answers: Answers) -> list[Prediction]:
@@ -209,8 +204,7 @@ class Predictor:
         """The reasons and review flags that rows would get at this target."""
         return self.decisions.flags(judged, self.threshold(target), target)
 
-    def _best(self, texts: Texts) -> np.ndarray:
-        scores = self.model.scores(texts)
+    def best_of(self, scores: np.ndarray, texts: Texts) -> np.ndarray:
         if self.policy.rules or self.policy.levels:
             best = self.decisions.judge(self.calibration, scores, texts).best
         else:
@@ -233,7 +227,7 @@ class Predictor:
         """The texts as this model reads them."""
         return Texts(self.policy.visible(raw), self.masks_identifiers)
 
-    def _by_chunk(self, work: Callable[[Texts], Part], texts: Sequence[str] | Texts) -> list[Part]:
+    def by_chunk(self, work: Callable[[Texts], Part], texts: Sequence[str] | Texts) -> list[Part]:
         if isinstance(texts, Texts):  # Its features may be worked out already.
             return [work(texts)]
         if len(texts) <= _FEW_TEXTS or self._neural:

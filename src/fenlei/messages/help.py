@@ -102,6 +102,7 @@ PARAMETERS = {
     "settings": ("KEY=VALUE", Message("A setting; see `fenlei models NAME`. Repeatable.")),
     "vary": ("KEY=V1,V2", Message("Try each value. Repeat it to cross settings.")),
     "budget": ("SECONDS", Message("Search for this long, scoring included.")),
+    "max_size": ("MB", Message("Keep the most useful features, so that the file is no larger.")),
     "metric": ("accuracy|macro_f1", Message("What to fit for and rank by.")),
     "seed": ("N", Message("The same data and seed give the same result.")),
     "folds": ("K", Message("Score by K-fold cross-validation.")),

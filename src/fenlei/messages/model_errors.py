@@ -97,3 +97,7 @@ UNUSABLE_VECTORS = ErrorTemplate(
 VECTORS_DO_NOT_FIT = ErrorTemplate(
     "{name} has a vector for no word of these texts. Choose vectors for their language."
 )
+TOO_LARGE_FOR_LIMIT = ErrorTemplate(
+    "The model takes {size:.3g} MB, and leaving out features cannot bring it within {limit:g} MB. "
+    "Raise {--max-size}, or choose `linear` with no encoder."
+)

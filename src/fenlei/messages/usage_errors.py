@@ -106,3 +106,4 @@ NEEDS_VALUE = ErrorTemplate(
     "Option {name} was given with no value, or with one that it does not take."
 )
 BAD_USAGE = ErrorTemplate("The command is not complete, or has a word too many ({cause}).")
+BAD_MAX_SIZE = ErrorTemplate("{--max-size} is a number of megabytes above 0, not {size!r}.")

@@ -67,10 +67,16 @@ def blend(members: Sequence[Model], shares: Sequence[float], bias: np.ndarray) -
     return Blend([member for member, _ in merged], np.array([share for _, share in merged]), bias)
 
 
-def members_of(model: Model) -> Sequence[Model]:
-    if isinstance(model, Blend):
-        return [inner for member in model.members for inner in members_of(member)]
-    return [model]
+def shares_of(model: Model) -> list[tuple[Model, float]]:
+    """The models that it is a weighted sum of."""
+    if not isinstance(model, Blend):
+        return [(model, 1.0)]
+    pairs = zip(model.members, model.shares.tolist(), strict=True)
+    return [(inner, share * own) for member, share in pairs for inner, own in shares_of(member)]
+
+
+def members_of(model: Model) -> list[Model]:
+    return [member for member, _ in shares_of(model)]
 
 
 def is_neural(model: Model) -> bool:

@@ -17,6 +17,10 @@ def class_totals(matrix: Sparse, data: Examples, weighted: bool = False) -> Spar
     return (members.tocsr().astype(np.float32) @ matrix).T
 
 
+def column_energies(matrix: Sparse) -> np.ndarray:
+    return _column_sums(matrix, matrix.data**2)
+
+
 def common(matrix: Sparse, data: Examples) -> np.ndarray:
     """Favour common features, which partly undoes IDF."""
     idf = 1 + np.log((1 + len(data)) / (1 + _frequencies(matrix)))
@@ -81,7 +85,7 @@ def _column_sums(matrix: Sparse, values: np.ndarray) -> np.ndarray:
 
 def _unit_mean(matrix: Sparse, gains: np.ndarray) -> np.ndarray:
     """Gains scaled to leave rows their mean length, so that `strength` keeps its meaning."""
-    return gains / np.average(gains, weights=_column_sums(matrix, matrix.data**2) + 1e-12)
+    return gains / np.average(gains, weights=column_energies(matrix) + 1e-12)
 
 
 def _same_for_all(matrix: Sparse, gains: np.ndarray) -> np.ndarray:

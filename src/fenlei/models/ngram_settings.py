@@ -7,6 +7,7 @@ from fenlei.features.featuriser import FeatureSet
 from fenlei.features.hashing import CHAR, SUBWORD, WORD
 from fenlei.features.vocabulary import WEIGHTINGS, Limits
 from fenlei.models.settings import Settings, choice, integer, number, setting, span, word_list
+from fenlei.models.useful_features import UsefulFeatures
 from fenlei.text.segment import Segmenter
 from fenlei.text.stopwords import BUILT_IN
 from fenlei.text.texts import Texts
@@ -55,6 +56,10 @@ class NgramSettings(TokenSettings):
         None, integer(0), "Also read the first N characters as features of their own."
     )
 
+    useful_features: int | None = setting(
+        None, integer(1), "Keep only the features that tell the classes apart best."
+    )
+
     def feature_set(
         self, texts: Texts, weighting: str = "tfidf", most: int | None = None, edges: int = 0
     ) -> FeatureSet:
@@ -71,7 +76,12 @@ class NgramSettings(TokenSettings):
                 replace(grams[0] if tokens == "word" else characters, edges=0, lead=self.lead)
             )
         chosen = WEIGHTINGS.index(self.weighting or weighting)
-        return FeatureSet(tuple(grams), chosen, self.limits(most), self.segmenter)
+        made = tuple(grams), chosen, self.limits(most), self.segmenter
+        return (
+            UsefulFeatures(*made, self.useful_features)
+            if self.useful_features
+            else FeatureSet(*made)
+        )
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ It is dual coordinate descent on the squared hinge loss, one class against the r
 2008, as in liblinear). Blocks of classes are independent, so they run side by side.
 """
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -47,6 +48,9 @@ def fit_svm(
     weights = np.empty((matrix.shape[1], classes), np.float32)
     bias = np.empty(classes, np.float32)
 
+    orders = _Orders(len(targets), seed)
+    shared_curvatures = None if gains else _curvatures(rows, _aligned(0))
+
     def fit_block(first: int) -> None:
         used = min(LANES, classes - first)
         block = slice(first, first + used)
@@ -58,7 +62,12 @@ def fit_svm(
         if gains:
             gain[:, :used] = gains(block)
         solved = _aligned(matrix.shape[1] + 1)
-        _solve(rows, signs, (ridges, row_weights), gain, solved, seed)
+        curvatures = _curvatures(rows, gain) if shared_curvatures is None else shared_curvatures
+        duals, ridged = _aligned(len(signs)), (ridges, row_weights)
+        for epoch in range(_MOST_EPOCHS):
+            moved = _epoch(rows, orders[epoch], signs, ridged, gain, curvatures, duals, solved)
+            if moved <= _TOLERANCE * duals.sum():
+                break
         weights[:, block], bias[block] = solved[:-1, :used], solved[-1, :used]
 
     parallel_map(fit_block, range(0, classes, LANES))
@@ -74,30 +83,32 @@ def _aligned(length: int) -> np.ndarray:
     return memory[skip : skip + length * LANES].reshape(length, LANES)
 
 
-def _solve(
-    rows: Any,
-    signs: np.ndarray,
-    ridges: tuple[np.ndarray, np.ndarray],
-    gains: np.ndarray,
-    weights: np.ndarray,
-    seed: int,
-) -> None:
-    duals, curvatures = _aligned(len(signs)), _aligned(len(signs))
+def _curvatures(rows: Any, gains: np.ndarray) -> np.ndarray:
+    curvatures = _aligned(len(rows[0]) - 1)
     _fill_curvatures(rows, gains, curvatures)
-    random = np.random.default_rng(seed)
-    for _ in range(_MOST_EPOCHS):
-        order = _shuffled(len(signs), random)
-        moved = _epoch(rows, order, signs, ridges, gains, curvatures, duals, weights)
-        if moved <= _TOLERANCE * duals.sum():
-            break
+    return curvatures
 
 
-def _shuffled(rows: int, random: np.random.Generator) -> np.ndarray:
-    """A random order that, for many rows, keeps short runs together so that memory is read in
-    sequence. Rows are sorted by hash, so a run is already a random sample."""
-    run = min(max(rows // _LEAST_RUNS, 1), _LONGEST_RUN)
-    order = (random.permutation(-(-rows // run))[:, None] * run + np.arange(run)).ravel()
-    return order[order < rows]
+class _Orders:
+    """Each epoch's random order, drawn once for all blocks.
+
+    Of many rows, short runs stay together so that memory is read in sequence. Rows are sorted by
+    hash, so a run is already a random sample.
+    """
+
+    def __init__(self, rows: int, seed: int) -> None:
+        self.rows, self.run = rows, min(max(rows // _LEAST_RUNS, 1), _LONGEST_RUN)
+        self.random, self.drawing = np.random.default_rng(seed), threading.Lock()
+        self.drawn: list[np.ndarray] = []
+
+    def __getitem__(self, epoch: int) -> np.ndarray:
+        with self.drawing:
+            if epoch == len(self.drawn):
+                self.drawn.append(self.random.permutation(-(-self.rows // self.run)))
+        if self.run == 1:
+            return self.drawn[epoch]
+        order = (self.drawn[epoch][:, None] * self.run + np.arange(self.run)).ravel()
+        return order[order < self.rows]
 
 
 @kernel

@@ -12,14 +12,14 @@ from fenlei.features.vectors.words import MOST_WORDS, WordVectors
 from fenlei.features.weights import MOST_WEIGHTS, Weights
 from fenlei.messages import model_errors
 from fenlei.models.dense import fit_dense, fit_discriminant, name_directions
-from fenlei.models.ngram_settings import TokenSettings
+from fenlei.models.ngram_settings import NgramSettings
 from fenlei.models.settings import FLAG, NAME, setting
 from fenlei.models.weights_model import WeightsModel
 from fenlei.text.texts import Texts
 
 
 @dataclass(frozen=True)
-class VectorSettings(TokenSettings):
+class VectorSettings(NgramSettings):
     vectors: str = setting("", NAME, "Word vectors: a name, a folder or a file.")
     chinese: bool = setting(False, FLAG, "Find words as runs of Chinese characters.")
 
@@ -64,7 +64,11 @@ class VectorModel(WeightsModel):
         return self
 
     def _words(self, data: Examples) -> WordVectors:
-        most = min(MOST_WORDS, MOST_WEIGHTS // len(data.classes))
+        most = min(
+            self.settings.useful_features or MOST_WORDS,
+            MOST_WORDS,
+            MOST_WEIGHTS // len(data.classes),
+        )
         return load_vectors(self.settings.vectors, self.settings.chinese, most)
 
     def _sums(self, texts: Texts, data: Examples) -> np.ndarray:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fenlei.classifier import Classifier
-from fenlei.inference.explain import Phrase
+from fenlei.inference.explanations import explanations
+from fenlei.inference.phrases import Phrase
 from fenlei.models.blend import is_neural
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.text.identifiers import masked
@@ -99,4 +100,5 @@ def _pieces(text: str, guess: Any, classifier: Classifier | None) -> list[tuple[
 
 def _towards(guess: Any, text: str, classifier: Classifier) -> list[Phrase]:
     """The final model has often learnt this very row, so its own answer may not be `guess`."""
-    return classifier.predictor.explain(text, classifier.predictor.classes.index(guess))
+    predictor = classifier.predictor
+    return explanations(predictor, [text], predictor.classes.index(guess))[0]

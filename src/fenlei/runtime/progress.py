@@ -1,25 +1,61 @@
-"""Progress of long work. The library reports it; only the command line shows it."""
+"""Progress of long work. The library reports it; the command line and the app show it."""
 
+import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 Advance = Callable[[float], None]
 Display = Callable[[str, float | None], AbstractContextManager[Advance]]
+"""Shows one task. An exception from its `Advance` stops the work."""
+
+_LEAST_SHARE_TO_JUDGE = 0.02
 
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
+_enclosing: ContextVar[Advance | None] = ContextVar("enclosing", default=None)
 
 
-def task(description: str, total: float | None = None) -> AbstractContextManager[Advance]:
-    """A stretch of work: `with task(Message("Reading"), 10) as advance: advance(1)`."""
-    display = _display.get()
-    return display(description, total) if display else nullcontext(lambda amount: None)
+@contextmanager
+def task(description: str, total: float | None = None, worth: float = 0) -> Iterator[Advance]:
+    """A stretch of work: `with task(Message("Reading"), 10) as advance: advance(1)`.
+
+    As it goes, it advances the task around it by `worth` in all.
+    """
+    display, outer, passed_on = _display.get(), _enclosing.get(), 0.0
+    if display is None:
+        yield lambda amount: None
+        return
+    with display(description, total) as show:
+
+        def advance(amount: float) -> None:
+            nonlocal passed_on
+            show(amount)
+            if outer:
+                part = min(worth * amount / total, worth - passed_on) if total else 0
+                passed_on += part
+                outer(part)
+
+        token = _enclosing.set(advance)
+        try:
+            yield advance
+        finally:
+            _enclosing.reset(token)
+    if outer:
+        outer(worth - passed_on)
 
 
 @contextmanager
 def shown_by(display: Display | None) -> Iterator[None]:
-    token = _display.set(display)
+    tokens = _display.set(display), _enclosing.set(None)
     try:
         yield
     finally:
-        _display.reset(token)
+        _display.reset(tokens[0])
+        _enclosing.reset(tokens[1])
+
+
+def seconds_left(started: float, share_done: float) -> float | None:
+    """At the pace since `started`, on the monotonic clock; None while it is too early to say."""
+    if share_done < _LEAST_SHARE_TO_JUDGE:
+        return None
+    return (time.monotonic() - started) * max(1 / share_done - 1, 0)

@@ -9,6 +9,7 @@ from functools import cache
 from typing import TypeVar
 
 from fenlei.messages import usage_errors
+from fenlei.runtime.progress import Advance
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -33,18 +34,32 @@ def thread_count() -> int:
     return os.cpu_count() or 1
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    advance: Advance | None = None,
+    serial: bool = False,
+) -> list[Result]:
     """Map in order. Inside a pool thread it runs in place, so nested calls cannot deadlock."""
     work = list(items)
-    if len(work) < 2 or getattr(_worker, "inside", False) or thread_count() == 1:
-        return [function(item) for item in work]
+    if serial or len(work) < 2 or getattr(_worker, "inside", False) or thread_count() == 1:
+        return _counted(map(function, work), advance)
     pool = _pool(thread_count(), os.getpid())
     futures = [pool.submit(copy_context().run, function, item) for item in work]
     try:
-        return [future.result() for future in futures]
+        return _counted((future.result() for future in futures), advance)
     finally:
         for future in futures:
             future.cancel()
+
+
+def _counted(results: Iterable[Result], advance: Advance | None) -> list[Result]:
+    done = []
+    for result in results:
+        done.append(result)
+        if advance:
+            advance(1)
+    return done
 
 
 @cache

@@ -15,7 +15,12 @@ from fenlei.runtime.late import late
 _SLOPES = (0.01, 100.0)
 _TINY = 1e-12
 _PULL_TO_IDENTITY = 2.0
+_RIVALS = 4
 _STORED = ("slope", "offset", "bend", "lift", "threshold")
+
+
+Lead = tuple[np.ndarray, np.ndarray]
+"""Each text's log odds against some rivals, and their slope against each of its scores."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,11 @@ class Calibration(ABC):
         """For each text, the chance that no class that it is given is wrong; 0 if it gets none."""
 
     @abstractmethod
-    def log_odds(self, scores: np.ndarray, target: int) -> np.ndarray: ...
+    def leads(self, scores: np.ndarray, targets: np.ndarray) -> list[Lead]:
+        """Those of each text's target class over its rivals: the strongest, and then the rest."""
+
+    def log_odds(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return joint_lead([lead for lead, _ in self.leads(scores, targets)])
 
     def state(self) -> State:
         numbers = self.slope, self.offset, self.top_slope, self.top_offset, self.threshold
@@ -99,9 +108,17 @@ class Softmax(Calibration):
     def sureness(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities.max(axis=1)
 
-    def log_odds(self, scores: np.ndarray, target: int) -> np.ndarray:
-        logits = scores.astype(np.float64) * self.slope
-        return logits[:, target] - np.logaddexp.reduce(np.delete(logits, target, axis=1), axis=1)
+    def leads(self, scores: np.ndarray, targets: np.ndarray) -> list[Lead]:
+        logits, rows, leads = scores.astype(np.float64) * self.slope, np.arange(len(scores)), []
+        own, logits[rows, targets] = logits[rows, targets], -np.inf
+        for place in range(min(_RIVALS, scores.shape[1] - 1)):
+            rival = logits.argmax(axis=1)
+            highest, odds = logits[rows, rival], np.arange(scores.shape[1]) == rival[:, None]
+            odds = np.exp(logits - highest[:, None]) if place == _RIVALS - 1 else odds
+            slopes = odds * (-self.slope / odds.sum(axis=1))[:, None]
+            slopes[rows, targets], logits[rows, rival] = self.slope, -np.inf
+            leads.append((own - highest - np.log(odds.sum(axis=1)), slopes))
+        return leads
 
 
 class Sigmoids(Calibration):
@@ -135,8 +152,14 @@ class Sigmoids(Calibration):
         given = probabilities >= self.threshold
         return probabilities.prod(axis=1, where=given) * given.any(axis=1)
 
-    def log_odds(self, scores: np.ndarray, target: int) -> np.ndarray:
-        return scores[:, target].astype(np.float64) * self.slope
+    def leads(self, scores: np.ndarray, targets: np.ndarray) -> list[Lead]:
+        slopes = (np.arange(scores.shape[1]) == targets[:, None]) * self.slope
+        return [((scores * slopes).sum(axis=1), slopes)]
+
+
+def joint_lead(leads: list[np.ndarray]) -> np.ndarray:
+    """The log odds against all rivals together."""
+    return -np.logaddexp.reduce(np.negative(leads))
 
 
 def calibration_for(targets: Targets) -> type[Softmax | Sigmoids]:

@@ -35,6 +35,7 @@ class AutoSearch:
         self.plan = planned(data, settings)
         self.pool: list[Candidate] = []
         self.dropped: list[Candidate] = []
+        self._trying = self.folds.share_of_work
 
     def run(self, deadline: float | None) -> Fitted:
         settings = self.settings.changed()
@@ -48,11 +49,13 @@ class AutoSearch:
         with task(Message("Blending")):
             mix, held_out = self._blend()
             members = np.flatnonzero(mix.importance).tolist()
-        with task(Message("Fitting the blend on all rows")):
+        with task(
+            Message("Fitting the blend on all rows"), len(members), 1 - self._trying
+        ) as advance:
             chosen = [self.pool[member] for member in members]
             for candidate in chosen:
                 candidate.model.prepare(self.data)
-            models = parallel_map(lambda each: each.fitted(self.data, self.seed), chosen)
+            models = parallel_map(lambda each: each.fitted(self.data, self.seed), chosen, advance)
             model = blend(models, mix.shares[members].tolist(), mix.bias)
         for candidate, share, factor in zip(self.pool, mix.importance, mix.shares, strict=True):
             candidate.share, candidate.factor = float(share), float(factor)
@@ -65,17 +68,15 @@ class AutoSearch:
     def _try_plan(self) -> None:
         """Try all on one fold, drop those of no use there, and go on with the rest."""
         self.pool = list(self.plan)
-        with task(Message("Trying candidates"), len(self.folds)) as advance:
-            self.folds.try_out(self.pool, 1)
-            advance(1)
+        with task(Message("Trying candidates"), len(self.folds), self._trying):
+            self.folds.try_out(self.pool, 1, worth=1)
             if len(self.folds) > 1 and len(self.folds.rows(1)) >= _LEAST_ROWS_TO_DROP:
                 importance = self._evidence(1).mix(range(len(self.pool))).importance
                 best = max(each.score or 0 for each in self.pool)
                 for candidate, share in zip(self.plan, importance, strict=True):
                     if share < _LEAST_IMPORTANCE / 4 and (candidate.score or 0) < best - 0.02:
                         self._drop(candidate, Message("dropped after one fold"))
-            self.folds.try_out(self.pool)
-            advance(len(self.folds) - 1)
+            self.folds.try_out(self.pool, worth=len(self.folds) - 1)
 
     def _try_in_turn(self, deadline: float | None) -> int:
         """Go through the plan and beyond while there is time; returns how many were tried."""
@@ -83,7 +84,7 @@ class AutoSearch:
         queue = islice(endless, self.settings.candidates)
         tried, slowest = 0, 0.0
         with task(
-            Message("Trying candidates"), deadline and deadline - time.monotonic()
+            Message("Trying candidates"), deadline and deadline - time.monotonic(), self._trying
         ) as advance:
             while batch := list(islice(queue, self.folds.candidates_at_once())):
                 started = time.monotonic()

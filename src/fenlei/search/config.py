@@ -40,6 +40,7 @@ class FitConfig:
     seed: int
     metric: str
     class_weights: tuple[tuple[str, float], ...]
+    max_size: float | None = None
 
     @classmethod
     def of(
@@ -49,6 +50,7 @@ class FitConfig:
         budget: float | None = None,
         seed: int = 0,
         metric: str = "accuracy",
+        max_size: float | None = None,
     ) -> "FitConfig":
         given = dict(settings or {})
         calibrate = read_value("calibrate", FLAG, given.pop("calibrate", True))
@@ -57,8 +59,10 @@ class FitConfig:
             del given["class_weights"]
         if metric not in METRICS:
             raise unknown(Message("metric"), metric, METRICS)
-        if budget is not None and not (isinstance(budget, Real) and 0 < budget < float("inf")):
+        if budget is not None and not _is_positive(budget):
             raise usage_errors.BAD_BUDGET(budget=budget)
+        if max_size is not None and not _is_positive(max_size):
+            raise usage_errors.BAD_MAX_SIZE(size=max_size)
         if not (isinstance(seed, Integral) and 0 <= seed < 2**31):
             raise usage_errors.BAD_SEED(limit=2**31 - 1, seed=seed)
         parsed = settings_type(model).parse(given, model)
@@ -71,6 +75,7 @@ class FitConfig:
             int(seed),
             metric,
             tuple(weights.items()),
+            max_size,
         )
         if weights:
             made.check_takes_weights()
@@ -126,6 +131,10 @@ class FitConfig:
             raise score_errors.TOO_FEW_GROUPS(fewest=fewest + 2)
         if len(rows) and (np.bincount(found)[numbers] < 2).mean() > 0.5:
             raise score_errors.GROUPS_ARE_CLASSES()
+
+
+def _is_positive(number: Any) -> bool:
+    return isinstance(number, Real) and 0 < float(number) < float("inf")
 
 
 def _class_weights(given: Any) -> dict[str, float]:

@@ -2,6 +2,8 @@
 
 import time
 import warnings
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -9,25 +11,31 @@ from threadpoolctl import threadpool_limits
 from fenlei.data.copies import is_stock
 from fenlei.data.examples import Examples
 from fenlei.data.sketch import Sketch
-from fenlei.features.familiarity import Familiarity
+from fenlei.features.familiarity import MOST_TERMS, Familiarity
 from fenlei.inference.decisions import Decisions
+from fenlei.inference.model_file import to_bytes
 from fenlei.inference.predictor import About, Predictor
+from fenlei.messages import Message, model_errors
 from fenlei.models.base import HeldOut
-from fenlei.models.blend import blend
+from fenlei.models.blend import blend, members_of
+from fenlei.models.ngram_settings import NgramSettings
 from fenlei.models.settings import show_value
+from fenlei.runtime.progress import task
 from fenlei.scoring.calibration import Softmax, calibration_for
-from fenlei.scoring.confusion import Confusion
-from fenlei.scoring.promise import Promise, running_sample_sizes
 from fenlei.search.auto import AutoSearch
 from fenlei.search.borrowing import fit_without_labels
+from fenlei.search.calibrating import calibrated
 from fenlei.search.candidate import Fitted
 from fenlei.search.config import FitConfig
 from fenlei.search.folds import selection_score
 from fenlei.search.settings import AutoSettings
 from fenlei.search.single import fit_as_given, tune
 
-FEWEST_TEXTS_TO_CALIBRATE = 50
 _TILTS = (0.0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
+# Under a limit on the file's size.
+_BYTES_ADDED_LATER = 2000  # The scores and the names of columns.
+_SHARE_FOR_TERMS = 0.08
+_MOST_REFITS, _FEWEST_FEATURES = 5, 50
 
 
 def fit(
@@ -38,7 +46,50 @@ def fit(
     data = config.weighted(data)
     if deadline is None and config.budget:
         deadline = time.monotonic() + config.budget
-    with threadpool_limits(1, "blas"), warnings.catch_warnings():
+    if not config.max_size:
+        return _fit(config, data, deadline, worth=1)
+    predictor, fitted = _fit(config, data, share_of(deadline, 0.5), worth=0.5)
+    refits = 0
+    while smaller := _smaller(config, predictor, fitted, is_last=refits == _MOST_REFITS):
+        config, refits = smaller, refits + 1
+        predictor, fitted = _fit(config, data, deadline, worth=0.5 * (refits == 1))
+    return predictor, fitted
+
+
+def share_of(deadline: float | None, share: float) -> float | None:
+    """The deadline that leaves `share` of the remaining time."""
+    now = time.monotonic()
+    return deadline and now + (deadline - now) * share
+
+
+def _smaller(config: FitConfig, made: Predictor, fitted: Fitted, is_last: bool) -> FitConfig | None:
+    """The config with as many features as should meet its limit; None if the model meets it."""
+    limit, state = 1e6 * (config.max_size or np.inf), made.state() | {"settings": fitted.settings}
+    size = len(to_bytes(state)) + _BYTES_ADDED_LATER
+    if size <= limit:
+        return None
+    model_size = len(to_bytes(state["model"]))
+    features = getattr(config.settings, "useful_features", None) or made.model.describe().features
+    features = int(0.98 * features * (1 - (size - limit) / model_size))
+    can_shrink = isinstance(config.settings, NgramSettings) and not is_last
+    if not can_shrink or features < _FEWEST_FEATURES or _holds_encoder(made):
+        raise model_errors.TOO_LARGE_FOR_LIMIT(size=size / 1e6, limit=config.max_size)
+    fewer: dict[str, Any] = {"useful_features": features}
+    return replace(config, settings=replace(config.settings, **fewer))
+
+
+def _holds_encoder(predictor: Predictor) -> bool:
+    return any(member.is_pretrained for member in members_of(predictor.model))
+
+
+def _fit(
+    config: FitConfig, data: Examples, deadline: float | None, worth: float
+) -> tuple[Predictor, Fitted]:
+    with (
+        task(Message("Fitting {model}", model=config.model), 1, worth),
+        threadpool_limits(1, "blas"),
+        warnings.catch_warnings(),
+    ):
         # What they warn of, such as many classes for the rows, is in fenlei's own notes.
         warnings.filterwarnings("ignore", module="sklearn|scipy|optuna|torch|transformers")
         if isinstance(config.settings, AutoSettings) and not len(data):
@@ -55,44 +106,35 @@ def fit(
             fitted.settings["class_weights"] = show_value(dict(config.class_weights))
         if not config.calibrate:
             fitted.held_out, fitted.settings["calibrate"] = None, False
-        return _calibrated(fitted, data, config.metric), fitted
+        return _predictor(config, fitted, data), fitted
 
 
-def _calibrated(fitted: Fitted, data: Examples, metric: str) -> Predictor:
-    calibration, promise = calibration_for(data.targets)(), None
-    sizes = mix = data.targets.sizes()
-    evidence, decisions, confusion = float(data.distinct_texts), Decisions.of(data), None
-    if (held_out := fitted.held_out) and data.score_weights[held_out.rows].any():
-        groups, rows = data.split_groups[held_out.rows], data.take(held_out.rows)
-        scores, weights = held_out.scores, rows.score_weights
-        # Every new row with a stock text gets the saved model's one score, so they pass or fail
-        # as one. The folds' scores for it differ a little, and a threshold could fall among them.
-        if len(
-            stock := np.flatnonzero(is_stock(data.copies, data.targets.strata())[held_out.rows])
-        ):
-            scores[stock] = fitted.model.scores(rows.texts.take(stock))
-        evidence = float(running_sample_sizes(weights, groups)[-1])
-        weights_of_evidence = weights * evidence / weights.sum()
-        calibration = calibration.fit(scores, rows.targets, weights_of_evidence, metric)
-        judged = decisions.judge(calibration, scores, rows.texts)
-        right, mix = judged.chosen.within(rows.targets), judged.chosen.sizes(weights)
-        promise = Promise.fit(judged.sureness, right, weights, groups)
-        decisions, target = decisions.with_evidence(judged, rows, groups), promise.default_target
-        _, review = decisions.flags(judged, promise.threshold(target), target)
-        confusion = Confusion.fit(rows.targets, judged.chosen, review, weights_of_evidence)
-    shares = (mix / (mix.sum() or 1)).tolist()
-    return Predictor(
+def _predictor(config: FitConfig, fitted: Fitted, data: Examples) -> Predictor:
+    sizes, terms = data.targets.sizes(), MOST_TERMS
+    if config.max_size:
+        terms = min(terms, 1 + int(_SHARE_FOR_TERMS * 1e6 * config.max_size / 4))
+    about = About(sizes.tolist(), data.distinct_texts, len(data), [], 0)
+    predictor = Predictor(
         data.classes,
         fitted.model,
-        calibration,
-        promise is not None and data.distinct_texts >= FEWEST_TEXTS_TO_CALIBRATE,
-        promise,
-        Familiarity.fit(data or data.pool, fitted.settings.get("min_df", 2)),
-        About(sizes.tolist(), data.distinct_texts, len(data), shares, evidence),
+        calibration_for(data.targets)(),
+        False,
+        None,
+        Familiarity.fit(data or data.pool, fitted.settings.get("min_df", 2), terms),
+        about.expecting(sizes, float(data.distinct_texts)),
         Sketch.of(data.texts.codes) if len(data) else None,
-        decisions,
-        confusion,
+        Decisions.of(data),
     )
+    held_out = fitted.held_out
+    if not (held_out and data.score_weights[held_out.rows].any()):
+        return predictor
+    groups, rows = data.split_groups[held_out.rows], data.take(held_out.rows)
+    # Every new row with a stock text gets the saved model's one score, so they pass or fail as
+    # one. The folds' scores for it differ a little, and a threshold could fall among them.
+    stock = np.flatnonzero(is_stock(data.copies, data.targets.strata())[held_out.rows])
+    if len(stock):
+        held_out.scores[stock] = fitted.model.scores(rows.texts.take(stock))
+    return calibrated(predictor, held_out.scores, rows, groups, config.metric)
 
 
 def _favour_rare_classes(fitted: Fitted, data: Examples) -> None:

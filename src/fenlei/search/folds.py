@@ -10,7 +10,9 @@ import numpy as np
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
 from fenlei.data.targets import SingleLabel, Targets
+from fenlei.messages import Message
 from fenlei.models.base import Model
+from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map
 from fenlei.scoring.calibration import Sigmoids
 from fenlei.scoring.outcomes import macro_f1
@@ -18,6 +20,7 @@ from fenlei.search.candidate import Candidate
 from fenlei.search.workers import is_spread, jobs_at_once, run_jobs
 
 _MOST_HELD_OUT = 50_000
+_MOST_SCORES, _ENOUGH_HELD_OUT = 5_000_000, 1000  # Rows times classes, for each candidate.
 
 
 class Folds:
@@ -30,15 +33,22 @@ class Folds:
 
     @classmethod
     def of(cls, data: Examples, most_to_cross_validate: int, seed: int, metric: str) -> "Folds":
-        small = len(data) <= most_to_cross_validate
-        how = Splitting(5) if small else Splitting(holdout=min(0.2, _MOST_HELD_OUT / len(data)))
-        return cls(data, how.split(data, seed) or Splitting(2).split(data, seed), seed, metric)
+        most = int(np.clip(_MOST_SCORES / len(data.classes), _ENOUGH_HELD_OUT, _MOST_HELD_OUT))
+        small = len(data) <= most_to_cross_validate and len(data) <= 5 * most
+        how = Splitting(5) if small else Splitting(holdout=min(0.2, most / len(data)))
+        splits = how.split(data, seed) or Splitting(2).split(data, seed)
+        return cls(data, splits[: max(1, 5 * most // len(data))], seed, metric)
 
     def __len__(self) -> int:
         return len(self.splits)
 
     def __reduce__(self) -> tuple[type["Folds"], tuple[Any, ...]]:
         return Folds, (self.data, self.splits, self.seed, self.metric)
+
+    @property
+    def share_of_work(self) -> float:
+        """Of a search that ends with one fit on all rows."""
+        return len(self) / (len(self) + 1)
 
     def candidates_at_once(self) -> int:
         """How many candidates give every worker a job."""
@@ -56,7 +66,9 @@ class Folds:
         ]
         return np.concatenate(seen)
 
-    def try_out(self, candidates: Sequence[Candidate], folds: int | None = None) -> None:
+    def try_out(
+        self, candidates: Sequence[Candidate], folds: int | None = None, worth: float = 0
+    ) -> None:
         """Score each candidate on those of the first few folds that it has not met."""
         jobs = [
             (candidate, fold)
@@ -68,7 +80,8 @@ class Folds:
             self._prepare(jobs)
         serial = any(candidate.model.is_network for candidate in candidates)
         items = [(each.model, fold, self.times_forgotten) for each, fold in jobs]
-        results = run_jobs(_fit_on_fold, self, items, serial)
+        with task(Message("Fitting on part of the rows"), len(items), worth) as advance:
+            results = run_jobs(_fit_on_fold, self, items, serial, advance)
         for (candidate, _), (scores, seconds) in zip(jobs, results, strict=True):
             candidate.fold_scores.append(scores)
             candidate.fit_seconds = seconds

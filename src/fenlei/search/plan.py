@@ -97,6 +97,7 @@ def _for_small_data(data: Examples, settings: AutoSettings) -> list[Candidate]:
     """With few rows, a class often hangs on whether one phrase is there at all."""
     lengths = {"ngrams": "1-3"} if data.texts.mostly_chinese() else {}
     present = {**lengths, "weighting": "binary", "edges": 0, **_given(settings)}
+    forest = _candidate(Message("random forest"), "forest", present, trees=100)
     return [
         _candidate(
             Message("L1 SVM, binary features"), "linear", present, 2.0, penalty="l1", strength=0.6
@@ -104,7 +105,7 @@ def _for_small_data(data: Examples, settings: AutoSettings) -> list[Candidate]:
         _candidate(
             Message("SVM, binary features"), "linear", present, emphasis="contrast", strength=5
         ),
-        _candidate(Message("random forest"), "forest", present, trees=100),
+        *([] if settings.useful_features else [forest]),  # Fewer features make no smaller trees.
     ]
 
 

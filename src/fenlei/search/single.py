@@ -24,8 +24,7 @@ def fit_as_given(config: FitConfig, data: Examples) -> Fitted:
     held_out = None
     if (config.calibrate or config.metric != "accuracy") and not candidate.model.is_network:
         folds = Folds.of(data, _MOST_ROWS_TO_CROSS_VALIDATE, config.seed, config.metric)
-        with task(Message("Calibrating {model}", model=config.model)):
-            folds.try_out([candidate])
+        folds.try_out([candidate], worth=folds.share_of_work)
         held_out = HeldOut(folds.rows(), candidate.scores) if folds else None
         del folds  # Its matrices would otherwise stay in memory beside the full one.
     return _refit(config, data, candidate, held_out)
@@ -41,7 +40,7 @@ def tune(config: FitConfig, data: Examples, deadline: float) -> Fitted:
         return fit_as_given(config, data)
     tuner = _Tuner(config, kind, folds)
     with task(
-        Message("Tuning {model}", model=config.model), deadline - time.monotonic()
+        Message("Tuning {model}", model=config.model), deadline - time.monotonic(), worth=1
     ) as advance:
         usual = 0.0
         while not tuner.tried or time.monotonic() + usual + tuner.refit_seconds() < deadline:
@@ -59,8 +58,7 @@ def tune(config: FitConfig, data: Examples, deadline: float) -> Fitted:
 def _refit(
     config: FitConfig, data: Examples, candidate: Candidate, held_out: HeldOut | None
 ) -> Fitted:
-    with task(Message("Fitting {model}", model=config.model)):
-        model = candidate.fitted(data, config.seed)
+    model = candidate.fitted(data, config.seed)
     return Fitted(model, model.held_out or held_out, candidate.model.settings.changed())
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, Protocol
 
+from fenlei.runtime.progress import Advance
 from fenlei.runtime.threads import parallel_map
 
 Job = Callable[[Any, Any], Any]
@@ -15,8 +17,10 @@ its result depends on its arguments alone."""
 class Workers(Protocol):
     def count(self) -> int: ...
 
-    def map(self, function: Job, shared: Any, items: Sequence[Any]) -> list[Any]:
-        """`[function(shared, item) for item in items]`."""
+    def as_finished(
+        self, function: Job, shared: Any, items: Sequence[Any]
+    ) -> Iterator[tuple[int, Any]]:
+        """Each item's place and `function(shared, item)`, as soon as it is known."""
 
 
 _workers: ContextVar[Workers | None] = ContextVar("workers", default=None)
@@ -41,10 +45,15 @@ def jobs_at_once() -> int:
     return max(1, workers.count()) if workers else 1
 
 
-def run_jobs(function: Job, shared: Any, items: Sequence[Any], serial: bool = False) -> list[Any]:
+def run_jobs(
+    function: Job, shared: Any, items: Sequence[Any], serial: bool, advance: Advance
+) -> list[Any]:
     """Run the jobs in order. Pass `serial` if each should have all of this process's threads."""
     if workers := _workers.get():
-        return workers.map(function, shared, items)
-    if serial:
-        return [function(shared, item) for item in items]
-    return parallel_map(lambda item: function(shared, item), items)
+        results = {}
+        for place, result in workers.as_finished(function, shared, items):
+            results[place] = result
+            advance(1)
+        return [results[place] for place in range(len(items))]
+
+    return parallel_map(partial(function, shared), items, advance, serial)

@@ -95,6 +95,15 @@ def encode_as_is(texts: Sequence[str]) -> Codes:
     return Codes(_tagged[raw], np.stack([ends - lengths, ends], axis=1))
 
 
+def kept_characters(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """For every character, 1 if normalising keeps it, 0 for a blank, and -1 where that depends on
+    more; then each text's length."""
+    raw, lengths = _code_points(texts)
+    _learn(raw)
+    entries = _folded[raw]
+    return np.where(entries == _NEEDS_CONTEXT, -1, entries > SPACE), lengths
+
+
 def _code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     joined, lengths = "".join(texts), np.fromiter(map(len, texts), np.int64, len(texts))
     if joined.isascii():

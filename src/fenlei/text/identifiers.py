@@ -45,11 +45,12 @@ _IDENTIFIER = re.compile(
 _FULL_WIDTH = {point: point - 0xFEE0 for point in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
 
 
-def masked(text: str) -> str:
+def masked(text: str, keeping_places: bool = False) -> str:
     """A text as its user wrote it, less its identifiers."""
     pieces, done = [], 0
     for found in _IDENTIFIER.finditer(text.translate(_FULL_WIDTH)):
-        pieces += [text[done : found.start(str(found.lastgroup))], _SIGNS[str(found.lastgroup)]]
+        start, sign = found.start(str(found.lastgroup)), _SIGNS[str(found.lastgroup)]
+        pieces += [text[done:start], sign.ljust(keeping_places * (found.end() - start))]
         done = found.end()
     return "".join([*pieces, text[done:]])
 

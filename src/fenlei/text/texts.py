@@ -15,11 +15,11 @@ PerText = TypeVar("PerText")
 class Texts:
     """Subsets made by `take` share their parent's work, so each text is featurised only once."""
 
-    __slots__ = ("_all", "_masked", "_rows", "_worked_out")
+    __slots__ = ("_all", "_rows", "_worked_out", "is_masked")
 
     def __init__(self, raw: Sequence[str], masked: bool = True) -> None:
         """Unless `masked` is false, the codes have a sign in the place of each identifier."""
-        self._all, self._masked = raw, masked
+        self._all, self.is_masked = raw, masked
         self._rows: np.ndarray | None = None
         self._worked_out: dict[Hashable, Any] = {}
 
@@ -27,7 +27,7 @@ class Texts:
         return len(self._all if self._rows is None else self._rows)
 
     def __reduce__(self) -> tuple[type["Texts"], tuple[Sequence[str], bool]]:
-        return Texts, (self.raw, self._masked)
+        return Texts, (self.raw, self.is_masked)
 
     @property
     def raw(self) -> Sequence[str]:
@@ -74,14 +74,14 @@ class Texts:
         return float(self.codes.lengths.mean())
 
     def _view(self, rows: np.ndarray | None) -> "Texts":
-        view = Texts(self._all, self._masked)
+        view = Texts(self._all, self.is_masked)
         view._rows, view._worked_out = rows, self._worked_out
         return view
 
 
 def _encode(texts: Texts) -> Codes:
     codes = encode(texts.raw)
-    return masked_codes(codes) if texts._masked else codes
+    return masked_codes(codes) if texts.is_masked else codes
 
 
 def _count_scripts(texts: Texts) -> np.ndarray:

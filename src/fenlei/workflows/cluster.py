@@ -97,14 +97,9 @@ class Cluster:
     def count(self) -> int:
         return len(self.client.nthreads())
 
-    def map(self, function: Job, shared: Any, items: Sequence[Any]) -> list[Any]:
-        results = dict(self.as_finished(function, shared, items))
-        return [results[place] for place in range(len(items))]
-
     def as_finished(
         self, function: Job, shared: Any, items: Sequence[Any]
     ) -> Iterator[tuple[int, Any]]:
-        """Each item's place and `function(shared, item)`, as soon as it is known."""
         if not items:
             return
         try:

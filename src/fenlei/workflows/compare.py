@@ -199,18 +199,17 @@ def _run(
     splits, count = len(experiment.splits), len(lineup.trials)
     if is_spread():
         jobs = [(config, number) for config in lineup.trials for number in range(splits)]
-        with task(Message("Running {count:,} trials", count=count)):
-            results = run_jobs(run_trial, experiment, jobs)
+        with task(Message("Running {count:,} trials", count=count), len(jobs)) as advance:
+            results = run_jobs(run_trial, experiment, jobs, True, advance)
         for at, config in enumerate(lineup.trials):
             yield config, results[at * splits : (at + 1) * splits]
         return
     for at, (config, trial) in enumerate(lineup.trials.items(), 1):
         results = []
         title = Message("Trial {at} of {count}: {label}", at=at, count=count, label=trial.label)
-        with task(title, splits) as advance:
+        with task(title, splits):
             for number in range(splits):
                 results.append(run_trial(experiment, (config, number)))
-                advance(1)
                 if isinstance(results[-1], FenleiError):
                     break
         yield config, results

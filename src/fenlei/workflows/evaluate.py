@@ -76,13 +76,12 @@ def evaluate_every_row(
 ) -> Evaluation:
     """Training rows included, and with no notes."""
     predictor = classifier.predictor
-    examples = examples_for(predictor, data)
     with task(Message("Scoring")):
-        answers = predictor.answer(examples.texts.raw, target_accuracy)
+        outcomes = outcomes_of(predictor, examples_for(predictor, data), target_accuracy, raw=True)
     return Evaluation(
         classifier.model,
         data,
-        outcomes_of(answers, examples, predictor),
+        outcomes,
         score_notes.TEST_DATA(),
         int(np.argmax(predictor.about.class_sizes)),
         predictor.target_accuracy(target_accuracy),
@@ -126,15 +125,28 @@ def aligned_examples(
     return replace(examples, targets=kind.from_pairs(classes, len(examples), (rows, numbers[own])))
 
 
-def outcomes_of(answers: Answers, scored: Examples, predictor: Predictor) -> Outcomes:
-    """Of the rows that count in a score."""
+def outcomes_of(
+    predictor: Predictor, scored: Examples, target_accuracy: float | None, raw: bool = False
+) -> Outcomes:
+    """Of the rows that count in a score. With `raw`, the model reads the texts in its own way."""
+    parts, groups = [], scored.split_groups
+    for rows in np.array_split(np.arange(len(scored)), 1 + len(scored) // predictor.batch_rows):
+        part = scored.take(rows)
+        answers = predictor.answer(part.texts.raw if raw else part.texts, target_accuracy)
+        parts.append(_outcomes(answers, part, groups[rows], predictor))
+    return Outcomes.join(parts)
+
+
+def _outcomes(
+    answers: Answers, scored: Examples, groups: np.ndarray, predictor: Predictor
+) -> Outcomes:
     probabilities = answers.probabilities
     members = scored.targets.members(slice(probabilities.shape[1]))
     return Outcomes(
         scored.targets,
         answers.chosen.among(scored.classes),
         answers.best,
-        scored.split_groups,
+        groups,
         scored.score_weights,
         scored.positions,
         answers.confidence,

@@ -15,6 +15,7 @@ from fenlei.models.registry import MODELS
 from fenlei.runtime.progress import task
 from fenlei.scoring.outcomes import Outcomes
 from fenlei.search.config import FitConfig
+from fenlei.search.fit import share_of
 from fenlei.workflows.evaluate import outcomes_of
 from fenlei.workflows.learning_curve import CurveMaker
 
@@ -73,8 +74,7 @@ def fit_and_score(
     started = time.perf_counter()
     classifier = Classifier(config.model).fit_examples(config, training, deadline)
     seconds = time.perf_counter() - started
-    answers = classifier.predictor.answer(scored.texts, target_accuracy)
-    return classifier, outcomes_of(answers, scored, classifier.predictor), seconds
+    return classifier, outcomes_of(classifier.predictor, scored, target_accuracy), seconds
 
 
 def score_splits(
@@ -87,7 +87,7 @@ def score_splits(
 ) -> Outcomes:
     """Fit on one side of each split and score the other, with equal shares of the time left."""
     parts = []
-    with task(Message("Scoring on rows kept from the model"), len(splits)) as advance:
+    with task(Message("Scoring on rows kept from the model"), len(splits), len(splits)):
         for done, split in enumerate(splits):
             own = share_of(deadline, 1 / (len(splits) - done))
             training, scored = map(examples.take, split)
@@ -95,11 +95,4 @@ def score_splits(
             parts.append(outcomes)
             if curve:
                 curve.add(classifier, training, scored)
-            advance(1)
     return Outcomes.join(parts)
-
-
-def share_of(deadline: float | None, share: float) -> float | None:
-    """The deadline that leaves `share` of the remaining time."""
-    now = time.monotonic()
-    return deadline and now + (deadline - now) * share

@@ -58,12 +58,8 @@ def with_latest(
         return replace(overall, notes=[note]), predictor
     if predictor.promise:
         promise = Promise.fit(latest.sureness, latest.given_correct, latest.weights, latest.groups)
-        mix = latest.predicted.sizes(latest.weights)
-        about = replace(
-            predictor.about,
-            predicted_mix=(mix / (mix.sum() or 1)).tolist(),
-            effective_rows=float(running_sample_sizes(latest.weights, latest.groups)[-1]),
-        )
+        evidence = float(running_sample_sizes(latest.weights, latest.groups)[-1])
+        about = predictor.about.expecting(latest.predicted.sizes(latest.weights), evidence)
         predictor = replace(
             predictor,
             promise=promise,

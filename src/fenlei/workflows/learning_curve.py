@@ -56,7 +56,10 @@ class CurveMaker:
         is_possible = members and len(training) >= _FEWEST_ROWS and len(scored)
         if not is_possible or members[0].model.is_network:
             return
-        order = np.random.default_rng(self.config.seed).permutation(len(training))
+        random = np.random.default_rng(self.config.seed)
+        order = random.permutation(len(training))
+        if len(scored) > (most := classifier.predictor.batch_rows):
+            scored = scored.take(np.sort(random.permutation(len(scored))[:most]))
         parts = [training.take(np.sort(order[: len(order) // part])) for part in _PARTS]
         whole = classifier.predictor.model.scores(scored.texts)  # First: it reads them for all.
         with threadpool_limits(1, "blas"):
@@ -87,4 +90,7 @@ class CurveMaker:
 
     def _scores(self, members: list[Candidate], part: Examples, scored: Examples) -> np.ndarray:
         fitted = ((each.factor, each.fitted(part, self.config.seed)) for each in members)
-        return np.sum([factor * model.scores(scored.texts) for factor, model in fitted], axis=0)
+        return sum(
+            (factor * model.scores(scored.texts) for factor, model in fitted),
+            np.zeros(1, np.float32),
+        )

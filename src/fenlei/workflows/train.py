@@ -12,11 +12,13 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.summary import DataSummary
 from fenlei.io.policy import Instructions
-from fenlei.messages import score_notes
+from fenlei.messages import Message, score_notes
 from fenlei.models.blend import members_of
+from fenlei.runtime.progress import task
+from fenlei.search.calibrating import FEWEST_TEXTS_TO_CALIBRATE
 from fenlei.search.candidate import Candidate
 from fenlei.search.config import FitConfig
-from fenlei.search.fit import FEWEST_TEXTS_TO_CALIBRATE
+from fenlei.search.fit import share_of
 from fenlei.text.normalise import normalise
 from fenlei.text.stopwords import droppable
 from fenlei.workflows.commands import Command, sources_of
@@ -29,7 +31,6 @@ from fenlei.workflows.few_labels import FirstModel, gathered, notes_on_borrowing
 from fenlei.workflows.findings import Findings, segmenter_of
 from fenlei.workflows.holding_out import (
     check_splitting,
-    share_of,
     usual_splitting,
 )
 from fenlei.workflows.learning_curve import CurveMaker, LearningCurve
@@ -105,17 +106,19 @@ def train(
     seed: int = 0,
     folds: int | None = None,
     holdout: float | None = None,
+    max_size: float | None = None,
 ) -> Training | FirstModel:
     """Fit on a Dataset, or on anything that `read` takes, and score the result honestly.
 
     The score comes from `test` if it is given; otherwise from `folds` or a `holdout` share, chosen
     from the data's size by default. `budget` is in seconds and covers the scoring too.
+    `max_size` limits the model's file, in megabytes.
     `unlabelled` is a list of texts, or data to read. With a `codebook`, no row needs a label.
     `levels` parts the levels in a label, `ignore` has patterns to leave out of the texts, `rules`
     is a table, and `catch` maps classes to the share of each that must be given or flagged.
     """
     started = time.monotonic()
-    config = FitConfig.of(model, settings, budget, seed, metric)
+    config = FitConfig.of(model, settings, budget, seed, metric, max_size)
     splitting = check_splitting(folds, holdout, test)
     instructions = Instructions.read(codebook, levels, ignore, rules, catch)
     data, besides = gathered(data, unlabelled, instructions)
@@ -125,7 +128,7 @@ def train(
         )
     examples = Examples.of(data, test)
     config.check_suits(examples)
-    classifier = Classifier(model, settings, budget, seed, metric)
+    classifier = Classifier(model, settings, budget, seed, metric, max_size)
     if not len(examples):
         classifier.fit_examples(config, examples).predictor.about.text_columns = data.text_columns
         return FirstModel.of(classifier, examples, test, started)
@@ -133,13 +136,13 @@ def train(
     splitting = splitting or usual_splitting(examples, [model], hurried=budget is not None)
     scorer = Scorer(config, data, examples, splitting, test, budget and started + 0.98 * budget)
     fits = len(scorer.splits + scorer.later)
-    classifier.fit_examples(config, examples, share_of(scorer.deadline, 1.2 / (1.2 + fits)))
-    classifier.predictor.check_usable()
-    about = classifier.predictor.about
-    about.text_columns, about.label_columns = data.text_columns, data.label_columns
-
-    curve = None if budget else CurveMaker(config)
-    scored = scorer.score(classifier, curve)
+    curve = None if budget or max_size else CurveMaker(config)
+    with task(Message("Training and scoring"), 1 + fits):
+        classifier.fit_examples(config, examples, share_of(scorer.deadline, 1.2 / (1.2 + fits)))
+        classifier.predictor.check_usable()
+        about = classifier.predictor.about
+        about.text_columns, about.label_columns = data.text_columns, data.label_columns
+        scored = scorer.score(classifier, curve)
     evaluation, predictor = scored.evaluation, classifier.predictor
     evaluation.notes.extend(notes_on_score(evaluation, predictor.classes))
     evaluation.notes.extend((test.notes if test else []) + promise_notes(predictor, None))
@@ -151,6 +154,7 @@ def train(
     tuned = _tuned(config, classifier.settings_)
     options = {"model": model, "set": {**(settings or {}), **tuned}, "metric": metric, "seed": seed}
     options |= {"test": test and sources_of(test)[0], "folds": folds, "holdout": holdout}
+    options |= {"max-size": max_size}
     command = Command("train", sources_of(data), besides | options, data.options)
     notes = evaluation.notes + summary.notes + _model_notes(classifier, config, data)
     notes += notes_on_borrowing(classifier, config, data, examples, unlabelled is not None)

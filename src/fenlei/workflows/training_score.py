@@ -12,8 +12,9 @@ from fenlei.data.sketch import fingerprints
 from fenlei.data.splits import Split, Splitting
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.search.config import FitConfig
+from fenlei.search.fit import share_of
 from fenlei.workflows.evaluate import evaluate, evaluate_every_row, examples_for
-from fenlei.workflows.holding_out import outer_splits, score_splits, share_of
+from fenlei.workflows.holding_out import outer_splits, score_splits
 from fenlei.workflows.latest import latest_splits, with_latest
 from fenlei.workflows.learning_curve import CurveMaker
 from fenlei.workflows.overlap import known_copies, without_known_copies
