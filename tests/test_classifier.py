@@ -14,11 +14,13 @@ import samples
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import any_text
+from scipy.sparse import csr_array
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 
 import fenlei
 from fenlei.runtime.progress import shown_by
+from fenlei.search import folds
 
 TEXTS, LABELS = samples.separable()
 MANY = samples.unrelated(12_000)
@@ -174,3 +176,36 @@ def test_progress_adds_up_to_the_whole_of_training():
     total, amounts = shown[0]
     assert sum(amounts) == pytest.approx(total)
     assert min(amounts) >= -1e-9 and max(amounts) < total / 10
+
+
+def test_a_blank_text_gets_the_commonest_class_so_that_scikit_learn_can_score_it():
+    texts, labels = samples.separable(61)
+    texts[4] = ""
+    search = GridSearchCV(
+        fenlei.Classifier("linear"), {"settings__strength": [1]}, scoring="f1_macro"
+    )
+    assert search.fit(pd.DataFrame({"text": texts}), labels).best_score_ > 0.9
+    assert search.predict([" "]).tolist() == ["体育"]
+    assert search.best_estimator_.classify([" "])[0]["predicted"] is None
+
+
+@pytest.mark.parametrize("form", [np.array, csr_array, pd.DataFrame, np.ndarray.tolist])
+def test_indicator_matrices_go_in_and_come_out(form, tmp_path):
+    texts, labels = samples.multilabel()
+    matrix = np.array([[c in row for c in ("财经", "none", "体育", "美食")] for row in labels], int)
+    matrix[0] = 0
+    classifier = fenlei.Classifier("linear").fit(texts, form(matrix))
+    classifier.save(tmp_path / "m")
+    given = fenlei.load(tmp_path / "m").predict(texts)
+    assert given.shape == classifier.predict_proba(texts).shape == matrix.shape
+    assert (given == matrix).mean() > 0.98 and classifier.score(texts, form(matrix)) > 0.95
+    for scoring in ("f1_micro", None):
+        assert cross_val_score(classifier, texts, matrix, scoring=scoring, cv=2).min() > 0.8
+
+
+def test_held_out_scores_stay_bounded_with_many_classes(monkeypatch):
+    monkeypatch.setattr(folds, "_MOST_SCORES", 600)
+    monkeypatch.setattr(folds, "_ENOUGH_HELD_OUT", 1)
+    for classes, scored in ((3, [60] * 3), (75, [8])):
+        data = samples.examples(samples.unrelated(300), [row % classes for row in range(300)])
+        assert [len(rows) for _, rows in folds.Folds.of(data, 1000, 0, "accuracy").splits] == scored

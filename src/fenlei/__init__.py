@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fenlei.messages import FenleiError as FenleiError
     from fenlei.runtime.threads import set_threads as set_threads
     from fenlei.workflows.audit import audit as audit
+    from fenlei.workflows.calibrate import calibrate as calibrate
     from fenlei.workflows.compare import compare as compare
     from fenlei.workflows.evaluate import evaluate as evaluate
     from fenlei.workflows.pick import pick as pick
@@ -25,6 +26,7 @@ _HOMES = {
     "Dataset": "data.dataset",
     "FenleiError": "messages",
     "audit": "workflows.audit",
+    "calibrate": "workflows.calibrate",
     "compare": "workflows.compare",
     "evaluate": "workflows.evaluate",
     "load": "classifier",

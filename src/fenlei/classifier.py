@@ -8,15 +8,18 @@ import numpy as np
 
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
-from fenlei.data.values import as_list, as_texts
+from fenlei.data.values import as_indicated, as_list, as_texts
 from fenlei.inference import model_file
-from fenlei.inference.answers import Answers, Guess, LevelPrediction, Prediction
+from fenlei.inference.answers import Prediction
 from fenlei.inference.explanations import explanations
 from fenlei.inference.phrases import Phrase
+from fenlei.inference.predictions import full_predictions
 from fenlei.inference.predictor import Predictor
+from fenlei.inference.selection import Selection
 from fenlei.messages import Message, usage_errors
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.blend import members_of
+from fenlei.models.converted.file import is_fasttext_model
 from fenlei.runtime.checks import State
 
 if TYPE_CHECKING:
@@ -64,7 +67,7 @@ class Classifier:
         rules: Any = None,
         catch: Mapping[Any, Any] | None = None,
     ) -> Self:
-        """Choose, fit and calibrate. Labels that are lists make it multi-label.
+        """Choose, fit and calibrate. Lists of labels, or a 0/1 matrix, make it multi-label.
 
         Rows with the same value in `groups` stay on one side of every split. `auto` also learns
         from `unlabelled` texts and from a `codebook` (a path, or a mapping of classes to their
@@ -74,6 +77,7 @@ class Classifier:
 
         config = FitConfig.of(**self.get_params())
         others = [] if unlabelled is None else unlabelled
+        columns, labels = as_indicated(labels)
         data = Dataset(texts, labels, groups=groups, weights=sample_weight, unlabelled=others)
         if data.weights:
             config.check_takes_weights()
@@ -82,7 +86,8 @@ class Classifier:
             from fenlei.io.policy import Instructions
 
             data = Instructions.read(*policy).applied(data)
-        self.fit_examples(config, Examples.of(data))
+        self.fit_examples(config, Examples.of(data, classes=columns))
+        self.gives_indicators_ = columns is not None
         self.predictor.check_usable()
         return self
 
@@ -94,17 +99,18 @@ class Classifier:
 
         predictor, fitted = fit(config, data, deadline)
         self.ranking_ = fitted.candidates
-        return self._become(predictor, fitted.settings)
+        return self.become(predictor, fitted.settings)
 
     def predict(self, texts: Any) -> Any:
-        """An array of labels, None for an empty text; for multi-label, a list of lists."""
+        """An array of labels; for multi-label, lists or a 0/1 matrix, as `fit` was given.
+
+        An empty text gets the commonest class, or none of several.
+        """
         predictor = self.predictor
         if predictor.multilabel:
-            return predictor.answer(as_texts(texts)).labels()
-        best = predictor.best(as_texts(texts))
-        if self.classes_.dtype == object or (best < 0).any():
-            return self._labels[best]
-        return self.classes_[best]
+            answers = predictor.answer(as_texts(texts))
+            return answers.chosen.values.astype(int) if self.gives_indicators_ else answers.labels()
+        return self._classes_or_commonest[predictor.best(as_texts(texts))]
 
     def predict_proba(self, texts: Any) -> np.ndarray:
         """A row for each text and a column for each of `classes_`."""
@@ -116,23 +122,23 @@ class Classifier:
         target_accuracy: float | None = None,
         top: int | None = None,
         explain: bool = False,
+        *,
+        probability: Any = None,
+        threshold: Mapping[Any, float] | None = None,
+        only: Any = None,
     ) -> list[Prediction]:
-        """An answer for each text. Those without `review` are at least `target_accuracy` right."""
-        texts = as_texts(texts)
-        if top is None and not explain and not self.predictor.policy.levels:
-            return self.predictor.predictions(texts, target_accuracy)
-        answers = self.predictor.answer(texts, target_accuracy)
-        predictions = self.predictor.worded(answers)
-        if self.predictor.decisions.levels:
-            for prediction, levels in zip(predictions, self._levels(answers), strict=True):
-                prediction["levels"] = levels
-        if top is not None:
-            for prediction, guesses in zip(predictions, self._top(answers, top), strict=True):
-                prediction["top"] = guesses
-        if explain:
-            for prediction, phrases in zip(predictions, self.explain(texts), strict=True):
-                prediction["explanation"] = phrases
-        return predictions
+        """An answer for each text. Those without `review` are at least `target_accuracy` right.
+
+        `probability` names classes whose own to add, as `p_CLASS`. A class with a `threshold` is
+        given exactly when it reaches it. With `only`, the answers of other classes are dropped, and
+        each that is left has its text's `index`.
+        """
+        texts, predictor = as_texts(texts), self.predictor
+        selects = probability is not None or threshold or only is not None
+        if top is None and not (explain or selects or predictor.policy.levels):
+            return predictor.predictions(texts, target_accuracy)
+        selection = Selection.of(probability, threshold, only)
+        return full_predictions(predictor, texts, target_accuracy, top, explain, selection)
 
     def explain(self, texts: Any) -> list[list[Phrase]]:
         """For each text, the stretches of it that pushed towards its most probable class."""
@@ -140,8 +146,10 @@ class Classifier:
 
     def score(self, texts: Any, labels: Any) -> float:
         """Accuracy; for multi-label, the share of texts that get exactly their labels."""
-        same = set if self.predictor.multilabel else lambda label: label
-        pairs = zip(self.predict(texts), as_list(labels, "labels"), strict=True)
+        several, labels = self.predictor.multilabel, as_list(as_indicated(labels)[1], "labels")
+        given = self.predictor.answer(as_texts(texts)).labels() if several else self.predict(texts)
+        same = set if several else lambda label: label
+        pairs = zip(given, labels, strict=True)
         return float(np.mean([same(predicted) == same(label) for predicted, label in pairs]))
 
     def describe(self) -> dict[str, Any]:
@@ -181,44 +189,25 @@ class Classifier:
         local = ("encoder", "vectors", "device", "distil")
         settings = {k: v for k, v in self.settings_.items() if k not in local}
         made_by = {key: getattr(self, key) for key in _MADE_BY} | {"settings": settings}
-        return self.predictor.state() | {"made_by": made_by}
+        return self.predictor.state() | {"made_by": made_by, "indicators": self.gives_indicators_}
 
     @classmethod
     def restore(cls, state: State) -> Self:
         made_by = state["made_by"]
-        return cls(**{key: made_by[key] for key in _MADE_BY})._become(
-            Predictor.restore(state), dict(made_by["settings"])
-        )
+        made = cls(**{key: made_by[key] for key in _MADE_BY})
+        made.become(Predictor.restore(state), dict(made_by["settings"]))
+        made.gives_indicators_ = bool(state.get("indicators"))
+        return made
 
-    def _become(self, predictor: Predictor, settings: dict[str, Any]) -> Self:
-        self.predictor_, self.settings_ = predictor, settings
+    def become(self, predictor: Predictor, settings: dict[str, Any]) -> Self:
+        self.predictor_, self.settings_, self.gives_indicators_ = predictor, settings, False
         self.calibrated_ = predictor.calibrated
-        self._labels = np.array([*predictor.classes, None], object)
         kinds = set(map(type, predictor.classes))
         numeric = len(kinds) == 1 and str not in kinds
-        self.classes_ = np.array(predictor.classes) if numeric else self._labels[:-1]
+        self.classes_ = np.array(predictor.classes, None if numeric else object)
+        commonest = np.argmax(predictor.about.class_sizes)
+        self._classes_or_commonest = np.append(self.classes_, self.classes_[[commonest]])
         return self
-
-    def _levels(self, answers: Answers) -> list[list[LevelPrediction]]:
-        numbers, names = answers.chosen.values.tolist(), self.predictor.decisions.level_names
-        levels = [
-            [
-                LevelPrediction(label=own[number], confidence=confidence, review=review)
-                for number, confidence, review in zip(
-                    numbers, *(each.tolist() for each in columns), strict=True
-                )
-            ]
-            for own, columns in zip(names, answers.by_level(), strict=True)
-        ]
-        return list(map(list, zip(*levels, strict=True)))
-
-    def _top(self, answers: Answers, count: int) -> list[list[Guess]]:
-        order, shares = answers.top(count)
-        rows = zip(self._labels[order].tolist(), shares.tolist(), strict=True)
-        return [
-            [Guess(label=a, confidence=b) for a, b in zip(*row, strict=True) if a is not None]
-            for row in rows
-        ]
 
     # scikit-learn's estimator protocol, written out because importing its base class is slow.
 
@@ -241,8 +230,8 @@ class Classifier:
 
         return Tags(
             estimator_type="classifier",
-            target_tags=TargetTags(required=True),
-            classifier_tags=ClassifierTags(),
+            target_tags=TargetTags(required=True, multi_output=True),
+            classifier_tags=ClassifierTags(multi_label=True),
             input_tags=InputTags(one_d_array=True, two_d_array=False, string=True),
         )
 
@@ -261,11 +250,15 @@ class Classifier:
 
 
 def load(path: str | os.PathLike[str], device: str | None = None) -> Classifier:
-    """Open a model file. It holds only numbers and JSON, so opening it runs no code from it.
+    """Open a model file, or a supervised fastText .bin or .ftz. No code from it is run.
 
     `device` ("cpu", "cuda" or "mps") is where a network runs: by default on a GPU, if one works.
     Other models always use the CPU.
     """
+    if is_fasttext_model(path):
+        from fenlei.inference.converting import predictor_of
+
+        return Classifier("fasttext").become(predictor_of(path), {})
     classifier = model_file.read(path, Classifier.restore)
     for member in members_of(classifier.predictor.model):
         if hasattr(member, "use_device"):

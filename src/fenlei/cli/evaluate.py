@@ -22,6 +22,7 @@ def evaluate(
     reporting: Reporting,
     reading: Reading,
     target_accuracy: float | None = None,
+    top: int | None = None,
     against: Path | None = None,
     output: Path | None = None,
     device: str | None = None,
@@ -41,7 +42,7 @@ def evaluate(
     reporting = reporting.checked(None, inputs, running.force, output)
     classifier, old = load(model_file, device), against and load(against, device)
     dataset = reading.read(data, **classifier.predictor.reading)
-    evaluation = workflow.evaluate(classifier, dataset, target_accuracy, against=old)
+    evaluation = workflow.evaluate(classifier, dataset, target_accuracy, against=old, top=top)
     if output and evaluation.against:
         evaluation.against.save(output, languages.output)
     if running.json:
@@ -53,6 +54,12 @@ def evaluate(
             show()
             part(evaluation)
         show_policy(evaluation)
+        if evaluation.at_k:
+            show(terminal.AT_K(), gap=True)
+            rows = (
+                [each.k, f"{each.precision:.3f}", f"{each.recall:.3f}"] for each in evaluation.at_k
+            )
+            show_table(["k", Message("precision"), Message("recall")], rows)
         if evaluation.against:
             _show_against(evaluation.against)
     say_notes(evaluation.notes)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from fenlei.cli import options
 from fenlei.cli.console import languages, say, say_notes, show_json
 from fenlei.cli.options import Reading, Running
-from fenlei.cli.summaries import details
+from fenlei.cli.summaries import details, say_skipped
+from fenlei.data.options import by_class
 from fenlei.messages import abridged, cluster_errors, terminal
 from fenlei.runtime.files import check_output
 
@@ -27,17 +28,32 @@ def predict(
     top: int | None = None,
     explain: bool = False,
     target_accuracy: float | None = None,
+    probability: list[str] | None = None,
+    threshold: list[str] | None = None,
+    only: list[str] | None = None,
+    skip_bad_lines: bool = False,
     keep: list[str] | None = None,
     device: str | None = None,
     cluster: str | None = None,
 ) -> None:
     from fenlei.classifier import load
+    from fenlei.inference.selection import Selection
     from fenlei.io.write.output import check_format
     from fenlei.workflows.predict import PredictOptions, label_file
 
     if output == Path("-"):
         output = None
-    wanted = PredictOptions(target_accuracy, top, explain, keep or (), reading, languages.output)
+    selection = Selection.of(probability, by_class(threshold, "--threshold"), only)
+    wanted = PredictOptions(
+        target_accuracy,
+        top,
+        explain,
+        keep or (),
+        reading,
+        languages.output,
+        selection,
+        skip_bad_lines,
+    )
     if cluster is not None and device:
         raise cluster_errors.DEVICE_WITH_CLUSTER()
     if output and Path(data).is_dir() and (output.is_dir() or not output.suffix):
@@ -48,7 +64,7 @@ def predict(
             folder = label_folder(classifier, data, output, wanted, format, running.force, workers)
         if running.json:
             show_json(folder.to_dict() | {"output": str(output)})
-        _say_labelled(folder.total)
+        _say_labelled(folder.total, bool(only))
         written, reused = len(folder.written), len(folder.reused)
         say(terminal.SAVED_FOLDER(written=written, reused=reused, path=output))
         return
@@ -66,12 +82,12 @@ def predict(
         labelled = label_file(classifier, data, output or sys.stdout.buffer, wanted, format)
         if running.json:
             show_json(labelled.to_dict() | {"output": str(output)})
-    _say_labelled(labelled)
+    _say_labelled(labelled, bool(only))
     if output:
         say(terminal.SAVED(path=output))
 
 
-def _say_labelled(labelled: "Labelled") -> None:
+def _say_labelled(labelled: "Labelled", filtered: bool) -> None:
     tally, target = labelled.tally, labelled.target_accuracy
     taken = details(labelled.read.text_columns, [], labelled.read.encodings)
     mix = [f"{label} {count / tally.rows:.0%}" for label, count in tally.labels().items()]
@@ -79,4 +95,7 @@ def _say_labelled(labelled: "Labelled") -> None:
     aim = terminal.FOR_TARGET(target=target) if target else ""
     counts = {"flagged": tally.flagged, "spot_checks": tally.spot_checks}
     say(terminal.FLAGGED(share=tally.flagged / tally.rows, aim=aim, **counts))
+    if filtered:
+        say(terminal.DROPPED(dropped=tally.dropped, kept=tally.rows - tally.dropped))
+    say_skipped(labelled.read.skipped)
     say_notes(labelled.notes)

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from fenlei.cli.console import say
-from fenlei.messages import terminal
 from fenlei.runtime.extras import require_extra
 from fenlei.runtime.threads import set_threads
 
@@ -16,11 +15,7 @@ def serve(
     threads: int | None = None,
 ) -> None:
     require_extra("serve", "fenlei serve")
-    from fenlei.classifier import load
     from fenlei.server import run
 
     set_threads(threads)
-    classifier = load(model_file, device)
-    run.serve(
-        classifier, host, port, lambda url: say(terminal.SERVING(model=model_file, url=url)), device
-    )
+    run.serve(model_file, host, port, say, device)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fenlei.cli.console import say, show, show_table
-from fenlei.data.dataset import Dataset
+from fenlei.data.dataset import Dataset, Skipped, by_reason
 from fenlei.messages import Message, Template, abridged, report_words, terminal
 from fenlei.messages.measures import measure_names
 from fenlei.report.policy_tables import policy_tables
@@ -28,7 +28,11 @@ def details(text_columns: list[str], label_columns: list[str], encodings: list[s
 def say_what_was_read(data: Dataset) -> None:
     taken = details(data.text_columns, data.label_columns, data.encodings)
     say(terminal.READ(rows=len(data), sources=abridged(data.sources), details=taken))
-    for reason, rows in data.skipped_by_reason().items():
+    say_skipped(data.skipped)
+
+
+def say_skipped(skipped: list[Skipped]) -> None:
+    for reason, rows in by_reason(skipped).items():
         say(terminal.SKIPPED(count=len(rows), reason=reason, rows=abridged(rows, 50)))
 
 

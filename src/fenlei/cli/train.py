@@ -10,6 +10,7 @@ from fenlei.cli.console import say, say_notes, show, show_json, show_table
 from fenlei.cli.options import Reading, Running, Searching, default_name
 from fenlei.cli.reporting import Reporting
 from fenlei.cli.summaries import show_classes, show_policy, show_review, show_scores
+from fenlei.data.options import by_class
 from fenlei.messages import (
     Message,
     Template,
@@ -17,7 +18,6 @@ from fenlei.messages import (
     joined,
     report_words,
     terminal,
-    usage_errors,
 )
 from fenlei.messages.shell import command_line
 from fenlei.report import figures
@@ -57,7 +57,7 @@ def train(
         "codebook": codebook,
         "rules": rules,
         "ignore": ignore,
-        "catch": _recalls(catch or []),
+        "catch": by_class(catch, "--catch"),
     }
     classes = Instructions.read(**policy).codebook
     inputs = reading.inputs(*data, search.test, *unlabelled or (), codebook, rules, *given.values())
@@ -90,14 +90,6 @@ def train(
     say(terminal.SAVED_MODEL(path=output, size=output.stat().st_size / 1e6))
     if reporting and isinstance(training, workflow.Training):
         reporting.write(training)
-
-
-def _recalls(pairs: list[str]) -> dict[str, str]:
-    split = {pair: pair.replace("＝", "=").rpartition("=") for pair in pairs}
-    for pair, (_, equals, _) in split.items():
-        if not equals:
-            raise usage_errors.NOT_A_PAIR(option="--catch", pair=pair)
-    return {label.strip(): recall for label, _, recall in split.values()}
 
 
 def _show(training: "Training", tuned: bool) -> None:

@@ -20,6 +20,13 @@ class Skipped(NamedTuple):
     reason: str
 
 
+def by_reason(skipped: Sequence[Skipped]) -> dict[str, list[int | str]]:
+    reasons: dict[str, list[int | str]] = {}
+    for row, reason in skipped:
+        reasons.setdefault(reason, []).append(row)
+    return reasons
+
+
 @dataclass(repr=False)
 class Dataset:
     """Each column has one entry for each usable row.
@@ -71,12 +78,6 @@ class Dataset:
     @property
     def multilabel(self) -> bool:
         return self.labels is not None and len(self) > 0 and isinstance(self.labels[0], list)
-
-    def skipped_by_reason(self) -> dict[str, list[int | str]]:
-        reasons: dict[str, list[int | str]] = {}
-        for row, reason in self.skipped:
-            reasons.setdefault(reason, []).append(row)
-        return reasons
 
     def take(self, positions: Sequence[int]) -> "Dataset":
         subset = copy(self)

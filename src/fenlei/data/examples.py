@@ -44,10 +44,13 @@ class Examples:
     """What was learnt from exactly these rows, for candidates to share."""
 
     @classmethod
-    def of(cls, data: Dataset, test: Dataset | None = None) -> "Examples":
+    def of(
+        cls, data: Dataset, test: Dataset | None = None, classes: list[Any] | None = None
+    ) -> "Examples":
         """The rows in an order set by their content, so that the given one is lost.
 
         `test` has further rows that will be scored, and so may not be among the unlabelled ones.
+        `classes` come first and in their order, whether or not a row has them.
         """
         if data.labels is None:
             raise usage_errors.UNLABELLED()
@@ -55,7 +58,7 @@ class Examples:
         rows = np.flatnonzero(texts.codes.lengths)
         if not (len(rows) or data.codebook):
             raise usage_errors.NO_LABELLED_ROW()
-        targets = Targets.of([data.labels[row] for row in rows.tolist()])
+        targets = Targets.of([data.labels[row] for row in rows.tolist()], classes or [])
         targets = targets.among(targets.classes + data.codebook.beyond(targets.classes))
         copies = number_copies(texts.codes[rows])
         groups = None if data.groups is None else _number_groups(data.groups, rows, copies)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fenlei.data.levels import parts
+from fenlei.messages import abridged, policy_errors
 from fenlei.runtime.checks import State, require
 from fenlei.text.normalise import normalise
 
@@ -68,6 +69,22 @@ class Policy:
             if len(path) > 1 and leaves[path[-1]] == 1:
                 found[path[-1]] = label
         return found | dict(self.renames)
+
+    def tidied(self, label: Any) -> str:
+        """A typed path may have spaces around its separators, or end with one."""
+        names = filter(None, map(str.strip, parts(label, self.levels)))
+        return (self.levels or "").join(names) or str(label)
+
+    def class_named(self, name: Any, classes: Sequence[Any], where: str) -> Any:
+        """The class that a user means by this name. `where` is the place that they gave it in."""
+        by_name = {str(label): label for label in classes}
+        found = str(name)
+        if found not in by_name:
+            found = str(self.spellings(classes).get(normalise(self.tidied(name))))
+        if found not in by_name:
+            choices = abridged(sorted(by_name), 30)
+            raise policy_errors.UNKNOWN_CLASS(where=where, label=name, classes=choices)
+        return by_name[found]
 
     def state(self) -> State:
         return vars(self) | {"renames": dict(self.renames)}

@@ -6,7 +6,6 @@ from itertools import chain
 from typing import Any
 
 from fenlei.data.dataset import Dataset
-from fenlei.data.levels import parts
 from fenlei.data.policy import Policy
 from fenlei.text.normalise import normalise
 
@@ -15,7 +14,7 @@ def renamed(data: Dataset, policy: Policy, classes: Sequence[Any]) -> Dataset:
     """Each label that is another name for one of the classes becomes that class."""
     spellings = policy.spellings(classes)
     names = {
-        label: spellings.get(normalise(tidied(label, policy)), label) for label in classes_in(data)
+        label: spellings.get(normalise(policy.tidied(label)), label) for label in classes_in(data)
     }
     if all(str(old) == str(new) for old, new in names.items()):
         return data
@@ -31,14 +30,8 @@ def renamed(data: Dataset, policy: Policy, classes: Sequence[Any]) -> Dataset:
 def present_classes(data: Dataset, policy: Policy, named: list[Any]) -> list[Any]:
     """The codebook's classes, and the data's that are not another name for one."""
     known = policy.spellings(named)
-    own = (tidied(label, policy) for label in classes_in(data))
+    own = (policy.tidied(label) for label in classes_in(data))
     return named + [label for label in dict.fromkeys(own) if normalise(label) not in known]
-
-
-def tidied(label: Any, policy: Policy) -> str:
-    """A typed path may have spaces around its separators, or end with one."""
-    names = filter(None, map(str.strip, parts(label, policy.levels)))
-    return (policy.levels or "").join(names) or str(label)
 
 
 def classes_in(data: Dataset) -> list[Any]:

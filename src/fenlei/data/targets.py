@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -28,12 +28,12 @@ class Targets(ABC):
     _no_class: ClassVar[int]
 
     @staticmethod
-    def of(labels: Sequence[Any]) -> "Targets":
-        """From a `Dataset`'s labels. The classes are sorted."""
+    def of(labels: Sequence[Any], first: Sequence[Any] = ()) -> "Targets":
+        """From a `Dataset`'s labels. The classes after the `first` are sorted."""
         kind = MultiLabel if len(labels) and isinstance(labels[0], list) else SingleLabel
         flat = list(chain.from_iterable(labels)) if kind.multilabel else labels
         rows = np.repeat(np.arange(len(labels)), list(map(len, labels)) if kind.multilabel else 1)
-        classes = sorted(set(flat), key=lambda label: (isinstance(label, str), label))
+        classes = [*first, *sorted(set(flat) - set(first), key=lambda c: (isinstance(c, str), c))]
         return kind.from_pairs(classes, len(labels), (rows, number_values(flat, classes)))
 
     @classmethod
@@ -105,6 +105,12 @@ class Targets(ABC):
         """The same rows, where `classes` has some more after ours."""
         return self.from_pairs(classes, len(self), self.pairs())
 
+    def only_first(self, count: int) -> Self:
+        """The same rows, without any class after the first few."""
+        rows, numbers = self.pairs()
+        kept = numbers < count
+        return self.from_pairs(self.classes[:count], len(self), (rows[kept], numbers[kept]))
+
     def _names(self) -> np.ndarray:
         return np.array([*self.classes, None], object)
 
@@ -174,8 +180,11 @@ class MultiLabel(Targets):
         rows, numbers = self.pairs()
         if probabilities is not None:
             numbers = numbers[np.lexsort([-probabilities[rows, numbers], rows])]
-        ends = np.cumsum(self.values.sum(axis=1))
-        return [part.tolist() for part in np.split(self._names()[numbers], ends)[:-1]]
+        names, ends = (
+            self._names()[numbers].tolist(),
+            np.searchsorted(rows, np.arange(len(self) + 1)),
+        )
+        return [names[start:end] for start, end in pairwise(ends.tolist())]
 
 
 def concatenate(parts: Sequence[Any]) -> Any:

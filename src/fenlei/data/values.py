@@ -1,6 +1,7 @@
 """Python callers' lists, arrays and series as plain lists."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -39,6 +40,26 @@ def as_labels(labels: list[Any]) -> list[Any]:
     if not any(issubclass(kind, Iterable) and not issubclass(kind, str) for kind in kinds):
         return list(map(_as_label, labels))
     return list(map(_as_label_list, labels))
+
+
+def as_indicated(labels: Any) -> tuple[list[Any] | None, Any]:
+    """For a 0/1 matrix, its columns and each row's list of them. Other labels stay as given."""
+    rows = labels.toarray() if hasattr(labels, "toarray") else labels
+    # A list of two may as well be the classes 0 and 1.
+    is_nested = isinstance(rows, list) and rows and isinstance(rows[0], list) and len(rows[0]) > 2
+    if not (
+        len(getattr(rows, "shape", ())) == 2 or (is_nested and len(set(map(_size, rows))) == 1)
+    ):
+        return None, labels
+    matrix = np.asarray(rows)
+    if matrix.shape[1] < 2 or not np.isin(matrix, (0, 1)).all():
+        return None, labels
+    columns = list(getattr(labels, "columns", range(matrix.shape[1])))
+    return columns, [list(compress(columns, row)) for row in matrix.tolist()]
+
+
+def _size(value: Any) -> int:
+    return len(value) if isinstance(value, list) else -1
 
 
 def as_weights(weights: list[Any]) -> list[float]:

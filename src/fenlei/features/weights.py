@@ -157,7 +157,7 @@ def _add_scores(
             prefetch(levels, column * width)
             prefetch(levels, column * width + width - 1)
         length = weigh(columns, weighting, factors, repeats, amounts)
-        _sum_rows(levels, width, columns, amounts, _keep_nonzero(columns, amounts), sums)
+        sum_rows(levels, width, columns, amounts, _keep_nonzero(columns, amounts), sums)
         own, scale = scores[row], np.float32(1) / length
         for target in range(width):
             own[target] += sums[target] * scale
@@ -207,7 +207,7 @@ def _keep_nonzero(columns: np.ndarray, amounts: np.ndarray) -> int:
 
 
 @step
-def _sum_rows(
+def sum_rows(
     levels: np.ndarray,
     width: int,
     rows: np.ndarray,

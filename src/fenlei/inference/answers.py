@@ -43,6 +43,7 @@ class Prediction(TypedDict):
     levels: NotRequired[list[LevelPrediction]]
     top: NotRequired[list[Guess]]
     explanation: NotRequired[list[Phrase]]
+    index: NotRequired[int]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The one layer between a model's scores and its answers: rules, classes to catch and levels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +28,8 @@ class Decisions:
     rule_accuracy: np.ndarray
     catches: Sequence[Catch]
     level_promises: Sequence[Promise] = ()
+    thresholds: Mapping[int, float] = field(default_factory=dict)
+    """By class number. They are asked for with each run, and never saved."""
 
     @classmethod
     def of(cls, data: Examples) -> "Decisions":
@@ -102,13 +104,12 @@ class Decisions:
             fixed = np.flatnonzero(self.rule_classes[rules] >= 0)
             probabilities[fixed] *= calibration.kind.multilabel
             probabilities[fixed, self.rule_classes[rules[fixed]]] = 1
-        possible, parents = self._down_the_levels(probabilities)
-        chosen = calibration.decide(self.classes, possible)
+        allowed = calibration.allowed(probabilities, self.thresholds)
+        possible, parents = self._down_the_levels(allowed)
+        chosen = calibration.decide(self.classes, possible, self.thresholds)
         chosen.clear(empty)
-        confidence, sureness = (
-            np.where(empty, 0, possible.max(axis=1)),
-            calibration.sureness(possible),
-        )
+        confidence, sureness = calibration.sureness(possible, chosen)
+        confidence[empty] = 0
         if self.levels:
             parents[empty] = 0
         for at, own in enumerate(self._caught):

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from safetensors.numpy import save
 
 from fenlei.inference.migrations import from_format_1
 from fenlei.messages import FenleiError, model_errors, read_errors
+from fenlei.models.converted.file import is_fasttext_model
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.files import replacing
 
@@ -40,13 +42,19 @@ def read(path: str | os.PathLike[str], restore: Callable[[State], Restored]) -> 
     """`restore` of the file's state. Whatever goes wrong in it means that the file is damaged."""
     if not Path(path).is_file():
         raise model_errors.NO_MODEL_FILE(path=path)
-    try:
+    with refusing_damage(path):
         with safe_open(path, "numpy") as file:
             header = _header(file.metadata() or {}, path)
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         require(header["checksum"] == _checksum(header["content"], arrays), "wrong checksum")
         state = _sink_arrays(header["content"], arrays)
         return restore(from_format_1(state) if header["format"] == 1 else state)
+
+
+@contextmanager
+def refusing_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
     except FenleiError:
         raise
     except OSError as error:
@@ -70,7 +78,11 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
     if not file.is_file():
         return False
     with file.open("rb") as opened:
-        return file.suffix == ".fenlei" or opened.read(24)[8:].startswith(b'{"__metadata__"')
+        return (
+            file.suffix in (".fenlei", ".ftz")
+            or is_fasttext_model(file)
+            or opened.read(24)[8:].startswith(b'{"__metadata__"')
+        )
 
 
 def _header(metadata: dict[str, str], path: str | os.PathLike[str]) -> State:

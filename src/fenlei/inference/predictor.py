@@ -184,7 +184,9 @@ class Predictor:
 
     @cached_property
     def _is_plain(self) -> bool:
-        return not (self.multilabel or self.policy.rules or self.policy.catch or self.policy.levels)
+        policy = self.policy
+        has_policy = policy.rules or policy.catch or policy.levels or self.decisions.thresholds
+        return not (self.multilabel or has_policy)
 
     @cached_property
     def _usual_threshold(self) -> float:
@@ -205,7 +207,7 @@ class Predictor:
         return self.decisions.flags(judged, self.threshold(target), target)
 
     def best_of(self, scores: np.ndarray, texts: Texts) -> np.ndarray:
-        if self.policy.rules or self.policy.levels:
+        if self.policy.rules or self.policy.levels or self.decisions.thresholds:
             best = self.decisions.judge(self.calibration, scores, texts).best
         else:
             best = scores.argmax(axis=1)

@@ -3,19 +3,22 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, compress
+from pathlib import Path
 
 import polars as pl
 
+from fenlei.data.dataset import Skipped
 from fenlei.data.options import Columns, ReadOptions, listed
 from fenlei.io.columns.choose import Chooser
-from fenlei.io.columns.extract import checked_text, text_columns
+from fenlei.io.columns.extract import text_columns, texts_and_faults
 from fenlei.io.columns.totals import totals_note, totals_rows
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.inputs import Source, source_list, tables_of
 from fenlei.io.review.headers import header
 from fenlei.io.review.own_columns import make_room, take_apart
 from fenlei.io.review.rounds import Question
+from fenlei.io.stream import Stream, skip
 from fenlei.io.table import Table, is_unnamed
 from fenlei.io.write.exact_json import joined_objects, json_rows, with_members
 from fenlei.io.write.output import (
@@ -28,7 +31,11 @@ from fenlei.io.write.output import (
     with_headers,
     write_batches,
 )
-from fenlei.messages import read_errors, read_notes, write_errors
+from fenlei.messages import Message, read_errors, read_notes, write_errors
+from fenlei.runtime.progress import task
+
+KEPT = "$kept"
+"""Among the new columns, it says which rows to write."""
 
 # From texts (None where blank) to a frame of new columns, one row for each text.
 Annotate = Callable[[list[str | None]], pl.DataFrame]
@@ -42,6 +49,7 @@ class Annotated:
     text_columns: list[str] = field(default_factory=list)
     encodings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
 
 
 @dataclass
@@ -54,6 +62,7 @@ class _Piece:
     keep: list[str] | None
     totals: list[int]
     suffix: str
+    share_of_file: float
 
     def named(self, added: pl.DataFrame) -> pl.DataFrame:
         return added.rename(lambda name: name + self.suffix)
@@ -72,6 +81,9 @@ class _Piece:
         )
 
 
+_AnnotatePiece = Callable[[_Piece, pl.Series], pl.DataFrame]
+
+
 def annotate_file(
     source: Source,
     output: Output,
@@ -84,35 +96,44 @@ def annotate_file(
     answering: Question | None = None,
     format: str | None = None,
     language: str = "en",
+    skips_bad_lines: bool = False,
+    drops_rows: bool = False,
 ) -> Annotated:
     """Write one row for each input row: its own columns (or those in `keep`), then the new ones.
 
     `output` is a path, or a binary stream that takes `format` (CSV by default). In xlsx,
-    `choices` become a drop-down on the `corrected` column.
+    `choices` become a drop-down on the `corrected` column. With `drops_rows`, see `KEPT`.
     """
     format = check_format(output, format)
     language = language if format in SHEET_FORMATS else "en"
 
-    def added(texts: list[str | None]) -> pl.DataFrame:
-        return with_headers(annotate(texts), format, language)
+    stream, sources = Stream(skips_bad_lines), source_list(source)
+    hints = ReadHints(options or ReadOptions(), False, trained_columns, stream=stream)
+    summary = Annotated(skipped=stream.skipped)
+    is_one_file = len(sources) == 1 and isinstance(sources[0], str) and Path(sources[0]).is_file()
+    with task(Message("Predicting"), 1 if is_one_file else None) as advance:
 
-    hints = ReadHints(options or ReadOptions(), False, trained_columns)
-    summary = Annotated()
-    sources = source_list(source)
-    tables = chain.from_iterable(tables_of(one, hints) for one in sources)
-    pieces: Iterable[_Piece] = _pieces(tables, hints, keep, answering, summary)
-    if format == "xlsx":
-        pieces = _fitting_a_sheet(pieces)
-        original = pieces[0].table.xlsx
+        def added(piece: _Piece, texts: pl.Series) -> pl.DataFrame:
+            frame = with_headers(annotate(texts.to_list()), format, language)
+            advance(piece.share_of_file * len(texts) / max(len(piece.table), 1))
+            return frame
+
+        tables = chain.from_iterable(tables_of(one, hints) for one in sources)
+        pieces: Iterable[_Piece] = _pieces(tables, hints, keep, answering, summary)
+        original = None
+        if format == "xlsx" and not drops_rows:
+            pieces = _fitting_a_sheet(pieces)
+            original = pieces[0].table.xlsx
         if original and all(piece.table.xlsx is original for piece in pieces):
-            _annotate_workbook(pieces, output, added, choices, language, summary)
-            return summary
-    batches = (
-        _batch(piece, start, added, format, language, summary)
-        for piece in pieces
-        for start in range(0, len(piece.table), _BATCH_ROWS)
-    )
-    write_batches(batches, output, format, choices)
+            _annotate_workbook(list(pieces), output, added, choices, language, summary)
+        else:
+            batches = (
+                _batch(piece, start, added, format, language, summary)
+                for piece in pieces
+                for start in range(0, len(piece.table), _BATCH_ROWS)
+            )
+            write_batches(batches, output, format, choices)
+    summary.skipped.sort(key=lambda each: each.row if isinstance(each.row, int) else 0)
     return summary
 
 
@@ -125,6 +146,7 @@ def _pieces(
 ) -> Iterator[_Piece]:
     name, columns, kept = "", [], None
     empty = suffix = ""
+    stream, share_read = hints.stream or Stream(), 0.0
     for table in tables:
         if not len(table):
             _extend(summary.notes, table.notes)
@@ -142,12 +164,18 @@ def _pieces(
         _extend(summary.encodings, table.encodings)
         # A stretch of JSON may lack a key that the first one had.
         own, table = _with_columns(own, columns), _with_columns(table, kept or [])
-        texts = checked_text(own, columns)
+        texts, faults = texts_and_faults(own, columns)
+        for at, error in sorted(faults.items()):
+            skip(stream, table.rows[at], read_notes.BAD_TEXT(), error)
+        if faults:
+            good = pl.repeat(True, len(table), eager=True).scatter(sorted(faults), False)
+            own, table, texts = own.filtered(good), table.filtered(good), texts.filter(good)
         if totals := totals_rows(own):
             texts = texts.set(table.rows.is_in(totals), None)
             _extend(summary.notes, [totals_note(table, totals)])
         summary.rows += len(table)
-        yield _Piece(table, texts, columns, kept, totals, suffix)
+        yield _Piece(table, texts, columns, kept, totals, suffix, stream.share_read - share_read)
+        share_read = stream.share_read
     if not summary.rows:
         raise read_errors.NO_ROWS(name=empty)
 
@@ -185,7 +213,7 @@ def _fitting_a_sheet(pieces: Iterable[_Piece]) -> list[_Piece]:
 def _annotate_workbook(
     pieces: list[_Piece],
     output: Output,
-    annotate: Annotate,
+    annotate: _AnnotatePiece,
     choices: Sequence[str] | None,
     language: str,
     summary: Annotated,
@@ -199,7 +227,7 @@ def _annotate_workbook(
         texts, rows = piece.texts.filter(is_text), piece.table.rows.filter(is_text)
         summary.rows -= len(piece.texts) - len(texts)
         starts = range(0, len(texts) or 1, _BATCH_ROWS)
-        frames = [annotate(texts.slice(start, _BATCH_ROWS).to_list()) for start in starts]
+        frames = [annotate(piece, texts.slice(start, _BATCH_ROWS)) for start in starts]
         added = piece.named(pl.concat(frames, how="vertical_relaxed"))
         table = replace(piece.table, frame=piece.table.frame.filter(is_text), rows=rows)
         renamed = _renamed(piece.own(), added, summary)
@@ -221,15 +249,24 @@ def _annotate_workbook(
 
 
 def _batch(
-    piece: _Piece, start: int, annotate: Annotate, format: str, language: str, summary: Annotated
+    piece: _Piece,
+    start: int,
+    annotate: _AnnotatePiece,
+    format: str,
+    language: str,
+    summary: Annotated,
 ) -> Batch:
-    added = piece.named(annotate(piece.texts.slice(start, _BATCH_ROWS).to_list()))
+    added = annotate(piece, piece.texts.slice(start, _BATCH_ROWS))
     own = piece.own(for_people=format in SHEET_FORMATS).slice(start, _BATCH_ROWS)
+    lines = piece.table.json_lines and piece.table.json_lines[start : start + _BATCH_ROWS]
+    if (kept := added.get_column(KEPT, default=None)) is not None:
+        own, added = own.filter(kept) if own.width else own, added.filter(kept).drop(KEPT)
+        lines = lines and list(compress(lines, kept))
+    added = piece.named(added)
     own = _with_our_names(own, piece.table, language)
     renamed = _renamed(own, added, summary)
     batch = Batch(own.rename(renamed).hstack(added) if own.width else added)
-    if format == "jsonl" and piece.table.json_lines is not None:
-        lines = piece.table.json_lines[start : start + _BATCH_ROWS]
+    if format == "jsonl" and lines is not None:
         if renamed or piece.keep is not None:
             names = {name: renamed.get(name, name) for name in own.columns}
             lines = [with_members(line, names) for line in lines]

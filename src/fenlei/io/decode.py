@@ -8,9 +8,13 @@ from itertools import islice
 from os import PathLike, fspath
 
 from fenlei.io import limits
-from fenlei.io.sources import File, refuse_oversized_gzip
+from fenlei.io.sources import File, refuse_oversized_packing
+from fenlei.io.stream import Stream
 from fenlei.messages import FenleiError, read_errors
 from fenlei.messages.message import names_option
+
+UNDECODABLE = "\ufdd0"
+"""Stands for a bad byte until its row is left out. Unicode keeps it for such private use."""
 
 _WESTERN = "cp1252"
 _CHINESE = ("gb18030", "big5hkscs")
@@ -31,7 +35,7 @@ _EURO = b"\x80"
 
 def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
     """A whole small file, such as a word list, with every line end as `\\n`."""
-    refuse_oversized_gzip(fspath(path))
+    refuse_oversized_packing(fspath(path))
     file = File.at(fspath(path))
     try:
         return Decoded(file.name, file.blocks(), encoding).text()
@@ -44,8 +48,11 @@ def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
 class Decoded:
     """Blocks of whole lines in UTF-8. The first block that is not ASCII settles the encoding."""
 
-    def __init__(self, name: str, blocks: Iterable[bytes], encoding: str | None) -> None:
-        self._name, self._blocks = name, blocks
+    def __init__(
+        self, name: str, blocks: Iterable[bytes], encoding: str | None, stream: Stream | None = None
+    ) -> None:
+        self._name, self._blocks, self._stream = name, blocks, stream or Stream()
+        self.has_marks = False
         self._encoding, self._is_given = encoding, bool(encoding)
         self._decoder = _decoder(encoding) if encoding else None
         self._bytes_read = self._lines_read = 0
@@ -64,7 +71,7 @@ class Decoded:
         rest, first = b"", True
         blocks = iter(self._blocks)
         for raw in blocks:
-            if self._decoder is None and not first and not raw.isascii():
+            if self._decoder is None and not (first or raw.isascii() or self._stream.is_paused):
                 raw += next(blocks, b"")  # The first Chinese word may be at this block's very end.
             block = rest + self._to_utf8(raw)
             if first:
@@ -78,19 +85,23 @@ class Decoded:
                 )
             if end:
                 yield block[:end]
-        self._to_utf8(b"")
+        rest += self._to_utf8(b"")
         if rest:
             yield rest
 
     def _to_utf8(self, raw: bytes) -> bytes:
         if self._decoder is None and (not raw.isascii() or b"\0" in raw):
-            self._encoding = _detect(raw)
+            self._encoding = _detect(_sound_lines(raw) if self._stream.skips_bad_lines else raw)
             self._decoder = _decoder(self._encoding)
         if self._encoding == _WESTERN and not self._is_given:
             self._check_western(raw)
+        if self._decoder and self._stream.skips_bad_lines:
+            self._decoder.errors = "fenlei.mark"
         try:
             text = self._decoder.decode(raw, final=not raw) if self._decoder else ""
-            block = raw if self.encoding == "utf-8" else text.encode()
+            self.has_marks |= self._stream.skips_bad_lines and UNDECODABLE in text
+            is_as_read = self.encoding == "utf-8" and not self._stream.skips_bad_lines
+            block = raw if is_as_read or not self._decoder else text.encode()
         except UnicodeError as error:
             raise self._undecodable(raw, error) from None
         self._bytes_read += len(raw)
@@ -118,6 +129,13 @@ class Decoded:
 
 def _words(raw: bytes) -> list[bytes]:
     return [found[0] for found in islice(_WORD.finditer(raw), _WORDS_JUDGED)]
+
+
+def _sound_lines(raw: bytes) -> bytes:
+    """Those in UTF-8, if most are: a damaged one would make the rest pass for another encoding."""
+    lines = [line for line in raw.splitlines() if not line.isascii()]
+    sound = [line for line in lines if line.decode(errors="ignore").encode() == line]
+    return b"\n".join(sound) if 2 * len(sound) >= len(lines) > 0 and b"\0" not in raw else raw
 
 
 def _detect(raw: bytes) -> str:
@@ -152,4 +170,14 @@ def _euro(error: UnicodeError) -> tuple[str, int]:
     raise error
 
 
+def _mark(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return (
+        _euro(error)
+        if error.encoding == "gb18030" and error.object.startswith(_EURO, error.start)
+        else (UNDECODABLE, error.start + 1)
+    )
+
+
 codecs.register_error("fenlei.euro", _euro)
+codecs.register_error("fenlei.mark", _mark)

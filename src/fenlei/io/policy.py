@@ -9,13 +9,13 @@ from fenlei.data.codebook import Codebook
 from fenlei.data.dataset import Dataset, Skipped
 from fenlei.data.levels import SEPARATOR, parent_levels
 from fenlei.data.options import ReadOptions
-from fenlei.data.policy import Policy, Rule, pattern_fault, phrases
-from fenlei.data.renaming import classes_in, present_classes, renamed, tidied
+from fenlei.data.policy import Rule, pattern_fault, phrases
+from fenlei.data.renaming import classes_in, present_classes, renamed
 from fenlei.io.codebook import cells_by_header, read_codebook
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.frames import is_frame
 from fenlei.io.inputs import source_list, tables_of
-from fenlei.messages import Message, abridged, policy_errors, policy_notes
+from fenlei.messages import Message, policy_errors, policy_notes
 from fenlei.text.normalise import normalise
 
 _HEADERS = {"包含": "contains", "不包含": "unless", "类别": "class"}
@@ -83,27 +83,18 @@ class Instructions:
             classes = own + codebook.beyond(own)
             parents = [path for level in parent_levels(classes, levels) for path in level.paths]
             rules = [
-                rule._replace(label=_class(rule.label, policy, classes, where))
+                rule._replace(label=policy.class_named(rule.label, classes, where))
                 if rule.label is not None
                 else rule
                 for where, rule in self.rules
             ]
             where, choices = Message("{--catch}"), list(dict.fromkeys(parents + classes))
             catch = [
-                (_class(label, policy, choices, where), share)
+                (policy.class_named(label, choices, where), share)
                 for label, share in self.catch.items()
             ]
             policy = replace(policy, rules=rules, catch=catch)
         return _with_something_left(replace(data, codebook=codebook, policy=policy))
-
-
-def _class(name: Any, policy: Policy, classes: list[Any], where: Message) -> Any:
-    found = str(policy.spellings(classes).get(normalise(tidied(name, policy))))
-    for label in classes:
-        if str(label) == found:
-            return label
-    choices = abridged(sorted(map(str, classes)), 30)
-    raise policy_errors.UNKNOWN_CLASS(where=where, label=name, classes=choices)
 
 
 def _with_something_left(data: Dataset) -> Dataset:

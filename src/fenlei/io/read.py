@@ -17,7 +17,7 @@ from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.frames import FRAME
 from fenlei.io.inputs import Source, source_list, tables_of
 from fenlei.io.review.own_columns import take_apart
-from fenlei.io.sources import display_name, refuse_oversized_gzip
+from fenlei.io.sources import display_name, refuse_oversized_packing
 from fenlei.io.table import Table, stacked
 from fenlei.messages import read_errors
 
@@ -95,7 +95,7 @@ def _extracted(tables: list[Table], hints: ReadHints, labelled: bool | None) -> 
 
 def whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table]:
     if isinstance(source, str):
-        refuse_oversized_gzip(source)
+        refuse_oversized_packing(source)
     for name, run in groupby(tables_of(source, hints), lambda table: table.name):
         pieces = []
         for piece in run:

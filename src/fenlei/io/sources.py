@@ -1,4 +1,4 @@
-"""Opening files, gzipped files and standard input as blocks of bytes."""
+"""Opening files, packed files and standard input as blocks of bytes."""
 
 import gzip
 import io
@@ -15,13 +15,13 @@ from typing import IO, Any
 from zipfile import BadZipFile
 
 from fenlei.io import limits
+from fenlei.io.packing import MAGIC_BYTES, ZstdError, is_packed, unpacked_name, unpacking
+from fenlei.io.stream import Pipe, Stream
 from fenlei.messages import Message, read_errors
 from fenlei.runtime.signals import let_ctrl_c_interrupt
 
 STANDARD_INPUT = "-"
 BLOCK_BYTES = 4 * 2**20
-_GZIP = b"\x1f\x8b"
-_BEST_GZIP_RATIO = 1032
 
 
 def display_name(path: str) -> str:
@@ -29,8 +29,8 @@ def display_name(path: str) -> str:
 
 
 def extension(path: str | Path) -> str:
-    """The extension in lower case, without its dot and without a final `.gz`."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix.removeprefix(".")
+    """The extension in lower case, without its dot and without a final `.gz` or `.zst`."""
+    return Path(unpacked_name(Path(path).name.lower())).suffix.removeprefix(".")
 
 
 @dataclass(frozen=True)
@@ -49,25 +49,42 @@ class File:
         on_disk = os.path.isfile(path)  # noqa: PTH113 (never raises)
         return cls(path, lambda: Path(path).open("rb"), Path(path) if on_disk else None)
 
-    def blocks(self, size: int | None = None) -> Iterator[bytes]:
-        """The unpacked bytes, in blocks whose size depends on the content alone."""
+    def blocks(
+        self, size: int | None = None, stream: Stream | None = None, encoding: str | None = None
+    ) -> Iterator[bytes]:
+        """The unpacked bytes. Without a `stream`, the blocks depend on the content alone."""
         let_ctrl_c_interrupt()
-        with _explained(self.name), self.open() as file:
-            start = file.read(len(_GZIP))
-            whole = io.BufferedReader(_Rewound(start, file))
-            stream = gzip.GzipFile(fileobj=whole) if start == _GZIP else whole
-            yield from iter(partial(stream.read, size or BLOCK_BYTES), b"")
+        size = size or BLOCK_BYTES
+        with _explained(self.name), self.open() as opened:
+            file: Any = opened
+            if stream and _is_pipe(file):
+                file = Pipe(file.fileno())
+                if not is_packed(file.peek(MAGIC_BYTES)):
+                    yield from file.blocks(size, stream, is_utf8=encoding is None)
+                    return
+            start = file.read(MAGIC_BYTES)
+            unpacked = unpacking(start, io.BufferedReader(_Rewound(start, file)))
+            for block in iter(partial(unpacked.read, size), b""):
+                if stream and self.path:
+                    stream.share_read = file.tell() / max(os.fstat(file.fileno()).st_size, 1)
+                yield block
 
 
-def refuse_oversized_gzip(path: str) -> None:
+def _is_pipe(file: IO[bytes]) -> bool:
+    return isinstance(getattr(file, "raw", None), io.FileIO) and (
+        file.isatty() or not file.seekable()
+    )
+
+
+def refuse_oversized_packing(path: str) -> None:
     """Unpacking alone is quick, so the size is known before anything fills the memory."""
     with _explained(path):
-        packed = Path(path).stat().st_size if Path(path).is_file() else 0
-        if packed * _BEST_GZIP_RATIO <= limits.unpacked_limit(packed):
+        if not Path(path).is_file():
             return
         with Path(path).open("rb") as file:
-            if file.read(len(_GZIP)) != _GZIP:
+            if not is_packed(file.read(MAGIC_BYTES)):
                 return
+    packed = Path(path).stat().st_size
     for size in accumulate(map(len, File.at(path).blocks())):
         limits.check_unpacked_size(path, size, packed)
 
@@ -91,7 +108,7 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise read_errors.NO_SUCH_FILE(name=name) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile, BadZipFile) as error:
+    except (EOFError, zlib.error, gzip.BadGzipFile, BadZipFile, ZstdError) as error:
         raise read_errors.DAMAGED_ARCHIVE(name=name) from error
     except OSError as error:
         raise read_errors.CANNOT_READ(name=name, cause=error) from error

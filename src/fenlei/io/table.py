@@ -4,7 +4,8 @@ import datetime
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import polars as pl
@@ -48,6 +49,15 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def filtered(self, kept: pl.Series) -> "Table":
+        return replace(
+            self,
+            frame=self.frame.filter(kept),
+            rows=self.rows.filter(kept),
+            json_lines=self.json_lines and list(compress(self.json_lines, kept)),
+            original=None if self.original is None else self.original.filter(kept),
+        )
 
 
 def numbered(count: int, first: int = 1) -> pl.Series:

@@ -43,7 +43,7 @@ COMMANDS = {
     "convert": (
         Message(
             "Write any readable data as a clean table of texts and labels, or as "
-            "fastText lines (.txt)."
+            "fastText lines (.txt). Or save a fastText model as a fenlei model."
         ),
         "documents/ -o documents.xlsx",
     ),
@@ -57,10 +57,17 @@ COMMANDS = {
 # Each parameter's placeholder and help. With a command's name before it, it is for that one alone.
 PARAMETERS = {
     "data": ("DATA...", Message("Files or folders, or - for standard input.")),
+    "convert data": (
+        "DATA...",
+        Message("Data; or a fastText model, then any labelled data to calibrate it on."),
+    ),
     "predict data": ("DATA", Message("A file, a folder, or - for standard input.")),
     "paths": ("DATA|MODEL", Message("Data, or one model file.")),
     "name": ("[NAME]", Message("Show this model's settings.")),
-    "model_file": ("MODEL", Message("A file that `fenlei train` wrote.")),
+    "model_file": (
+        "MODEL",
+        Message("A file that `fenlei train` wrote, or a fastText .bin or .ftz."),
+    ),
     "train output": ("M.fenlei", Message("The model file to write.")),
     "predict output": (
         "OUT",
@@ -91,7 +98,10 @@ PARAMETERS = {
     ),
     "trends output": ("OUT", Message("A report (.html), or a sheet such as .xlsx.")),
     "trends time": ("COLUMN", Message("The column of dates. Without it, each file is a period.")),
-    "convert output": ("OUT", Message(".xlsx, .csv, .tsv, .jsonl, .parquet or .txt")),
+    "convert output": (
+        "OUT",
+        Message(".xlsx, .csv, .tsv, .jsonl, .parquet or .txt; for a model, .fenlei"),
+    ),
     "format": ("NAME", Message("The format, if OUT's extension does not say it.")),
     "predict format": (
         "NAME",
@@ -111,6 +121,11 @@ PARAMETERS = {
     "test": ("DATA", Message("Take the score from this data.")),
     "target_accuracy": ("P", Message("Flag rows so that the others are at least P right.")),
     "top": ("K", Message("Add the K likeliest classes.")),
+    "evaluate top": ("K", Message("Add precision and recall among the 1 to K likeliest classes.")),
+    "probability": ("CLASS", Message("Add this class's probability, as p_CLASS. Repeatable.")),
+    "threshold": ("CLASS=P", Message("Give this class exactly when it reaches P. Repeatable.")),
+    "only": ("CLASS", Message("Write only the rows that are given this class. Repeatable.")),
+    "skip_bad_lines": ("", Message("List the lines that cannot be read, and go on.")),
     "explain": ("", Message("Add the deciding phrases.")),
     "keep": ("COLUMNS", Message("Pass on only these input columns.")),
     "text": ("COLUMN", Message("The text column. Repeatable.")),

@@ -7,7 +7,7 @@ NO_MODEL_FILE = ErrorTemplate(
 )
 CUT_MODEL_FILE = ErrorTemplate(
     "{path} is not a fenlei model, or it was cut short or damaged. Give the .fenlei file that "
-    "`fenlei train` wrote, or copy it again."
+    "`fenlei train` wrote, or a fastText .bin or .ftz, or copy it again."
 )
 DAMAGED_MODEL_FILE = ErrorTemplate(
     "The model file {path} is damaged or was altered ({cause}). Copy or train it again."
@@ -100,4 +100,19 @@ VECTORS_DO_NOT_FIT = ErrorTemplate(
 TOO_LARGE_FOR_LIMIT = ErrorTemplate(
     "The model takes {size:.3g} MB, and leaving out features cannot bring it within {limit:g} MB. "
     "Raise {--max-size}, or choose `linear` with no encoder."
+)
+ONLY_WORD_VECTORS = ErrorTemplate(
+    "{path} has fastText word vectors but no classes. Give a model that `fasttext supervised` "
+    "trained, or use its .vec file with {--set:vectors=FILE}."
+)
+ONLY_FASTTEXT_CONVERTS = ErrorTemplate(
+    "{path} is a fenlei model that was not converted from fastText, so it needs no converting."
+)
+FEW_ROWS_TO_CALIBRATE = ErrorTemplate(
+    "Calibrating takes at least {fewest} different texts of the model's classes, and these rows "
+    "have {found}. Give more, and check that their labels are spelt as in {classes}."
+)
+CALIBRATING_ON_TRAINING_ROWS = ErrorTemplate(
+    "These rows have the very labels, class by class, that fastText was trained on, so they would "
+    "make it seem surer than it is. Give rows that it has not seen."
 )

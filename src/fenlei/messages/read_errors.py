@@ -160,7 +160,7 @@ TOO_MANY_ROWS = ErrorTemplate(
 )
 NO_SUCH_FILE = ErrorTemplate("{name} does not exist. Check the name and the folder.")
 DAMAGED_ARCHIVE = ErrorTemplate(
-    "{name} is in a damaged or cut-off gzip or zip file. Copy it again."
+    "{name} is in a damaged or cut-off gzip, Zstandard or zip file. Copy it again."
 )
 CHANGED_WHILE_READ = ErrorTemplate("{source} changed while it was being read.")
 NO_USABLE_ROWS = ErrorTemplate("There are no usable rows in {names}: {why:; }.")

@@ -68,3 +68,9 @@ LABELLED_ON_NEW_SHEET = Template(
 MACROS_LEFT_OUT = Template(
     "An xlsx file cannot hold the macros of {name}. To keep them, write .xlsm."
 )
+BAD_BYTES = Template("bytes that are not text in the file's encoding")
+BAD_JSON = Template("not valid JSON")
+NOT_AN_OBJECT = Template("not a JSON object like the others")
+TOO_MANY_CELLS = Template("more cells than the table has")
+UNPAIRED_QUOTES = Template("a quote that is never closed")
+BAD_TEXT = Template("the text is too long, or is a list or an object")

@@ -111,3 +111,8 @@ LATEST_WORSE = Template(
     "review threshold. Check whether the older labels still hold."
 )
 METHODS = (FOLDS, HOLDOUT, TEST_DATA, UNSEEN_ROWS, LATEST_ROWS)
+FASTTEXT_UNCALIBRATED = Template(
+    "This model came from fastText and is uncalibrated, so no accuracy can be promised and every "
+    "row is flagged for review. To calibrate it, give labelled rows that it has not seen: "
+    "`fenlei convert MODEL DATA -o MODEL.fenlei`."
+)

@@ -54,3 +54,10 @@ EXAMPLE = Template("Example: {command}")
 TRY_HELP = Template("Try '{command} --help' for help.")
 DEFAULT = Template("{help} [default: {default}]")
 TIME_LEFT = Template("{task}: {share:.0%} done, about {left} left")
+DROPPED = Template("Dropped {dropped:,} rows of other classes, and kept {kept:,}.")
+AT_K = Template("Among the k likeliest classes")
+CALIBRATED_ON = Template(
+    "Calibrated on {rows:,} rows, which fastText must not have been trained on."
+)
+RELOADED = Template("Now serving the new {model} (SHA-256 {checksum}).")
+NOT_RELOADED = Template("The earlier model is still served. {cause}")

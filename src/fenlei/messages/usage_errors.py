@@ -107,3 +107,6 @@ NEEDS_VALUE = ErrorTemplate(
 )
 BAD_USAGE = ErrorTemplate("The command is not complete, or has a word too many ({cause}).")
 BAD_MAX_SIZE = ErrorTemplate("{--max-size} is a number of megabytes above 0, not {size!r}.")
+BAD_THRESHOLD = ErrorTemplate(
+    "{--threshold} takes a probability from 0 to 1 for {label!r}, such as 0.8, not {least!r}."
+)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fenlei.messages import Message, joined
 from fenlei.models.base import Description, Model
-from fenlei.models.registry import MODELS, restore_model, save_model
+from fenlei.models.registry import needs_torch, restore_model, save_model
 from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts
@@ -81,4 +81,4 @@ def members_of(model: Model) -> list[Model]:
 
 def is_neural(model: Model) -> bool:
     """Whether scoring runs PyTorch, which uses every thread itself."""
-    return any(MODELS[member.name].neural for member in members_of(model))
+    return any(map(needs_torch, members_of(model)))

@@ -20,7 +20,7 @@ from fenlei.models.ngram_settings import NgramSettings
 from fenlei.models.settings import Between, choice, integer, number, setting, span
 from fenlei.models.svm import CsrArrays
 from fenlei.runtime import checks
-from fenlei.runtime.lanes import LANES
+from fenlei.runtime.lanes import padded
 from fenlei.runtime.late import Sparse
 from fenlei.text.texts import Texts
 
@@ -60,7 +60,7 @@ class FastText(Model):
 
     def feature_set(self, data: Examples) -> FeatureSet:
         settings = self.settings
-        most = MOST_WEIGHTS // _padded(self._dim(data))
+        most = MOST_WEIGHTS // padded(self._dim(data))
         # A plain mean drowns the telling n-grams among an article's, or among common Chinese ones.
         articles = data.texts.mean_length() > _ARTICLE_LENGTH
         chinese = data.texts.mostly_chinese() and len(data) >= _FEW_ROWS
@@ -100,7 +100,7 @@ class FastText(Model):
         self.embeddings = Weights.of(featuriser, embeddings[slots] * paces)
 
     def _dim(self, data: Examples) -> int:
-        return self.settings.dim or int(np.clip(_padded(2 * len(data.classes)), 32, 128))
+        return self.settings.dim or int(np.clip(padded(2 * len(data.classes)), 32, 128))
 
     def _epochs(self, data: Examples) -> int:
         """Fewer for more rows, and for a few classes, which are soon learnt and then overfitted."""
@@ -130,7 +130,7 @@ class FastText(Model):
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """The embeddings and output vectors, or None if this rate makes them diverge."""
         random = np.random.default_rng(seed)
-        width = _padded(self.dim)
+        width = padded(self.dim)
         # Random outputs and zero embeddings: an n-gram that is seldom met then adds no noise.
         embeddings = np.zeros((slots, width), np.float32)
         outputs = np.zeros((len(self.bias), width), np.float32)
@@ -186,12 +186,8 @@ class FastText(Model):
         model = cls()
         model.dim = checks.integer(state["dim"], 1, 1024)
         model.tree = None if state["tree"] is None else huffman.restore(state["tree"], classes)
-        shape = classes - (model.tree is not None), _padded(model.dim)
+        shape = classes - (model.tree is not None), padded(model.dim)
         model.outputs = checks.array(state["outputs"], np.float32, *shape)
         model.bias = checks.array(state["bias"], np.float32, shape[0])
         model.embeddings = Weights.restore(state, shape[1])
         return model
-
-
-def _padded(length: int) -> int:
-    return -(-length // LANES) * LANES

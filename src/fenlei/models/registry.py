@@ -42,8 +42,8 @@ MODELS = {
     "bert": _network("bert:Bert", downloads=True),
 }
 AUTO = "auto"
-# Found in model files, but made only by `auto`.
-_BLEND = {"blend": Entry("blend:Blend")}
+# Found in model files, but made only by `auto` or from a fastText file.
+_STORED = MODELS | {"blend": Entry("blend:Blend"), "converted": Entry("converted.model:Converted")}
 
 
 def model_type(name: str) -> type[Model]:
@@ -52,12 +52,20 @@ def model_type(name: str) -> type[Model]:
     return _load(name, MODELS[name])
 
 
+def is_converted(model: Model) -> bool:
+    return model.name == "converted"
+
+
+def needs_torch(model: Model) -> bool:
+    return _STORED[model.name].neural
+
+
 def save_model(model: Model) -> State:
     return {"name": model.name, **model.state()}
 
 
 def restore_model(state: State, classes: int) -> Model:
-    return _load(state["name"], (MODELS | _BLEND)[state["name"]]).restore(state, classes)
+    return _load(state["name"], _STORED[state["name"]]).restore(state, classes)
 
 
 def _load(name: str, entry: Entry) -> type[Model]:

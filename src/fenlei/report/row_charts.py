@@ -9,8 +9,8 @@ from fenlei.report import canvas
 from fenlei.report.canvas import BLUE, FULL_WIDTH, GREY, HALF_WIDTH, INK, RED, Chart
 from fenlei.report.mistakes import confusion
 from fenlei.report.wording import Wording
-from fenlei.scoring.calibration import reliability
 from fenlei.scoring.evaluation import Evaluation
+from fenlei.scoring.reliability import reliability
 
 _MOST_CLASSES = 20
 _MOST_ROWS = 400

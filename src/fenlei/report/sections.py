@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from fenlei.data.dataset import by_reason
 from fenlei.messages import abridged, policy_notes, score_notes
 from fenlei.messages.measures import measure_names
 from fenlei.messages.message import is_from
@@ -129,8 +130,8 @@ class Sections:
 
     def _skipped(self) -> list[tuple[str, int, str]]:
         data, scored = self.findings.summary.data, self.findings.evaluation.data
-        reasons = data.skipped_by_reason()
-        for reason, rows in scored.skipped_by_reason().items() if scored is not data else ():
+        reasons = by_reason(data.skipped)
+        for reason, rows in by_reason(scored.skipped).items() if scored is not data else ():
             reasons[self.say.phrase("in_test", reason=reason)] = rows
         return [
             (why, len(rows), self.shareable(abridged(rows, 50))) for why, rows in reasons.items()

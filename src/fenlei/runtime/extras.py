@@ -6,7 +6,7 @@ from fenlei.messages import usage_errors
 
 _EXTRAS = {
     "neural": ("torch", "transformers"),
-    "serve": ("fastapi", "uvicorn"),
+    "serve": ("fastapi", "prometheus_client", "uvicorn"),
     "cluster": ("distributed",),
 }
 

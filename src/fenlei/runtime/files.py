@@ -1,5 +1,6 @@
 """Writing files so that a failure never damages what was there."""
 
+import hashlib
 import io
 import os
 import secrets
@@ -81,6 +82,20 @@ def free_name(path: Path) -> Path:
     """`path`, or the first of name-2, name-3... that does not exist."""
     numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
     return next(name for name in numbered if not name.exists()) if path.exists() else path
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def stamp(path: Path) -> tuple[int, ...] | None:
+    """It changes when the file is written or replaced; None if there is no file."""
+    try:
+        facts = path.stat()
+    except OSError:
+        return None
+    return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
 
 def _is_open_elsewhere(path: Path) -> bool:

@@ -17,6 +17,11 @@ LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
+def padded(length: int) -> int:
+    """Rounded up to whole sets of lanes."""
+    return -(-length // LANES) * LANES
+
+
 class _LanesType(types.Type):
     def __init__(self) -> None:
         super().__init__(name="Lanes")

@@ -1,7 +1,7 @@
 """From scores to probabilities and labels, tuned on rows that the model was not fitted on."""
 
-import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -9,15 +9,16 @@ import numpy as np
 
 from fenlei.data.targets import MultiLabel, SingleLabel, Targets
 from fenlei.runtime.checks import State, require
-from fenlei.runtime.kernels import kernel, step
-from fenlei.runtime.late import late
+from fenlei.scoring.curves import fit_line, fit_temperature
+from fenlei.scoring.probability_kernels import TINY, scaled_sigmoids, scaled_softmax
 
-_SLOPES = (0.01, 100.0)
-_TINY = 1e-12
 _PULL_TO_IDENTITY = 2.0
 _RIVALS = 4
 _STORED = ("slope", "offset", "bend", "lift", "threshold")
 
+
+Thresholds = Mapping[int, float]
+_NONE: Thresholds = {}
 
 Lead = tuple[np.ndarray, np.ndarray]
 """Each text's log odds against some rivals, and their slope against each of its scores."""
@@ -49,11 +50,18 @@ class Calibration(ABC):
         """`empty` marks the texts that get no answer."""
 
     @abstractmethod
-    def decide(self, classes: list[Any], probabilities: np.ndarray) -> Targets: ...
+    def decide(
+        self, classes: list[Any], probabilities: np.ndarray, thresholds: Thresholds = _NONE
+    ) -> Targets: ...
+
+    def allowed(self, probabilities: np.ndarray, thresholds: Thresholds) -> np.ndarray:
+        """The probabilities, with 0 for each class that a threshold rules out for a text."""
+        return probabilities
 
     @abstractmethod
-    def sureness(self, probabilities: np.ndarray) -> np.ndarray:
-        """For each text, the chance that no class that it is given is wrong; 0 if it gets none."""
+    def sureness(self, probabilities: np.ndarray, chosen: Targets) -> tuple[np.ndarray, np.ndarray]:
+        """Each text's confidence, and the chance that no class that it is given is wrong, which is
+        0 if it gets none."""
 
     @abstractmethod
     def leads(self, scores: np.ndarray, targets: np.ndarray) -> list[Lead]:
@@ -81,13 +89,13 @@ class Softmax(Calibration):
 
     @classmethod
     def fit(cls, scores: np.ndarray, truth: Targets, weights: np.ndarray, metric: str) -> Self:
-        slope = _fit_temperature(scores, truth.values, weights)
+        slope = fit_temperature(scores, truth.values, weights)
         top = cls(slope).probabilities(scores).max(axis=1)
         odds, right = (
-            np.log(top / np.maximum(1 - top, _TINY)),
+            np.log(top / np.maximum(1 - top, TINY)),
             truth.includes(scores.argmax(axis=1)),
         )
-        return cls(slope, 0.0, *_fit_line(odds, right, weights, _PULL_TO_IDENTITY))
+        return cls(slope, 0.0, *fit_line(odds, right, weights, _PULL_TO_IDENTITY))
 
     def probabilities(self, scores: np.ndarray, empty: np.ndarray | None = None) -> np.ndarray:
         probabilities = self.likeliest(scores)[0]
@@ -99,14 +107,28 @@ class Softmax(Calibration):
         """The probabilities, and each text's likeliest class with its probability."""
         count = len(scores)
         made = np.empty(scores.shape), np.empty(count, np.int64), np.empty(count)
-        _scaled_softmax(scores, self.slope, self.top_slope, self.top_offset, *made)
+        scaled_softmax(scores, self.slope, self.top_slope, self.top_offset, *made)
         return made
 
-    def decide(self, classes: list[Any], probabilities: np.ndarray) -> Targets:
-        return SingleLabel(classes, probabilities.argmax(axis=1))
+    def allowed(self, probabilities: np.ndarray, thresholds: Thresholds) -> np.ndarray:
+        """A class that reaches its threshold rules out all that have none."""
+        if not thresholds:
+            return probabilities
+        least = _by_class(thresholds, probabilities, np.inf)
+        reached = probabilities >= least
+        return probabilities * np.where(reached.any(axis=1, keepdims=True), reached, least > 1)
 
-    def sureness(self, probabilities: np.ndarray) -> np.ndarray:
-        return probabilities.max(axis=1)
+    def decide(
+        self, classes: list[Any], probabilities: np.ndarray, thresholds: Thresholds = _NONE
+    ) -> Targets:
+        best = probabilities.argmax(axis=1)
+        return SingleLabel(
+            classes, np.where(probabilities.any(axis=1), best, -1) if thresholds else best
+        )
+
+    def sureness(self, probabilities: np.ndarray, chosen: Targets) -> tuple[np.ndarray, np.ndarray]:
+        own = probabilities[np.arange(len(chosen)), chosen.values]
+        return own, own.copy()
 
     def leads(self, scores: np.ndarray, targets: np.ndarray) -> list[Lead]:
         logits, rows, leads = scores.astype(np.float64) * self.slope, np.arange(len(scores)), []
@@ -127,34 +149,43 @@ class Sigmoids(Calibration):
     @classmethod
     def fit(cls, scores: np.ndarray, truth: Targets, weights: np.ndarray, metric: str) -> Self:
         each_cell = np.broadcast_to(weights[:, None], scores.shape)
-        slope, offset = _fit_line(scores, truth.values, each_cell)
+        slope, offset = fit_line(scores, truth.values, each_cell)
         odds = slope * scores.max(axis=1).astype(np.float64) + offset
         right = truth.includes(scores.argmax(axis=1))
-        made = cls(slope, offset, *_fit_line(odds, right, weights, _PULL_TO_IDENTITY))
+        made = cls(slope, offset, *fit_line(odds, right, weights, _PULL_TO_IDENTITY))
         threshold = _best_threshold(made.probabilities(scores), truth.values, metric)
         return replace(made, threshold=threshold)
 
     def probabilities(self, scores: np.ndarray, empty: np.ndarray | None = None) -> np.ndarray:
-        logits = np.multiply(scores, self.slope, dtype=np.float64) + self.offset
-        top = np.arange(len(scores)), scores.argmax(axis=1)
-        probabilities = _sigmoid(logits)
-        scaled = _sigmoid(self.top_slope * logits[top] + self.top_offset)
-        probabilities *= np.minimum(scaled / (probabilities[top] + _TINY), 1)[:, None]
-        probabilities[top] = scaled
+        probabilities = np.empty(scores.shape)
+        lines = self.slope, self.offset, self.top_slope, self.top_offset
+        scaled_sigmoids(scores, *lines, probabilities)
         if empty is not None:
             probabilities[empty] = 0
         return probabilities
 
-    def decide(self, classes: list[Any], probabilities: np.ndarray) -> Targets:
-        return MultiLabel(classes, probabilities >= self.threshold)
+    def decide(
+        self, classes: list[Any], probabilities: np.ndarray, thresholds: Thresholds = _NONE
+    ) -> Targets:
+        return MultiLabel(
+            classes, probabilities >= _by_class(thresholds, probabilities, self.threshold)
+        )
 
-    def sureness(self, probabilities: np.ndarray) -> np.ndarray:
-        given = probabilities >= self.threshold
-        return probabilities.prod(axis=1, where=given) * given.any(axis=1)
+    def sureness(self, probabilities: np.ndarray, chosen: Targets) -> tuple[np.ndarray, np.ndarray]:
+        rows, numbers = chosen.pairs()
+        all_right = (np.bincount(rows, minlength=len(chosen)) > 0).astype(float)
+        np.multiply.at(all_right, rows, probabilities[rows, numbers])
+        return probabilities.max(axis=1), all_right
 
     def leads(self, scores: np.ndarray, targets: np.ndarray) -> list[Lead]:
         slopes = (np.arange(scores.shape[1]) == targets[:, None]) * self.slope
         return [((scores * slopes).sum(axis=1), slopes)]
+
+
+def _by_class(thresholds: Thresholds, probabilities: np.ndarray, usual: float) -> np.ndarray:
+    least = np.full(probabilities.shape[1], usual)
+    least[list(thresholds)] = list(thresholds.values())
+    return least
 
 
 def joint_lead(leads: list[np.ndarray]) -> np.ndarray:
@@ -164,115 +195,6 @@ def joint_lead(leads: list[np.ndarray]) -> np.ndarray:
 
 def calibration_for(targets: Targets) -> type[Softmax | Sigmoids]:
     return Sigmoids if targets.multilabel else Softmax
-
-
-def calibration_error(
-    confidence: np.ndarray, correct: np.ndarray, weights: np.ndarray | None = None
-) -> float:
-    """Expected calibration error over ten equal bins."""
-    stated, right, rows = reliability(confidence, correct, weights)
-    return float(np.average(np.abs(stated - right), weights=rows))
-
-
-def reliability(
-    confidence: np.ndarray, correct: np.ndarray, weights: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Mean confidence, accuracy and rows for each tenth of the confidence scale that has rows."""
-    bins = np.unique(np.minimum((confidence * 10).astype(int), 9), return_inverse=True)[1]
-    weights = np.ones(len(bins)) if weights is None else weights
-    stated, right, rows = (np.bincount(bins, weights * each) for each in (confidence, correct, 1))
-    return stated / rows, right / rows, rows
-
-
-def _fit_temperature(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
-    gaps = scores - scores.max(axis=1, keepdims=True)
-    # One imagined mistake, spread over all rows, stops a faultless sample from meaning certainty.
-    doubt = 1 / (weights.sum() + 2)
-    wanted = (1 - doubt) * gaps[np.arange(len(gaps)), targets] + doubt * gaps.mean(axis=1)
-
-    def gradient(log_slope: float) -> float:
-        odds = np.exp(gaps * np.float32(np.exp(log_slope)))
-        return float((((odds * gaps).sum(axis=1) / odds.sum(axis=1) - wanted) * weights).sum())
-
-    low, high = np.log(_SLOPES)
-    if gradient(low) >= 0:
-        return _SLOPES[0]
-    if gradient(high) <= 0:
-        return _SLOPES[1]
-    return float(np.exp(late("scipy.optimize").brentq(gradient, low, high, xtol=1e-3)))
-
-
-def _fit_line(
-    values: np.ndarray, true: np.ndarray, weights: np.ndarray, pull: float = 0.0
-) -> tuple[float, ...]:
-    """Logistic regression of `true` on `values`: (slope, offset), pulled towards (1, 0)."""
-    # Pooling the values into narrow bins makes each step cheap, however many there are.
-    span = float(values.min()) - 1, float(values.max()) + 1
-    totals, edges = np.histogram(values, 4000, span, weights=weights)
-    positives = np.histogram(values[true], edges, weights=weights[true])[0]
-    doubt = 1 / (totals.sum() + 2)
-    positives = (1 - 2 * doubt) * positives + doubt * totals
-    centres = (edges[1:] + edges[:-1]).astype(np.float64) / 2
-    plain = np.array([1.0, 0.0])
-
-    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
-        logits, stray = line[0] * centres + line[1], line - plain
-        excess = totals * _sigmoid(logits) - positives
-        total = (totals * np.logaddexp(0, logits) - positives * logits).sum() + pull * stray @ stray
-        return total, np.array([excess @ centres, excess.sum()]) + 2 * pull * stray
-
-    return tuple(
-        late("scipy.optimize")
-        .minimize(loss, plain, jac=True, bounds=[_SLOPES, (-1e3, 1e3)])
-        .x.tolist()
-    )
-
-
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * logits)
-
-
-@step
-def _odds(gap: float) -> float:
-    """exp(gap) for a gap up to 0, to nine digits, in a form that is done for many at once."""
-    part = (gap if gap > -32 else -32.0) / 128
-    series = 1 / 720 + part * (1 / 5040 + part * (1 / 40320 + part / 362880))
-    power = 1 + part * (
-        1 + part * (1 / 2 + part * (1 / 6 + part * (1 / 24 + part * (1 / 120 + part * series))))
-    )
-    for _ in range(7):
-        power *= power
-    return power + _TINY
-
-
-@kernel
-def _scaled_softmax(
-    scores: np.ndarray,
-    slope: float,
-    top_slope: float,
-    top_offset: float,
-    probabilities: np.ndarray,
-    likeliest: np.ndarray,
-    confidence: np.ndarray,
-) -> None:
-    for row in range(len(scores)):
-        own, odds = scores[row], probabilities[row]
-        best, highest = np.int64(0), own[0]
-        for column in range(len(own)):
-            best += (own[column] > highest) * (column - best)
-            highest = own[column] if own[column] > highest else highest
-        for column in range(len(own)):
-            odds[column] = _odds(slope * (np.float64(own[column]) - highest))
-        odds[best] = others = runner_up = 0.0
-        for each in odds:
-            others, runner_up = others + each, each if each > runner_up else runner_up
-        lift = top_offset - top_slope * math.log(others)
-        top, least = others * math.exp(lift if lift < 30 else 30.0), runner_up * (1 + 1e-6)
-        odds[best] = top if top > least else least
-        total = odds[best] + others
-        likeliest[row], confidence[row] = best, odds[best] / total
-        for column in range(len(own)):
-            odds[column] /= total
 
 
 def _best_threshold(probabilities: np.ndarray, targets: np.ndarray, metric: str) -> float:

@@ -8,8 +8,7 @@ import numpy as np
 
 from fenlei.data.dataset import Dataset
 from fenlei.data.policy import Policy
-from fenlei.scoring.calibration import calibration_error
-from fenlei.scoring.outcomes import ClassScore, Outcomes
+from fenlei.scoring.outcomes import AtK, ClassScore, Outcomes
 from fenlei.scoring.policy_scores import (
     CatchScore,
     LevelScore,
@@ -19,6 +18,7 @@ from fenlei.scoring.policy_scores import (
     rule_scores,
 )
 from fenlei.scoring.promise import SHOWN_TARGETS
+from fenlei.scoring.reliability import calibration_error
 
 if TYPE_CHECKING:
     from fenlei.scoring.against import Against
@@ -81,6 +81,10 @@ class Evaluation:
         return self.outcomes.per_class() if self.scores else []
 
     @property
+    def at_k(self) -> list[AtK]:
+        return self.outcomes.at_k() if self.scores else []
+
+    @property
     def calibration_error(self) -> float | None:
         rows = self.outcomes
         return calibration_error(rows.confidence, rows.best_correct, rows.weights) if rows else None
@@ -137,6 +141,7 @@ class Evaluation:
                 asdict(each) | {"unflagged_accuracy": unflagged.by_class.get(each.label)}
                 for each in self.per_class
             ],
+            "at_k": list(map(asdict, self.at_k)),
             "calibration_error": self.calibration_error,
             "review": {
                 "target_accuracy": self.target_accuracy,

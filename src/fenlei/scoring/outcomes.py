@@ -25,6 +25,13 @@ class ClassScore:
     f1: float
 
 
+@dataclass(frozen=True)
+class AtK:
+    k: int
+    precision: float
+    recall: float
+
+
 @dataclass(frozen=True, eq=False)
 class Outcomes:
     """True against predicted classes, row by row.
@@ -54,6 +61,8 @@ class Outcomes:
     rules: np.ndarray
     risks: np.ndarray
     parents_review: np.ndarray
+    top_correct: np.ndarray
+    """Whether each of the row's likeliest classes is true, as far down as was asked for."""
 
     @classmethod
     def join(cls, parts: "Sequence[Outcomes]") -> "Outcomes":
@@ -96,6 +105,12 @@ class Outcomes:
                 float(min(1, max(score + high - middle, ceiling))),
             )
         return intervals
+
+    def at_k(self) -> list[AtK]:
+        """As fastText counts them: hits over all classes given, and over all true ones."""
+        hits = np.cumsum(self.weights @ self.top_correct).tolist()
+        rows, true = float(self.weights.sum()), float(self.truth.sizes(self.weights).sum())
+        return [AtK(k, own / (k * rows), own / (true or 1)) for k, own in enumerate(hits, 1)]
 
     def per_class(self) -> list[ClassScore]:
         """Classes that are neither true nor predicted for any row are left out."""

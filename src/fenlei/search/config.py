@@ -12,7 +12,6 @@ import numpy as np
 from fenlei.data.examples import Examples
 from fenlei.messages import (
     Message,
-    abridged,
     few_labels,
     model_errors,
     policy_errors,
@@ -23,7 +22,6 @@ from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS, model_type
 from fenlei.models.settings import FLAG, Settings, read_value
 from fenlei.search.settings import AutoSettings
-from fenlei.text.normalise import normalise
 
 METRICS = ("accuracy", "macro_f1")
 
@@ -97,14 +95,10 @@ class FitConfig:
         return weighted
 
     def _class_factors(self, data: Examples) -> np.ndarray:
-        factors, spellings = np.ones(len(data.classes)), data.policy.spellings(data.classes)
+        factors = np.ones(len(data.classes))
         for name, weight in self.class_weights:
-            if spellings.get(normalise(name)) not in data.classes:
-                choices = abridged(data.classes, 30)
-                raise policy_errors.UNKNOWN_CLASS(
-                    where="class_weights", label=name, classes=choices
-                )
-            factors[data.classes.index(spellings[normalise(name)])] = weight
+            label = data.policy.class_named(name, data.classes, "class_weights")
+            factors[data.classes.index(label)] = weight
         return factors
 
     def check_suits(self, data: Examples) -> None:

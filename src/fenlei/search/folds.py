@@ -33,11 +33,11 @@ class Folds:
 
     @classmethod
     def of(cls, data: Examples, most_to_cross_validate: int, seed: int, metric: str) -> "Folds":
-        most = int(np.clip(_MOST_SCORES / len(data.classes), _ENOUGH_HELD_OUT, _MOST_HELD_OUT))
-        small = len(data) <= most_to_cross_validate and len(data) <= 5 * most
-        how = Splitting(5) if small else Splitting(holdout=min(0.2, most / len(data)))
+        small = len(data) <= most_to_cross_validate
+        how = Splitting(5) if small else Splitting(holdout=min(0.2, _MOST_HELD_OUT / len(data)))
         splits = how.split(data, seed) or Splitting(2).split(data, seed)
-        return cls(data, splits[: max(1, 5 * most // len(data))], seed, metric)
+        most = max(_MOST_SCORES // len(data.classes), _ENOUGH_HELD_OUT)
+        return cls(data, _within(most, splits, seed), seed, metric)
 
     def __len__(self) -> int:
         return len(self.splits)
@@ -106,6 +106,15 @@ class Folds:
         folds = sorted({fold for _, fold in jobs})
         parallel_map(prepare, folds[:1])  # Alone, because it counts the n-grams for all.
         parallel_map(prepare, folds[1:])
+
+
+def _within(most: int, splits: list[Split], seed: int) -> list[Split]:
+    """As many splits as score no more rows than this, or else a sample of the first one's."""
+    fitting = int((np.cumsum([len(scored) for _, scored in splits]) <= most).sum())
+    if fitting or not splits:
+        return splits[:fitting]
+    fitted, scored = splits[0]
+    return [(fitted, np.sort(np.random.default_rng(seed).choice(scored, most, replace=False)))]
 
 
 def _fit_on_fold(folds: Folds, job: tuple[Model, int, int]) -> tuple[np.ndarray, float]:

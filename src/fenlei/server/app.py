@@ -1,68 +1,57 @@
 """The HTTP routes: a thin layer over a `Classifier`."""
 
+import asyncio
 import json
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event
 from typing import Any
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import FastAPI, HTTPException, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.requests import ClientDisconnect
 
-from fenlei import __version__
 from fenlei.classifier import Classifier
-from fenlei.messages import Audience, FenleiError, page_words, server_errors
-from fenlei.messages.language import LANGUAGES, catalogue
-from fenlei.messages.message import is_from
-from fenlei.models.blend import is_neural
+from fenlei.inference.answers import Prediction
+from fenlei.messages import page_words
+from fenlei.runtime.progress import Advance, shown_by
 from fenlei.runtime.threads import thread_count
 from fenlei.server import schemas
 from fenlei.server.files import file_routes
-from fenlei.server.guard import Access, Guard, problem
-from fenlei.server.schemas import Predictions, Problem, Question
+from fenlei.server.guard import Access
+from fenlei.server.metrics import Metrics, Timed
+from fenlei.server.schemas import Predictions, Question
+from fenlei.server.served import Served, Slot
+from fenlei.server.web import PAGE, add_page, guarded_app
 
 # Below this, handing a request to a thread costs more than answering it.
 _SMALL_BODY_BYTES = 4096
-_PAGE = Path(__file__).parent / "page"
-# Stated here because Windows takes a script's type from the registry, where it is often wrong.
-_PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; "
-    "form-action 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
 _QUESTION_BODY = {
     "requestBody": {
         "required": True,
         "content": {"application/json": {"schema": Question.model_json_schema()}},
     }
 }
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def create_app(
-    classifier: Classifier, access: Access | None = None, device: str | None = None
+    classifier: Classifier | Slot, access: Access | None = None, device: str | None = None
 ) -> FastAPI:
     """An ASGI application. `device` is where a network labels uploaded files."""
-    app = FastAPI(
-        title="fenlei",
-        version=__version__,
-        # The stock documentation pages load remote scripts, and telemetry would record texts.
-        docs_url=None,
-        redoc_url=None,
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        responses={"4XX": {"model": Problem}},
-        exception_handlers={FenleiError: _mistake, RequestValidationError: _bad_option},
-    )
-    app.add_middleware(Guard, access=access or Access())
-    _add_model_routes(app, classifier)
-    app.include_router(file_routes(classifier, device))
-    _add_page(app, classifier.predictor.decisions.reasons)
+    slot = classifier if isinstance(classifier, Slot) else Slot(Served.of(classifier))
+    app, metrics = guarded_app(access or Access()), Metrics(slot)
+    app.add_middleware(Timed, metrics=metrics)
+    _add_model_routes(app, slot, metrics)
+    app.include_router(file_routes(slot, metrics, device))
+    add_page(app, [PAGE], [page_words], lambda: slot.current.classifier.predictor.decisions.reasons)
     return app
 
 
-def _add_model_routes(app: FastAPI, classifier: Classifier) -> None:
-    threads = CapacityLimiter(thread_count() + 1)
-    is_quick = not is_neural(classifier.predictor.model)
+def _add_model_routes(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
+    # Explanations wait in a line of their own, so that they hold up no plain request.
+    limiters = {False: CapacityLimiter(thread_count() + 1), True: CapacityLimiter(2)}
 
     @app.post(
         "/predict",
@@ -73,11 +62,16 @@ def _add_model_routes(app: FastAPI, classifier: Classifier) -> None:
     async def predict(request: Request) -> Response:
         """One prediction for each text, in order."""
         body = await request.body()
-        question = Question.parse(body)
-        question.check_size(len(classifier.classes_))
-        if is_quick and len(body) < _SMALL_BODY_BYTES and not question.explain:
-            return _answer(classifier, question)
-        return await to_thread.run_sync(_answer, classifier, question, limiter=threads)
+        question, served = Question.parse(body), slot.current
+        question.check_size(len(served.classifier.classes_))
+        if served.is_quick and len(body) < _SMALL_BODY_BYTES and not question.explain:
+            predictions, answer = _answer(served, question)
+        else:
+            predictions, answer = await _apart(
+                served, question, request, limiters[question.explain]
+            )
+        metrics.count(predictions)
+        return Response(answer, media_type="application/json")
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -86,50 +80,50 @@ def _add_model_routes(app: FastAPI, classifier: Classifier) -> None:
 
     @app.get("/model")
     def model() -> dict[str, Any]:
-        """The model's classes, scores and settings, and this server's limits."""
-        return classifier.describe() | {"limits": schemas.LIMITS}
-
-
-def _answer(classifier: Classifier, question: Question) -> Response:
-    predictions = classifier.classify(
-        question.texts, question.target_accuracy, question.top, question.explain
-    )
-    answer = json.dumps({"predictions": predictions}, ensure_ascii=False, separators=(",", ":"))
-    # Half a surrogate pair goes back to the escape that it came from.
-    return Response(answer.encode(errors="backslashreplace"), media_type="application/json")
-
-
-def _add_page(app: FastAPI, reasons: list[str | None]) -> None:
-    files = {file.name: file for file in _PAGE.iterdir() if file.suffix in _PAGE_TYPES}
-
-    @app.get("/page/words.json", include_in_schema=False)
-    def words() -> dict[str, dict[str, str]]:
-        phrases = {name.lower(): text for name, text in vars(page_words).items() if name.isupper()}
-        phrases |= {"between": ", "}
-        return {
-            language: {name: catalogue(language).gettext(text) for name, text in phrases.items()}
-            | {reason: Audience(language)(reason) for reason in reasons if reason}
-            for language in LANGUAGES
+        """The model's classes, scores, settings and checksum, and this server's limits."""
+        served = slot.current
+        return served.classifier.describe() | {
+            "checksum": served.checksum,
+            "limits": schemas.LIMITS,
         }
 
-    @app.get("/page/{name}", include_in_schema=False)
-    def part(name: str) -> Response:
-        if name not in files:
-            raise HTTPException(404)
-        file = files[name]
-        return Response(file.read_bytes(), 200, _PAGE_HEADERS, _PAGE_TYPES[file.suffix])
-
-    @app.get("/", include_in_schema=False)
-    def page() -> Response:
-        return part("index.html")
+    @app.get("/metrics", response_class=Response)
+    async def figures() -> Response:
+        """Requests, latency, class counts and the review rate, for Prometheus."""
+        return Response(metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
 
-async def _mistake(request: Request, error: FenleiError) -> Response:
-    too_much = is_from(error.message, server_errors.TOO_MUCH, server_errors.READING_STOPPED)
-    return problem(413 if too_much else 422, error)
+def _answer(served: Served, question: Question) -> tuple[list[Prediction], bytes]:
+    predictions = served.classifier.classify(**vars(question))
+    answer = {"predictions": predictions, "checksum": served.checksum}
+    dropped = {"dropped": len(question.texts) - len(predictions)} if question.only else {}
+    # Half a surrogate pair goes back to the escape that it came from.
+    return predictions, _to_json(answer | dropped).encode(errors="backslashreplace")
 
 
-async def _bad_option(request: Request, error: RequestValidationError) -> Response:
-    """FastAPI's own answer would quote the input."""
-    first = error.errors()[0]
-    return problem(422, server_errors.BAD_QUERY(field=first["loc"][-1], cause=first["msg"]))
+async def _apart(
+    served: Served, question: Question, request: Request, limiter: CapacityLimiter
+) -> tuple[list[Prediction], bytes]:
+    """On a thread, which gives up when the client leaves or the server stops."""
+    unwanted = Event()
+
+    def check(amount: float) -> None:
+        if unwanted.is_set():
+            raise ClientDisconnect
+
+    @contextmanager
+    def watching(description: str, total: float | None) -> Iterator[Advance]:
+        yield check
+
+    def work() -> tuple[list[Prediction], bytes]:
+        check(0)
+        with shown_by(watching):
+            return _answer(served, question)
+
+    leaving = asyncio.ensure_future(request.receive())  # After the body, only that can come.
+    leaving.add_done_callback(lambda _: unwanted.set())
+    try:
+        return await to_thread.run_sync(work, abandon_on_cancel=True, limiter=limiter)
+    finally:
+        leaving.cancel()
+        unwanted.set()

@@ -12,14 +12,17 @@ from anyio import to_process, to_thread
 from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import FileResponse
 
-from fenlei.classifier import Classifier
+from fenlei.io.packing import unpacked_name
 from fenlei.messages import server_errors
 from fenlei.server import uploads
+from fenlei.server.metrics import Metrics
 from fenlei.server.schemas import MAX_UPLOAD_BYTES, Labelling, Preview, Reading
+from fenlei.server.served import Slot
 from fenlei.server.uploads import Upload
 
 SUMMARY_HEADER = "Fenlei-Summary"
 _PROCESSES = 2
+_SUMMARY_LABELS = 12  # The summary travels in a header, which must stay small.
 _FILE_BODY = {
     "requestBody": {
         "required": True,
@@ -39,7 +42,7 @@ def _private_folder() -> Iterator[Path]:
 Folder = Annotated[Path, Depends(_private_folder)]
 
 
-def file_routes(classifier: Classifier, device: str | None) -> APIRouter:
+def file_routes(slot: Slot, metrics: Metrics, device: str | None) -> APIRouter:
     routes = APIRouter(max_body_size=MAX_UPLOAD_BYTES)
     processes = anyio.CapacityLimiter(_PROCESSES)
 
@@ -56,7 +59,7 @@ def file_routes(classifier: Classifier, device: str | None) -> APIRouter:
         """A file's sheets and columns, and the likely text column."""
         upload = await _receive(request, Upload(folder, reading.name))
         return await apart(
-            uploads.preview, upload, reading, classifier.predictor.about.text_columns
+            uploads.preview, upload, reading, slot.current.classifier.predictor.about.text_columns
         )
 
     @routes.post("/label", openapi_extra=_FILE_BODY, response_class=FileResponse)
@@ -66,9 +69,17 @@ def file_routes(classifier: Classifier, device: str | None) -> APIRouter:
         """The file as `fenlei predict` writes it, with a JSON summary in `Fenlei-Summary`."""
         upload = await _receive(request, Upload(folder, labelling.name))
         # From memory, since the file that was served may have been retrained since.
-        await to_thread.run_sync(classifier.save, upload.model)
+        served = slot.current
+        await to_thread.run_sync(served.classifier.save, upload.model)
         summary = await apart(uploads.label, upload, labelling, device)
-        stem = re.sub(r"[^\w\- ]", "_", Path(labelling.name.removesuffix(".gz")).stem)
+        metrics.count_file(summary)
+        labels = summary["labels"]
+        summary |= {
+            "labels": labels[:_SUMMARY_LABELS],
+            "classes": len(labels),
+            "checksum": served.checksum,
+        }
+        stem = re.sub(r"[^\w\- ]", "_", Path(unpacked_name(labelling.name)).stem)
         return FileResponse(
             upload.labelled,
             media_type="application/octet-stream",

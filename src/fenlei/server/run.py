@@ -4,50 +4,56 @@ import os
 import signal
 import socket
 from collections.abc import Callable
+from pathlib import Path
+from threading import Thread
 
 import uvicorn
+from fastapi import FastAPI
 
-from fenlei.classifier import Classifier
-from fenlei.messages import server_errors
+from fenlei.messages import server_errors, terminal
 from fenlei.server.app import create_app
 from fenlei.server.guard import KEY_VARIABLE, Access, is_loopback
+from fenlei.server.served import Watcher
 
 _SECONDS_TO_FINISH = 5
-_WARMING_TEXTS = ["预热 warming up 123", "Ａ²\n文", ""]
 
 
-def serve(
-    classifier: Classifier,
-    host: str,
-    port: int,
-    announce: Callable[[str], None],
-    device: str | None = None,
-) -> None:
-    """Serve until SIGTERM or Ctrl+C. `announce` gets the URL once requests are welcome."""
+def serve(path: Path, host: str, port: int, say: Callable[[str], None], device: str | None) -> None:
+    """Serve the model at `path`, and each that replaces it, until SIGTERM or Ctrl+C."""
     key = _api_key()
-    with _bound(host, port, has_key=key is not None) as listener:
-        address, port = listener.getsockname()[:2]
-        app = create_app(classifier, Access(key, is_loopback(address)), device)
-        # The first call of a kernel loads or compiles it, which no request should wait for.
-        for texts in (_WARMING_TEXTS[:1], _WARMING_TEXTS):
-            classifier.classify(texts, top=1, explain=True)
-        server = uvicorn.Server(
-            uvicorn.Config(
-                app,
-                log_level="warning",
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                ws="none",
-                timeout_graceful_shutdown=_SECONDS_TO_FINISH,
-            )
+    with bound(host, port, has_key=key is not None) as listener:
+        watcher = Watcher(path, device, say)
+        app = create_app(watcher.slot, Access(key, is_loopback(listener.getsockname()[0])), device)
+        if hasattr(signal, "SIGHUP"):
+            signal.signal(signal.SIGHUP, lambda *_: setattr(watcher, "is_asked", True))
+        (watching := Thread(target=watcher.watch)).start()
+        try:
+            run_app(app, listener, lambda url: say(terminal.SERVING(model=path, url=url)))
+        finally:
+            watcher.stopped.set()
+            watching.join()
+
+
+def run_app(app: FastAPI, listener: socket.socket, announce: Callable[[str], None]) -> None:
+    """`announce` gets the URL once requests are welcome."""
+    server = uvicorn.Server(
+        uvicorn.Config(
+            app,
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
-        # uvicorn raises the signal again after stopping, which would make a clean stop a failure.
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, server.handle_exit)
-        listener.listen(server.config.backlog)
-        announce(f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}")
-        server.run([listener])
+    )
+    # uvicorn raises the signal again after stopping, which would make a clean stop a failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    listener.listen(server.config.backlog)
+    address, port = listener.getsockname()[:2]
+    announce(f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}")
+    server.run([listener])
 
 
 def _api_key() -> str | None:
@@ -57,7 +63,7 @@ def _api_key() -> str | None:
     return key or None
 
 
-def _bound(host: str, port: int, has_key: bool) -> socket.socket:
+def bound(host: str, port: int, has_key: bool) -> socket.socket:
     try:
         found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):

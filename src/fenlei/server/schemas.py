@@ -11,7 +11,7 @@ MAX_BODY_BYTES = 8 * 2**20
 MAX_UPLOAD_BYTES = 100 * 2**20
 MAX_TEXTS = 10_000
 MAX_GUESSES = 200_000
-# Explaining scores each text about a hundred times.
+# Explaining any but a linear model scores each text about a hundred times.
 MAX_EXPLAINED_TEXTS = 100
 MAX_EXPLAINED_CHARACTERS = 100_000
 LIMITS = {
@@ -37,6 +37,12 @@ class Question(BaseModel):
         None, gt=0, le=1, description="Flag texts so that the others are right at this rate."
     )
 
+    probability: list[Label] | None = Field(None, description="Add `p_CLASS` for each of these.")
+    threshold: dict[str, float] | None = Field(
+        None, description="Give each of these classes exactly when it reaches its probability."
+    )
+    only: list[Label] | None = Field(None, description="Drop the answers of other classes.")
+
     @classmethod
     def parse(cls, body: bytes) -> Self:
         """The errors say what is wrong and where, but quote nothing from the body."""
@@ -55,12 +61,14 @@ class Question(BaseModel):
 
     def check_size(self, classes: int) -> None:
         count = len(self.texts)
+        if count <= MAX_TEXTS and not (self.top or self.explain or self.probability):
+            return
         characters = sum(len(text or "") for text in self.texts) if self.explain else 0
         for what, size, limit in (
             (Message("texts"), count, MAX_TEXTS),
             (
                 Message("guesses (texts times top)"),
-                count * min(self.top or 0, classes),
+                count * min((self.top or 0) + len(self.probability or ()), classes),
                 MAX_GUESSES,
             ),
             (Message("texts to explain"), count * self.explain, MAX_EXPLAINED_TEXTS),
@@ -98,10 +106,13 @@ class Prediction(BaseModel):
     levels: list[Level] = Field(default_factory=list, description="The top level first.")
     top: list[Guess] = Field(default_factory=list)
     explanation: list[Phrase] = Field(default_factory=list)
+    index: int | None = Field(None, description="With `only`, the text's place in the request.")
 
 
 class Predictions(BaseModel):
     predictions: list[Prediction]
+    checksum: str = Field(description="The SHA-256 of the model's file.")
+    dropped: int | None = Field(None, description="How many answers `only` left out.")
 
 
 class Reading(BaseModel):
@@ -117,6 +128,9 @@ class Reading(BaseModel):
 class Labelling(Reading):
     text: list[str] = Field(default_factory=list, description="The text columns.")
     target_accuracy: float | None = Field(None, gt=0, le=1)
+    probability: list[str] = Field(default_factory=list, description="Add `p_CLASS` columns.")
+    threshold: list[str] = Field(default_factory=list, description="Each as CLASS=P.")
+    only: list[str] = Field(default_factory=list, description="Write only these classes' rows.")
     format: Literal["xlsx", "csv", "tsv", "jsonl", "parquet"] = "xlsx"
     lang: Literal["en", "zh"] = Field("en", description="The language of headers and reasons.")
 

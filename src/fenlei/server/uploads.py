@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from fenlei.classifier import load
-from fenlei.data.options import ReadOptions
+from fenlei.data.options import ReadOptions, by_class
+from fenlei.inference.selection import Selection
 from fenlei.io.columns.extract import text_columns
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.sheet_names import ALL_SHEETS
 from fenlei.io.inputs import tables_of
 from fenlei.io.review.own_columns import take_apart
-from fenlei.io.sources import extension, refuse_oversized_gzip
+from fenlei.io.sources import extension, refuse_oversized_packing
 from fenlei.io.table import as_text
 from fenlei.messages import FenleiError, read_errors, server_errors
 from fenlei.messages.message import names_option, respelt
@@ -30,7 +31,6 @@ from fenlei.workflows.predict import PredictOptions, label_file
 _EXAMPLES = 3
 _EXAMPLE_CHARACTERS = 80
 # The summary travels in a header, which must stay small.
-_SUMMARY_LABELS = 12
 _SUMMARY_NOTES = 5
 _NOTE_CHARACTERS = 300
 
@@ -84,7 +84,12 @@ def preview(upload: Upload, reading: Reading, trained_columns: Sequence[str]) ->
 def label(upload: Upload, labelling: Labelling, device: str | None) -> dict[str, Any]:
     """Write `upload.labelled`, and return a short summary."""
     reading = ReadOptions(labelling.text, sheet=labelling.sheet, encoding=labelling.encoding)
-    options = PredictOptions(labelling.target_accuracy, reading=reading, language=labelling.lang)
+    selection = Selection.of(
+        labelling.probability, by_class(labelling.threshold, "threshold"), labelling.only
+    )
+    options = PredictOptions(
+        labelling.target_accuracy, reading=reading, language=labelling.lang, selection=selection
+    )
     classifier = load(upload.model, device)
     with _reading(upload):
         labelled = label_file(classifier, upload.source, upload.labelled, options, labelling.format)
@@ -93,7 +98,7 @@ def label(upload: Upload, labelling: Labelling, device: str | None) -> dict[str,
         for note in labelled.notes[-_SUMMARY_NOTES:]
     ]
     return labelled.to_dict() | {
-        "labels": list(labelled.tally.labels().items())[:_SUMMARY_LABELS],
+        "labels": list(labelled.tally.labels().items()),
         "notes": notes,
     }
 
@@ -103,7 +108,7 @@ def _reading(upload: Upload) -> Iterator[None]:
     # Libraries spool sheets to temporary files, which must go when the upload does.
     usual, tempfile.tempdir = tempfile.tempdir, str(upload.folder)
     try:
-        refuse_oversized_gzip(str(upload.source))
+        refuse_oversized_packing(str(upload.source))
         yield
     except FenleiError as error:
         asks = [each for each in ("sheet", "encoding", "text") if names_option(error.message, each)]

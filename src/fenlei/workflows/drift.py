@@ -8,6 +8,7 @@ import numpy as np
 from fenlei.inference.answers import Answers
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import score_notes
+from fenlei.models.registry import is_converted
 
 _FEWEST_ROWS = 30
 _STANDARD_ERRORS = 3
@@ -27,6 +28,7 @@ class Tally:
     blank: int = 0
     spot_checks: int = 0
     flagged_to_catch: int = 0
+    dropped: int = 0
 
     @classmethod
     def empty(cls, classes: list[Any]) -> "Tally":
@@ -47,7 +49,8 @@ class Tally:
 
     def notes(self, predictor: Predictor, target_accuracy: float | None) -> list[str]:
         notes = promise_notes(predictor, target_accuracy)
-        if self.rows - self.blank < _FEWEST_ROWS or not self.counts.any():
+        is_unusual = bool(predictor.decisions.thresholds)  # They move the mix by design.
+        if self.rows - self.blank < _FEWEST_ROWS or not self.counts.any() or is_unusual:
             return notes
         return notes + self._mix_notes(predictor) + self._review_notes(predictor, target_accuracy)
 
@@ -87,4 +90,6 @@ def promise_notes(predictor: Predictor, target_accuracy: float | None) -> list[s
     if promise and target:
         kept = promise.threshold(target) <= 1
         return [] if kept else [score_notes.NO_PROMISE(target=target, most=promise.most)]
+    if is_converted(predictor.model):
+        return [score_notes.FASTTEXT_UNCALIBRATED()]
     return [score_notes.NO_EVIDENCE()] if predictor.flags_all else []

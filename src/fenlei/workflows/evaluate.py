@@ -45,15 +45,16 @@ def evaluate(
     target_accuracy: float | None = None,
     *,
     against: Model | None = None,
+    top: int | None = None,
 ) -> Evaluation:
     """Score a classifier, or a model file, on a Dataset or on anything that `read` takes.
 
-    `against` is an older model to compare it with.
+    `against` is an older model to compare it with. `top` adds precision and recall at 1 to that k.
     """
     classifier, old = as_classifier(classifier), against and as_classifier(against)
     predictor = classifier.predictor
     data = as_dataset(data, **predictor.reading)
-    every_row = evaluate_every_row(classifier, data, target_accuracy)
+    every_row = evaluate_every_row(classifier, data, target_accuracy, top)
     evaluation = without_sketched_rows(every_row, predictor)
     rows = evaluation.outcomes
     if predictor.calibrated and agrees_too_well(rows.confidence, rows.best_correct, _GUESSING):
@@ -72,12 +73,17 @@ def evaluate(
 
 
 def evaluate_every_row(
-    classifier: Classifier, data: Dataset, target_accuracy: float | None = None
+    classifier: Classifier,
+    data: Dataset,
+    target_accuracy: float | None = None,
+    top: int | None = None,
 ) -> Evaluation:
     """Training rows included, and with no notes."""
     predictor = classifier.predictor
     with task(Message("Scoring")):
-        outcomes = outcomes_of(predictor, examples_for(predictor, data), target_accuracy, raw=True)
+        outcomes = outcomes_of(
+            predictor, examples_for(predictor, data), target_accuracy, raw=True, top=top
+        )
     return Evaluation(
         classifier.model,
         data,
@@ -126,22 +132,27 @@ def aligned_examples(
 
 
 def outcomes_of(
-    predictor: Predictor, scored: Examples, target_accuracy: float | None, raw: bool = False
+    predictor: Predictor,
+    scored: Examples,
+    target_accuracy: float | None,
+    raw: bool = False,
+    top: int | None = None,
 ) -> Outcomes:
     """Of the rows that count in a score. With `raw`, the model reads the texts in its own way."""
     parts, groups = [], scored.split_groups
     for rows in np.array_split(np.arange(len(scored)), 1 + len(scored) // predictor.batch_rows):
         part = scored.take(rows)
         answers = predictor.answer(part.texts.raw if raw else part.texts, target_accuracy)
-        parts.append(_outcomes(answers, part, groups[rows], predictor))
+        parts.append(_outcomes(answers, part, groups[rows], predictor, top))
     return Outcomes.join(parts)
 
 
 def _outcomes(
-    answers: Answers, scored: Examples, groups: np.ndarray, predictor: Predictor
+    answers: Answers, scored: Examples, groups: np.ndarray, predictor: Predictor, top: int | None
 ) -> Outcomes:
     probabilities = answers.probabilities
     members = scored.targets.members(slice(probabilities.shape[1]))
+    ranked = np.empty((len(scored), 0), int) if top is None else answers.top(top)[0]
     return Outcomes(
         scored.targets,
         answers.chosen.among(scored.classes),
@@ -159,6 +170,7 @@ def _outcomes(
         answers.rules,
         answers.risks,
         answers.parents_review,
+        np.take_along_axis(members, ranked, axis=1),
     ).take(scored.score_weights > 0)
 
 

@@ -10,12 +10,14 @@ import polars as pl
 from fenlei.classifier import Classifier
 from fenlei.data.options import ReadOptions
 from fenlei.inference.answers import Answers
-from fenlei.io.annotate import Annotated, annotate_file
+from fenlei.inference.explanations import explanations
+from fenlei.inference.predictor import Predictor
+from fenlei.inference.selection import Selection
+from fenlei.io.annotate import KEPT, Annotated, annotate_file
 from fenlei.io.inputs import Source
 from fenlei.io.review.rounds import Question
 from fenlei.io.write.output import SHEET_FORMATS, Output, check_format
-from fenlei.messages import Audience, Message
-from fenlei.runtime.progress import Advance, task
+from fenlei.messages import Audience
 from fenlei.workflows.drift import Tally
 
 _SPOT_CHECK_SHARE = 0.05
@@ -36,6 +38,8 @@ class PredictOptions:
     keep: Sequence[str] = ()
     reading: ReadOptions = field(default_factory=ReadOptions)
     language: str = "en"
+    selection: Selection = field(default_factory=Selection)
+    skip_bad_lines: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,8 @@ class Labelled:
             "labels": self.tally.labels(),
             "review": self.tally.flagged,
             "spot_check": self.tally.spot_checks,
+            "dropped": self.tally.dropped,
+            "skipped": [each._asdict() for each in self.read.skipped],
             "target_accuracy": self.target_accuracy,
             "text_columns": self.read.text_columns,
             "encodings": self.read.encodings,
@@ -72,30 +78,29 @@ def label_file(
     """Write each row of `source` with its answer to a path, or to a binary stream in `format`."""
     options, predictor = options or PredictOptions(), classifier.predictor
     target = predictor.target_accuracy(options.target_accuracy)
-    with task(Message("Predicting")) as advance:
-        labeller = _Labeller(classifier, options, check_format(output, format), advance)
-        read = annotate_file(
-            source,
-            output,
-            labeller.columns,
-            options=options.reading,
-            trained_columns=predictor.about.text_columns,
-            keep=options.keep,
-            choices=None if predictor.multilabel else labeller.names.drop_nulls().to_list(),
-            answering=Question(predictor.about.label_columns, labeller.names),
-            format=format,
-            language=options.language,
-        )
-    drift = labeller.tally.notes(predictor, options.target_accuracy)
+    labeller = _Labeller(predictor, options, check_format(output, format))
+    read = annotate_file(
+        source,
+        output,
+        labeller.columns,
+        options=options.reading,
+        trained_columns=predictor.about.text_columns,
+        keep=options.keep,
+        choices=None if predictor.multilabel else labeller.names.drop_nulls().to_list(),
+        answering=Question(predictor.about.label_columns, labeller.names),
+        format=format,
+        language=options.language,
+        skips_bad_lines=options.skip_bad_lines,
+        drops_rows=bool(options.selection.only),
+    )
+    drift = labeller.tally.notes(labeller.predictor, options.target_accuracy)
     return Labelled(labeller.tally, target, read, drift)
 
 
 class _Labeller:
-    def __init__(
-        self, classifier: Classifier, options: PredictOptions, format: str, advance: Advance
-    ) -> None:
-        self.classifier, self.options, self.advance = classifier, options, advance
-        self.predictor, self.is_sheet = classifier.predictor, format in SHEET_FORMATS
+    def __init__(self, predictor: Predictor, options: PredictOptions, format: str) -> None:
+        self.options, self.is_sheet = options, format in SHEET_FORMATS
+        self.predictor = options.selection.deciding(predictor)
         decisions = self.predictor.decisions
         self.reasons = pl.Series(Audience(options.language)(decisions.reasons), dtype=pl.String)
         self.levels = [pl.Series(names, dtype=pl.String) for names in decisions.level_names]
@@ -107,11 +112,9 @@ class _Labeller:
     def columns(self, cells: list[str | None]) -> pl.DataFrame:
         texts = [text or "" for text in cells]
         size = self.predictor.batch_rows
-        frame = pl.concat(
+        return pl.concat(
             self._frame(texts[at : at + size]) for at in range(0, len(texts) or 1, size)
         )
-        self.advance(len(texts))
-        return frame
 
     def _frame(self, texts: list[str]) -> pl.DataFrame:
         answers = self.predictor.answer(texts, self.options.target_accuracy)
@@ -140,6 +143,12 @@ class _Labeller:
                 columns[f"top_{place + 1}_confidence"] = shares[:, place]
         if self.options.explain:
             columns["explanation"] = self._explanations(texts)
+        selection = self.options.selection
+        for name, shares in selection.probabilities(self.predictor, answers).items():
+            columns[name] = pl.Series(shares, nan_to_null=True)
+        if selection.only:
+            columns[KEPT] = kept = selection.kept(self.predictor, answers)
+            self.tally.dropped += int((~kept).sum())
         return pl.DataFrame(columns)
 
     def _predicted(self, answers: Answers) -> pl.Series:
@@ -149,7 +158,7 @@ class _Labeller:
         return pl.Series(lists, dtype=pl.List(pl.String))
 
     def _explanations(self, texts: list[str]) -> pl.Series:
-        found = self.classifier.explain(texts)
+        found = explanations(self.predictor, texts)
         if self.is_sheet:
             wordings = (dict.fromkeys(phrase["text"] for phrase in phrases) for phrases in found)
             return pl.Series([" | ".join(each) or None for each in wordings], dtype=pl.String)

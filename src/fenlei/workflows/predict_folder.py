@@ -11,9 +11,12 @@ from uuid import uuid4
 
 from fenlei import __version__
 from fenlei.classifier import Classifier
+from fenlei.data.dataset import Skipped
 from fenlei.inference.model_file import to_bytes
+from fenlei.inference.predictor import Predictor
 from fenlei.io.annotate import Annotated
 from fenlei.io.formats.folders import TABLE_EXTENSIONS, visible_files
+from fenlei.io.packing import packed_ending
 from fenlei.io.sources import extension
 from fenlei.io.write.output import FORMATS, check_format
 from fenlei.messages import (
@@ -25,11 +28,11 @@ from fenlei.messages import (
     read_notes,
     write_errors,
 )
-from fenlei.runtime.files import check_output
+from fenlei.runtime.files import check_output, file_hash, stamp
 from fenlei.runtime.progress import task
 from fenlei.workflows.drift import Tally
 from fenlei.workflows.predict import Labelled, PredictOptions, label_file
-from fenlei.workflows.receipts import Receipt, file_hash
+from fenlei.workflows.receipts import Receipt
 
 if TYPE_CHECKING:
     from fenlei.workflows.cluster import Cluster
@@ -39,7 +42,7 @@ _UNFINISHED = ".unfinished"
 _NEAREST_FORMAT = {"json": "jsonl", "ndjson": "jsonl", "tab": "tsv"} | dict.fromkeys(
     ("xls", "xlsb", "ods", "et"), "xlsx"
 )
-_COUNTS = ("rows", "flagged", "blank", "spot_checks", "flagged_to_catch")
+_COUNTS = ("rows", "flagged", "blank", "spot_checks", "flagged_to_catch", "dropped")
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ def label_folder(
     """
     options, folder, out = options or PredictOptions(), Path(folder).resolve(), Path(out).resolve()
     classifier.classify([""], options.target_accuracy, options.top)  # Refuses bad options at once.
+    predictor = options.selection.deciding(classifier.predictor)
     jobs, notes = _plan(folder, out, format, force)
     unfinished = out / RECEIPTS / _UNFINISHED
     run = _Run(
@@ -117,7 +121,7 @@ def label_folder(
         raise write_errors.TABLES_FAILED(failed=len(failures), tables=len(jobs), causes=causes)
     done = {name: result for name, result in ordered if isinstance(result, _Done)}
     return LabelledFolder(
-        _total(run, [each.summary for each in done.values()], notes),
+        _total(predictor, options.target_accuracy, [each.summary for each in done.values()], notes),
         written=[name for name, each in done.items() if not each.reused],
         reused=[name for name, each in done.items() if each.reused],
     )
@@ -137,7 +141,7 @@ def _plan(folder: Path, out: Path, format: str | None, force: bool) -> tuple[lis
         wanted = format or (
             kind if kind in (*FORMATS, "xlsm") else _NEAREST_FORMAT.get(kind, "csv")
         )
-        is_packed_binary = name.lower().endswith(".gz") and wanted in ("xlsx", "xlsm", "parquet")
+        is_packed_binary = packed_ending(name) and wanted in ("xlsx", "xlsm", "parquet")
         job = _Job(file, name if wanted == kind and not is_packed_binary else f"{name}.{wanted}")
         if (first := jobs.setdefault(job.name, job)) is not job:
             raise write_errors.SHARED_OUTPUT(first=first.source, second=file)
@@ -188,8 +192,8 @@ def _try_to_label(run: _Run, job: _Job) -> _Done | FenleiError:
 
 def _label(run: _Run, job: _Job) -> _Done:
     target, receipt_path = run.out / job.name, _receipt_path(run.out, job.name)
-    receipt, stamp, source = Receipt.read(receipt_path), _stamp(job.source), file_hash(job.source)
-    found, present = _stamp(target), file_hash(target) if target.is_file() else None
+    receipt, as_read, source = Receipt.read(receipt_path), stamp(job.source), file_hash(job.source)
+    found, present = stamp(target), file_hash(target) if target.is_file() else None
     if receipt.is_current(run.recipe, source, present):
         return _Done(receipt.summary, reused=True)
     is_ours = present is not None and receipt.wrote(present)
@@ -201,39 +205,41 @@ def _label(run: _Run, job: _Job) -> _Done:
     # Its own name, since a worker that was given up for dead may be writing the same table.
     written = run.unfinished / f"{uuid4().hex}{''.join(target.suffixes[-2:])}"
     labelled = label_file(run.classifier, job.source, written, run.options)
-    if _stamp(job.source) != stamp:
+    if stamp(job.source) != as_read:
         raise read_errors.CHANGED_WHILE_READ(source=job.source)
-    if _stamp(target) != found and not run.force:
+    if stamp(target) != found and not run.force:
         return _label(run, job)  # Judge the newcomer as any other file that is there.
-    summary = _summary(labelled)
+    summary = _summary(labelled, job)
     stored = summary | {"notes": list(map(Message.to_json, summary["notes"]))}
+    stored["skipped"] = [[row, why.to_json()] for row, why in summary["skipped"]]
     replaces = present if is_ours else None
     Receipt(run.recipe, source, file_hash(written), replaces, stored).write(receipt_path)
     written.replace(target)
     return _Done(summary, reused=False)
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
-    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
-
-
-def _summary(labelled: Labelled) -> dict[str, Any]:
+def _summary(labelled: Labelled, job: _Job) -> dict[str, Any]:
     return {name: getattr(labelled.tally, name) for name in _COUNTS} | {
         "counts": labelled.tally.counts.tolist(),
         "text_columns": labelled.read.text_columns,
         "encodings": labelled.read.encodings,
         "notes": labelled.read.notes,
+        "skipped": [[f"{job.name}:{row}", why] for row, why in labelled.read.skipped],
     }
 
 
-def _total(run: _Run, summaries: list[dict[str, Any]], notes: list[str]) -> Labelled:
+def _total(
+    predictor: Predictor, target: float | None, summaries: list[dict[str, Any]], notes: list[str]
+) -> Labelled:
     def distinct(name: str) -> list[str]:
         return list(dict.fromkeys(item for summary in summaries for item in summary[name]))
 
-    predictor, target = run.classifier.predictor, run.options.target_accuracy
     tally = Tally.empty(predictor.classes)
     for name in ("counts", *_COUNTS):
         setattr(tally, name, sum((each[name] for each in summaries), getattr(tally, name)))
-    read = Annotated(tally.rows, *map(distinct, ("text_columns", "encodings", "notes")))
+    skipped = [Skipped(*each) for summary in summaries for each in summary["skipped"]]
+    read = Annotated(
+        tally.rows, distinct("text_columns"), distinct("encodings"), distinct("notes"), skipped
+    )
     read.notes[:0] = notes
     return Labelled(tally, predictor.target_accuracy(target), read, tally.notes(predictor, target))

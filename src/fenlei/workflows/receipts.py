@@ -1,6 +1,5 @@
 """The record of how an output was made, by which a folder's prediction resumes."""
 
-import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,8 +45,3 @@ class Receipt:
 
     def wrote(self, output: str) -> bool:
         return output in (self.output, self.replaces)
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -60,23 +60,33 @@ def text_columns(table: Table, options: ReadOptions, trained: Sequence[str]) -> 
 
 
 def checked_text(table: Table, columns: Sequence[str]) -> pl.Series:
-    cells = [
-        _words(table, name) if name in table.structured else table.frame[name] for name in columns
-    ]
-    texts = joined_text(pl.DataFrame(cells), columns)
-    if (texts.str.len_bytes() > limits.MAX_TEXT_CHARACTERS).any():
-        too_long = table.rows.filter(texts.str.len_chars() > limits.MAX_TEXT_CHARACTERS)
-        if len(too_long):
-            raise limits.text_too_long(
-                Message("{name}, row {row}", name=table.name, row=too_long[0])
-            )
+    texts, faults = texts_and_faults(table, columns)
+    if faults:
+        raise faults[min(faults)]
     return texts
 
 
-def _words(table: Table, column: str) -> pl.Series:
+def texts_and_faults(
+    table: Table, columns: Sequence[str]
+) -> tuple[pl.Series, dict[int, FenleiError]]:
+    """Each row's text, and by their places the rows whose text cannot be used."""
+    faults: dict[int, FenleiError] = {}
+    cells = [
+        _words(table, name, faults) if name in table.structured else table.frame[name]
+        for name in columns
+    ]
+    texts = joined_text(pl.DataFrame(cells), columns)
+    if (texts.str.len_bytes() > limits.MAX_TEXT_CHARACTERS).any():
+        for at in (texts.str.len_chars() > limits.MAX_TEXT_CHARACTERS).arg_true():
+            place = Message("{name}, row {row}", name=table.name, row=table.rows[at])
+            faults[at] = limits.text_too_long(place)
+    return texts, faults
+
+
+def _words(table: Table, column: str, faults: dict[int, FenleiError]) -> pl.Series:
     """A list of sentences or words is one text. Any other list or object is none."""
     texts = []
-    for row, cell in zip(table.rows, as_text(table.frame[column]), strict=True):
+    for at, cell in enumerate(as_text(table.frame[column])):
         value = cell
         if cell and cell[0] in "[{":
             with suppress(ValueError):
@@ -84,8 +94,9 @@ def _words(table: Table, column: str) -> pl.Series:
         if isinstance(value, list) and all(isinstance(item, str) for item in value):
             value = " ".join(value)
         if isinstance(value, list | dict):
-            raise read_errors.OBJECT_AS_TEXT(name=table.name, row=row, column=column)
-        texts.append(value)
+            where = {"name": table.name, "row": table.rows[at], "column": column}
+            faults[at] = read_errors.OBJECT_AS_TEXT(**where)
+        texts.append(value if isinstance(value, str) else cell)
     return pl.Series(column, texts, pl.String)
 
 
@@ -284,8 +295,4 @@ def _without_empty_rows(table: Table) -> Table:
         for name in named[:-1] if repeated.any() else []:
             repeated &= frame[name].str.strip_chars("\ufeff ") == name
         keep &= ~repeated.fill_null(False)
-    return (
-        table
-        if keep.all()
-        else replace(table, frame=frame.filter(keep), rows=table.rows.filter(keep))
-    )
+    return table if keep.all() else table.filtered(keep)

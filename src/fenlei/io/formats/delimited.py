@@ -11,6 +11,7 @@ from fenlei.io import limits
 from fenlei.io.formats.layout import Layout
 from fenlei.io.formats.records import Records
 from fenlei.io.review.own_columns import take_apart
+from fenlei.io.stream import Stream, skip
 from fenlei.io.table import Table, column_names, is_blank, numbered
 from fenlei.io.write.formulas import restored
 from fenlei.messages import read_errors, read_notes
@@ -19,7 +20,9 @@ from fenlei.messages import read_errors, read_notes
 _is_signed = re.compile(r'"(?:text|文本)"(?:[,\t]|\n(?:".*\n)*)[^"]'.encode()).match
 
 
-def read_delimited(name: str, blocks: Iterator[bytes], layout: Layout) -> Iterator[Table]:
+def read_delimited(
+    name: str, blocks: Iterator[bytes], layout: Layout, stream: Stream | None
+) -> Iterator[Table]:
     """Rows are numbered as a spreadsheet shows them, whatever line breaks their cells hold."""
     limits.check_width(name, layout.width)
     heads = pl.Series(layout.header or [""] * layout.width, dtype=pl.String)
@@ -29,7 +32,7 @@ def read_delimited(name: str, blocks: Iterator[bytes], layout: Layout) -> Iterat
     for records in _whole_records(blocks, layout):
         is_ours = is_ours or bool(first and _is_signed(records.content))
         rows = numbered(max(len(records) - first, 0), row)
-        table = _table(name, records, min(first, len(records)), rows, layout)
+        table = _table(name, records, min(first, len(records)), rows, layout, stream)
         table.frame.columns = names
         if is_ours and b"'" in records.content:
             table.frame = restored(table.frame)
@@ -51,31 +54,40 @@ def _whole_records(blocks: Iterator[bytes], layout: Layout) -> Iterator[Records]
         yield Records.of(rest, layout.dialect, quoted=False)
 
 
-def _table(name: str, records: Records, first: int, rows: pl.Series, layout: Layout) -> Table:
+def _table(
+    name: str, records: Records, first: int, rows: pl.Series, layout: Layout, stream: Stream | None
+) -> Table:
     notes: list[str] = []
+    bad: list[int] = []
     try:
         frame = records.frame(layout.width, first)
     except pl.exceptions.PolarsError:
-        frame, notes = _with_long_rows(name, records, first, rows, layout)
+        frame, mended, bad = _with_long_rows(records, first, layout)
+        facts = {"name": name, "separator": layout.dialect.separator}
+        notes += [read_notes.SEPARATOR_IN_TEXT(**facts)] * mended
+        for place in bad:
+            error = read_errors.TOO_MANY_CELLS(row=rows[place], width=layout.width, **facts)
+            skip(stream, rows[place], read_notes.TOO_MANY_CELLS(), error)
     if layout.dialect.spaced and layout.width > 1:
         frame = frame.with_columns(pl.exclude("0").str.strip_prefix(" ").replace("", None))
     if not records.quoted:
-        _refuse_broken_cells(name, records, first, rows, layout.width)
+        for place in _broken_cells(records, first, layout.width):
+            error = read_errors.UNPAIRED_QUOTES(name=name, row=rows[place])
+            skip(stream, rows[place], read_notes.UNPAIRED_QUOTES(), error)
+            bad.append(place)
         frame = pl.DataFrame([_without_quoting(column, layout) for column in frame])
-    if layout.width > 1 and frame.to_series(-1).has_nulls():
+    if bad or (layout.width > 1 and frame.to_series(-1).has_nulls()):
         # A line with no separator and nothing else on it is not a row.
-        empty = is_blank(frame.to_series(0)) & pl.Series(records.widths[first:] == 1)
-        frame, rows = frame.filter(~empty), rows.filter(~empty)
+        is_bare = pl.Series((records.widths[first:] == 1) & (layout.width > 1))
+        gone = (is_blank(frame.to_series(0)) & is_bare).scatter(bad, True)
+        frame, rows = frame.filter(~gone), rows.filter(~gone)
     return Table(name, frame, rows, notes=notes)
 
 
-def _refuse_broken_cells(
-    name: str, records: Records, first: int, rows: pl.Series, width: int
-) -> None:
+def _broken_cells(records: Records, first: int, width: int) -> list[int]:
     """With quoting off, a quoted cell of several lines would fall apart into false rows."""
-    for index in np.flatnonzero(records.widths[first:] < width).tolist():
-        if records.source(first + index).count(b'"') % 2:
-            raise read_errors.UNPAIRED_QUOTES(name=name, row=rows[index])
+    short = np.flatnonzero(records.widths[first:] < width).tolist()
+    return [place for place in short if records.source(first + place).count(b'"') % 2]
 
 
 def _without_quoting(cells: pl.Series, layout: Layout) -> pl.Series:
@@ -90,9 +102,12 @@ def _without_quoting(cells: pl.Series, layout: Layout) -> pl.Series:
 
 
 def _with_long_rows(
-    name: str, records: Records, first: int, rows: pl.Series, layout: Layout
-) -> tuple[pl.DataFrame, list[str]]:
-    """Join up a text that holds unquoted separators, where the other cells show that it does."""
+    records: Records, first: int, layout: Layout
+) -> tuple[pl.DataFrame, bool, list[int]]:
+    """Join up a text that holds unquoted separators, where the other cells show that it does.
+
+    Returns the rows, whether any was mended, and the places of those that could not be.
+    """
     width, separator = layout.width, layout.dialect.separator
     frame = records.frame(width, first, cut=True)
     places = np.flatnonzero(records.widths[first:] > width)
@@ -103,7 +118,7 @@ def _with_long_rows(
         if len(cells) > width:
             long[place] = cells
     if not long:
-        return frame, []
+        return frame, False, []
     fits = records.widths[first:] >= width
     fits[list(long)] = False
     fitting = frame.filter(fits).fill_null("")
@@ -112,6 +127,7 @@ def _with_long_rows(
     for cells in long.values():
         last = wide + len(cells) - width + 1
         cells[wide:last] = [separator.join(cells[wide:last])]
+    bad = set()
     for index in set(range(width)) - {wide}:
         seen = Counter(cells[index] for cells in long.values())
         known = set(fitting.to_series(index)) | {cell for cell in seen if seen[cell] > 1}
@@ -121,11 +137,9 @@ def _with_long_rows(
             placed = lengths[index] * 2 <= lengths[wide] if index < wide else cells[index] in known
             is_enclosed = re.fullmatch(r' *"(?:[^"]|"")*" *', cells[wide])
             if not is_enclosed and (fitting.is_empty() or not placed or (tail and tail in known)):
-                raise read_errors.TOO_MANY_CELLS(
-                    name=name, row=rows[place], width=width, separator=separator
-                )
+                bad.add(place)
     mended = [
         column.scatter(list(long), [cells[index] or None for cells in long.values()])
         for index, column in enumerate(frame)
     ]
-    return pl.DataFrame(mended), [read_notes.SEPARATOR_IN_TEXT(name=name, separator=separator)]
+    return pl.DataFrame(mended), len(bad) < len(long), sorted(bad)

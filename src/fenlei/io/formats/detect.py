@@ -6,9 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+import polars as pl
+
+from fenlei.data.dataset import Skipped
 from fenlei.data.options import ReadOptions, listed
 from fenlei.io import limits
-from fenlei.io.decode import Decoded
+from fenlei.io.decode import UNDECODABLE, Decoded
 from fenlei.io.formats.archives import archive_listing
 from fenlei.io.formats.delimited import read_delimited
 from fenlei.io.formats.foreign import COMPOUND_FILE, ZIP, foreign_kind
@@ -16,9 +19,11 @@ from fenlei.io.formats.frames import read_parquet
 from fenlei.io.formats.json_files import is_json_lines, read_json, read_json_lines
 from fenlei.io.formats.layout import find_layout
 from fenlei.io.formats.lines import is_fasttext, read_fasttext, read_pattern, read_plain
+from fenlei.io.packing import packed_ending
 from fenlei.io.sources import File, extension
-from fenlei.io.table import Table, is_unnamed
-from fenlei.messages import Message, read_errors
+from fenlei.io.stream import Stream
+from fenlei.io.table import Table, as_text, is_unnamed
+from fenlei.messages import Message, read_errors, read_notes
 
 _SAMPLE_BYTES = 2**16
 _SAMPLE_ROWS = 20
@@ -37,6 +42,7 @@ class ReadHints:
     trained_columns: Sequence[str] = ()
     trained_labels: Sequence[str] = ()
     former_classes: Collection[str] = ()
+    stream: Stream | None = None
 
     @property
     def named_columns(self) -> list[str]:
@@ -60,7 +66,7 @@ class ReadHints:
 
 def file_tables(file: File, hints: ReadHints) -> Iterator[Table]:
     """At least one table, which may have no rows."""
-    name, raw = file.name, file.blocks()
+    name, raw = file.name, file.blocks(None, hints.stream, hints.options.encoding)
     start = next(raw, b"")
     blocks = chain([start], raw)
     if start.startswith((ZIP, COMPOUND_FILE)):
@@ -68,8 +74,10 @@ def file_tables(file: File, hints: ReadHints) -> Iterator[Table]:
     elif kind := foreign_kind(start):
         raise read_errors.FOREIGN_FILE(name=name, kind=kind)
     elif start.startswith(b"PAR1") and b"\0" in start:
-        on_disk = file.path is not None and not name.lower().endswith(".gz")
-        tables = read_parquet(name, str(file.path) if on_disk else _whole(name, blocks))
+        on_disk = file.path is not None and not packed_ending(name)
+        tables = read_parquet(
+            name, str(file.path) if on_disk else _whole(name, blocks), hints.stream
+        )
     else:
         tables = _text_tables(name, extension(name), blocks, hints)
     first = next(tables, None)
@@ -97,7 +105,7 @@ def _container_tables(name: str, content: bytes, hints: ReadHints) -> Iterator[T
 
 def _text_tables(name: str, kind: str, raw: Iterator[bytes], hints: ReadHints) -> Iterator[Table]:
     options, start = hints.options, next(raw)
-    decoded = Decoded(name, chain([start], raw), options.encoding)
+    decoded = Decoded(name, chain([start], raw), options.encoding, hints.stream)
     if kind == "json" and not options.pattern:
         decoded.longest_line = limits.MAX_UNPACKED_BYTES  # An array is often one line.
     blocks = iter(decoded)
@@ -106,19 +114,32 @@ def _text_tables(name: str, kind: str, raw: Iterator[bytes], hints: ReadHints) -
         return
     for table in _parse(name, kind, first, blocks, hints):
         table.encodings = [decoded.encoding]
-        yield table
+        yield _decodable(table, hints.stream) if hints.stream and decoded.has_marks else table
+
+
+def _decodable(table: Table, stream: Stream) -> Table:
+    if table.json_lines is not None:
+        marked = pl.Series([UNDECODABLE in line for line in table.json_lines], dtype=pl.Boolean)
+    else:
+        cells = (as_text(column).str.contains(UNDECODABLE) for column in table.frame)
+        marked = pl.select(pl.any_horizontal(cells)).to_series().fill_null(False)
+    stream.skipped += [Skipped(row, read_notes.BAD_BYTES()) for row in table.rows.filter(marked)]
+    return table.filtered(~marked)
 
 
 def _parse(
     name: str, kind: str, first: bytes, rest: Iterator[bytes], hints: ReadHints
 ) -> Iterator[Table]:
     # The last line of a file arrives by itself if it has no line end.
-    first += next(rest, b"") if len(first) < _SAMPLE_BYTES else b""
+    while len(first) < _SAMPLE_BYTES and not _must_answer(first, kind, hints):
+        if not (more := next(rest, b"")):
+            break
+        first += more
     blocks, sample = chain([first], rest), _sample(first)
     if hints.options.pattern:
         return read_pattern(name, blocks, hints.options.pattern)
     if is_json_lines(sample, kind):
-        return read_json_lines(name, blocks)
+        return read_json_lines(name, blocks, hints.stream)
     if kind in ("json", "jsonl", "ndjson") or (
         _starts_as_json(first) and _ends_as_json(sample, first)
     ):
@@ -133,7 +154,20 @@ def _parse(
     layout = find_layout(sample, kind, hints.wanted, expect_table)
     if layout is None:
         return read_plain(name, blocks)
-    return read_delimited(name, blocks, layout)
+    return read_delimited(name, blocks, layout, hints.stream)
+
+
+def _must_answer(start: bytes, kind: str, hints: ReadHints) -> bool:
+    """Whether a pipe has paused after more than a header or the opening of a JSON document."""
+    text = start.decode().strip()
+    if not (hints.stream and hints.stream.is_paused and text.strip("[{ \r\n")):
+        return False
+    if hints.options.pattern or is_json_lines(text, kind):
+        return True
+    if _starts_as_json(start):
+        return False
+    layout = None if "\n" in text else find_layout(text, kind, hints.wanted, expect_table=True)
+    return not (layout and layout.header and (layout.width > 1 or hints.named_columns))
 
 
 def _sample(block: bytes) -> str:

@@ -15,6 +15,7 @@ from fenlei.io.decode import Decoded
 from fenlei.io.formats.archives import Listing, is_hidden
 from fenlei.io.formats.detect import ReadHints, file_tables
 from fenlei.io.formats.foreign import COMPOUND_FILE, ZIP, foreign_kind
+from fenlei.io.packing import unpacked_name
 from fenlei.io.sources import File, extension
 from fenlei.io.table import Table, as_text, cell_text, is_blank
 from fenlei.messages import abridged, read_errors, read_notes
@@ -107,7 +108,7 @@ def _file_a_class(
 ) -> dict[tuple[str, ...], str]:
     """Each file's class, if the files are lists of texts and their names are not a series."""
     paths = [path for path in files if not _is_readme(path[0])]
-    names = [Path(path[0].removesuffix(".gz")) for path in paths]
+    names = [Path(unpacked_name(path[0])) for path in paths]
     stems = [name.stem for name in names]
     classes = stems if len(set(stems)) > 1 else [name.suffix[1:] for name in names]
     is_series = len({re.sub(r"\d+", "", name) for name in classes}) * 2 <= len(classes)

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from fenlei.io.formats.nested import flattened
+from fenlei.io.stream import Stream
 from fenlei.io.table import Table, column_names, numbered, typed_column
 from fenlei.messages import Message, read_errors
 
@@ -33,7 +34,7 @@ def read_frame(frame: Any) -> Table:
     return flattened(Table(FRAME, columns, numbered(len(columns))), values)
 
 
-def read_parquet(name: str, source: str | bytes) -> Iterator[Table]:
+def read_parquet(name: str, source: str | bytes, stream: Stream | None = None) -> Iterator[Table]:
     """Slices are read one at a time: a streaming query reads ahead without bound."""
     try:
         scan = pl.scan_parquet(
@@ -44,6 +45,8 @@ def read_parquet(name: str, source: str | bytes) -> Iterator[Table]:
         total = scan.select(pl.len()).collect().item()
         for start in range(0, total or 1, _PARQUET_ROWS):
             frame = scan.slice(start, _PARQUET_ROWS).collect()
+            if stream:
+                stream.share_read = (start + len(frame)) / (total or 1)
             yield flattened(Table(name, frame, numbered(len(frame), start + 1)))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise read_errors.DAMAGED_PARQUET(name=name) from error

@@ -1,8 +1,9 @@
 """Reading JSON Lines and JSON arrays."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import polars as pl
@@ -12,8 +13,9 @@ from fenlei.io.columns.names import is_known
 from fenlei.io.formats.lines import lines_of
 from fenlei.io.formats.nested import flattened
 from fenlei.io.formats.sheet_names import named_sheet, one_or_all
+from fenlei.io.stream import Stream, skip
 from fenlei.io.table import Table, cell_text, column_names, numbered, typed_column
-from fenlei.messages import read_errors
+from fenlei.messages import FenleiError, read_errors, read_notes
 
 # Exports often leave real tabs inside strings.
 _parse = json.JSONDecoder(strict=False).decode
@@ -24,14 +26,16 @@ def is_json_lines(start: str, extension: str) -> bool:
     try:
         first = _parse(lines[0])
     except (ValueError, IndexError, RecursionError):
+        if len(lines) > 2 and all(line[:2] + line.rstrip()[-1] == '{"}' for line in lines[1:-1]):
+            return True  # Only the first line is bad.
         return extension in ("jsonl", "ndjson") and bool(lines) and lines[0].strip()[0] != "["
     if len(lines) == 1 and (isinstance(first, list) or _splits(first)):
         return False
     return isinstance(first, dict) or extension in ("jsonl", "ndjson", "json")
 
 
-def read_json_lines(name: str, blocks: Iterable[bytes]) -> Iterator[Table]:
-    first = 1
+def read_json_lines(name: str, blocks: Iterable[bytes], stream: Stream | None) -> Iterator[Table]:
+    first, kind = 1, None
     for block in blocks:
         lines = lines_of(block.decode())
         rows = [number for number, line in enumerate(lines, first) if line and not line.isspace()]
@@ -43,7 +47,18 @@ def read_json_lines(name: str, blocks: Iterable[bytes]) -> Iterator[Table]:
         except (ValueError, RecursionError):
             values = []
         if len(values) != len(lines):
-            values = [_load(name, line, row) for line, row in zip(lines, rows, strict=True)]
+            values = [_load_line(name, *each, stream) for each in zip(lines, rows, strict=True)]
+        kinds = Counter(map(_kind, values))
+        has_bad = kinds.pop(FenleiError, 0)
+        kind = kind or max(kinds, key=kinds.__getitem__, default=None)
+        if has_bad or kinds.keys() - {kind}:
+            good = [_kind(value) is kind for value in values]
+            for row, value in zip(rows, values, strict=True):
+                if _kind(value) not in (kind, FenleiError):
+                    error = read_errors.NOT_AN_OBJECT(name=name, row=row)
+                    skip(stream, row, read_notes.NOT_AN_OBJECT(), error)
+            values, lines = list(compress(values, good)), list(compress(lines, good))
+            rows = list(compress(rows, good))
         if values:
             table = _table(name, values, pl.Series(rows, dtype=pl.Int64))
             table.json_lines = lines if isinstance(values[0], dict) else None
@@ -65,6 +80,19 @@ def read_json(name: str, text: str, sheet: str | int | None) -> Iterator[Table]:
                 table.sheet, table.sheets = title, list(splits)
             tables.append(table)
     return iter(one_or_all(name, tables, every=sheet is not None))
+
+
+def _kind(value: Any) -> type:
+    return str if value is None else type(value)
+
+
+def _load_line(name: str, line: str, row: int, stream: Stream | None) -> Any:
+    """Its value, or the error of a line that was skipped."""
+    try:
+        return _load(name, line, row)
+    except FenleiError as error:
+        skip(stream, row, read_notes.BAD_JSON(), error)
+        return error
 
 
 def _load(name: str, text: str, first_line: int) -> Any:

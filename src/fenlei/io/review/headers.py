@@ -6,6 +6,9 @@ from fenlei.messages import Audience, Template
 from fenlei.messages.language import LANGUAGES
 from fenlei.messages.message import recognised
 
+PROBABILITY = "p_"
+"""What starts the header of one class's probability, in every language."""
+
 _HEADERS = (
     Template("predicted"),
     Template("confidence"),

@@ -7,7 +7,7 @@ from itertools import count, product, takewhile
 import polars as pl
 
 from fenlei.io.columns.together import are_same_classes
-from fenlei.io.review.headers import header
+from fenlei.io.review.headers import PROBABILITY, header
 from fenlei.io.table import as_text, is_blank
 from fenlei.messages.language import LANGUAGES
 
@@ -125,6 +125,7 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
             or (column.name in after and name not in (*_AUDIT, "row"))
         }
         suffix = header(_MOVED, language)
+        ours |= {name for name in after if name.startswith(PROBABILITY) and suffix not in name}
         moved = {
             name: name.removesuffix(suffix)
             for name in frame.columns

@@ -1,6 +1,5 @@
 """Writing a run of frames as one file, in the format that its extension names."""
 
-import gzip
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,10 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, cast
+from typing import IO
 
 import polars as pl
 
+from fenlei.io.packing import packed_ending, packing
 from fenlei.io.review.headers import header
 from fenlei.io.sources import extension
 from fenlei.io.table import SharedSchema, as_text, conformed, stacked
@@ -41,7 +41,7 @@ def check_format(path: Output, format: str | None = None, allowed: Sequence[str]
     is_path = isinstance(path, str | os.PathLike)
     name = (format or (extension(str(path)) if is_path else "csv")).lower()
     name = _OTHER_NAMES.get(name, name)
-    if name not in allowed or (_is_gzip(path) and name in _BINARY):
+    if name not in allowed or (_packed_ending(path) and name in _BINARY):
         endings = ", ".join(".txt (fastText)" if n == "fasttext" else f".{n}" for n in allowed)
         raise write_errors.UNKNOWN_FORMAT(name=format or path, endings=endings)
     return name
@@ -99,9 +99,9 @@ def opened(output: Output) -> Iterator[IO[bytes]]:
             yield stream
         return
     with replacing(output) as temporary, temporary.open("wb") as file:
-        if _is_gzip(output):
-            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                yield cast(IO[bytes], packed)
+        if ending := _packed_ending(output):
+            with packing(ending, file) as packed:
+                yield packed
         else:
             yield file
 
@@ -110,8 +110,8 @@ def has_macros(output: Output) -> bool:
     return isinstance(output, str | os.PathLike) and extension(str(output)) == "xlsm"
 
 
-def _is_gzip(output: Output) -> bool:
-    return isinstance(output, str | os.PathLike) and str(output).lower().endswith(".gz")
+def _packed_ending(output: Output) -> str:
+    return packed_ending(output) if isinstance(output, str | os.PathLike) else ""
 
 
 def _write_delimited(

@@ -1,0 +1,89 @@
+"""The model that is being served, and swapping it when its file is replaced."""
+
+import hashlib
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+
+from fenlei.classifier import Classifier, load
+from fenlei.inference.model_file import to_bytes
+from fenlei.messages import FenleiError, model_errors, read_errors, terminal
+from fenlei.messages.message import respelt
+from fenlei.models.blend import is_neural
+from fenlei.runtime.files import file_hash, stamp
+
+_SECONDS_BETWEEN_LOOKS = 0.2
+_WARMING_TEXTS = ["预热 warming up 123", "Ａ²\n文", ""]
+
+
+@dataclass(frozen=True)
+class Served:
+    """A request takes one of these once, so that its answer and its checksum belong together."""
+
+    classifier: Classifier
+    checksum: str
+    is_quick: bool
+
+    @classmethod
+    def of(cls, classifier: Classifier, checksum: str | None = None) -> "Served":
+        # The first call of a kernel loads or compiles it, which no request should wait for.
+        for texts in (_WARMING_TEXTS[:1], _WARMING_TEXTS):
+            classifier.classify(texts)
+            classifier.classify(texts, top=1, explain=True)
+        checksum = checksum or hashlib.sha256(to_bytes(classifier.state())).hexdigest()
+        return cls(classifier, checksum, not is_neural(classifier.predictor.model))
+
+    @classmethod
+    def opened(cls, path: Path, device: str | None) -> "Served":
+        """From a private copy, since a file that is overwritten while mapped ends the process."""
+        if not path.is_file():
+            raise model_errors.NO_MODEL_FILE(path=path)
+        with TemporaryDirectory(prefix="fenlei-model-") as folder:
+            try:
+                copy = Path(shutil.copyfile(path, Path(folder) / "model"))
+                return cls.of(load(copy, device), file_hash(copy))
+            except OSError as error:
+                raise read_errors.CANNOT_READ(name=path, cause=error) from error
+            except FenleiError as error:
+                raise FenleiError(respelt(error.message, str(copy), str(path))) from None
+
+
+@dataclass
+class Slot:
+    current: Served
+    swaps: int = 0
+    refusals: int = 0
+
+
+class Watcher:
+    """Keeps a slot filled with the latest good model at a path."""
+
+    def __init__(self, path: Path, device: str | None, say: Callable[[str], None]) -> None:
+        self.path, self.device, self.say = path, device, say
+        self._tried = stamp(path)
+        self.slot = Slot(Served.opened(path, device))
+        self.is_asked, self.stopped = False, Event()
+
+    def watch(self) -> None:
+        """A file is taken once it has stopped changing, or at once when `is_asked`."""
+        before = self._tried
+        while not self.stopped.wait(_SECONDS_BETWEEN_LOOKS):
+            now = stamp(self.path)
+            if self.is_asked or self._tried != now == before:
+                self.is_asked, self._tried = False, now
+                self._swap()
+            before = now
+
+    def _swap(self) -> None:
+        try:
+            served = Served.opened(self.path, self.device)
+        except Exception as error:  # Whatever is wrong with it, the old model goes on.
+            self.slot.refusals += 1
+            self.say(terminal.NOT_RELOADED(cause=error))
+            return
+        if served.checksum != self.slot.current.checksum:
+            self.slot.current, self.slot.swaps = served, self.slot.swaps + 1
+            self.say(terminal.RELOADED(model=self.path, checksum=served.checksum))
