@@ -3,12 +3,15 @@ PYTHON ?= python3
 DEV := .venv
 DEMO := .venv-demo
 
-.PHONY: demo messages test wheel-check
+.PHONY: app demo messages test wheel-check
 
 demo: $(DEMO)/installed
 	mkdir -p build
 	$(DEMO)/bin/fenlei train examples/tickets.csv -o build/tickets.fenlei --report build/tickets.html --force
 	$(DEMO)/bin/fenlei predict build/tickets.fenlei examples/new-tickets.txt
+
+app: $(DEMO)/installed
+	$(DEMO)/bin/fenlei app
 
 test: $(DEV)/installed
 	$(DEV)/bin/ruff check .
@@ -27,7 +30,7 @@ wheel-check: $(DEV)/installed
 
 $(DEMO)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(DEMO)
-	$(DEMO)/bin/python -m pip install --quiet -c constraints.txt -e .
+	$(DEMO)/bin/python -m pip install --quiet -c constraints.txt -e ".[serve]"
 	touch $@
 
 $(DEV)/installed: pyproject.toml constraints.txt

@@ -146,6 +146,10 @@ def main() -> None:
             check_workbook(file, auto["score"], targets)
         else:
             times.append((auto["seconds"], seconds, lead))
+        if len(parts[0][0]) > 5000:
+            targets.at_most(
+                f"{folder.name}: `auto` fits, over scikit-learn", auto["seconds"] / seconds, 1
+            )
     targets.at_least("least lead of `auto` over the best peer", min(leads.values()), -0.3)
     if times:
         ours, theirs, lead = np.mean(times, axis=0)

@@ -4,7 +4,7 @@
 
 Both servers run on loopback, one after the other, and get the same requests. The load comes from
 one asyncio process that does little but write prepared bytes. By default the model is trained on
-the example tickets.
+the example tickets. It is replaced by another, and back, ten times under the load.
 """
 
 import argparse
@@ -17,12 +17,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
+from urllib.request import urlopen
 
+import common
 import numpy as np
 
 import fenlei
@@ -31,6 +33,7 @@ TICKETS = Path(__file__).parent.parent / "examples" / "tickets.csv"
 HOST = "127.0.0.1"
 WARMING_REQUESTS = 500
 MOST_SECONDS = 600
+SWAPS = 10
 
 
 @dataclass
@@ -65,7 +68,7 @@ def running(*arguments: str) -> Iterator[int]:
     with socket.create_server((HOST, 0)) as free:
         port = free.getsockname()[1]
     command = [sys.executable, *arguments, "--port", str(port)]
-    server = subprocess.Popen(command, env=os.environ | {"FENLEI_API_KEY": ""})
+    server = subprocess.Popen(command, env=os.environ | {"FENLEI_API_KEY": "", "BROWSER": "true"})
     try:
         deadline = time.monotonic() + MOST_SECONDS
         while not is_listening(port):
@@ -89,7 +92,13 @@ def request_for(text: str) -> bytes:
     return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
 
 
-async def send(port: int, requests: list[bytes], count: int, connections: int) -> Load:
+async def send(
+    port: int,
+    requests: list[bytes],
+    count: int,
+    connections: int,
+    swap: Callable[[], None] | None = None,
+) -> Load:
     """A request that gets no good answer, or is never sent, counts as an error."""
     waiting, load = islice(cycle(requests), count), Load([])
 
@@ -102,6 +111,8 @@ async def send(port: int, requests: list[bytes], count: int, connections: int) -
             body = await reader.readexactly(int(re.findall(rb"content-length: (\d+)", head)[0]))
             if head.startswith(b"HTTP/1.1 200") and body.startswith(b'{"predictions":['):
                 load.latencies.append(time.perf_counter() - sent)
+                if swap and len(load.latencies) % (count // (SWAPS + 1) + 1) == 0:
+                    swap()
         writer.close()
 
     started = time.perf_counter()
@@ -111,11 +122,17 @@ async def send(port: int, requests: list[bytes], count: int, connections: int) -
     return load
 
 
-def measure(command: list[str], requests: list[bytes], count: int, connections: int) -> list[Load]:
+def measure(
+    port: int, requests: list[bytes], count: int, connections: int, swap: Callable[[], None] | None
+) -> list[Load]:
     """The load over all the connections, then a twentieth of it over one."""
-    with running(*command) as port:
-        plan = ((WARMING_REQUESTS, connections), (count, connections), (count // 20 + 1, 1))
-        return [asyncio.run(send(port, requests, *each)) for each in plan][1:]
+    plan = ((WARMING_REQUESTS, connections), (count, connections, swap), (count // 20 + 1, 1))
+    return [asyncio.run(send(port, requests, *each)) for each in plan][1:]
+
+
+def swaps_made(port: int) -> int:
+    with urlopen(f"http://{HOST}:{port}/metrics") as page:
+        return int(float(re.findall(rb"\nfenlei_swaps_total (\S+)", page.read())[0]))
 
 
 def report(title: str, ours: Load, empty: Load) -> None:
@@ -142,15 +159,29 @@ def main() -> None:
     requests = [request_for(text) for text in data.texts[: arguments.requests]]
     size = arguments.requests, arguments.connections
     with tempfile.TemporaryDirectory() as folder:
-        model = arguments.model or str(Path(folder) / "model.fenlei")
-        if not arguments.model:
-            fenlei.Classifier().fit(data.texts, data.labels).save(model)
-        ours = measure(["-m", "fenlei", "serve", model], requests, *size)
-    empty = measure([__file__], requests, *size)
+        made = (
+            fenlei.load(arguments.model)
+            if arguments.model
+            else fenlei.Classifier().fit(data.texts, data.labels)
+        )
+        model, versions = Path(folder) / "model.fenlei", []
+        for made.seed in (1, 0):  # The same answers, from files that differ.
+            made.save(model)
+            versions.append(model.read_bytes())
+        turns = cycle(versions)
+        with running("-m", "fenlei", "serve", str(model)) as port:
+            ours = measure(port, requests, *size, lambda: model.write_bytes(next(turns)))
+            swaps = swaps_made(port)
+    with running(__file__) as port:
+        empty = measure(port, requests, *size, None)
     print(f"{arguments.requests:,} requests, {os.cpu_count()} cores shared with the load")
     report(f"{arguments.connections} connections", ours[0], empty[0])
     report("1 connection", ours[1], empty[1])
-    sys.exit(any(load.errors for load in ours))
+    targets = common.Targets()
+    targets.at_most("errors", sum(load.errors for load in ours), 0, "{}")
+    targets.at_least("swaps", swaps, SWAPS, "{}")
+    targets.at_least("rate over the empty route's", ours[0].rate / empty[0].rate, 2 / 3)
+    targets.finish()
 
 
 if __name__ == "__main__":

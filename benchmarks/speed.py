@@ -1,7 +1,8 @@
 """Speed against fastText 0.9.3 and a jieba plus scikit-learn pipeline, taking turns in one run.
 
-fenlei is timed from raw strings to labels through its public API, on distinct texts. fastText gets
-text that is already split, and the splitting is not timed. Run it with nothing else running.
+fenlei is timed from raw strings to the whole answer of `classify`, on distinct texts. fastText gets
+text that is already split, the splitting is not timed, and it gives a label and its probability.
+ Run it with nothing else running.
 """
 
 import os
@@ -20,7 +21,7 @@ import fenlei
 from fenlei.features.weights import Weights
 from fenlei.text.texts import Texts
 
-HEADLINES, ENGLISH = "thucnews", ("banking77", "reuters46")
+HEADLINES, ENGLISH = "thucnews", "banking77"
 ROUNDS = 5
 SAME_AS_FASTTEXT = {
     "tokens": "char", "ngrams": "1-2", "edges": 0, "dim": 32, "epochs": 10, "lr": 0.5,
@@ -59,13 +60,13 @@ class Bench:
             if fitted is self.peer:
                 return len(fitted.model.predict(self.lines)[0])
             slow = isinstance(fitted, peers.Pipeline)
-            return len(fitted.predict(self.texts[:20_000] if slow else self.texts))
+            return len(fitted.predict(self.texts[:20_000]) if slow else fitted.classify(self.texts))
 
         runs = common.in_turn([partial(predict, *each) for each in entrants.values()], ROUNDS)
         results = {}
         for (name, (fitted, _)), (seconds, count) in zip(entrants.items(), runs, strict=True):
             rate, accuracy = results[name] = count / seconds, self.accuracy(fitted)
-            common.row(f"predict {self.name}", name, f"{rate:,.0f} a second", f"{accuracy:.2f}")
+            common.row(f"classify {self.name}", name, f"{rate:,.0f} a second", f"{accuracy:.2f}")
         fenlei.set_threads(2)
         return results
 
@@ -80,17 +81,58 @@ class Bench:
         return results
 
 
-def batch_prediction(bench: Bench, times: float, **others: tuple[object, int]) -> dict:
-    linear = bench.fit("linear")
-    ours = {"`linear`, 2 threads": (linear, 2), "`linear`, 1 thread": (linear, 1)}
-    rates = bench.predicting(ours | {"fastText": (bench.peer, 1)} | others)
-    (rate, accuracy), (peer_rate, peer_accuracy) = rates["`linear`, 2 threads"], rates["fastText"]
-    bench.targets.at_least(
-        f"`linear` predicts {bench.name}, times fastText", rate / peer_rate, times
+def batch_prediction(
+    bench: Bench, times: dict[str, float], **others: tuple[object, int]
+) -> tuple[dict, dict[str, fenlei.Classifier]]:
+    """fastText predicts a batch on one thread, whatever it is told."""
+    models = {name: bench.fit(name) for name in times}
+    ours = {
+        f"`{name}`, {threads} thread{'s' * (threads > 1)}": (model, threads)
+        for name, model in models.items()
+        for threads in (2, 1)
+    }
+    rates = bench.predicting(ours | {"fastText, 1 thread": (bench.peer, 1)} | others)
+    peer_rate, peer_accuracy = rates["fastText, 1 thread"]
+    for name, least in times.items():
+        rate, accuracy = rates[f"`{name}`, 2 threads"]
+        what = f"`{name}` on {bench.name}"
+        bench.targets.at_least(f"{what}, times fastText", rate / peer_rate, least)
+        bench.targets.at_least(f"{what}, accuracy", accuracy, peer_accuracy)
+    return rates, models
+
+
+def explaining(bench: Bench, model: fenlei.Classifier) -> None:
+    texts = bench.test.texts
+    for name, given in (
+        ("a batch", texts),
+        ("one text", texts[:1]),
+        ("100,000 characters", ["".join(texts)[:100_000]]),
+    ):
+        works = partial(model.explain, given), partial(model.classify, given)
+        (slow, _), (quick, _) = common.in_turn(works, 9)
+        bench.targets.at_most(
+            f"explaining {name} of {bench.name}, over classifying", slow / quick, 50, "{:.0f}"
+        )
+
+
+def one_megabyte(bench: Bench) -> None:
+    small = fenlei.Classifier(max_size=1).fit(bench.train.texts, bench.train.labels)
+    small.save(path := bench.scratch / "small")
+    common.row(
+        "in 1 MB", "`auto`", f"{path.stat().st_size / 1e6:.2f} MB", f"{bench.accuracy(small):.2f}"
     )
-    floor = 92 if bench.name == HEADLINES else peer_accuracy
-    bench.targets.at_least(f"`linear` on {bench.name}, accuracy", accuracy, floor)
-    return rates
+    bench.targets.at_least("`--max-size 1` on thucnews, accuracy", bench.accuracy(small), 91.5)
+    peer = bench.fit_peer()
+    peer.model.quantize(
+        str(bench.scratch / "all"), retrain=True, cutoff=36_000, qnorm=True, verbose=0
+    )
+    peer.model.save_model(str(path))
+    common.row(
+        "in 1 MB",
+        "fastText, quantised",
+        f"{path.stat().st_size / 1e6:.2f} MB",
+        f"{bench.accuracy(peer):.2f}",
+    )
 
 
 def fitting(bench: Bench) -> None:
@@ -115,22 +157,22 @@ def fitting(bench: Bench) -> None:
     bench.targets.at_least("`fasttext` less fastText, points", ours[1] - peer[1], -0.3)
 
 
-def one_text_a_call(bench: Bench, linear: fenlei.Classifier) -> None:
+def one_text_a_call(bench: Bench, auto: fenlei.Classifier) -> None:
     def each(predict: object, texts: list[str]) -> None:
         for text in texts[:20_000]:
             predict([text])
 
     calls = (
-        partial(each, linear.predict, bench.texts),
+        partial(each, auto.classify, bench.texts),
         partial(each, bench.peer.model.predict, bench.lines),
     )
     ours, theirs = (seconds / 20_000 * 1e6 for seconds, _ in common.in_turn(calls, ROUNDS))
-    common.row("one text a call", "`linear`", f"{ours:.1f} µs", "")
+    common.row("one text a call", "`auto`", f"{ours:.1f} µs", "")
     common.row("one text a call", "fastText", f"{theirs:.1f} µs", "")
-    bench.targets.at_most("one text a call, over fastText", ours / theirs, 3)
+    bench.targets.at_most(f"one text of {bench.name} a call, over fastText", ours / theirs, 3)
 
 
-def file_and_process(bench: Bench, linear: fenlei.Classifier) -> None:
+def file_and_process(bench: Bench, linear: fenlei.Classifier, auto: fenlei.Classifier) -> None:
     path = bench.scratch / "linear.fenlei"
     linear.save(path)
     bench.targets.at_most("`linear` file, MB", path.stat().st_size / 1e6, 5)
@@ -141,6 +183,7 @@ def file_and_process(bench: Bench, linear: fenlei.Classifier) -> None:
     loss = 100 * common.hit_rate(linear.classes_[exact.argmax(axis=1)], bench.test.labels)
     bench.targets.at_most("points lost to quantising", loss - bench.accuracy(linear), 0.1)
 
+    auto.save(path)
     run = partial(subprocess.run, check=True, capture_output=True, input=bench.texts[0].encode())
     ours = partial(run, [sys.executable, "-m", "fenlei", "predict", path, "-"])
     start = "import jieba, sklearn.feature_extraction.text, sklearn.svm; jieba.initialize()"
@@ -149,11 +192,15 @@ def file_and_process(bench: Bench, linear: fenlei.Classifier) -> None:
     common.row("a whole process", "`fenlei predict`, one line", f"{warm:.2f} s", "")
     common.row("a whole process", "import scikit-learn, start jieba", f"{theirs:.2f} s", "")
     bench.targets.at_most("`fenlei predict` on one line, over that start", warm / theirs, 0.6)
+    firsts = [cold | {"NUMBA_CACHE_DIR": str(bench.scratch / f"empty{n}")} for n in range(3)]
+    first = np.median([common.timed(partial(ours, env=each))[0] for each in firsts])
+    bench.targets.at_most(
+        f"the first `fenlei predict` ({first:.1f} s), over a later one", first / warm, 4
+    )
     example = Path(__file__).parent.parent / "examples" / "tickets.csv"
     train = partial(run, [sys.executable, "-m", "fenlei", "train", example, "-o", path, "--force"])
-    for name, command in (("predict", ours), ("train", train)):
-        first, second = (common.timed(partial(command, env=cold))[0] for _ in range(2))
-        common.row("compiling, once", f"first `fenlei {name}`", f"{first - second:.1f} s more", "")
+    first, second = (common.timed(partial(train, env=cold))[0] for _ in range(2))
+    common.row("compiling, once", "first `fenlei train`", f"{first - second:.1f} s more", "")
 
 
 def grow_and_fit(folder: Path, times: int) -> tuple[int, float, float]:
@@ -199,7 +246,7 @@ def draw(rates: dict[str, tuple[float, float]], path: Path) -> None:
         padding=4,
     )
     axes.set(xticks=[], xlim=(0, 1.5 * rates[order[-1]][0]))
-    axes.set_title("Chinese headlines classified each second", loc="left")
+    axes.set_title("Chinese headlines classified each second, with a confidence", loc="left")
     axes.spines[["top", "right", "bottom"]].set_visible(False)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fenlei"}):
         figure.savefig(path, metadata={"Date": None})
@@ -213,24 +260,23 @@ def main() -> None:
     common.header("job", "by", "median", "accuracy")
     with tempfile.TemporaryDirectory() as temporary:
         bench = Bench(arguments.corpora / HEADLINES, Path(temporary), targets)
-        linear = bench.fit("linear")
         fitting(bench)
         pipeline = peers.Pipeline("words").fit(bench.train.texts, bench.train.labels)
-        others = {
-            "`auto`, 2 threads": (bench.fit("auto"), 2),
-            "jieba and scikit-learn": (pipeline, 1),
-        }
-        rates = batch_prediction(bench, 8, **others)
-        (auto, _), (slow, _) = (rates[name] for name in others)
-        targets.at_least("`auto` predicts, times jieba and scikit-learn", auto / slow, 10)
+        others = {"jieba and scikit-learn, 1 thread": (pipeline, 1)}
+        rates, models = batch_prediction(bench, {"linear": 6, "auto": 4}, **others)
         if arguments.chart:
-            draw(rates, arguments.chart)
-        one_text_a_call(bench, linear)
-        file_and_process(bench, linear)
-        for name in ENGLISH:
-            bench = Bench(arguments.corpora / name, Path(temporary), targets)
-            bench.fit_peer(epoch=25)
-            batch_prediction(bench, 3)
+            draw(
+                {name: own for name, own in rates.items() if "linear" not in name}, arguments.chart
+            )
+        one_text_a_call(bench, models["auto"])
+        explaining(bench, models["auto"])
+        file_and_process(bench, *models.values())
+        one_megabyte(bench)
+        bench = Bench(arguments.corpora / ENGLISH, Path(temporary), targets)
+        bench.fit_peer(epoch=25)
+        _, models = batch_prediction(bench, {"linear": 4, "auto": 3})
+        one_text_a_call(bench, models["auto"])
+        explaining(bench, models["auto"])
     scaling(arguments.corpora / HEADLINES, targets)
     targets.finish()
 

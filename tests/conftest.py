@@ -14,6 +14,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+PATIENCE_MS = 60_000
 OFFLINE_BROWSER = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -40,7 +41,7 @@ class Ran:
 @pytest.fixture
 def cli(capfd, tmp_path, monkeypatch):
     """Run `fenlei` in this process, in an empty folder."""
-    from fenlei.cli.app import run
+    from fenlei.cli.program import run
 
     monkeypatch.chdir(tmp_path)
 
@@ -76,3 +77,27 @@ def browser():
 def _usual_threads():
     yield
     fenlei.set_threads(None)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a server's page. It must raise no script error, and ask no other server for anything."""
+    from playwright.sync_api import expect
+
+    faults, pages = [], []
+    expect.set_options(timeout=PATIENCE_MS)
+
+    def open_page(server, locale):
+        page = browser.new_page(locale=locale)
+        pages.append(page)
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda sent: server.url in sent.url or faults.append(sent.url))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(server.url)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not faults

@@ -8,7 +8,7 @@ import pytest
 import typer
 from samples import ROOT
 
-from fenlei.cli.app import app
+from fenlei.cli.program import app
 
 PAGES = [*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")]
 every_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)

@@ -8,7 +8,7 @@ import pytest
 from samples import TICKETS
 
 import fenlei
-from fenlei.cli.app import app
+from fenlei.cli.program import app
 
 QUICK = ("--model", "linear", "--no-report")
 

@@ -6,47 +6,13 @@ import polars as pl
 import pytest
 from openpyxl import Workbook, load_workbook
 from playwright.sync_api import expect
-from samples import TICKETS, TOPICS, separable
+from samples import TICKETS, TOPICS, multilabel, separable
+from servers import downloaded, drop
 
 import fenlei
 from fenlei.inference.answers import REASONS
 
-PATIENCE_MS = 60_000
 MARKUP = "<img src=x onerror=alert(1)>"
-DROP = """([name, bytes]) => {
-  const dataTransfer = new DataTransfer();
-  dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-}"""
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a server's page. It must raise no script error, and ask no other server for anything."""
-    faults, pages = [], []
-    expect.set_options(timeout=PATIENCE_MS)
-
-    def open_page(server, locale):
-        page = browser.new_page(locale=locale)
-        pages.append(page)
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda sent: server.url in sent.url or faults.append(sent.url))
-        page.goto(server.url)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not faults
-
-
-def download(page, folder):
-    with page.expect_download() as event:
-        page.click("#run")
-    path = folder / event.value.suggested_filename
-    event.value.save_as(path)
-    return path
 
 
 def test_a_typed_text_shows_its_label_and_deciding_words(visit, server, tickets_model):
@@ -79,28 +45,39 @@ def test_every_reason_has_chinese_words(visit, server):
 def test_a_dropped_workbook_comes_back_with_rows_to_review_marked(visit, server, tmp_path):
     book = Workbook()
     parcels = pl.read_csv(TICKETS).filter(pl.col("类别") == "物流配送")["内容"].to_list()
-    for sheet in (book.active, book.create_sheet("二月")):
-        sheet.append(["编号", "留言", MARKUP])
+    for sheet, column in ((book.active, "留言"), (book.create_sheet("二月"), "客户原话")):
+        sheet.append(["编号", column, MARKUP])
         for number, text in enumerate([*parcels, "Ωμέγα ψυχή ξένος"]):
             sheet.append([number, text, None])
-    book.save(tmp_path / "in.xlsx")
+    book.save(source := tmp_path / "新工单.xlsx")
 
     page = visit(server, "zh-CN")
     expect(page.locator("#drop")).to_be_visible()
-    page.evaluate(DROP, ["新工单.xlsx", list((tmp_path / "in.xlsx").read_bytes())])
-    page.get_by_label("工作表").select_option("二月")
-    expect(page.locator("#columns input:checked")).to_have_value("留言")
+    drop(page, source, TICKETS)
+    expect(page.locator("#columns th input:checked").last).to_have_value("客户原话")
     assert MARKUP in page.inner_text("#columns")
-    path = download(page, tmp_path)
+    path = downloaded(page, "#run", tmp_path)
 
     assert path.name == "新工单-已标注.xlsx"
+    assert load_workbook(path).active["D2"].value == "物流配送"
     header, *rows = load_workbook(path)["二月"].rows
     assert [cell.value for cell in header[3:6]] == ["预测类别", "置信度", "需复核"]
     assert (len(rows), rows[0][3].value, rows[-1][5].value) == (41, "物流配送", True)
     flagged = [row[5].value for row in rows]
     assert flagged == [row[3].fill.fill_type is not None for row in rows]
-    expect(page.locator("#counts")).to_contain_text(f"已标注 41 行，其中 {sum(flagged)} 行需要复核")
+    expect(page.locator("#counts")).to_contain_text(
+        f"已标注 82 行，其中 {2 * sum(flagged)} 行需要复核"
+    )
     expect(page.locator("#notes")).to_contain_text("类别比例与训练时不同")
+    expect(page.locator("#run")).to_be_focused()
+    page.get_by_label("二月").uncheck()
+    expect(page.locator("#result")).to_be_hidden()
+    assert load_workbook(downloaded(page, "#run", tmp_path))["二月"].max_column == 3
+    page.get_by_role("button", name="tickets.csv").click()
+    expect(page.locator("#columns input:checked")).to_have_value("内容")
+    page.get_by_role("button", name="English").click()
+    page.reload()
+    expect(page.get_by_label("Try a text")).to_be_visible()
 
 
 def test_the_encoding_and_the_column_can_be_chosen(visit, server, tmp_path):
@@ -119,10 +96,11 @@ def test_the_encoding_and_the_column_can_be_chosen(visit, server, tmp_path):
     page.select_option("#encoding", "gb18030")
     expect(page.locator("#columns input")).to_have_count(2)
     expect(page.locator("#run")).to_be_disabled()
+    expect(page.get_by_text("No column clearly holds the text")).to_be_visible()
     page.locator("#columns input").last.check()
     page.select_option("#format", "csv")
     served = server.http.post("/predict", json={"texts": texts.reverse().to_list()}).json()
-    predicted = pl.read_csv(download(page, tmp_path))["predicted"].to_list()
+    predicted = pl.read_csv(downloaded(page, "#run", tmp_path))["predicted"].to_list()
     assert predicted == [each["predicted"] for each in served["predictions"]]
 
 
@@ -133,7 +111,7 @@ def test_lines_with_commas_stay_whole_texts(visit, server, tmp_path):
     expect(page.locator("#drop")).to_be_visible()
     page.set_input_files("#file", tmp_path / "lines.txt")
     page.select_option("#format", "csv")
-    assert pl.read_csv(download(page, tmp_path))["text"].to_list() == lines
+    assert pl.read_csv(downloaded(page, "#run", tmp_path))["text"].to_list() == lines
 
 
 def test_the_page_asks_for_the_key_and_shows_labels_as_text(visit, start_server, tmp_path):
@@ -148,4 +126,27 @@ def test_the_page_asks_for_the_key_and_shows_labels_as_text(visit, start_server,
     page.fill("#text", "足球比赛冠军")
     expect(page.locator("#label")).to_have_text(MARKUP)
     assert "<b>食</b>" in page.inner_text("#guesses")
+    page.evaluate("import('/page/shared.js').then(({ session }) => { session.key = 'old' })")
+    page.fill("#text", "火锅")
+    expect(page.locator("#answer")).to_be_hidden()
+    expect(page.locator("#key")).to_be_focused()
     assert not page.locator("img").count()
+
+
+def test_several_labels_and_many_classes_on_a_phone(visit, start_server, tmp_path):
+    texts, labels = multilabel(300)
+    labels = [[*own, f"refund_not_showing_up_{at % 14}"] for at, own in enumerate(labels)]
+    texts = [f"{text} {'bcdfghjklmnpqr'[at % 14] * 5}" for at, text in enumerate(texts)]
+    fenlei.Classifier("linear").fit(texts, labels).save(tmp_path / "m.fenlei")
+    (tmp_path / "in.txt").write_text("\n".join(texts), "utf-8")
+    page = visit(start_server(tmp_path / "m.fenlei"), "en-GB")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.fill("#text", texts[0])
+    expect(page.locator("#label")).to_have_text(re.compile(r"%\), .*%\)$"))
+    drop(page, tmp_path / "in.txt")
+    downloaded(page, "#run", tmp_path)
+    expect(page.locator("#more-classes")).to_contain_text("5 more classes")
+    heights = [
+        each.bounding_box()["height"] for each in page.locator("#mix li > :first-child").all()
+    ]
+    assert max(heights) < 30 and page.evaluate("document.body.scrollWidth") <= 390

@@ -11,8 +11,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     if not sys.warnoptions:  # A library's warning is for developers, who can ask with -W.
         warnings.simplefilter("ignore")
-    from fenlei.cli.app import run
     from fenlei.cli.console import guard_standard_output
+    from fenlei.cli.program import run
 
     guard_standard_output()
     try:

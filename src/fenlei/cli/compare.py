@@ -7,7 +7,7 @@ from fenlei.cli.console import say_notes, show, show_json, show_table
 from fenlei.cli.options import Reading, Running, Searching, default_name
 from fenlei.cli.reporting import Reporting
 from fenlei.messages import Message, abridged, report_words, terminal
-from fenlei.messages.measures import measure_names
+from fenlei.messages.measures import measure_names, worth_showing
 from fenlei.report import figures
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _parse_vary(pairs: list[str] | None) -> dict[str, str]:
 
 def _show(comparison: "Comparison") -> None:
     best = comparison.best
-    names, finished = measure_names(list(best.scores)), len(comparison.finished)
+    names, finished = measure_names(worth_showing(best.scores)), len(comparison.finished)
     show(terminal.COMPARED_ON(method=comparison.method), gap=True)
     costs = Message("train s"), Message("texts/s"), Message("file")
     rows = (_cells(trial, trial is best, list(names)) for trial in comparison.trials)

@@ -68,7 +68,7 @@ def evaluate(
     if reporting:
         aim = {"target-accuracy": target_accuracy, "against": against}
         command = Command("evaluate", [str(model_file), *data], aim, reading)
-        reporting.write(Findings.of_evaluation(evaluation, classifier, command))
+        reporting.write(Findings.of_evaluation(evaluation, classifier, command), model_file)
     if evaluation.against and evaluation.against.verdict == "worse":
         raise Exit(1)
 

@@ -6,7 +6,7 @@ from fenlei.cli.console import say_notes, show, show_json, show_table
 from fenlei.cli.options import Reading
 from fenlei.cli.summaries import say_what_was_read
 from fenlei.messages import Message, abridged, joined, terminal
-from fenlei.messages.measures import measure_names
+from fenlei.messages.measures import measure_names, worth_showing
 
 
 def inspect(paths: list[str], reading: Reading, json: bool = False) -> None:
@@ -38,7 +38,7 @@ def inspect(paths: list[str], reading: Reading, json: bool = False) -> None:
 def _show_model(facts: dict[str, Any]) -> None:
     from fenlei.models.settings import show_value
 
-    names, no = measure_names(list(facts["scores"])), Message("no")
+    names, no = measure_names(worth_showing(facts["scores"])), Message("no")
     scores = [joined([name, f"{facts['scores'][key]:.3f}"], " ") for key, name in names.items()]
     settings = [f"{key}={show_value(value)[:40]}" for key, value in facts["settings"].items()]
     lines = [

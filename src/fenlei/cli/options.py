@@ -20,7 +20,7 @@ from fenlei.runtime.extras import require_extra
 from fenlei.runtime.files import check_output, free_name
 from fenlei.runtime.threads import set_threads
 
-_ARGUMENTS = ("data", "paths", "name", "model_file")
+_ARGUMENTS = ("data", "paths", "name", "model_file", "folder")
 _SPELLINGS = {"output": ("--output", "-o"), "settings": ("--set",), "models": ("--model",)}
 _LIMITS: dict[str, Any] = {"port": {"min": 0, "max": 65535}}
 
@@ -54,7 +54,7 @@ class Reading(ReadOptions):
     def read_partly_labelled(self, data: list[str], codebook: Codebook) -> Dataset:
         from fenlei.io.partly_labelled import read_partly_labelled
 
-        dataset = read_partly_labelled(data, self, codebook.renames)
+        dataset = read_partly_labelled(data, self, codebook.names)
         say_what_was_read(dataset)
         return dataset
 

@@ -63,10 +63,14 @@ class Reporting:
     def to_dict(self) -> dict[str, str | None]:
         return {"report": str(self.report) if self.report else None}
 
-    def write(self, findings: "Findings") -> None:
+    def write(self, findings: "Findings", model_file: Path | None = None) -> None:
         from fenlei.report.page import save_report
 
-        how: dict[str, Any] = {"language": languages.terminal, "medium": "command"}
+        how: dict[str, Any] = {
+            "language": languages.terminal,
+            "medium": "command",
+            "model_file": model_file,
+        }
         save_report(findings, self.report, quote=self.quote, charts=self.charts, **how)
         if self.report:
             saved = terminal.SAVED_QUOTING_REPORT if self.quote else terminal.SAVED_REPORT

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from fenlei.cli.console import say, show, show_table
 from fenlei.data.dataset import Dataset, Skipped, by_reason
 from fenlei.messages import Message, Template, abridged, report_words, terminal
-from fenlei.messages.measures import measure_names
+from fenlei.messages.measures import measure_names, worth_showing
 from fenlei.report.policy_tables import policy_tables
 
 if TYPE_CHECKING:
@@ -44,12 +44,11 @@ def show_scores(evaluation: "Evaluation") -> None:
     scores, baseline = evaluation.scores, evaluation.baseline
     between = Template("{low:.3f} to {high:.3f}")
     rows = []
-    for key, name in measure_names(list(scores)).items():
+    for key, name in measure_names(worth_showing(scores)).items():
         low, high = evaluation.intervals[key]
-        if key != "micro_f1" or evaluation.headline != "accuracy":  # There it repeats accuracy.
-            rows.append(
-                [name, f"{scores[key]:.3f}", between(low=low, high=high), f"{baseline[key]:.3f}"]
-            )
+        rows.append(
+            [name, f"{scores[key]:.3f}", between(low=low, high=high), f"{baseline[key]:.3f}"]
+        )
     show_table(["", Message("score"), Message("95% interval"), Message("majority baseline")], rows)
 
 
@@ -76,10 +75,14 @@ def show_classes(evaluation: "Evaluation") -> None:
 
 
 def show_review(evaluation: "Evaluation") -> None:
+    from fenlei.report.verdict import missed_target
+
     unflagged, target = evaluation.unflagged, evaluation.target_accuracy
     if unflagged.accuracy is not None:
         outcome = terminal.UNFLAGGED(share=unflagged.share, right=unflagged.accuracy)
         show(terminal.AT_TARGET(target=target, outcome=outcome) if target else outcome)
+        if missed := missed_target(evaluation):
+            show(missed)
 
 
 def show_policy(evaluation: "Evaluation") -> None:

@@ -89,7 +89,7 @@ def train(
     say_notes(training.notes)
     say(terminal.SAVED_MODEL(path=output, size=output.stat().st_size / 1e6))
     if reporting and isinstance(training, workflow.Training):
-        reporting.write(training)
+        reporting.write(training, output)
 
 
 def _show(training: "Training", tuned: bool) -> None:
@@ -132,10 +132,10 @@ def _show_ranking(training: "Training") -> None:
         [
             each.label,
             figures.score(each.score),
-            f"{each.share:.0%}" if each.share else "-",
+            share,
             each.note,
         ]
-        for each in shown
+        for each, share in zip(shown, figures.whole_percents([c.share for c in shown]), strict=True)
     )
     header = Message("candidate"), Message("selection score"), Message("share of model"), ""
     show_table(header, rows, "<>><")

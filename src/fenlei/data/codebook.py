@@ -19,6 +19,11 @@ class Codebook:
     def __len__(self) -> int:
         return len(self.descriptions)
 
+    @property
+    def names(self) -> list[str]:
+        """Present and old: all that a sheet may call its classes."""
+        return [*map(str, self.descriptions), *self.renames]
+
     def beyond(self, classes: Sequence[Any]) -> list[Any]:
         """Its classes that are not among these. A file's "1" is the label 1."""
         known = set(map(str, classes))

@@ -12,10 +12,7 @@ from fenlei.text.normalise import normalise
 
 def renamed(data: Dataset, policy: Policy, classes: Sequence[Any]) -> Dataset:
     """Each label that is another name for one of the classes becomes that class."""
-    spellings = policy.spellings(classes)
-    names = {
-        label: spellings.get(normalise(policy.tidied(label)), label) for label in classes_in(data)
-    }
+    names = present_names(classes_in(data), policy, classes)
     if all(str(old) == str(new) for old, new in names.items()):
         return data
     if len({type(new) for new in names.values()}) > 1:  # A codebook's names are text.
@@ -25,6 +22,11 @@ def renamed(data: Dataset, policy: Policy, classes: Sequence[Any]) -> Dataset:
         for label in data.labels or ()
     ]
     return replace(data, labels=labels)
+
+
+def present_names(labels: Sequence[Any], policy: Policy, classes: Sequence[Any]) -> dict[Any, Any]:
+    spellings = policy.spellings(classes)
+    return {label: spellings.get(normalise(policy.tidied(label)), label) for label in labels}
 
 
 def present_classes(data: Dataset, policy: Policy, named: list[Any]) -> list[Any]:

@@ -1,7 +1,7 @@
 """Passing a file through, batch by batch, with new columns beside its own."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, compress
 from pathlib import Path
@@ -14,6 +14,7 @@ from fenlei.io.columns.choose import Chooser
 from fenlei.io.columns.extract import text_columns, texts_and_faults
 from fenlei.io.columns.totals import totals_note, totals_rows
 from fenlei.io.formats.detect import ReadHints
+from fenlei.io.formats.sheet_names import ALL_SHEETS
 from fenlei.io.inputs import Source, source_list, tables_of
 from fenlei.io.review.headers import header
 from fenlei.io.review.own_columns import make_room, take_apart
@@ -96,6 +97,7 @@ def annotate_file(
     answering: Question | None = None,
     format: str | None = None,
     language: str = "en",
+    sheets: Mapping[str, Sequence[str]] | None = None,
     skips_bad_lines: bool = False,
     drops_rows: bool = False,
 ) -> Annotated:
@@ -108,7 +110,10 @@ def annotate_file(
     language = language if format in SHEET_FORMATS else "en"
 
     stream, sources = Stream(skips_bad_lines), source_list(source)
-    hints = ReadHints(options or ReadOptions(), False, trained_columns, stream=stream)
+    options = replace(options or ReadOptions(), sheet=ALL_SHEETS) if sheets else options
+    hints = ReadHints(
+        options or ReadOptions(), False, trained_columns, stream=stream, sheets=sheets
+    )
     summary = Annotated(skipped=stream.skipped)
     is_one_file = len(sources) == 1 and isinstance(sources[0], str) and Path(sources[0]).is_file()
     with task(Message("Predicting"), 1 if is_one_file else None) as advance:
@@ -148,6 +153,8 @@ def _pieces(
     empty = suffix = ""
     stream, share_read = hints.stream or Stream(), 0.0
     for table in tables:
+        if hints.sheets and (table.sheet or "") not in hints.sheets:
+            continue
         if not len(table):
             _extend(summary.notes, table.notes)
             empty = table.name
@@ -156,7 +163,8 @@ def _pieces(
         own = replace(table, frame=sheet.frame)
         if table.name != name:
             name = table.name
-            columns = text_columns(own, hints.options, hints.trained_columns)
+            named = hints.sheets[table.sheet or ""] if hints.sheets else hints.options.text
+            columns = text_columns(own, replace(hints.options, text=named), hints.trained_columns)
             kept = _kept(table, keep)
             suffix = answering.suffix(sheet) if answering else ""
             _extend(summary.text_columns, columns)

@@ -12,11 +12,11 @@ from fenlei.messages.message import is_from
 
 
 def read_partly_labelled(
-    source: Source, options: ReadOptions, former_classes: Collection[str] = ()
+    source: Source, options: ReadOptions, named_classes: Collection[str] = ()
 ) -> Dataset:
     """Its `labels` are None if no row has one."""
     try:
-        return read_with(source, options, labelled=None, former_classes=former_classes)
+        return read_with(source, options, labelled=None, named_classes=named_classes)
     except FenleiError as error:
         if not is_from(error.message, read_errors.NO_USABLE_ROWS, read_errors.ONLY_BLANK_ROWS):
             raise

@@ -28,7 +28,7 @@ def read(
     labelled: bool | None = True,
     trained_columns: Sequence[str] | None = None,
     trained_labels: Sequence[str] = (),
-    former_classes: Collection[str] = (),
+    named_classes: Collection[str] = (),
     **options: Any,
 ) -> Dataset:
     """Read a file, a folder, a data frame, "-" (standard input), or a list of them.
@@ -38,7 +38,7 @@ def read(
     `labelled` is True if labels are required, None to take them where they exist, and False to
     ignore them. `trained_columns` says that the data is for an existing model: its text columns
     are looked for first, as are its `trained_labels`, and the data may have any mix of classes.
-    A sheet that was corrected under `former_classes` is read with those of today.
+    `named_classes` are further names, such as a codebook's, that a corrected sheet may use.
     """
     return read_with(
         source,
@@ -46,7 +46,7 @@ def read(
         labelled=labelled,
         trained_columns=trained_columns,
         trained_labels=trained_labels,
-        former_classes=former_classes,
+        named_classes=named_classes,
     )
 
 
@@ -57,12 +57,12 @@ def read_with(
     labelled: bool | None = True,
     trained_columns: Sequence[str] | None = None,
     trained_labels: Sequence[str] = (),
-    former_classes: Collection[str] = (),
+    named_classes: Collection[str] = (),
 ) -> Dataset:
     """`read`, with the options in one object."""
     sources = source_list(source)
     hints = ReadHints(
-        options, labelled is not False, trained_columns or (), trained_labels, former_classes
+        options, labelled is not False, trained_columns or (), trained_labels, named_classes
     )
     tables: list[Table] = []
     for one in sources:

@@ -170,8 +170,10 @@ class SharedSchema:
 
 
 def conformed(frame: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataFrame:
+    present = set(frame.columns)
+
     def column(name: str, dtype: pl.DataType) -> pl.Series:
-        if name not in frame:
+        if name not in present:
             return pl.Series(name, [], dtype).extend_constant(None, len(frame))
         return as_text(frame[name]) if dtype == pl.String else frame[name].cast(dtype)
 

@@ -9,6 +9,10 @@ HELP_OPTION = Message("Show this message and exit.")
 
 # What each command does, and an example of its arguments.
 COMMANDS = {
+    "app": (
+        Message("Do the whole job in a browser: label, train, use the model and improve it."),
+        "my-projects",
+    ),
     "train": (
         Message("Fit the best model for labelled texts, score it honestly, and save it."),
         "reports.xlsx -o reports.fenlei",
@@ -63,6 +67,10 @@ PARAMETERS = {
     ),
     "predict data": ("DATA", Message("A file, a folder, or - for standard input.")),
     "paths": ("DATA|MODEL", Message("Data, or one model file.")),
+    "folder": (
+        "[FOLDER]",
+        Message("Where projects are kept; by default, fenlei-projects at home."),
+    ),
     "name": ("[NAME]", Message("Show this model's settings.")),
     "model_file": (
         "MODEL",

@@ -1,6 +1,6 @@
 """The names of the measures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from fenlei.messages.message import Message
 
@@ -10,6 +10,12 @@ _NAMES = {
     "macro_f1": Message("macro-F1"),
     "micro_f1": Message("micro-F1"),
 }
+
+
+def worth_showing(measures: Iterable[str]) -> list[str]:
+    """With one label a text, micro-F1 only repeats accuracy."""
+    names = list(measures)
+    return [name for name in names if name != "micro_f1" or "precision_at_1" in names]
 
 
 def measure_names(measures: Sequence[str]) -> dict[str, Message]:

@@ -180,7 +180,7 @@ _MORE = Template("{first} … (+{more:,})")
 _FLAGS = ("--force", "--quote")
 _NO_CONTROL = Template("{option} on the command line")
 _CONTROLS = {
-    "--sheet": Template("the list “Sheet”"),
+    "--sheet": Template("the tick boxes of the sheets"),
     "--encoding": Template("the list “Encoding”"),
     "--text": Template("the tick boxes of the columns"),
 }

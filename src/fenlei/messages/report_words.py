@@ -6,12 +6,6 @@ TITLE_TRAIN = Template("Training report")
 TITLE_EVALUATE = Template("Evaluation report")
 TITLE_COMPARE = Template("Comparison report")
 VERDICT_ACCURACY = Template("The {model} model is right on {score:.1%} of the scored texts")
-VERDICT_MULTILABEL = Template(
-    "The {model} model's first label is right on {score:.1%} of the scored texts"
-)
-VERDICT_NO_BETTER = Template(
-    "The {model} model does no better than always answering the commonest class"
-)
 VERDICT_CLEAR = Template("{model} is clearly the best of {trials} trials")
 VERDICT_TIED = Template("{model} scores highest of {trials} trials, tied with {ties} more")
 LEAD = Template("The score is from {method}, on {rows:,} rows.")
@@ -21,12 +15,36 @@ LEAD_SELECTION = Template(
     " Its score is a selection score: being the best of {trials} flatters it, so confirm it on "
     "new rows before you report it."
 )
-LEAD_REVIEW = Template(
-    " At a target accuracy of {target:.0%}, {share:.1%} of the rows needed no review, and "
-    "{right:.1%} of those were right."
+TRIALS_NOTE = Template("A trial is one model with one choice of settings.")
+FOLDS_NOTE = Template(
+    " In cross-validation, the rows are cut into parts, and each part is answered by a model that "
+    "learnt only from the others."
 )
-INTERVAL = Template("95% interval")
-BASELINE = Template("Majority baseline")
+MEANS_ACCURACY = Template("The share of texts that got the right class.")
+MEANS_ACCURACY_MULTILABEL = Template("The share of texts that got all their labels and no other.")
+MEANS_PRECISION_AT_1 = Template("The share of texts whose first label was right.")
+MEANS_MACRO_F1 = Template(
+    "A mark from 0 to 1 in which a small class counts as much as a large one."
+)
+MEANS_MICRO_F1 = Template("A mark from 0 to 1 in which every label counts the same.")
+INTERVAL = Template("Likely range (95%): {ends}")
+BASELINE = Template("Always answering the commonest class: {score}")
+DATA_NOTE = Template(
+    "A copy has the same text as another row, and a near copy almost the same. Half of the texts "
+    "are shorter than the median."
+)
+CURVE_NOTE = Template("How often models were right that had learnt from fewer of the labels.")
+WORST_FIRST = Template(" The weakest classes come first.")
+CONFIDENCE_NOTE = Template(
+    "With each answer the model gives its confidence: the chance that it is right. Rows of low "
+    "confidence are flagged for review, so that the others reach a target accuracy."
+)
+SIZES_NOTE = Template(
+    "Features are the pieces of text that a model looks for, and parameters the numbers that it "
+    "learnt. A model always does better on its own training rows than on new ones."
+)
+MISTAKES_COUNT = Template("These are {shown:,} of its {mistakes:,} mistakes.")
+MISTAKES_EXPORT = Template(" `{--charts}` saves them all, as mistakes.csv. ")
 PRECISION = Template("Precision")
 RECALL = Template("Recall")
 HEADING_DATA = Template("The data")
@@ -41,7 +59,7 @@ NEAR_COPIES = Template("Near copies")
 SKIPPED = Template("Skipped rows")
 SKIPPED_ROWS = Template("Skipped {count:,} ({reason}): row {rows}")
 IN_TEST = Template("test data: {reason}")
-MORE_CLASSES = Template("{count:,} more classes")
+MORE_CLASSES = Template("Show {count:,} more classes")
 SEGMENTATION = Template("How texts are cut into words")
 WORDS = Template("Words")
 HEADING_RANKING = Template("Ranking")
@@ -51,7 +69,7 @@ TIED = Template("tied")
 TRAIN_SECONDS = Template("Training s")
 TEXTS_PER_SECOND = Template("Texts/s")
 FILE_SIZE = Template("File")
-MORE_TRIALS = Template("{count:,} more")
+MORE_TRIALS = Template("Show {count:,} more")
 FAILED = Template("{trial} failed: {error}")
 RANKING_CAPTION = Template(
     "Scores with their 95% intervals. Blue trials are the best and those tied with it."
@@ -67,8 +85,8 @@ LEARNING_CURVE = Template("Learning curve")
 LABELLED_ROWS = Template("labelled rows")
 CURVE_SCORE = Template("score")
 CANDIDATES_NOTE = Template(
-    "The search ranked these candidates within the training rows. Choosing the best flatters "
-    "it, so these selection scores are not the model's score."
+    "fenlei tried these methods on the training rows, and mixed the best into one model. "
+    "Choosing the best flatters it, so their selection scores are not the model's score."
 )
 CANDIDATE = Template("Candidate")
 SELECTION_SCORE = Template("Selection score")
@@ -88,13 +106,18 @@ OF_REPEATS = Template(
 RIGHT_IF_UNFLAGGED = Template("Right if unflagged")
 CLASSES_NOTE = Template(
     "Precision is the share of the rows given a class that truly have it. Recall is the share "
-    "of a class's rows that were given it. F1 is their harmonic mean."
+    "of a class's rows that were given it. F1 is one mark for both. “Right if unflagged” is the "
+    "precision among rows that need no review."
 )
 CONFUSION = Template("Confusion matrix")
 CONFUSION_CAPTION = Template(
-    "Counts of rows: blue is right and red is wrong, shaded by share of the true class."
+    "Each cell counts the rows of one true class that were given one predicted class: blue is "
+    "right and red is wrong, shaded by share of the true class."
 )
-CONFUSION_CUT = Template(" These are the {shown} most confused of {classes:,} classes.")
+CONFUSION_CUT = Template(
+    " These are the {shown} most confused of {classes:,} classes; the last row and column hold "
+    "all the others."
+)
 TRUE_CLASS = Template("True class")
 PREDICTED_CLASS = Template("Predicted class")
 PAIRS = Template("Most often confused")
@@ -168,7 +191,7 @@ COMMAND_TUNED = Template(
     "To fit the same model with no budget, from the settings that the search chose:"
 )
 COMMAND_WINNER = Template("To train the best trial:")
-COMMANDS_NOTE = Template("Absolute paths are cut to their last name.")
+COMMANDS_NOTE = Template("Paths keep only as many folders as tell the files apart.")
 FOOTER_SHAREABLE = Template(
     "This report quotes no text. It shows labels, row numbers or file names, and words found in"
     " at least {fewest} different texts."
@@ -177,7 +200,6 @@ FOOTER_QUOTED = Template("This report quotes texts. Share it only with those who
 ACCURACY = Template("Accuracy")
 VERDICT_NO_SCORE = Template("These rows give no honest score")
 HEADING_POLICY = Template("Levels, rules and classes to catch")
-MORE_RULES = Template("{count:,} more")
 TITLE_TRENDS = Template("Trends")
 HEADING_RISING = Template("What is rising")
 TRENDS_CHART = Template(
@@ -186,3 +208,4 @@ TRENDS_CHART = Template(
 FOOTER_TRENDS = Template(
     "It quotes no text, only phrases found in at least {fewest} different texts."
 )
+HEADING_CANDIDATES = Template("Methods tried")

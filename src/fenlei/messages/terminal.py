@@ -61,3 +61,7 @@ CALIBRATED_ON = Template(
 )
 RELOADED = Template("Now serving the new {model} (SHA-256 {checksum}).")
 NOT_RELOADED = Template("The earlier model is still served. {cause}")
+APP_OPEN = Template(
+    "The app is at {url} and keeps its projects in {folder}. Leave this window open; Ctrl+C "
+    "stops it."
+)

@@ -2,18 +2,20 @@
 
 import io
 import re
-import unicodedata
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+
+from fenlei.report.labels import columns
 
 INK, GREY, FAINT, BLUE, RED = "#1d2733", "#8794a1", "#e4e8ec", "#1f62a8", "#c8452f"
 SERIES = (BLUE, "#e08a1e", "#2e9c74", RED, "#8560b5", "#47aed6", "#8a6239", "#d46aa5", INK, GREY)
@@ -46,6 +48,11 @@ class Chart:
     name: str
     svg: str
     caption: str = ""
+
+    @property
+    def width(self) -> float:
+        """In points."""
+        return float(re.findall(r'width="([\d.]+)pt"', self.svg[:1000])[0])
 
     @property
     def inline(self) -> Markup:
@@ -82,24 +89,15 @@ def finish(axes: Axes, name: str, caption: str = "") -> Chart:
     return Chart(name, svg.getvalue(), caption)
 
 
-def shortened(labels: Iterable[Any], most_columns: int = 26) -> list[str]:
-    """Each label on one line, cut in the middle: long names often differ only at the end."""
-    return [_shorten(str(label), most_columns) for label in labels]
+def spaced_ticks(places: Sequence[float], labels: Sequence[str], room: float) -> list[str]:
+    """The labels, less each that would touch the one before it on an axis of `room` inches."""
+    scale, shown, free = room / (float(np.ptp(places)) or 1), [""] * len(labels), -np.inf
+    for at in np.argsort(places).tolist():
+        centre, half = places[at] * scale, inches([labels[at]]) / 2 + 0.03
+        if centre - half >= free:
+            shown[at], free = labels[at], centre + half
+    return shown
 
 
 def inches(labels: Iterable[str]) -> float:
-    return _INCHES_A_COLUMN * max(map(_columns, labels), default=0)
-
-
-def _shorten(label: str, most: int) -> str:
-    label = "".join(c if c.isprintable() else "\ufffd" for c in " ".join(label.split()))
-    text, kept = label, min(len(label), most)
-    while _columns(text) > most:
-        kept -= 1
-        text = f"{label[: kept - kept // 2]}…{label[len(label) - kept // 2 :]}"
-    return text
-
-
-def _columns(text: str) -> float:
-    wide = sum(unicodedata.east_asian_width(c) in "WFA" for c in text)
-    return len(text) + 0.75 * wide + 0.25 * sum(map(str.isupper, text))
+    return _INCHES_A_COLUMN * max(map(columns, labels), default=0)

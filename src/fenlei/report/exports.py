@@ -7,17 +7,24 @@ from typing import Any
 
 import polars as pl
 
+from fenlei.io.table import cell_text
 from fenlei.io.write.output import write_table
 from fenlei.messages import write_errors
 from fenlei.report.canvas import Chart
-from fenlei.report.mistakes import each_row_once
+from fenlei.report.mistakes import each_row_once, mistaken
+from fenlei.report.outputs import is_export
 from fenlei.runtime.files import replacing
+from fenlei.text.identifiers import masked
+from fenlei.workflows.commands import without_folders
 from fenlei.workflows.findings import Findings, Trial
 
 
-def export(findings: Findings, charts: Iterable[Chart], folder: Path) -> None:
+def export(findings: Findings, charts: Iterable[Chart], folder: Path, quote: bool) -> None:
+    """The charts and tables of an earlier run go, so that none can be taken for this one's."""
     try:
         folder.mkdir(exist_ok=True)
+        for older in filter(is_export, list(folder.iterdir())):
+            older.unlink()
     except OSError as error:
         raise write_errors.CANNOT_MAKE_FOLDER(folder=folder, cause=error) from error
     for chart in charts:
@@ -28,9 +35,27 @@ def export(findings: Findings, charts: Iterable[Chart], folder: Path) -> None:
         "ranking.csv": [_ranking_row(trial, findings) for trial in findings.trials],
         "per-class.csv": [asdict(each) | {"label": str(each.label)} for each in per_class],
     }
+    if mistakes := findings.scores and _mistake_rows(findings, quote):
+        tables["mistakes.csv"] = mistakes
     for name, rows in tables.items() if findings.scores else ():
         frame = pl.DataFrame(rows, infer_schema_length=None)
         write_table(frame.with_columns(pl.col(pl.Float64).round(4)), folder / name)
+
+
+def _mistake_rows(findings: Findings, quote: bool) -> list[dict[str, Any]]:
+    once = each_row_once(findings.evaluation)
+    wrong, data = once.outcomes.take(mistaken(once)), once.data
+    columns = wrong.positions.tolist(), wrong.truth.labels(), wrong.best, wrong.confidence.tolist()
+    return [
+        {
+            "row": without_folders(data.rows[at], findings.sources),
+            "label": cell_text(label),
+            "predicted": str(once.classes[best]),
+            "confidence": confidence,
+        }
+        | ({"text": masked(data.texts[at])} if quote else {})
+        for at, label, best, confidence in zip(*columns, strict=True)
+    ]
 
 
 def _ranking_row(trial: Trial, findings: Findings) -> dict[str, Any]:

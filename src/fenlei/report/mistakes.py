@@ -60,13 +60,19 @@ def confused_pairs(evaluation: Evaluation) -> list[Pair]:
     return [Pair(classes[cells.row[i]], classes[cells.col[i]], int(cells.data[i])) for i in most]
 
 
+def mistaken(evaluation: Evaluation) -> np.ndarray:
+    """The outcomes whose most probable class is wrong, the surest first."""
+    outcomes = evaluation.outcomes
+    wrong = np.flatnonzero(~outcomes.best_correct)
+    return wrong[np.lexsort([outcomes.positions[wrong], -outcomes.confidence[wrong]])]
+
+
 def worst_mistakes(
     evaluation: Evaluation, quote: bool, classifier: Classifier | None
 ) -> list[Mistake]:
-    """The rows whose most probable class is wrong, the surest first and copies only once."""
+    """The first few, with copies only once."""
     outcomes, data, classes = evaluation.outcomes, evaluation.data, evaluation.classes
-    wrong = np.flatnonzero(~evaluation.outcomes.best_correct)
-    wrong = wrong[np.lexsort([outcomes.positions[wrong], -outcomes.confidence[wrong]])]
+    wrong = mistaken(evaluation)
     worst = wrong[np.sort(np.unique(outcomes.groups[wrong], return_index=True)[1])][:_MOST_MISTAKES]
     slow = classifier is not None and is_neural(classifier.predictor.model)
     mistakes = []

@@ -18,7 +18,6 @@ from fenlei.runtime.files import replacing
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
-from fenlei.workflows.commands import last_name
 from fenlei.workflows.findings import Findings
 
 TEMPLATES = Environment(
@@ -31,7 +30,7 @@ TEMPLATES = Environment(
 TEMPLATES.filters |= {
     each.__name__: each
     for each in (figures.score, figures.percent, figures.count, figures.rough, figures.size)
-} | {"abridged": abridged, "last_name": last_name}
+} | {"abridged": abridged}
 
 
 def save_report(
@@ -42,6 +41,7 @@ def save_report(
     quote: bool = False,
     charts: str | os.PathLike[str] | None = None,
     classifier: Classifier | None = None,
+    model_file: str | os.PathLike[str] | None = None,
     medium: Medium = "python",
 ) -> None:
     """Write the report on what `train`, `evaluate` or `compare` returned.
@@ -49,18 +49,24 @@ def save_report(
     `language` is en or zh, by default the locale's. `quote` adds texts, so that the report is no
     longer fit to share. `charts` is a folder for the charts as SVG and the tables as CSV. With an
     evaluation, pass its `classifier` to have the model described and its mistakes explained.
+    `model_file` is where the model is saved, and
     `medium` says in whose terms options are named.
     """
     with task(Message("Writing the report")):
         is_bare = isinstance(result, Evaluation)
         findings = Findings.of_evaluation(result, classifier) if is_bare else result
-        sections = Sections(findings, Wording(check_language(language), medium), quote)
+        sections = Sections(
+            findings,
+            Wording(check_language(language), medium),
+            quote,
+            os.fspath(model_file or ""),
+        )
         if path is not None:
             write_page(_render(sections), path)
         if charts is not None:
             from fenlei.report.exports import export
 
-            export(findings, sections.charts.values(), Path(charts))
+            export(findings, sections.charts.values(), Path(charts), quote)
 
 
 def write_page(page: str, path: str | os.PathLike[str]) -> None:

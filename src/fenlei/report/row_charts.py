@@ -7,6 +7,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFor
 
 from fenlei.report import canvas
 from fenlei.report.canvas import BLUE, FULL_WIDTH, GREY, HALF_WIDTH, INK, RED, Chart
+from fenlei.report.labels import shortened
 from fenlei.report.mistakes import confusion
 from fenlei.report.wording import Wording
 from fenlei.scoring.evaluation import Evaluation
@@ -24,13 +25,13 @@ def lengths_chart(lengths: np.ndarray, say: Wording) -> Chart:
     if skewed:
         edges = np.unique(np.geomspace(shortest, longest, 30).round())
         axes.set_xscale("log")
-        between = (1, 3) if longest < 1000 * shortest else (1,)
-        axes.xaxis.set_major_locator(LogLocator(subs=between))
+        between = (1, 3) if longest < min(300 * shortest, 10_000) else (1,)
+        axes.xaxis.set_major_locator(LogLocator(subs=between, numticks=6))
         axes.xaxis.set_minor_locator(NullLocator())
     else:
         step = -(-(longest - shortest) // 30)
         edges = np.arange(shortest, longest + step, step)
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(6 if longest < 10_000 else 3, integer=True))
     axes.stairs(np.histogram(lengths, edges)[0], edges, fill=True, color=BLUE, alpha=0.75)
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     for axis in (axes.xaxis, axes.yaxis):
@@ -46,17 +47,24 @@ def confusion_chart(evaluation: Evaluation, say: Wording) -> Chart:
     present = np.flatnonzero(actual + guessed)
     errors = (actual + guessed - 2 * matrix.diagonal())[present]
     shown = np.sort(present[np.argsort(-errors, kind="stable")[:_MOST_CLASSES]])
-    cells, count = matrix[shown][:, shown].toarray(), len(shown)
-    names = canvas.shortened(evaluation.classes[c] for c in shown)
+    names = shortened(evaluation.classes[c] for c in shown)
+    is_cut = len(shown) < len(present)
+    names += [say.phrase("other_classes")] * is_cut
+    count, places, pairs = len(names), np.full(len(actual), len(names) - 1), matrix.tocoo()
+    places[shown] = np.arange(len(shown))
+    cells = np.zeros((count, count), int)
+    np.add.at(cells, (places[pairs.row], places[pairs.col]), pairs.data)
     cell, room = float(np.clip(3.2 / count, 0.3, 0.8)), canvas.inches(names)
     cell = max(cell, canvas.inches([str(cells.max())]) + 0.04)
     slanted = room > cell
     left, bottom = room + 0.5, 0.45 + (0.72 * room if slanted else 0.1)
     axes = canvas.new_axes(left + cell * count + 0.2, bottom + cell * count + 0.15, left, bottom)
-    shares = cells / np.maximum(actual[shown], 1)[:, None]
+    shares = cells / np.maximum(cells.sum(axis=1), 1)[:, None]
     right = np.eye(count, dtype=bool)
     depth = np.where(right, shares, np.sqrt(shares))[..., None]  # Few errors must still show.
     hues = np.where(right[..., None], to_rgb(BLUE), to_rgb(RED))
+    if is_cut:  # Among the other classes, some answers are right and some wrong.
+        hues[-1, -1], depth[-1, -1] = to_rgb(GREY), 0.4
     edges = np.arange(count + 1) - 0.5
     axes.pcolormesh(edges, edges, 1 - depth * (1 - hues), edgecolors=canvas.FAINT, linewidth=0.5)
     for row, column in np.argwhere(cells).tolist():
@@ -71,11 +79,7 @@ def confusion_chart(evaluation: Evaluation, say: Wording) -> Chart:
     axes.spines[:].set_visible(False)
     axes.set(xlabel=say.phrase("predicted_class"), ylabel=say.phrase("true_class"))
     _pin_labels(axes, left, bottom)
-    cut = (
-        say.phrase("confusion_cut", shown=count, classes=len(present))
-        if count < len(present)
-        else ""
-    )
+    cut = say.phrase("confusion_cut", shown=len(shown), classes=len(present)) if is_cut else ""
     return canvas.finish(axes, "confusion", say.phrase("confusion_caption") + cut)
 
 
@@ -92,7 +96,7 @@ def rows_chart(evaluation: Evaluation, say: Wording) -> Chart:
     sizes = np.bincount(truth, minlength=len(evaluation.classes))
     present = np.union1d(truth, predicted[predicted >= 0])
     shown = np.sort(present[np.argsort(-sizes[present], kind="stable")[:_MOST_CLASSES]])
-    names = canvas.shortened(evaluation.classes[c] for c in shown)
+    names = shortened(evaluation.classes[c] for c in shown)
     names += [say.phrase("other_classes")] * (len(shown) < len(present))
     levels = np.full(len(sizes), len(shown))
     levels[shown] = np.arange(len(shown))
@@ -108,7 +112,7 @@ def rows_chart(evaluation: Evaluation, say: Wording) -> Chart:
     axes.plot(x[wrong], predicted_y[wrong], "x", color=RED, label=say.phrase("predicted_wrong"))
     axes.set_yticks(range(len(names)), names)
     axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=say.phrase("row" if numbered else "position"))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.margins(x=0.015)
     axes.grid(axis="y")

@@ -6,19 +6,20 @@ from typing import Any
 
 from fenlei.data.dataset import by_reason
 from fenlei.messages import abridged, policy_notes, score_notes
-from fenlei.messages.measures import measure_names
+from fenlei.messages.measures import measure_names, worth_showing
 from fenlei.messages.message import is_from
 from fenlei.messages.principles import PRINCIPLES
 from fenlei.report import row_charts, trial_charts
 from fenlei.report.canvas import Chart, drawing
-from fenlei.report.mistakes import confused_pairs, each_row_once, worst_mistakes
+from fenlei.report.figures import whole_percents
+from fenlei.report.mistakes import confused_pairs, each_row_once, mistaken, worst_mistakes
 from fenlei.report.policy_tables import policy_tables
 from fenlei.report.terms import telling_terms
+from fenlei.report.verdict import Verdict, missed_target
 from fenlei.report.wording import Wording
-from fenlei.scoring.outcomes import ClassScore
 from fenlei.text.identifiers import masked
 from fenlei.text.normalise import normalise
-from fenlei.workflows.commands import without_folders
+from fenlei.workflows.commands import last_name, without_folders
 from fenlei.workflows.findings import Findings, Trial
 
 _VERDICT_NOTES = (
@@ -44,7 +45,6 @@ _POLICY_NOTES = (
     policy_notes.RULES_UNUSED,
     policy_notes.RULES_WRONG,
 )
-_KEEP_ORDER_UP_TO = 30
 _SEGMENTED_TEXTS, _SEGMENTED_CHARACTERS = 4, 120
 
 
@@ -53,14 +53,22 @@ class Sections:
     findings: Findings
     say: Wording
     quote: bool
+    model_file: str
 
     def context(self) -> dict[str, Any]:
         findings, once = self.findings, each_row_once(self.findings.evaluation)
         data, multilabel = findings.summary.data, once.outcomes.truth.multilabel
         terms = telling_terms(data, findings.segmenter)
+        ranking = getattr(findings, "ranking", [])
+        model_file = last_name(self.model_file) or None
         return {
             "findings": findings,
-            "candidates": getattr(findings, "ranking", []),
+            "sources": [last_name(each, findings.sources) for each in data.sources],
+            "verdict": None if findings.kind == "compare" else Verdict.of(findings, model_file),
+            "is_cross_validated": is_from(findings.evaluation.method, score_notes.FOLDS),
+            "candidates": list(
+                zip(ranking, whole_percents([c.share for c in ranking]), strict=True)
+            ),
             "curve": getattr(findings, "learning_curve", None),
             "data": data,
             "evaluation": findings.evaluation,
@@ -74,13 +82,16 @@ class Sections:
             "skipped": self._skipped(),
             "charts": self.charts,
             "vary_charts": [c for name, c in self.charts.items() if name.startswith("vary-")],
-            "per_class": _in_reading_order(once.per_class),
+            "per_class": sorted(
+                once.per_class, key=lambda each: (not each.rows, each.f1, -each.rows)
+            ),
             "pairs": confused_pairs(once),
             "policy": [
                 table._replace(header=list(map(self.say.title, table.header)))
                 for table in policy_tables(once)
             ],
             "answered": once.answered,
+            "missed_target": self.say(missed_target(findings.evaluation) or ""),
             "terms": [
                 (label, terms.by_class[label])
                 for label in findings.summary.labels
@@ -88,6 +99,7 @@ class Sections:
             ],
             "term_rows": terms.rows,
             "mistakes": worst_mistakes(once, self.quote, findings.classifier),
+            "mistake_count": len(mistaken(once)),
             "models": self._best_of_each_model(),
             "principles": PRINCIPLES,
             "segmented": self._segmented() if self.quote else [],
@@ -117,7 +129,7 @@ class Sections:
         return masked(without_folders(self.say(text), self.findings.sources))
 
     def _measures(self) -> dict[str, str]:
-        names = measure_names(self.findings.evaluation.outcomes.truth.measures)
+        names = measure_names(worth_showing(self.findings.evaluation.outcomes.truth.measures))
         return {measure: self.say.title(name) for measure, name in names.items()}
 
     def _notes_by_place(self) -> dict[str, list[str]]:
@@ -155,8 +167,6 @@ class Sections:
         ]
 
 
-def _in_reading_order(classes: list[ClassScore]) -> list[ClassScore]:
-    """A few classes keep their own order. Of many, the largest come first."""
-    if len(classes) <= _KEEP_ORDER_UP_TO:
-        return classes
-    return sorted(classes, key=lambda each: (-each.rows, each.f1))
+def notes_on_verdict(findings: Findings) -> list[str]:
+    """Those without which the score would mislead."""
+    return [note for note in findings.notes if is_from(note, *_VERDICT_NOTES)]

@@ -1,5 +1,6 @@
 """The words that set each class apart, counted in the data: a model's features are only hashes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,12 +12,15 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
 from fenlei.text.segment import Segmenter
+from fenlei.text.stopwords import BUILT_IN
 
 _FEWEST_IN_CLASS = 3
 _TERMS_A_CLASS = 10
 _MOST_ROWS = 20_000
 _MOST_CHARACTERS = 500_000
 _CHARACTERS_A_TEXT = 1500
+_FUNCTION_WORDS = frozenset([*BUILT_IN, "ll", "re", "ve", "if", "but", "will", "would", "which"])
+_CONTRACTION = re.compile(r"(?<=[a-z])['’](?=t\b)")
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,8 @@ def _word_matrix(texts: Sequence[str], segmenter: Segmenter) -> tuple[list[str],
     numbers: dict[str, int] = {}
     columns, ends = [], [0]
     for text in texts:
-        words = dict.fromkeys(segmenter.words(text[:_CHARACTERS_A_TEXT]))
+        # The apostrophe that is a letter keeps "didn't" one word.
+        words = dict.fromkeys(segmenter.words(_CONTRACTION.sub("ʼ", text[:_CHARACTERS_A_TEXT])))
         columns += [numbers.setdefault(w, len(numbers)) for w in words if _is_a_word(w)]
         ends.append(len(columns))
     shape = len(texts), max(len(numbers), 1)
@@ -77,5 +82,7 @@ def _word_matrix(texts: Sequence[str], segmenter: Segmenter) -> tuple[list[str],
 
 
 def _is_a_word(token: str) -> bool:
-    """Signs, numbers and serial numbers say nothing to a reader."""
+    """Signs, numbers, lone letters and function words say nothing to a reader."""
+    if token in _FUNCTION_WORDS or (len(token) == 1 and token.isascii()):
+        return False
     return token.isalpha() or (any(map(str.isalpha, token)) and sum(map(str.isdigit, token)) < 4)

@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from fenlei.report import canvas
 from fenlei.report.canvas import BLUE, DASHES, FULL_WIDTH, GREY, MARKERS, SERIES, Chart
+from fenlei.report.labels import shortened
 from fenlei.report.wording import Wording
 from fenlei.workflows.findings import Trial
 
@@ -16,7 +17,7 @@ _MOST_RANKED = 30
 
 def ranking_chart(trials: Sequence[Trial], measure: str, title: str, say: Wording) -> Chart:
     shown = trials[:_MOST_RANKED]
-    names = canvas.shortened((trial.label for trial in shown), 52)
+    names = shortened((trial.label for trial in shown), 52)
     axes = canvas.new_axes(FULL_WIDTH, 0.8 + 0.23 * len(shown), canvas.inches(names) + 0.25)
     colours = [BLUE if trial.tied else GREY for trial in shown]
     scores, places = [trial.scores[measure] for trial in shown], range(len(shown))
@@ -47,18 +48,23 @@ def vary_chart(
     best = sorted(list(lines)[: len(SERIES)], key=_in_natural_order)  # Trials come best first.
     numbers = _as_numbers(values)
     places = dict(zip(values, numbers or range(len(values)), strict=True))
-    names = canvas.shortened(best, 40)
-    axes = canvas.new_axes(FULL_WIDTH, 3.0, left=0.75, right=canvas.inches(names) + 0.8)
+    names = shortened(best, 40)
+    right = canvas.inches(names) + 0.8
+    axes = canvas.new_axes(FULL_WIDTH, 3.0, left=0.75, right=right)
     # Hollow markers and different dashes keep lines visible where they coincide, and in print.
     styles = zip(best, names, SERIES, MARKERS, cycle(DASHES), strict=False)
     for name, shown, colour, marker, dashes in styles:
         points = sorted((places[value], score) for value, score in lines[name].items())
         x, y = np.array(points).T
         axes.plot(x, y, dashes, marker=marker, ms=7, mfc="none", color=colour, lw=1.3, label=shown)
+    along = list(map(float, places.values()))
     if numbers and min(numbers) > 0 and max(numbers) >= 50 * min(numbers):
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
-    axes.set_xticks(list(places.values()), canvas.shortened(values, max(8, 70 // len(values))))
+        along = np.log(along).tolist()
+    ticks, room = shortened(values, max(8, 70 // len(values))), FULL_WIDTH - 0.75 - right
+    ticks = canvas.spaced_ticks(along, ticks, room / 1.08) if numbers else ticks
+    axes.set_xticks(list(places.values()), ticks)
     axes.margins(x=0.04 if numbers else 0.2)
     axes.set(xlabel=key, ylabel=title)
     axes.grid(axis="y")

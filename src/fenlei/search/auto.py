@@ -62,7 +62,7 @@ class AutoSearch:
         if len(members) > 1:
             label = Message("blend of {count}", count=len(members))
             score = self.folds.score(held_out.scores)
-            self.pool.append(Candidate(label, model, score=score, share=1.0))
+            self.pool.append(Candidate(label, model, score=score))
         return Fitted(model, held_out, settings, self.pool + self.dropped)
 
     def _try_plan(self) -> None:

@@ -33,31 +33,40 @@ _FILE_BODY = {
 Result = TypeVar("Result")
 
 
-def _private_folder() -> Iterator[Path]:
+def private_folder() -> Iterator[Path]:
     """Removed when the response has been sent, however the request ends."""
     with TemporaryDirectory(prefix="fenlei-upload-", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
 
 
-Folder = Annotated[Path, Depends(_private_folder)]
+Folder = Annotated[Path, Depends(private_folder)]
+
+
+class Processes:
+    """Runs work on a file in one of a few other processes."""
+
+    def __init__(self) -> None:
+        self._limiter = anyio.CapacityLimiter(_PROCESSES)
+
+    async def __call__(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        try:
+            return await to_process.run_sync(
+                work, *arguments, cancellable=True, limiter=self._limiter
+            )
+        except (anyio.BrokenWorkerProcess, MemoryError):
+            raise server_errors.READING_STOPPED() from None
 
 
 def file_routes(slot: Slot, metrics: Metrics, device: str | None) -> APIRouter:
     routes = APIRouter(max_body_size=MAX_UPLOAD_BYTES)
-    processes = anyio.CapacityLimiter(_PROCESSES)
-
-    async def apart(work: Callable[..., Result], *arguments: Any) -> Result:
-        try:
-            return await to_process.run_sync(work, *arguments, cancellable=True, limiter=processes)
-        except (anyio.BrokenWorkerProcess, MemoryError):
-            raise server_errors.READING_STOPPED() from None
+    apart = Processes()
 
     @routes.post("/columns", openapi_extra=_FILE_BODY)
     async def columns(
         request: Request, reading: Annotated[Reading, Query()], folder: Folder
     ) -> Preview:
         """A file's sheets and columns, and the likely text column."""
-        upload = await _receive(request, Upload(folder, reading.name))
+        upload = await receive(request, Upload(folder, reading.name))
         return await apart(
             uploads.preview, upload, reading, slot.current.classifier.predictor.about.text_columns
         )
@@ -67,7 +76,7 @@ def file_routes(slot: Slot, metrics: Metrics, device: str | None) -> APIRouter:
         request: Request, labelling: Annotated[Labelling, Query()], folder: Folder
     ) -> FileResponse:
         """The file as `fenlei predict` writes it, with a JSON summary in `Fenlei-Summary`."""
-        upload = await _receive(request, Upload(folder, labelling.name))
+        upload = await receive(request, Upload(folder, labelling.name))
         # From memory, since the file that was served may have been retrained since.
         served = slot.current
         await to_thread.run_sync(served.classifier.save, upload.model)
@@ -90,7 +99,7 @@ def file_routes(slot: Slot, metrics: Metrics, device: str | None) -> APIRouter:
     return routes
 
 
-async def _receive(request: Request, upload: Upload) -> Upload:
+async def receive(request: Request, upload: Upload) -> Upload:
     async with await anyio.open_file(upload.source, "wb") as file:
         async for chunk in request.stream():
             await file.write(chunk)

@@ -3,8 +3,9 @@
 import json
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError
 
+from fenlei.io.preview import SheetPreview
 from fenlei.messages import Message, server_errors
 
 MAX_BODY_BYTES = 8 * 2**20
@@ -127,6 +128,9 @@ class Reading(BaseModel):
 
 class Labelling(Reading):
     text: list[str] = Field(default_factory=list, description="The text columns.")
+    sheets: Json[dict[str, list[str]]] | None = Field(
+        None, description="The sheets to label, each with its text columns, as a JSON object."
+    )
     target_accuracy: float | None = Field(None, gt=0, le=1)
     probability: list[str] = Field(default_factory=list, description="Add `p_CLASS` columns.")
     threshold: list[str] = Field(default_factory=list, description="Each as CLASS=P.")
@@ -146,6 +150,7 @@ class Preview(BaseModel):
     sheets: list[str]
     sheet: str | None
     encoding: str | None
+    tables: list[SheetPreview] = Field(description="Every sheet, with its own columns.")
 
 
 class Problem(BaseModel):

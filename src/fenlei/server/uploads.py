@@ -8,28 +8,22 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fenlei.classifier import load
 from fenlei.data.options import ReadOptions, by_class
 from fenlei.inference.selection import Selection
-from fenlei.io.columns.extract import text_columns
-from fenlei.io.formats.detect import ReadHints
-from fenlei.io.formats.sheet_names import ALL_SHEETS
-from fenlei.io.inputs import tables_of
-from fenlei.io.review.own_columns import take_apart
+from fenlei.io.preview import preview_sheets
 from fenlei.io.sources import extension, refuse_oversized_packing
-from fenlei.io.table import as_text
-from fenlei.messages import FenleiError, read_errors, server_errors
+from fenlei.messages import FenleiError, server_errors
 from fenlei.messages.message import names_option, respelt
 from fenlei.server.guard import for_the_page
 from fenlei.server.schemas import Column, Labelling, Preview, Reading
 from fenlei.workflows.predict import PredictOptions, label_file
 
 _EXAMPLES = 3
-_EXAMPLE_CHARACTERS = 80
 # The summary travels in a header, which must stay small.
 _SUMMARY_NOTES = 5
 _NOTE_CHARACTERS = 300
@@ -57,27 +51,20 @@ class Upload:
 
 
 def preview(upload: Upload, reading: Reading, trained_columns: Sequence[str]) -> Preview:
-    options = ReadOptions(sheet=reading.sheet or ALL_SHEETS, encoding=reading.encoding)
-    with _reading(upload):
-        tables = tables_of(str(upload.source), ReadHints(options, False, trained_columns))
-        table = next(filter(len, tables), None)
-        if table is None:
-            raise read_errors.NO_ROWS(name=upload.source)
-    own = replace(table, frame=take_apart(table.frame).frame)
-    try:
-        likely = text_columns(own, options, trained_columns)
-    except FenleiError:
-        likely = []
-    cells = (as_text(column.drop_nulls().head(_EXAMPLES)) for column in own.frame)
+    options = ReadOptions(sheet=reading.sheet, encoding=reading.encoding)
+    with reading_of(upload):
+        tables, first = preview_sheets(str(upload.source), options, trained_columns)
+    main = next(each for each in tables if each.is_data)
     return Preview(
         columns=[
-            Column(name=name, examples=column.str.head(_EXAMPLE_CHARACTERS).drop_nulls().to_list())
-            for name, column in zip(own.frame.columns, cells, strict=True)
+            Column(name=name, examples=list(filter(None, cells))[:_EXAMPLES])
+            for name, cells in main.columns.items()
         ],
-        text=likely,
-        sheets=table.sheets,
-        sheet=table.sheet and (reading.sheet or table.sheet),
-        encoding=next(iter(table.encodings), None),
+        text=main.text,
+        sheets=first.sheets,
+        sheet=first.sheet and (reading.sheet or first.sheet),
+        encoding=next(iter(first.encodings), None),
+        tables=tables,
     )
 
 
@@ -88,13 +75,17 @@ def label(upload: Upload, labelling: Labelling, device: str | None) -> dict[str,
         labelling.probability, by_class(labelling.threshold, "threshold"), labelling.only
     )
     options = PredictOptions(
-        labelling.target_accuracy, reading=reading, language=labelling.lang, selection=selection
+        labelling.target_accuracy,
+        reading=reading,
+        language=labelling.lang,
+        selection=selection,
+        sheets=labelling.sheets,
     )
     classifier = load(upload.model, device)
-    with _reading(upload):
+    with reading_of(upload):
         labelled = label_file(classifier, upload.source, upload.labelled, options, labelling.format)
     notes = [
-        {key: text[:_NOTE_CHARACTERS] for key, text in for_the_page(_as_sent(note, upload)).items()}
+        {key: text[:_NOTE_CHARACTERS] for key, text in for_the_page(as_sent(note, upload)).items()}
         for note in labelled.notes[-_SUMMARY_NOTES:]
     ]
     return labelled.to_dict() | {
@@ -104,7 +95,8 @@ def label(upload: Upload, labelling: Labelling, device: str | None) -> dict[str,
 
 
 @contextmanager
-def _reading(upload: Upload) -> Iterator[None]:
+def reading_of(upload: Upload) -> Iterator[None]:
+    """Errors name the file as its sender knows it."""
     # Libraries spool sheets to temporary files, which must go when the upload does.
     usual, tempfile.tempdir = tempfile.tempdir, str(upload.folder)
     try:
@@ -114,10 +106,10 @@ def _reading(upload: Upload) -> Iterator[None]:
         asks = [each for each in ("sheet", "encoding", "text") if names_option(error.message, each)]
         if asks == ["text"]:  # The reader's own words quote cells.
             raise server_errors.UNCLEAR_TEXT_COLUMN() from None
-        raise FenleiError(_as_sent(error.message, upload)) from None
+        raise FenleiError(as_sent(error.message, upload)) from None
     finally:
         tempfile.tempdir = usual
 
 
-def _as_sent(message: str, upload: Upload) -> str:
+def as_sent(message: str, upload: Upload) -> str:
     return respelt(respelt(message, str(upload.source), upload.name), str(upload.folder), "")

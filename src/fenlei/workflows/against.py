@@ -7,7 +7,7 @@ import polars as pl
 
 from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
-from fenlei.data.renaming import renamed
+from fenlei.data.renaming import present_names
 from fenlei.data.targets import Targets
 from fenlei.messages import abridged, policy_errors
 from fenlei.scoring.against import Against, WorseClass
@@ -19,6 +19,16 @@ from fenlei.workflows.overlap import sketch_hits
 
 def compare_with_old(every_row: Evaluation, new: Classifier, old: Classifier) -> Against:
     """On the rows that neither model saw."""
+    unseen = np.ones(len(every_row.outcomes), bool)
+    for classifier in (new, old):
+        if (hits := sketch_hits(every_row, classifier.predictor)) is not None:
+            unseen &= ~hits
+    return compare_on(unseen, every_row, new, old)
+
+
+def compare_on(
+    unseen: np.ndarray, every_row: Evaluation, new: Classifier, old: Classifier
+) -> Against:
     rows, data = every_row.outcomes, every_row.data
     answers = _old_answers(every_row, new, old)
     rows = replace(
@@ -27,10 +37,6 @@ def compare_with_old(every_row: Evaluation, new: Classifier, old: Classifier) ->
         predicted=rows.predicted.among(answers.classes),
     )
     before = replace(rows, predicted=answers)
-    unseen = np.ones(len(rows), bool)
-    for classifier in (new, old):
-        if (hits := sketch_hits(every_row, classifier.predictor)) is not None:
-            unseen &= ~hits
     if not unseen.any():
         raise policy_errors.NOTHING_TO_COMPARE()
     rows, before = rows.take(unseen), before.take(unseen)
@@ -42,12 +48,7 @@ def compare_with_old(every_row: Evaluation, new: Classifier, old: Classifier) ->
 def _old_answers(evaluation: Evaluation, new: Classifier, old: Classifier) -> Targets:
     """Under the new model's names, so that a renamed or merged class is no mistake."""
     rows, theirs = evaluation.outcomes, old.predictor.classes
-    names = (
-        renamed(
-            Dataset(["-"] * len(theirs), theirs), new.predictor.policy, rows.truth.classes
-        ).labels
-        or []
-    )
+    names = present_names(theirs, new.predictor.policy, rows.truth.classes).values()
     spelt = {normalise(str(label)): at for at, label in enumerate(rows.truth.classes)}
     shared = [spelt.get(normalise(str(name)), -1) for name in names]
     if max(shared) < 0 or old.predictor.multilabel != rows.truth.multilabel:

@@ -29,8 +29,12 @@ class Command:
     reading: ReadOptions | None = None
 
     def words(self, shareable: bool = False) -> list[str]:
-        """With `shareable`, an absolute path is cut to its last name."""
-        others = [*self.inputs, str(self.options.get("test") or "")]
+        """With `shareable`, an absolute path keeps only enough to tell it from the others."""
+        named = (self.options.get(name) or [] for name in _PATHS)
+        others = [
+            *self.inputs,
+            *(str(each) for own in named for each in (own if isinstance(own, list) else [own])),
+        ]
         path = partial(last_name, among=others) if shareable else str
         inputs = [f"./{each}" if re.match("-.", each) else path(each) for each in self.inputs]
         words = ["fenlei", self.verb, *inputs]

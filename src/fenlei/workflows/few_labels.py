@@ -59,7 +59,7 @@ def gathered(
     options, reading = dict(instructions.options), ReadOptions(levels=instructions.levels)
     if not isinstance(data, Dataset):
         reader = read_partly_labelled if instructions.codebook else read_with
-        data = reader(data, reading, former_classes=instructions.codebook.renames)
+        data = reader(data, reading, named_classes=instructions.codebook.names)
     data = instructions.applied(as_unlabelled(data) if instructions.codebook else data)
     if unlabelled is not None:
         more = _as_rows(unlabelled, data)

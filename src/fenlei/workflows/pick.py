@@ -43,6 +43,7 @@ class Picked:
     random: list[bool]
     classes: list[Any]
     multilabel: bool
+    suggester: Predictor | None = None
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -98,7 +99,7 @@ def pick_rows(
     suggested = [None if drawn else label for label, drawn in zip(answers, random, strict=True)]
     classes = [] if examples is None else examples.classes
     shown = [data.unlabelled_rows[at] if data.unlabelled_rows else at + 1 for at in positions]
-    return Picked(positions, shown, texts, suggested, random, classes, data.multilabel)
+    return Picked(positions, shown, texts, suggested, random, classes, data.multilabel, model)
 
 
 def _batch(data: Dataset, rows: int, seed: int) -> Batch:

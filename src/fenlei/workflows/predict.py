@@ -1,6 +1,6 @@
 """Labelling a file, batch by batch, and noticing when it has moved away from the training data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,7 +29,8 @@ _FULLY_SAMPLED_ROWS = 2000
 class PredictOptions:
     """What to add to each row besides the label, and which of its own columns to `keep`.
 
-    `language` is that of the reasons, and of a sheet's headers.
+    `language` is that of the reasons, and of a sheet's headers. `sheets` gives each sheet that is
+    to be labelled its own text columns.
     """
 
     target_accuracy: float | None = None
@@ -40,6 +41,7 @@ class PredictOptions:
     language: str = "en"
     selection: Selection = field(default_factory=Selection)
     skip_bad_lines: bool = False
+    sheets: Mapping[str, Sequence[str]] | None = None
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def label_file(
     """Write each row of `source` with its answer to a path, or to a binary stream in `format`."""
     options, predictor = options or PredictOptions(), classifier.predictor
     target = predictor.target_accuracy(options.target_accuracy)
-    labeller = _Labeller(predictor, options, check_format(output, format))
+    labeller = Labeller(predictor, options, check_format(output, format))
     read = annotate_file(
         source,
         output,
@@ -90,6 +92,7 @@ def label_file(
         answering=Question(predictor.about.label_columns, labeller.names),
         format=format,
         language=options.language,
+        sheets=options.sheets,
         skips_bad_lines=options.skip_bad_lines,
         drops_rows=bool(options.selection.only),
     )
@@ -97,7 +100,9 @@ def label_file(
     return Labelled(labeller.tally, target, read, drift)
 
 
-class _Labeller:
+class Labeller:
+    """The new columns for one batch of a file after another."""
+
     def __init__(self, predictor: Predictor, options: PredictOptions, format: str) -> None:
         self.options, self.is_sheet = options, format in SHEET_FORMATS
         self.predictor = options.selection.deciding(predictor)

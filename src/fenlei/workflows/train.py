@@ -137,7 +137,7 @@ def train(
     scorer = Scorer(config, data, examples, splitting, test, budget and started + 0.98 * budget)
     fits = len(scorer.splits + scorer.later)
     curve = None if budget or max_size else CurveMaker(config)
-    with task(Message("Training and scoring"), 1 + fits):
+    with task(Message("Training and scoring"), 1 + fits, worth=1):
         classifier.fit_examples(config, examples, share_of(scorer.deadline, 1.2 / (1.2 + fits)))
         classifier.predictor.check_usable()
         about = classifier.predictor.about

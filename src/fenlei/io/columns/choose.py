@@ -21,7 +21,7 @@ from fenlei.messages import FenleiError, Message, abridged, read_errors, read_no
 from fenlei.messages.message import ErrorTemplate, option
 from fenlei.messages.usage_errors import unknown
 
-_SAMPLE_ROWS = 2000
+_SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_ROWS = 2000, 200_000, 50
 _MOST_SCREENED = 100
 
 
@@ -30,7 +30,8 @@ class Chooser:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._sample = table.frame.gather_every(len(table) // _SAMPLE_ROWS + 1)
+        rows = max(_FEWEST_ROWS, min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(table.frame.width, 1)))
+        self._sample = table.frame[:: len(table) // rows + 1]
         self._profiles: dict[str, Profile] = {}
 
     def named(self, columns: Columns, role: str) -> list[str]:

@@ -138,7 +138,7 @@ def extract(
     if sheet.is_ours and labelled is not False:
         sheet = round_for(table, sheet, labels, cells, lead, hints)
     if sheet.corrected is not None and labelled is not False:
-        corrected = confirmed(table, sheet, cells)
+        corrected = confirmed(table, sheet, cells, hints.named_classes)
     if labels and sheet.is_prediction:
         copied = copied_predictions(sheet, cells, corrected, labels[0] in sheet.added_later)
         if rows := copied.sum():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from fenlei.text.normalise import normalise
 
@@ -52,6 +53,7 @@ _HEADER_WORDS = re.compile(
 )
 
 
+@lru_cache(maxsize=2**16)
 def name_key(name: str) -> str:
     """Equal for `Review Text`, `review_text ` and their full-width forms."""
     return re.sub(r"[\s_\-:]+", "", normalise(name))

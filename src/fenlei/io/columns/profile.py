@@ -1,14 +1,17 @@
 """What a sample of a column's cells looks like."""
 
+import re
 from dataclasses import dataclass
 
 import polars as pl
 
-from fenlei.io.table import as_text, is_blank
+from fenlei.io.table import as_text
 
-_FIGURE = r"\A[-+]?[0-9][0-9.,:/\-eE+ T%Z]*\z"
-_CODE = r"\A(?:[A-Za-z_\-./#]*[0-9][A-Za-z0-9_\-./#]*|https?://[!-~]+)\z"
-_DATE = r"\A[0-9]{4}[-/.年][0-9]{1,2}[-/.月][0-9]{1,2}[日 T0-9:.+Z]*\z"
+_FIGURE = r"[-+]?[0-9][0-9.,:/\-eE+ T%Z]*"
+_CODE = r"[A-Za-z_\-./#]*[0-9][A-Za-z0-9_\-./#]*|https?://[!-~]+"
+_DATE = r"[0-9]{4}[-/.年][0-9]{1,2}[-/.月][0-9]{1,2}[日 T0-9:.+Z]*"
+_KINDS = [re.compile(each) for each in (f"{_FIGURE}|{_CODE}|{_DATE}", r"[A-Za-z0-9_:/\-]+", _DATE)]
+_UNSEEN = "\0\u200b\ufeff \t\r\n"
 FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 
 
@@ -28,24 +31,26 @@ class Profile:
 
     @classmethod
     def of(cls, column: pl.Series) -> "Profile":
-        texts = as_text(column)
-        cells = texts.filter(~is_blank(texts)).str.strip_chars()
-        size = int(cells.str.len_bytes().sum())
-
-        def mostly(pattern: str) -> bool:
-            return cells.str.contains(pattern).sum() > 0.9 * len(cells)
-
+        # In plain Python: with thousands of short columns, each call into Polars would tell.
+        filled = (
+            cell for cell in as_text(column).to_list() if cell and cell.strip(_UNSEEN).strip()
+        )
+        cells = list(map(str.strip, filled))
+        size = len("".join(cells).encode())
+        is_code, is_word, is_date = (
+            sum(map(bool, map(kind.fullmatch, cells))) > 0.9 * len(cells) for kind in _KINDS
+        )
         return cls(
             column.name,
             filled=len(cells),
-            distinct=cells.n_unique(),
+            distinct=len(set(cells)),
             length=size / max(len(column), 1),
             filled_length=size / max(len(cells), 1),
-            is_code=mostly(f"{_FIGURE}|{_CODE}|{_DATE}"),
-            is_word=mostly(r"\A[A-Za-z0-9_:/\-]+\z"),
-            is_date=mostly(_DATE),
-            is_flag=bool(cells.str.to_lowercase().is_in(list(FLAGS)).all()),
-            example=cells[0][:30] if len(cells) else "",
+            is_code=is_code,
+            is_word=is_word,
+            is_date=is_date,
+            is_flag=all(cell.lower() in FLAGS for cell in cells),
+            example=cells[0][:30] if cells else "",
         )
 
     @property

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -41,8 +41,10 @@ class ReadHints:
     needs_labels: bool = False
     trained_columns: Sequence[str] = ()
     trained_labels: Sequence[str] = ()
-    former_classes: Collection[str] = ()
+    named_classes: Collection[str] = ()
     stream: Stream | None = None
+    sheets: Mapping[str, Sequence[str]] | None = None
+    """The only sheets to read, each with its text columns. A file without sheets has one, ""."""
 
     @property
     def named_columns(self) -> list[str]:
@@ -95,7 +97,11 @@ def _container_tables(name: str, content: bytes, hints: ReadHints) -> Iterator[T
         from fenlei.io.formats.sheets import read_workbook
 
         sheet = hints.options.sheet
-        return iter(read_workbook(name, content, sheet, hints.wanted, hints.text_columns))
+        return iter(
+            read_workbook(
+                name, content, sheet, hints.wanted, hints.text_columns, hints.sheets or ()
+            )
+        )
     if len(listing) == 1:
         return file_tables(next(iter(listing.values())), hints)
     from fenlei.io.formats.folders import folder_tables

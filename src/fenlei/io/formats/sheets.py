@@ -31,8 +31,12 @@ def read_workbook(
     sheet: str | int | None,
     wanted: Collection[str],
     text_columns: Collection[str],
+    of_data: Collection[str] = (),
 ) -> list[Table]:
-    """`wanted` are all the columns that the caller has named, and `text_columns` some of them."""
+    """`wanted` are all the columns that the caller has named, and `text_columns` some of them.
+
+    The sheets `of_data` are read, whatever they look like.
+    """
     try:
         book = Book(name, content)
         chosen = named_sheet(book.titles, sheet)
@@ -44,7 +48,7 @@ def read_workbook(
     except BaseException as error:  # A Rust panic is not an Exception.
         raise read_errors.DAMAGED_WORKBOOK(name=name, cause=error) from error
     tables = [_table(name, title, grid, wanted) for title, grid in grids.items() if grid]
-    data = _data_sheets(tables, grids, text_columns) if len(tables) > 1 else tables
+    data = _data_sheets(tables, grids, text_columns, of_data) if len(tables) > 1 else tables
     for table in data:
         table.xlsx, table.sheets = content if book.xlsx else None, shown
         table.totals_row = totals[str(table.sheet)].get(table.header_row or 0)
@@ -101,7 +105,10 @@ def _continues(header: list[str], row: list[str]) -> bool:
 
 
 def _data_sheets(
-    tables: list[Table], grids: dict[str, Cells], text_columns: Collection[str]
+    tables: list[Table],
+    grids: dict[str, Cells],
+    text_columns: Collection[str],
+    of_data: Collection[str],
 ) -> list[Table]:
     """Pass over covers, notes and legends: small sheets that are not shaped like data."""
     main = max(tables, key=lambda table: (_has_text_name(table), _has_labels(table), len(table)))
@@ -125,7 +132,7 @@ def _data_sheets(
         return len(table) > 0 and (alike or sizeable or has_text or _has_labels(table))
 
     tables = [table if table is main else with_header(table) for table in tables]
-    return [table for table in tables if table is main or is_data(table)]
+    return [table for table in tables if table is main or table.sheet in of_data or is_data(table)]
 
 
 def _has_text_name(table: Table) -> bool:

@@ -1,5 +1,7 @@
 """What a person meant in a review sheet: ticks, and labels that only repeat the predictions."""
 
+from collections.abc import Collection
+
 import polars as pl
 
 from fenlei.data.agreement import agrees_too_well
@@ -21,12 +23,14 @@ _VERDICTS = (
 )
 
 
-def confirmed(table: Table, sheet: ReviewSheet, labels: pl.Series) -> pl.Series:
-    """The `corrected` column, with the prediction in place of each tick."""
+def confirmed(
+    table: Table, sheet: ReviewSheet, labels: pl.Series, named: Collection[str]
+) -> pl.Series:
+    """The `corrected` column, with the prediction for each tick. No `named` class is a tick."""
     corrected, predicted = sheet.corrected, sheet.predicted
     assert corrected is not None
     known = pl.concat([labels, *([] if predicted is None else [predicted])]).drop_nulls().unique()
-    classes = {normalise(label) for label in known}
+    classes = {normalise(label) for label in (*known, *named)}
     ticks, crosses = set[str](), set[str]()
     for right, wrong in (map(str.split, pair) for pair in _VERDICTS):
         if classes.isdisjoint(right + wrong):

@@ -35,6 +35,7 @@ _HEADERS = (
     Template("group"),
     Template("column {number}"),
     Template("_original"),
+    Template("final_class"),
 )
 
 

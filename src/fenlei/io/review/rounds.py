@@ -47,7 +47,7 @@ def round_for(
     known = [] if sheet.is_audit else [labels]
     known += [lead.labels] if lead else []
     classes = pl.concat([each.alias("label") for each in known] or [labels.clear()]).unique()
-    other_names = [*(label_names(options.label_names) or {}).values(), *hints.former_classes]
+    other_names = [*(label_names(options.label_names) or {}).values(), *hints.named_classes]
     if classes.count():
         classes = pl.concat([classes, pl.Series(other_names, dtype=pl.String)])
     if options.label_sep:

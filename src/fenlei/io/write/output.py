@@ -126,21 +126,20 @@ def _write_delimited(
             header = names.write_csv(separator=separator, include_header=False)
             header = header.replace(columns[0], f'"{columns[0]}"', 1) if signed else header
             chunk.write(header.encode("utf-8-sig" if mark else "utf-8"))
-        if late := [name for name in frame.columns if name not in columns]:
-            raise write_errors.LATE_COLUMN(column=late[0])
-        cells = [
-            _as_cells(frame[name]) if name in frame else pl.lit(None).alias(name)
-            for name in columns
-        ]
-        made_inert(frame.select(cells)).write_csv(chunk, separator=separator, include_header=False)
+        own = {column.name: _as_cells(column) for column in frame}
+        nothing = pl.Series([None] * len(frame) * (own.keys() != set(columns)))
+        cells = pl.DataFrame({name: own.pop(name, nothing) for name in columns})
+        if own:
+            raise write_errors.LATE_COLUMN(column=next(iter(own)))
+        made_inert(cells).write_csv(chunk, separator=separator, include_header=False)
         file.write(chunk.getbuffer())
         file.flush()
 
 
 def _as_cells(column: pl.Series) -> pl.Series:
-    if column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Boolean):
+    if (kind := column.dtype) == pl.String or kind.is_numeric() or kind in (pl.Date, pl.Boolean):
         return column
-    if column.dtype == pl.Datetime(time_zone=None):
+    if kind == pl.Datetime(time_zone=None):
         return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
     return as_text(column)
 

@@ -37,6 +37,8 @@ def check_fits(frame: pl.DataFrame, rows_above: int) -> None:
             if column.dtype == pl.String
             else pl.Series(map(cell_text, column.to_list()), dtype=pl.String)
         )
+        if texts.estimated_size() <= limits.CELL_CHARACTERS:
+            continue
         # Excel counts a character beyond U+FFFF twice.
         lengths = texts.str.len_chars() + texts.str.count_matches(r"[\x{10000}-\x{10ffff}]")
         if len(too_long := (lengths > limits.CELL_CHARACTERS).arg_true()):

@@ -1,9 +1,9 @@
 // The frame of the page: its language, the API key, and what the model is.
 
 import { showFile } from "./file.js";
-import { byId, call, latestOnly, session, showProblem } from "./shared.js";
+import { Problem, byId, call, latestOnly, session, showProblem } from "./shared.js";
 import { showText } from "./text.js";
-import { language, say, switchLanguage } from "./words.js";
+import { say, sayFixedWords, switchLanguage } from "./words.js";
 
 let problem = null;
 
@@ -23,9 +23,7 @@ function aboutModel({ classes, rows, scores, multilabel }) {
 }
 
 function showPage() {
-  document.documentElement.lang = language === "zh" ? "zh-Hans" : "en";
-  for (const part of document.querySelectorAll("[data-say]")) part.textContent = say(part.dataset.say);
-  byId("language").textContent = say("other_language");
+  sayFixedWords();
   byId("about").textContent = session.model ? aboutModel(session.model) : "";
   const needsKey = problem?.kind === "wrong_key";
   byId("key-form").hidden = !needsKey;
@@ -33,7 +31,14 @@ function showPage() {
   document.querySelector("main").hidden = !session.model;
   showText();
   showFile();
+  if (needsKey) byId("key").focus();
 }
+
+// The key may be changed while the page is open.
+session.onWrongKey = () => {
+  problem = new Problem("wrong_key");
+  showPage();
+};
 
 byId("language").addEventListener("click", () => {
   switchLanguage();
@@ -42,7 +47,7 @@ byId("language").addEventListener("click", () => {
 byId("key-form").addEventListener("submit", (event) => {
   event.preventDefault();
   session.key = byId("key").value.trim();
-  run(fetchModel);
+  run(fetchModel).then(() => problem || byId("text").focus());
 });
 
 showPage();

@@ -1,0 +1,146 @@
+"""Long work runs in a process of its own, and stores its result in one transaction at its end."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from pkgutil import resolve_name
+from threading import Thread
+from typing import Any
+
+from fenlei.app.project import Project, storing
+from fenlei.messages import FenleiError, app_errors, usage_errors
+from fenlei.runtime.progress import Advance, seconds_left, shown_by, task
+from fenlei.server.guard import for_the_page
+
+# Each takes the project, a folder for its scratch files, and its own arguments.
+_WORK = {
+    "read": "fenlei.app.reading:add_rows",
+    "suggest": "fenlei.app.suggesting:suggest",
+    "train": "fenlei.app.training:train_model",
+}
+_SECONDS_BETWEEN_NEWS = 0.2
+
+
+class Job:
+    def __init__(self, kind: str, folder: Path, *arguments: Any) -> None:
+        self.arguments, self.scratch = arguments, folder / f"working-{kind}"
+        self.started, self.share, self.step = time.monotonic(), 0.0, ""
+        self.problem: str | None = None
+        self._is_cancelled = False
+        context = multiprocessing.get_context("spawn")
+        self._news, sender = context.Pipe(duplex=False)
+        work = kind, folder, self.scratch, arguments, sender
+        self._process = context.Process(target=_work, args=work, daemon=True)
+        self._process.start()
+        sender.close()
+        self._listener = Thread(target=self._listen, daemon=True)
+        self._listener.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._listener.is_alive()
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        self._process.kill()
+        self._listener.join()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "running": self.is_running,
+            "share": self.share,
+            "step": for_the_page(self.step),
+            "seconds_left": seconds_left(self.started, self.share),
+            "problem": self.problem and for_the_page(self.problem),
+        }
+
+    def _listen(self) -> None:
+        with suppress(EOFError, OSError), self._news:
+            while True:
+                vars(self).update(self._news.recv())
+        self._process.join()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        if self._process.exitcode and not (self.problem or self._is_cancelled):
+            self.problem = app_errors.STOPPED().message
+
+
+class Jobs:
+    """The latest job of each kind for each project."""
+
+    def __init__(self) -> None:
+        self._latest: dict[Path, dict[str, Job]] = {}
+
+    def of(self, project: Project) -> dict[str, Job]:
+        return self._latest.setdefault(project.folder, {})
+
+    def is_running(self, project: Project, kind: str) -> bool:
+        return kind in self.of(project) and self.of(project)[kind].is_running
+
+    def start(self, project: Project, kind: str, *arguments: Any) -> None:
+        if self.is_running(project, kind):
+            raise app_errors.BUSY()
+        self.of(project)[kind] = Job(kind, project.folder, *arguments)
+
+    def cancel_all(self, folder: Path | None = None) -> None:
+        for own in list(self._latest) if folder is None else [folder]:
+            for job in self._latest.pop(own, {}).values():
+                job.cancel()
+
+
+def in_project(work: str, folder: Path, *arguments: Any) -> Any:
+    """Call a function by its name with the open project. The server never imports these."""
+    with closing(Project(folder)) as project, storing():
+        return resolve_name(work)(project, *arguments)
+
+
+def _work(kind: str, folder: Path, scratch: Path, arguments: tuple[Any, ...], news: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server stops its jobs.
+    warnings.simplefilter("ignore")
+    if hasattr(os, "nice"):
+        os.nice(10)  # Whoever is labelling comes first.
+    Thread(target=_end_with_the_server, daemon=True).start()
+    try:
+        with storing():
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir()
+        with shown_by(_Reporter(news.send).task), task("", 1):
+            in_project(_WORK[kind], folder, scratch, *arguments)
+    except FenleiError as error:
+        news.send({"problem": error.message})
+    except MemoryError:
+        news.send({"problem": usage_errors.OUT_OF_MEMORY().message})
+
+
+def _end_with_the_server() -> None:
+    if server := multiprocessing.parent_process():
+        server.join()
+        os._exit(1)
+
+
+class _Reporter:
+    """The outermost task gives the share that is done, and the next two the name of the step."""
+
+    def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
+        self.send, self.depth, self.share, self.sent = send, 0, 0.0, 0.0
+
+    @contextmanager
+    def task(self, description: str, total: float | None) -> Iterator[Advance]:
+        if 0 < self.depth <= 2:
+            self.send({"step": description})
+        self.depth += 1
+        try:
+            yield self._advance if self.depth == 1 else lambda amount: None
+        finally:
+            self.depth -= 1
+
+    def _advance(self, amount: float) -> None:
+        self.share += amount
+        if time.monotonic() > self.sent + _SECONDS_BETWEEN_NEWS:
+            self.sent = time.monotonic()
+            self.send({"share": self.share})

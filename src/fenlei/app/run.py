@@ -1,0 +1,57 @@
+"""Starting and stopping the app."""
+
+import socket
+import webbrowser
+from collections.abc import Callable
+from pathlib import Path
+from threading import Thread
+
+from fastapi import APIRouter, FastAPI
+
+from fenlei.app.routes import Services
+from fenlei.app.routes.labels import add_class_routes, add_label_routes
+from fenlei.app.routes.models import add_model_routes
+from fenlei.app.routes.projects import add_project_routes
+from fenlei.app.workspace import Workspace
+from fenlei.messages import FenleiError, app_words, page_words, terminal
+from fenlei.server.guard import Access
+from fenlei.server.run import bound, run_app
+from fenlei.server.schemas import MAX_BODY_BYTES
+from fenlei.server.web import PAGE, add_page, guarded_app
+
+_HOST = "127.0.0.1"
+_USUAL_PORT = 8765  # The browser remembers the language by the port.
+
+
+def create_app(services: Services) -> FastAPI:
+    app, routes = guarded_app(Access()), APIRouter(prefix="/api", max_body_size=MAX_BODY_BYTES)
+    for add in (add_label_routes, add_project_routes, add_class_routes, add_model_routes):
+        add(routes, services)
+    app.include_router(routes)
+    add_page(app, [PAGE, Path(__file__).parent / "page"], [page_words, app_words])
+    return app
+
+
+def open_app(folder: Path, port: int | None, say: Callable[[str], None]) -> None:
+    """Serve the folder's projects to this machine alone, until SIGTERM or Ctrl+C."""
+    services = Services(Workspace(folder))
+
+    def announce(url: str) -> None:
+        say(terminal.APP_OPEN(folder=folder, url=url))
+        Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+    try:
+        with _listener(port) as listener:
+            run_app(create_app(services), listener, announce)
+    finally:
+        services.jobs.cancel_all()
+        services.workspace.close()
+
+
+def _listener(port: int | None) -> socket.socket:
+    try:
+        return bound(_HOST, _USUAL_PORT if port is None else port, has_key=False)
+    except FenleiError:
+        if port is not None:
+            raise
+    return bound(_HOST, 0, has_key=False)

@@ -1,0 +1,40 @@
+"""Why the app cannot do what was asked."""
+
+from fenlei.messages.message import ErrorTemplate
+
+CANNOT_OPEN = ErrorTemplate("The project in {folder} cannot be opened ({cause}).")
+OTHER_FORMAT = ErrorTemplate(
+    "The project in {folder} has format {format}, which this fenlei does not read. Upgrade fenlei."
+)
+CANNOT_STORE = ErrorTemplate(
+    "This was not saved ({cause}). The disk may be full: make room, and try again. All that was "
+    "saved before is safe."
+)
+GONE = ErrorTemplate(
+    "That is no longer there; it may have been changed in another tab. Reload the page."
+)
+CHANGED_ELSEWHERE = ErrorTemplate(
+    "This row has been labelled again since, perhaps in another tab, so it was left as it is."
+)
+BUSY = ErrorTemplate("This project is still busy with that. Wait for it, or cancel it.")
+STOPPED = ErrorTemplate(
+    "The work stopped before it was done, perhaps for lack of memory. Your labels are safe. Try "
+    "again."
+)
+BLANK_NAME = ErrorTemplate("A class needs a name.")
+NAME_TAKEN = ErrorTemplate("There is already a class “{name}”. To join the two, merge them.")
+CLASS_IN_USE = ErrorTemplate("Rows or rules have this class. Merge it into another one instead.")
+TOO_MANY_CLASSES = ErrorTemplate("A project may have {limit:,} classes.")
+HAS_SEVERAL_LABELS = ErrorTemplate("Some rows have several classes, or none. Change those first.")
+NOTHING_TO_SEARCH = ErrorTemplate("Type a word to search for.")
+NOT_READY_TO_TRAIN = ErrorTemplate("Add a file and name at least two classes first.")
+NO_MODEL = ErrorTemplate("Train a model first.")
+NO_MONTH = ErrorTemplate("Trends need at least one month's file.")
+FILE_CHANGED = ErrorTemplate(
+    "The project's copy of {name} no longer has the rows that were labelled. Download all labels"
+    " instead."
+)
+NOTHING_NEW = ErrorTemplate(
+    "The two cannot be compared yet: that takes rows that the earlier model did not learn from. "
+    "Finish reviewing a month's file, spot checks included, and train again."
+)

@@ -1,0 +1,106 @@
+"""What a report and the app say first: how good a model is, in plain words, and what to do next."""
+
+from dataclasses import dataclass
+
+from fenlei.messages import abridged, plain_words
+from fenlei.messages.shell import command_line
+from fenlei.scoring.evaluation import Evaluation
+from fenlei.scoring.outcomes import ClassScore
+from fenlei.workflows.findings import Findings
+
+_FEWEST_ROWS, _MOST_NAMED = 5, 3
+_GOOD_ENOUGH, _FAR_BEHIND, _POOR = 0.8, 0.1, 0.5
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`points` has some sentences under each of a few headings."""
+
+    headline: str
+    points: list[tuple[str, list[str]]]
+
+    @classmethod
+    def of(cls, findings: Findings, model_file: str | None = None) -> "Verdict":
+        evaluation = findings.evaluation
+        if not evaluation.scores:
+            return cls(plain_words.NO_SCORE(), [(plain_words.NEXT(), [_use(model_file)])])
+        measure, commonest = evaluation.headline, evaluation.classes[evaluation.majority]
+        right, base = evaluation.scores[measure], evaluation.baseline[measure]
+        low, high = map(_of_100, evaluation.intervals[measure])
+        rows = len(evaluation.outcomes)
+        measured = plain_words.MEASURED(
+            rows=rows, low=low, high=high, label=commonest, base=_of_100(base)
+        )
+        has_weak, on_classes = _on_classes(evaluation.per_class, right)
+        kind = plain_words.RIGHT if measure == "accuracy" else plain_words.FIRST_RIGHT
+        headline, steps = kind(right=_of_100(right)), [_use(model_file)]
+        curve = getattr(findings, "learning_curve", None)
+        if not evaluation.beats_baseline:
+            headline, steps = (
+                plain_words.NO_BETTER(label=commonest),
+                [plain_words.CHECK_DATA(), *steps[: bool(model_file)]],
+            )
+        elif curve and curve.more_labels_help == "likely":
+            steps.append(plain_words.LABEL_MORE())
+        elif has_weak:
+            steps.append(plain_words.LABEL_WEAK())
+        return cls(
+            headline,
+            [
+                (plain_words.HOW_GOOD(), [measured]),
+                (plain_words.WEAK_CLASSES(), on_classes),
+                (plain_words.TO_REVIEW(), _on_review(evaluation)),
+                (plain_words.NEXT(), steps),
+            ],
+        )
+
+
+def missed_target(evaluation: Evaluation) -> str | None:
+    right, target = evaluation.unflagged.accuracy, evaluation.target_accuracy
+    is_missed = right is not None and target is not None and right < target
+    return plain_words.TARGET_MISSED(target=target) if is_missed else None
+
+
+def _of_100(share: float) -> int:
+    """Rounding never claims that all are right."""
+    return min(round(100 * share), 99 + (share == 1))
+
+
+def _use(model_file: str | None) -> str:
+    if model_file is None:
+        return plain_words.READY()
+    words = ["fenlei", "predict", model_file, "new.xlsx", "-o", "labelled.xlsx"]
+    return plain_words.USE_IT(command=command_line(words))
+
+
+def _on_classes(classes: list[ClassScore], overall: float) -> tuple[bool, list[str]]:
+    judged = sorted((each for each in classes if each.rows >= _FEWEST_ROWS), key=lambda c: c.recall)
+    least = max(min(_GOOD_ENOUGH, overall - _FAR_BEHIND), _POOR)
+    missed = [plain_words.FINDS(**vars(each)) for each in judged if each.recall < least]
+    overused = [
+        plain_words.WRONG_SHARE(label=each.label, wrong=1 - each.precision)
+        for each in sorted(judged, key=lambda each: each.precision)
+        if each.precision < least <= each.recall
+    ]
+    small = [each.label for each in classes if each.rows < _FEWEST_ROWS]
+    kinds = {plain_words.WEAK: missed, plain_words.OVERUSED: overused, plain_words.TOO_SMALL: small}
+    said: list[str] = [
+        kind(classes=abridged(own, _MOST_NAMED)) for kind, own in kinds.items() if own
+    ]
+    if judged and not (missed or overused):
+        said.insert(0, plain_words.NONE_WEAK(**vars(judged[0])))
+    return bool(missed or overused), said
+
+
+def _on_review(evaluation: Evaluation) -> list[str]:
+    unflagged, target = evaluation.unflagged, evaluation.target_accuracy
+    if unflagged.accuracy is None:
+        return [plain_words.ALL_FLAGGED()]
+    flagged = max(_of_100(1 - unflagged.share), unflagged.share < 1)
+    said: list[str] = [plain_words.FLAGGED(flagged=int(flagged), right=unflagged.accuracy)]
+    if target:
+        said.append(missed_target(evaluation) or plain_words.TARGET_MET(target=target))
+    missed = (
+        each for each in evaluation.catch if each.caught is not None and each.caught < each.recall
+    )
+    return said + [plain_words.CATCH_MISSED(**vars(each)) for each in missed]
