@@ -20,9 +20,11 @@ PEER = r"""
 import sys, fasttext, numpy as np, polars as pl
 model, source, output = sys.argv[1:]
 frame = pl.read_csv(source)
-tokens = frame["text"].str.to_lowercase().str.extract_all(r"[\u4e00-\u9fff]|[\w&&[^\u4e00-\u9fff]]+|\S")
+token = r"[\u4e00-\u9fff]|[\w&&[^\u4e00-\u9fff]]+|\S"
+tokens = frame["text"].str.to_lowercase().str.extract_all(token)
 labels, shares = fasttext.load_model(model).predict(tokens.list.join(" ").to_list())
-frame = frame.with_columns(predicted=pl.Series([each[0][9:] for each in labels]), confidence=np.concatenate(shares))
+predicted = pl.Series([each[0][9:] for each in labels])
+frame = frame.with_columns(predicted=predicted, confidence=np.concatenate(shares))
 (frame.write_csv if output.endswith("csv") else frame.write_parquet)(output)
 """
 

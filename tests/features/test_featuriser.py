@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from fenlei.features.counts import Grams
 from fenlei.features.featuriser import FeatureSet
-from fenlei.features.found_words import spaced
+from fenlei.features.found_words import WordFinder
 from fenlei.features.hashing import CHAR, SUBWORD, WORD
 from fenlei.features.vocabulary import WEIGHTINGS, Limits
 from fenlei.features.weights import Weights
@@ -117,7 +117,7 @@ def test_limits_cut_the_rare_and_the_common():
 def test_a_model_finds_the_words_that_the_segmenter_gave_it():
     training = samples.unrelated(200)
     words = FeatureSet((Grams(WORD, 1, 1),)).fit(examples(training)).vocabularies[0]
-    found = spaced(Texts(["听说股票上涨了x1，火锅好吃鼺鼺", ""]).codes, words).texts()
+    found = WordFinder(words).spaced(Texts(["听说股票上涨了x1，火锅好吃鼺鼺", ""]).codes).texts()
     assert [each.split() for each in found] == [
         ["听说", "股票", "上涨", "了x1,", "火锅", "好吃", "鼺", "鼺"],
         [],

@@ -49,7 +49,7 @@ def test_no_sentence_reaches_a_user_outside_the_catalogue():
         ("command", "--sheet all"),
         ("python", "sheet='all'"),
         ("http", "sheet=all"),
-        ("page", "the list “Sheet”"),
+        ("page", "the tick boxes of the sheets"),
     ],
 )
 def test_an_option_is_named_in_the_readers_terms(medium, advice):

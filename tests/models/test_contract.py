@@ -61,7 +61,7 @@ def test_probabilities_sum_to_one_and_the_label_is_the_likeliest(fitted, name):
     expected = [
         label if text.strip() else None for text, label in zip(texts, likeliest, strict=True)
     ]
-    assert list(classifier.predict(texts)) == expected
+    assert list(classifier.predict(texts)) == list(likeliest)
     assert [record["predicted"] for record in classifier.classify(texts)] == expected
     assert classifier.predict_proba([]).shape == (0, 3)
 

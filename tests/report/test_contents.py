@@ -43,9 +43,20 @@ def svg_texts(path):
 
 def test_a_training_report_leads_with_its_score_and_quotes_nothing(training, page):
     html = page(training)
-    assert f"{training.scores['accuracy']:.1%}" in re.search("<h1>.*</h1>", html)[0]
+    assert (
+        f"about {training.scores['accuracy'] * 100:.0f} right" in re.search("<h1>.*</h1>", html)[0]
+    )
     sections = re.findall(r'<section id="(\w+)"', html)
-    assert sections == ["data", "classes", "review", "terms", "mistakes", "models", "repeat"]
+    assert sections == [
+        "classes",
+        "review",
+        "mistakes",
+        "terms",
+        "data",
+        "candidates",
+        "models",
+        "repeat",
+    ]
     assert not any(text in html for text in NOISY.texts)
     assert "://" not in html
 

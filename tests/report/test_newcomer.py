@@ -23,7 +23,8 @@ from fenlei.text.segment import Segmenter
 
 NAMES = [f"pending_card_payment_number_{number}_not_recognised" for number in range(77)]
 SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("svg text")].map(
-  (text) => parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)))"""
+  (text) => parseFloat(getComputedStyle(text).fontSize)
+    * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)))"""
 
 
 @pytest.fixture(scope="module")

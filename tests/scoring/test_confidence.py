@@ -5,8 +5,9 @@ from scipy.special import expit, softmax
 
 import fenlei
 from fenlei.data.targets import MultiLabel, SingleLabel
-from fenlei.scoring.calibration import Sigmoids, Softmax, calibration_error
+from fenlei.scoring.calibration import Sigmoids, Softmax
 from fenlei.scoring.promise import Promise
+from fenlei.scoring.reliability import calibration_error
 
 
 @pytest.fixture(scope="module")

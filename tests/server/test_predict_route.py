@@ -1,4 +1,6 @@
+import asyncio
 import json
+from unittest.mock import Mock
 
 import pytest
 from fastapi.testclient import TestClient
@@ -7,7 +9,9 @@ from samples import multilabel, separable
 import fenlei
 from fenlei.server import schemas
 from fenlei.server.app import create_app
+from fenlei.server.batching import Batcher
 from fenlei.server.guard import Access
+from fenlei.server.served import Served, Slot
 
 TEXTS = ["我的快递到哪了", "😀裙子太大了，我要退货退款", "hello", "发票怎么开"]
 SECRET = "绝密病历"
@@ -33,7 +37,7 @@ def client(classifier):
 @pytest.mark.parametrize("texts", [[], TEXTS[:1], TEXTS * 25])
 def test_answers_equal_pythons(client, classifier, texts, options):
     answer = client.post("/predict", json={"texts": texts, **options}).json()
-    assert answer == {"predictions": classifier.classify(texts, **options)}
+    assert answer["predictions"] == classifier.classify(texts, **options)
     schemas.Predictions.model_validate(answer)
 
 
@@ -102,7 +106,7 @@ def test_too_much_work_gets_413(client, body):
 
 
 def test_a_failure_is_logged_without_its_message(client, classifier, monkeypatch, caplog):
-    def fail(texts, *options):
+    def fail(texts, **options):
         raise KeyError(texts[0])
 
     monkeypatch.setattr(classifier, "classify", fail)
@@ -113,7 +117,9 @@ def test_a_failure_is_logged_without_its_message(client, classifier, monkeypatch
 
 def test_the_model_and_the_routes_are_described(client, classifier):
     assert client.get("/health").json() == {"status": "ok"}
-    assert client.get("/model").json() == classifier.describe() | {"limits": schemas.LIMITS}
+    checksum = client.post("/predict", json={"texts": []}).json()["checksum"]
+    described = classifier.describe() | {"limits": schemas.LIMITS, "checksum": checksum}
+    assert client.get("/model").json() == described
     paths = client.get("/openapi.json").json()["paths"]
     assert set(paths) == {"/predict", "/health", "/model", "/columns", "/label"}
     body = paths["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
@@ -152,3 +158,18 @@ def test_a_key_guards_all_that_uses_the_model(classifier):
         assert client.post("/predict", json={"texts": ["a"]}, headers=right).status_code == 200
     for path in ("/", "/page/page.js", "/health"):
         assert client.get(path).status_code == 200
+
+
+def test_requests_that_arrive_together_share_a_call_and_keep_their_own_answers(
+    classifier, monkeypatch
+):
+    asked = [TEXTS[:1], [], TEXTS[1:], [None]]
+    expected, batcher = list(map(classifier.classify, asked)), Batcher(Slot(Served.of(classifier)))
+    monkeypatch.setattr(classifier, "classify", spy := Mock(wraps=classifier.classify))
+
+    async def together():
+        batcher.classify(TEXTS).cancel()
+        return await asyncio.gather(*map(batcher.classify, asked))
+
+    assert [answers for _, answers in asyncio.run(together())] == expected
+    assert spy.call_count == 1

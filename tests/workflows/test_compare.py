@@ -157,7 +157,7 @@ def test_the_winners_command_runs_and_repeats_its_score(cli, tmp_path):
 
 def test_the_table_names_ties_and_calls_the_score_a_selection_score(cli):
     ran = cli("compare", TICKETS, "--model", "bayes", "--vary", "min_df=2,3", "--no-report")
-    for part in ("macro-F1", "micro-F1", "texts/s", "selection score", "fenlei train"):
+    for part in ("macro-F1", "texts/s", "selection score", "fenlei train"):
         assert part in ran.out
 
 
@@ -166,10 +166,11 @@ def test_trials_give_the_same_scores_on_other_workers():
         def count(self):
             return 2
 
-        def map(self, *arguments):
+        def as_finished(self, *arguments):
             trial, shared, items = pickle.loads(pickle.dumps(arguments))
             with spread_over(None):
-                return pickle.loads(pickle.dumps([trial(shared, item) for item in items]))
+                results = [trial(shared, item) for item in items]
+            return enumerate(pickle.loads(pickle.dumps(results)))
 
     here = fenlei.compare(NOISY, ["bayes", "knn"], folds=2)
     with spread_over(Pickling()):

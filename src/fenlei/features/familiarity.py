@@ -56,7 +56,7 @@ class Familiarity:
 
     @cached_property
     def _table(self) -> np.ndarray:
-        return build_table(self.keys, len(self.keys))
+        return build_table(self.keys)
 
     def state(self) -> checks.State:
         return {"keys": self.keys, "floors": [self.floor, self.floor_without_han]}

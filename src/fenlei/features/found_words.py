@@ -18,14 +18,21 @@ _LONGEST_WORD = 4
 _COST_OF_A_WORD, _COST_OF_UNKNOWN = 2.0, 16.0
 
 
-def spaced(codes: Codes, words: Vocabulary) -> Codes:
-    """The codes with a space between Chinese words."""
-    return Codes(*_space_texts(codes.points, codes.spans, words.table, words.idf))
+class WordFinder:
+    def __init__(self, words: Vocabulary) -> None:
+        # A bit for each key. It stays in cache, and rules out most runs before the table is read.
+        marks = np.zeros(8 * len(words.table), bool)
+        marks[words.keys & np.uint32(len(marks) - 1)] = True
+        self._parts = np.packbits(marks, bitorder="little"), words.table, words.idf
+
+    def spaced(self, codes: Codes) -> Codes:
+        """The codes with a space between Chinese words."""
+        return Codes(*_space_texts(codes.points, codes.spans, *self._parts))
 
 
 @kernel
 def _space_texts(
-    points: np.ndarray, spans: np.ndarray, table: np.ndarray, idf: np.ndarray
+    points: np.ndarray, spans: np.ndarray, marks: np.ndarray, table: np.ndarray, idf: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     room = longest(spans) + _LONGEST_WORD
     keys, costs = np.empty(room * _LONGEST_WORD, np.uint32), np.empty(room, np.float32)
@@ -36,7 +43,7 @@ def _space_texts(
     written = np.int64(0)
     for row in range(len(spans)):
         text = points[spans[row, 0] : spans[row, 1]]
-        _list_candidates(text, table, keys)
+        _list_candidates(text, marks, table, keys)
         _choose(len(text), keys, table, idf, costs, sizes)
         out_spans[row, 0], word_start = written, np.int64(0)
         for at in range(len(text)):
@@ -50,15 +57,19 @@ def _space_texts(
 
 
 @step
-def _list_candidates(text: np.ndarray, table: np.ndarray, keys: np.ndarray) -> None:
-    """The key of each run of Han that starts at each place, and 0 for any other run."""
+def _list_candidates(
+    text: np.ndarray, marks: np.ndarray, table: np.ndarray, keys: np.ndarray
+) -> None:
+    """The key of each run of Han that may be a word, from each place, and 0 for any other run."""
     for first in range(len(text)):
         state, is_han = WORD_SEED, np.int64(1)
         for extra in range(_LONGEST_WORD):
             code = text[first + extra] if first + extra < len(text) else np.uint32(SPACE)
             is_han &= code >> KIND_SHIFT == HAN_LETTER
             state = mix(state, np.uint64(code & POINT_MASK))
-            key = keys[first * _LONGEST_WORD + extra] = np.int64(word_key(state)) * is_han
+            key = np.int64(word_key(state))
+            key *= is_han & marks[key >> 3 & len(marks) - 1] >> (key & 7)
+            keys[first * _LONGEST_WORD + extra] = key
             prefetch(table, key & len(table) - 1)
 
 
@@ -77,8 +88,8 @@ def _choose(
         least, size = costs[first + 1] + np.float32(_COST_OF_UNKNOWN), np.int64(1)
         for extra in range(_LONGEST_WORD):
             key = np.int64(keys[first * _LONGEST_WORD + extra])
-            column = find(table, key)
-            if column >= 0 and key:
+            column = find(table, key) if key else -1
+            if column >= 0:
                 cost = costs[first + extra + 1] + idf[column] + np.float32(_COST_OF_A_WORD)
                 size, least = (np.int64(extra + 1), cost) if cost < least else (size, least)
         costs[first], sizes[first] = least, size

@@ -54,13 +54,17 @@ def intern(table: np.ndarray, mask: int, key: int, unused: int) -> int:
     return (table[slot] & _LOW_HALF) - 1
 
 
+def build_table(keys: np.ndarray) -> np.ndarray:
+    """A table from each key to its position."""
+    table = np.zeros(max(16, 1 << (2 * len(keys) - 1).bit_length()), np.int64)
+    _enter(table, keys)
+    return table
+
+
 @kernel
-def build_table(keys: np.ndarray, room: int) -> np.ndarray:
-    """A table from each key to its position, with room for `room` keys."""
-    table = np.zeros(table_size(room), np.int64)
+def _enter(table: np.ndarray, keys: np.ndarray) -> None:
     for position in range(len(keys)):
         intern(table, len(table) - 1, np.int64(keys[position]), position)
-    return table
 
 
 @kernel
@@ -75,13 +79,14 @@ def find_all(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
 def number_keys(keys: np.ndarray) -> np.ndarray:
     """Replace each key by a number, the same for equal keys; returns the key of each number."""
     distinct = np.empty(1024, np.uint32)
-    table = build_table(distinct[:0], len(distinct))
+    table = np.zeros(table_size(len(distinct)), np.int64)
     position = count = 0
     while True:
         position, count = _number_until_full(keys, position, table, distinct, count)
         if position == len(keys):
             return distinct[:count]
-        table = build_table(distinct, 4 * count)
+        table = np.zeros(table_size(4 * count), np.int64)
+        _enter(table, distinct)
         full, distinct = distinct, np.empty(4 * count, np.uint32)
         for number in range(count):
             distinct[number] = full[number]

@@ -40,7 +40,7 @@ class Vocabulary:
 
     @cached_property
     def table(self) -> np.ndarray:
-        return build_table(self.keys, len(self.keys))
+        return build_table(self.keys)
 
     def columns(self, counts: Counts) -> np.ndarray:
         """Our column for each of the counted n-grams, or -1."""

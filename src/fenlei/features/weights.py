@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from fenlei.features.featuriser import Featuriser
-from fenlei.features.found_words import spaced
-from fenlei.features.hash_table import UNKNOWN_KEY, find_each
+from fenlei.features.found_words import WordFinder
+from fenlei.features.hash_table import find
 from fenlei.features.hashing import CHAR, WORD, Recipe, scratch_for, text_keys
 from fenlei.features.vocabulary import TFIDF, row_length, term_weight
 from fenlei.runtime import checks
@@ -22,6 +22,7 @@ from fenlei.text.texts import Texts
 MOST_WEIGHTS = 40_000_000
 """Features times columns, by default: about the size of the file in bytes."""
 
+_SELDOM_REPEATED = 256  # Among so few n-grams, adding a repeat's zero is faster than dropping it.
 _own = threading.local()
 
 
@@ -65,8 +66,12 @@ class Weights:
         segmenter = self.featuriser.segmenter
         characters = texts.stream(segmenter, False)
         if self.finds_words:
-            return characters, spaced(characters, self.featuriser.vocabularies[1])
+            return characters, self._finder.spaced(characters)
         return characters, texts.stream(segmenter, self._reads_words)
+
+    @cached_property
+    def _finder(self) -> WordFinder:
+        return WordFinder(self.featuriser.vocabularies[1])
 
     @cached_property
     def _reads_words(self) -> bool:
@@ -150,29 +155,35 @@ def _add_scores(
     amounts, sums = np.empty(len(keys), np.float32), np.empty(width + LANES, np.float32)
     for row in range(len(spans)):
         found = text_keys(points[spans[row, 0] : spans[row, 1]], recipe, scratch, keys)
-        find_each(table, keys[:found])
-        columns = keys[: _keep_known(keys[:found])]
-        for column in columns:
-            prefetch(factors, 2 * column)
-            prefetch(levels, column * width)
-            prefetch(levels, column * width + width - 1)
-        length = weigh(columns, weighting, factors, repeats, amounts)
-        sum_rows(levels, width, columns, amounts, _keep_nonzero(columns, amounts), sums)
+        columns = keys[: _keep_known(keys[:found], table, factors, levels, width)]
+        length, count = weigh(columns, weighting, factors, repeats, amounts), len(columns)
+        if count > _SELDOM_REPEATED:
+            count = _keep_nonzero(columns, amounts)
+        sum_rows(levels, width, columns, amounts, count, sums)
         own, scale = scores[row], np.float32(1) / length
         for target in range(width):
             own[target] += sums[target] * scale
 
 
-# Looking up and closing gaps are separate loops in these steps. Where a write's place
-# hangs on a cache miss, the processor cannot overlap that miss with the next.
-
-
 @step
-def _keep_known(columns: np.ndarray) -> int:
+def _keep_known(
+    keys: np.ndarray, table: np.ndarray, factors: np.ndarray, levels: np.ndarray, width: int
+) -> int:
+    """Put the known keys' columns first, and begin to fetch their rows.
+
+    It branches, since a write whose place hangs on a look-up holds up every later read.
+    """
+    for key in keys:
+        prefetch(table, key & len(table) - 1)
     known = np.uint64(0)
-    for column in columns:
-        columns[known] = column
-        known += np.uint64(column != UNKNOWN_KEY)
+    for key in keys:
+        column = find(table, np.int64(key))
+        if column >= 0:
+            keys[known] = column
+            known += np.uint64(1)
+            prefetch(factors, 2 * column)
+            prefetch(levels, column * width)
+            prefetch(levels, column * width + width - 1)
     return int(known)
 
 

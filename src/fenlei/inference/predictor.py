@@ -27,6 +27,7 @@ from fenlei.scoring.promise import Promise, check_target
 from fenlei.text.texts import Texts
 
 _CHUNK_CHARACTERS = 100_000  # Small enough to stay in cache, large enough to hide Python's share.
+_CHUNK_PROBABILITIES = 400_000
 _FEW_TEXTS = 16
 _MOST_PROBABILITIES = 4_000_000
 
@@ -41,6 +42,8 @@ _ABOUT = (
     "scored_by",
     "effective_rows",
 )
+
+_UNFLAGGED = Prediction(predicted=None, confidence=0.0, review=False, reason=None)
 
 Part = TypeVar("Part")
 
@@ -145,15 +148,30 @@ class Predictor:
     def predictions(self, texts: Sequence[str], target_accuracy: float | None) -> list[Prediction]:
         """The same as `answer` gives, without its arrays where there is nothing to decide."""
         if not self._is_plain:
-            return self.worded(self.answer(texts, target_accuracy))
+            target = self.target_accuracy(target_accuracy)
+            worded = self.by_chunk(lambda chunk: self.worded(self._answer(chunk, target)), texts)
+            return list(chain.from_iterable(worded))
         is_usual = target_accuracy is None
         least = (
             self._usual_threshold
             if is_usual
             else self.threshold(self.target_accuracy(target_accuracy))
         )
-        parts = self.by_chunk(lambda chunk: self._plain_predictions(chunk, least), texts)
-        return parts[0] if len(parts) == 1 else list(chain.from_iterable(parts))
+        parts = self.by_chunk(self._likeliest, texts)
+        # Python's share comes after the kernels', which would otherwise wait for its lock.
+        found, reasons = [], self._reasons
+        classes, unsure = self.classes, reasons[doubt(least)]
+        for best, confidence, verdicts in parts:
+            rows = zip(best.tolist(), confidence.tolist(), verdicts.tolist(), strict=True)
+            for number, share, verdict in rows:
+                answer = _UNFLAGGED.copy()
+                answer["predicted"], answer["confidence"] = classes[number], share
+                if verdict or share < least:
+                    answer["review"], answer["reason"] = True, reasons[verdict] or unsure
+                    if verdict == EMPTY:
+                        answer["predicted"], answer["confidence"] = None, 0.0
+                found.append(answer)
+        return found
 
     def worded(self, answers: Answers) -> list[Prediction]:
         reasons = self._reasons
@@ -163,24 +181,9 @@ class Predictor:
             for label, confidence, review, why in zip(answers.labels(), *columns, strict=True)
         ]
 
-    def _plain_predictions(self, texts: Texts, least: float) -> list[Prediction]:
+    def _likeliest(self, texts: Texts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         _, best, confidence = cast(Softmax, self.calibration).likeliest(self.model.scores(texts))
-        verdicts = self.familiarity.verdicts(texts.codes).tolist()
-        classes, reasons = self.classes, self._reasons
-        unsure = reasons[doubt(least)]
-        return [
-            {"predicted": None, "confidence": 0.0, "review": True, "reason": reasons[EMPTY]}
-            if verdict == EMPTY
-            else {
-                "predicted": classes[number],
-                "confidence": share,
-                "review": share < least or verdict != FAMILIAR,
-                "reason": reasons[verdict] if verdict or share >= least else unsure,
-            }
-            for number, share, verdict in zip(
-                best.tolist(), confidence.tolist(), verdicts, strict=True
-            )
-        ]
+        return best, confidence, self.familiarity.verdicts(texts.codes)
 
     @cached_property
     def _is_plain(self) -> bool:
@@ -236,6 +239,7 @@ class Predictor:
             return [work(self.texts(texts))]
         sample = texts[:: len(texts) // _FEW_TEXTS]
         size = max(1, _CHUNK_CHARACTERS * len(sample) // (sum(map(len, sample)) + len(sample)))
+        size = min(size, _CHUNK_PROBABILITIES // len(self.classes) + 1)
         starts = range(0, len(texts), size)
         return parallel_map(lambda start: work(self.texts(texts[start : start + size])), starts)
 

@@ -70,8 +70,10 @@ def scaled_sigmoids(
     """Where its own curve lowers the top class, all others fall with it."""
     for row in range(len(scores)):
         own, shares, best = scores[row], probabilities[row], np.int64(0)
+        highest = own[0]
         for column in range(len(own)):
-            best += (own[column] > own[best]) * (column - best)
+            if own[column] > highest:
+                best, highest = column, own[column]
         logit = slope * np.float64(own[best]) + offset
         top = _sigmoid(top_slope * logit + top_offset)
         fall = top / _sigmoid(logit) if top < _sigmoid(logit) else 1.0

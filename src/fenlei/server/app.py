@@ -2,13 +2,14 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event
 from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, Request, Response
+from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.requests import ClientDisconnect
 
@@ -18,6 +19,7 @@ from fenlei.messages import page_words
 from fenlei.runtime.progress import Advance, shown_by
 from fenlei.runtime.threads import thread_count
 from fenlei.server import schemas
+from fenlei.server.batching import Batcher
 from fenlei.server.files import file_routes
 from fenlei.server.guard import Access
 from fenlei.server.metrics import Metrics, Timed
@@ -36,6 +38,13 @@ _QUESTION_BODY = {
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
+class _DirectRoute(APIRoute):
+    """For an endpoint from request to response, where solving dependencies would only cost time."""
+
+    def get_route_handler(self) -> Callable[..., Any]:
+        return self.endpoint
+
+
 def create_app(
     classifier: Classifier | Slot, access: Access | None = None, device: str | None = None
 ) -> FastAPI:
@@ -52,26 +61,35 @@ def create_app(
 def _add_model_routes(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
     # Explanations wait in a line of their own, so that they hold up no plain request.
     limiters = {False: CapacityLimiter(thread_count() + 1), True: CapacityLimiter(2)}
+    batcher = Batcher(slot)
 
-    @app.post(
-        "/predict",
-        response_model=Predictions,
-        openapi_extra=_QUESTION_BODY,
-        max_body_size=schemas.MAX_BODY_BYTES,
-    )
     async def predict(request: Request) -> Response:
         """One prediction for each text, in order."""
         body = await request.body()
         question, served = Question.parse(body), slot.current
         question.check_size(len(served.classifier.classes_))
         if served.is_quick and len(body) < _SMALL_BODY_BYTES and not question.explain:
-            predictions, answer = _answer(served, question)
+            if question.model_fields_set == {"texts"}:
+                served, predictions = await batcher.classify(question.texts)
+                answer = _encoded(served, question, predictions)
+            else:
+                predictions, answer = _answer(served, question)
         else:
             predictions, answer = await _apart(
                 served, question, request, limiters[question.explain]
             )
         metrics.count(predictions)
         return Response(answer, media_type="application/json")
+
+    app.router.add_api_route(
+        "/predict",
+        predict,
+        methods=["POST"],
+        response_model=Predictions,
+        openapi_extra=_QUESTION_BODY,
+        max_body_size=schemas.MAX_BODY_BYTES,
+        route_class_override=_DirectRoute,
+    )
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -95,10 +113,14 @@ def _add_model_routes(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
 
 def _answer(served: Served, question: Question) -> tuple[list[Prediction], bytes]:
     predictions = served.classifier.classify(**vars(question))
+    return predictions, _encoded(served, question, predictions)
+
+
+def _encoded(served: Served, question: Question, predictions: list[Prediction]) -> bytes:
     answer = {"predictions": predictions, "checksum": served.checksum}
     dropped = {"dropped": len(question.texts) - len(predictions)} if question.only else {}
     # Half a surrogate pair goes back to the escape that it came from.
-    return predictions, _to_json(answer | dropped).encode(errors="backslashreplace")
+    return _to_json(answer | dropped).encode(errors="backslashreplace")
 
 
 async def _apart(

@@ -1,5 +1,6 @@
 """Starting and stopping the server."""
 
+import gc
 import os
 import signal
 import socket
@@ -26,6 +27,7 @@ def serve(path: Path, host: str, port: int, say: Callable[[str], None], device: 
         app = create_app(watcher.slot, Access(key, is_loopback(listener.getsockname()[0])), device)
         if hasattr(signal, "SIGHUP"):
             signal.signal(signal.SIGHUP, lambda *_: setattr(watcher, "is_asked", True))
+        gc.freeze()  # Or the collector goes through all of Numba's objects again and again.
         (watching := Thread(target=watcher.watch)).start()
         try:
             run_app(app, listener, lambda url: say(terminal.SERVING(model=path, url=url)))

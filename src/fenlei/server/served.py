@@ -14,6 +14,7 @@ from fenlei.messages import FenleiError, model_errors, read_errors, terminal
 from fenlei.messages.message import respelt
 from fenlei.models.blend import is_neural
 from fenlei.runtime.files import file_hash, stamp
+from fenlei.runtime.progress import shown_by
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 _WARMING_TEXTS = ["预热 warming up 123", "Ａ²\n文", ""]
@@ -30,9 +31,10 @@ class Served:
     @classmethod
     def of(cls, classifier: Classifier, checksum: str | None = None) -> "Served":
         # The first call of a kernel loads or compiles it, which no request should wait for.
-        for texts in (_WARMING_TEXTS[:1], _WARMING_TEXTS):
-            classifier.classify(texts)
-            classifier.classify(texts, top=1, explain=True)
+        with shown_by(None):
+            for texts in (_WARMING_TEXTS[:1], _WARMING_TEXTS):
+                classifier.classify(texts)
+                classifier.classify(texts, top=1, explain=True)
         checksum = checksum or hashlib.sha256(to_bytes(classifier.state())).hexdigest()
         return cls(classifier, checksum, not is_neural(classifier.predictor.model))
 

@@ -175,3 +175,20 @@ def mean_rows(
             sum_rows(table, width, own, amounts, len(own), sums)
             for column in range(width):
                 means[text, column] += sums[column] / count
+
+
+# fastText's sigmoid is a table of equal steps between these logits, and 0 or 1 beyond.
+_TABLE_END, _TABLE_STEPS, _BEYOND = np.float32(8), np.float32(32), np.float32(12)
+_TIE_BREAK = 1e-3  # Of classes on one step, fastText takes the last.
+
+
+@kernel
+def to_table_steps(logits: np.ndarray) -> None:
+    rise = np.float32(_TIE_BREAK / (logits.shape[1] - 1))
+    for row in range(len(logits)):
+        own = logits[row]
+        for column in range(len(own)):
+            logit = np.floor(own[column] * _TABLE_STEPS) / _TABLE_STEPS
+            logit = _BEYOND if own[column] > _TABLE_END else logit
+            logit = -_BEYOND if own[column] < -_TABLE_END else logit
+            own[column] = logit + rise * np.float32(column)

@@ -10,7 +10,13 @@ from fenlei.messages import Message
 from fenlei.models import huffman
 from fenlei.models.base import Description, Model
 from fenlei.models.converted.file import FastTextFile, decoded
-from fenlei.models.converted.kernels import joined_bytes, mean_rows, word_keys, word_slots
+from fenlei.models.converted.kernels import (
+    joined_bytes,
+    mean_rows,
+    to_table_steps,
+    word_keys,
+    word_slots,
+)
 from fenlei.models.fasttext_kernels import output_logits
 from fenlei.runtime import checks
 from fenlei.runtime.lanes import LANES, padded
@@ -21,9 +27,6 @@ HIERARCHICAL, SAMPLED, SOFTMAX, ONE_VS_ALL = range(1, 5)
 _LONGEST_NGRAM = 32
 _MOST_CELLS, _MOST_CELLS_A_CODE = 2**26, 16
 _ROWS_AT_ONCE = 50_000
-# fastText's sigmoid is a table of equal steps between these logits, and 0 or 1 beyond.
-_TABLE_END, _TABLE_STEPS, _BEYOND = 8, 32, 12
-_TIE_BREAK = 1e-3  # Of classes on one step, fastText takes the last.
 
 
 class Converted(Model):
@@ -61,14 +64,13 @@ class Converted(Model):
             return huffman.log_probabilities(self.tree, logits)
         if not self.is_multilabel:
             return logits
-        steps = np.floor(logits * _TABLE_STEPS) / _TABLE_STEPS
-        steps[logits > _TABLE_END], steps[logits < -_TABLE_END] = _BEYOND, -_BEYOND
-        return steps + np.linspace(0, _TIE_BREAK, steps.shape[1], dtype=np.float32)
+        to_table_steps(logits)
+        return logits
 
     @cached_property
     def _dictionary(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         keys, kept = self.stored["keys"], self.stored["kept_buckets"]
-        buckets = np.empty(0, np.int64) if kept is None else build_table(kept, len(kept))
+        buckets = np.empty(0, np.int64) if kept is None else build_table(kept)
         return word_slots(keys), keys, buckets
 
     def describe(self) -> Description:
