@@ -79,6 +79,7 @@ def test_from_no_labels_to_a_months_workbook(visit, app, tmp_path):
     page.keyboard.press("Enter")
     expect(page.locator("#matches li")).to_contain_text(MARKUP)
     page.check("#matches li input")
+    page.select_option("#give_class", label="体育")
     page.click("#label_ticked")
     expect(page.locator("#matches .tag")).to_have_text("体育")
     expect(page.locator("#curve li")).to_have_count(3)

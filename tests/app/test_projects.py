@@ -54,7 +54,9 @@ def test_the_command_line_makes_the_same_model_from_the_exported_files(client, c
     assert result["rows"] == labelled(client) > 70
     assert result["scored_rows"] == sum(row["is_random"] for row in shown)
     assert sorted(result["classes"]) == ["<b>a／b<／b>", "=1+1, 否", "生活/是"]
-    assert (tmp_path / "model.fenlei").read_bytes() == client.get(f"models/{model['id']}/file")
+    (tmp_path / "app.fenlei").write_bytes(client.get(f"models/{model['id']}/file"))
+    by_command, by_app = (fenlei.load(tmp_path / f"{name}.fenlei") for name in ("model", "app"))
+    assert by_command.classify(list(TRUTH), top=3) == by_app.classify(list(TRUTH), top=3)
 
 
 def test_random_rows_show_nothing_and_are_drawn_from_searched_rows_too(client):

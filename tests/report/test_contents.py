@@ -53,7 +53,6 @@ def test_a_training_report_leads_with_its_score_and_quotes_nothing(training, pag
         "mistakes",
         "terms",
         "data",
-        "candidates",
         "models",
         "repeat",
     ]

@@ -133,7 +133,7 @@ def test_telling_terms_are_no_function_words():
     assert {word for word in terms if word[0].isascii()} == {
         "customer",
         "parcel",
-        "didnʼt",
+        "not",
         "come",
         "refund",
     }

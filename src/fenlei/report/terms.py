@@ -20,7 +20,7 @@ _MOST_ROWS = 20_000
 _MOST_CHARACTERS = 500_000
 _CHARACTERS_A_TEXT = 1500
 _FUNCTION_WORDS = frozenset([*BUILT_IN, "ll", "re", "ve", "if", "but", "will", "would", "which"])
-_CONTRACTION = re.compile(r"(?<=[a-z])['’](?=t\b)")
+_CONTRACTION = re.compile(r"(?<![a-z])[a-z]{2,6}n['’]t(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,7 @@ def _word_matrix(texts: Sequence[str], segmenter: Segmenter) -> tuple[list[str],
     numbers: dict[str, int] = {}
     columns, ends = [], [0]
     for text in texts:
-        # The apostrophe that is a letter keeps "didn't" one word.
-        words = dict.fromkeys(segmenter.words(_CONTRACTION.sub("ʼ", text[:_CHARACTERS_A_TEXT])))
+        words = dict.fromkeys(segmenter.words(_CONTRACTION.sub("not", text[:_CHARACTERS_A_TEXT])))
         columns += [numbers.setdefault(w, len(numbers)) for w in words if _is_a_word(w)]
         ends.append(len(columns))
     shape = len(texts), max(len(numbers), 1)

@@ -58,8 +58,10 @@ class Confusion:
             keys.append(found)
             totals.append(np.bincount(places, np.repeat(weights[part], cells.shape[1])))
         found, places = np.unique(np.concatenate(keys), return_inverse=True)
-        states, signals = (each.astype(np.int32) for each in np.divmod(found, 2 * count))
-        return cls(states, signals, np.bincount(places, np.concatenate(totals)).astype(np.float32))
+        rows = np.bincount(places, np.concatenate(totals)).astype(np.float32)
+        kept = rows > 0  # A row that teaches but is not scored has no weight.
+        states, signals = (each.astype(np.int32) for each in np.divmod(found[kept], 2 * count))
+        return cls(states, signals, rows[kept])
 
     def counts(self, signals: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, ...]:
         """Rows in each state, and the ends of 95% intervals.

@@ -73,7 +73,7 @@ def scaled_sigmoids(
         highest = own[0]
         for column in range(len(own)):
             if own[column] > highest:
-                best, highest = column, own[column]
+                best, highest = np.int64(column), own[column]
         logit = slope * np.float64(own[best]) + offset
         top = _sigmoid(top_slope * logit + top_offset)
         fall = top / _sigmoid(logit) if top < _sigmoid(logit) else 1.0

@@ -5,6 +5,10 @@ import { say } from "./words.js";
 
 const MOST_SHOWN = 60;
 const folded = (text) => text.normalize("NFKC").toLowerCase().trim();
+const DIGITS = "1234567890";
+
+/** Where a name starts with a digit, such as 8140/3, digits are for typing names. */
+const numberedClasses = () => (app.project.classes.some(({ name }) => /^\d/.test(folded(name))) ? [] : app.project.classes);
 
 /** `choose` gets the ids. `keys` has what other keys do while nothing is typed. */
 export function chooser(choose, keys) {
@@ -20,7 +24,7 @@ export function chooser(choose, keys) {
   // Digits are taken from what arrives, and not from keys: an input method uses those keys itself.
   function typed({ isComposing }) {
     if (isComposing) return;
-    const numbered = /^[1-9]$/.test(folded(input.value)) && app.project.classes[folded(input.value) - 1];
+    const numbered = /^\d$/.test(folded(input.value)) && numberedClasses()[DIGITS.indexOf(folded(input.value))];
     if (numbered) take(numbered);
     else filter();
   }
@@ -64,12 +68,12 @@ export function chooser(choose, keys) {
   }
 
   function option(each, at) {
-    const number = !input.value && app.project.classes.findIndex(({ id }) => id === each.id) + 1;
+    const digit = !input.value && DIGITS[numberedClasses().findIndex(({ id }) => id === each.id)];
     const marks = `${at === active ? "active" : ""} ${chosen.includes(each.id) ? "chosen" : ""}`;
     const facts = { id: `option-${at}`, role: "option", className: marks, title: each.description ?? "", onclick: () => take(each) };
     const ariaSelected = String(at === active || chosen.includes(each.id));
     const name = each.id ? className(each) : say("new_class", each);
-    return element("span", { ...facts, ariaSelected }, number > 0 && number < 10 && element("kbd", {}, `${number}`), name);
+    return element("span", { ...facts, ariaSelected }, digit && element("kbd", {}, digit), name);
   }
 
   function show() {

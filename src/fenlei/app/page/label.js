@@ -56,11 +56,12 @@ function searchCard(changed) {
       main(element("label", {}, boxes[at], " ", text)),
       label && tag(namesOf(label).join(say("between")) || say("no_label")),
     ]);
-    const list = Object.assign(classList("give_class"), { multiple: Boolean(app.project.multilabel) });
+    const multiple = Boolean(app.project.multilabel);
+    const list = Object.assign(classList("give_class", !multiple && "give_class"), { multiple, required: !multiple });
     const classes = () => [...list.selectedOptions].map(({ value }) => Number(value));
     const ticked = () => Object.fromEntries(rows.filter((_, at) => boxes[at].checked).map(({ id, revision }) => [id, revision]));
-    const labelTicked = () => Object.keys(ticked()).length && change(() => post("labels", { rows: ticked(), classes: classes() }));
-    const labelAll = () => confirm(say("confirm_label_all", { count: unlabelled })) && change(() => post("search/label", { words, classes: classes() }));
+    const labelTicked = () => list.reportValidity() && Object.keys(ticked()).length && change(() => post("labels", { rows: ticked(), classes: classes() }));
+    const labelAll = () => list.reportValidity() && confirm(say("confirm_label_all", { count: unlabelled })) && change(() => post("search/label", { words, classes: classes() }));
     return element(
       "div",
       {},

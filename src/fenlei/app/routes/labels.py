@@ -6,8 +6,6 @@ from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 
 from fenlei.app import classes, labelling, requests
-from fenlei.app.classes import STALE_AFTER
-from fenlei.app.jobs import Jobs
 from fenlei.app.project import TO_LABEL, Project
 from fenlei.app.requests import Id
 from fenlei.app.routes import Services
@@ -62,7 +60,7 @@ def add_label_routes(routes: APIRouter, services: Services) -> None:
     def what_is_next(project: Project, queue: int, action: int | None = None) -> JSONResponse:
         row = labelling.next_row(project, queue)
         if queue == TO_LABEL:
-            _keep_suggestions_fresh(project, services.jobs)
+            services.keep_suggestions_fresh(project)
         counts = {each: labelling.count_in(project, queue, each) for each in ("waiting", "skipped")}
         return JSONResponse({"row": row, "action": action, **counts})
 
@@ -100,10 +98,3 @@ def add_label_routes(routes: APIRouter, services: Services) -> None:
     @routes.post("/{id}/labels")
     async def label_rows(id: str, given: requests.Answer) -> int:
         return labelling.give_label(opened(id), given.rows, given.classes or [], None)
-
-
-def _keep_suggestions_fresh(project: Project, jobs: Jobs) -> None:
-    last, changes = jobs.of(project).get("suggest"), project.setting("changes", 0)
-    tried = last.arguments[0] if last else project.setting("suggested_at", -STALE_AFTER)
-    if changes - tried >= STALE_AFTER and not jobs.is_running(project, "suggest"):
-        jobs.start(project, "suggest", changes)

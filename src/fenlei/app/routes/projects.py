@@ -47,7 +47,11 @@ def add_project_routes(routes: APIRouter, services: Services) -> None:
 
     @routes.get("/{id}")
     async def state(id: str) -> dict[str, Any]:
-        return overview(workspace.project(id), jobs)
+        project = workspace.project(id)
+        # Labels that were given while suggestions were being made must not wait for the next one.
+        if "suggest" in jobs.of(project) and not jobs.is_running(project, "train"):
+            services.keep_suggestions_fresh(project)
+        return overview(project, jobs)
 
     @routes.post("/{id}/delete")
     async def delete(id: str) -> None:
