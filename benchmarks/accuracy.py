@@ -117,7 +117,10 @@ def main() -> None:
     parser.add_argument("--only", action="append", help="a corpus; repeatable")
     parser.add_argument("--autotune", type=int, default=60, help="fastText's seconds; 0 skips it")
     arguments = parser.parse_args()
-    files = [*arguments.corpora.glob("*/test.jsonl.gz"), *arguments.corpora.glob("*/*.xlsx")]
+    workbooks = [
+        each for each in arguments.corpora.glob("*/*.xlsx") if each.match(f"{each.stem}/*")
+    ]
+    files = [*arguments.corpora.glob("*/test.jsonl.gz"), *workbooks]
     files = sorted(f for f in files if f.parent.name in (arguments.only or [f.parent.name]))
     targets, leads, lags, times, runs = common.Targets(), {}, [], [], []
     common.header(

@@ -28,7 +28,7 @@ def answer_by_keyboard(page, truth, most):
     """Number keys and typed names in turn. Returns how many texts were answered."""
     numbers = {name: str(at) for at, name in enumerate(truth.pop(None), 1)}
     for done in range(most):
-        page.wait_for_selector("#choose:focus, .fine:not(#working)")
+        page.wait_for_selector("#choose:focus:visible, .fine:not(#working):visible")
         if not page.is_visible("#choose"):
             return done
         label = truth[page.text_content("#text")]

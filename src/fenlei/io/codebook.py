@@ -12,7 +12,8 @@ from fenlei.data.values import as_labels, as_list, as_texts
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.frames import is_frame
 from fenlei.io.inputs import source_list, tables_of
-from fenlei.io.table import Table, as_text, is_unnamed
+from fenlei.io.small_tables import cells_by_header
+from fenlei.io.table import Table, is_unnamed
 from fenlei.messages import few_labels, policy_errors
 from fenlei.text.normalise import normalise
 
@@ -100,13 +101,11 @@ def _renames(entries: list[_Entry], paths: list[str], name: str) -> dict[str, st
 
 
 def _entries(table: Table) -> Iterator[_Entry]:
-    rows, columns = table.rows.to_list(), cells_by_header(table, _HEADERS)
+    rows, columns = cells_by_header(table, _HEADERS)
     if "class" not in columns and len(columns) == 1:
         ((title, names),) = columns.items()
         if not (table.fixed_columns or is_unnamed(title)):  # The first name, taken for a header.
             rows, names = [1, *rows], [title, *names]
-        if names and _HEADERS.get(names[0].casefold()) == "class":
-            rows, names = rows[1:], names[1:]
         columns = {"class": names}
     if "class" not in columns and len(table):
         raise few_labels.NO_CLASS_COLUMN(name=table.name, columns=table.frame.columns)
@@ -114,13 +113,3 @@ def _entries(table: Table) -> Iterator[_Entry]:
     return map(
         _Entry, rows, *(columns.get(name, blank) for name in dict.fromkeys(_HEADERS.values()))
     )
-
-
-def cells_by_header(table: Table, headers: Mapping[str, str]) -> dict[str, list[str]]:
-    """Each column's cells, under its English header if it has one of these."""
-    return {
-        headers.get(name.casefold(), name): [
-            (cell or "").strip() for cell in as_text(table.frame[name])
-        ]
-        for name in table.frame.columns
-    }

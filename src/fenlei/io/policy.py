@@ -11,10 +11,11 @@ from fenlei.data.levels import SEPARATOR, parent_levels
 from fenlei.data.options import ReadOptions
 from fenlei.data.policy import Rule, pattern_fault, phrases
 from fenlei.data.renaming import classes_in, present_classes, renamed
-from fenlei.io.codebook import cells_by_header, read_codebook
+from fenlei.io.codebook import read_codebook
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.frames import is_frame
 from fenlei.io.inputs import source_list, tables_of
+from fenlei.io.small_tables import cells_by_header
 from fenlei.messages import Message, policy_errors, policy_notes
 from fenlei.text.normalise import normalise
 
@@ -145,12 +146,7 @@ def _rows(source: Any) -> Iterator[tuple[Message, Mapping[str, Any]]]:
         return
     hints = ReadHints(ReadOptions(), trained_columns=list(_HEADERS))
     for table in tables_of(source_list(source)[0], hints):
-        rows, columns = table.rows.to_list(), cells_by_header(table, _HEADERS)
-        if (
-            len(columns) == 1
-            and _HEADERS.get("".join(next(iter(columns.values()))[:1]).casefold()) == "contains"
-        ):
-            rows, columns = rows[1:], {"contains": next(iter(columns.values()))[1:]}
+        rows, columns = cells_by_header(table, _HEADERS)
         if "contains" not in columns or ("class" not in columns and columns.keys() - _HEADERS):
             # A column with a mistyped header would turn every rule into one for review.
             raise policy_errors.RULE_COLUMNS(name=table.name, columns=table.frame.columns)

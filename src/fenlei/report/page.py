@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from fenlei import __version__
 from fenlei.classifier import Classifier
@@ -20,6 +21,12 @@ from fenlei.scoring.evaluation import Evaluation
 from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
 from fenlei.workflows.findings import Findings
 
+
+def _breakable(label: object) -> Markup:
+    """Browsers do not end a line at an underscore, and would cut a word in two instead."""
+    return Markup("_<wbr>").join(str(label).split("_"))
+
+
 TEMPLATES = Environment(
     loader=PackageLoader("fenlei.report"),
     autoescape=True,
@@ -30,7 +37,7 @@ TEMPLATES = Environment(
 TEMPLATES.filters |= {
     each.__name__: each
     for each in (figures.score, figures.percent, figures.count, figures.rough, figures.size)
-} | {"abridged": abridged}
+} | {"abridged": abridged, "breakable": _breakable}
 
 
 def save_report(

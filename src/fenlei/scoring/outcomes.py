@@ -187,7 +187,7 @@ def paired_difference(
 ) -> tuple[float, float, tuple[float, float]]:
     """Two shares of the same rows, and a 95% interval for the second less the first.
 
-    One imagined disagreement (as in Agresti and Min, 2005) keeps a few rows from seeming certain.
+    One imagined disagreement keeps a few rows from seeming certain.
     """
     before, after = (float(np.average(each, weights=weights)) for each in (old, new))
     gaps = weights * (new.astype(float) - old - (after - before))

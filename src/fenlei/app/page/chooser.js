@@ -10,6 +10,11 @@ const DIGITS = "1234567890";
 /** Where a name starts with a digit, such as 8140/3, digits are for typing names. */
 const numberedClasses = () => (app.project.classes.some(({ name }) => /^\d/.test(folded(name))) ? [] : app.project.classes);
 
+function classOfDigit(digit) {
+  const named = app.project.classes.filter(({ name }) => folded(name).startsWith(digit));
+  return named.length === 1 && folded(named[0].name) === digit ? named[0] : numberedClasses()[DIGITS.indexOf(digit)];
+}
+
 /** `choose` gets the ids. `keys` has what other keys do while nothing is typed. */
 export function chooser(choose, keys) {
   let [suggested, chosen, options, active, hidden] = [[], [], [], -1, 0];
@@ -24,7 +29,7 @@ export function chooser(choose, keys) {
   // Digits are taken from what arrives, and not from keys: an input method uses those keys itself.
   function typed({ isComposing }) {
     if (isComposing) return;
-    const numbered = /^\d$/.test(folded(input.value)) && numberedClasses()[DIGITS.indexOf(folded(input.value))];
+    const numbered = /^\d$/.test(folded(input.value)) && classOfDigit(folded(input.value));
     if (numbered) take(numbered);
     else filter();
   }
