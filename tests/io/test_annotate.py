@@ -101,7 +101,7 @@ def test_many_batches(save, model, small_blocks, monkeypatch, tmp_path, kind, ex
 
 
 def test_output_starts_before_the_input_ends(pipe, model, small_blocks):
-    pipe(b"a line of text\n" * 1500)
+    pipe(b"a line of text\n" * (io.DEFAULT_BUFFER_SIZE // 10))
     read_so_far = []
     annotate_file(
         "-", io.BytesIO(), lambda x: read_so_far.append(sys.stdin.buffer.tell()) or model(x)

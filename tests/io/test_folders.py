@@ -11,7 +11,7 @@ from fenlei import FenleiError, read
 def zipped(members, names="utf-8"):
     class Member(zipfile.ZipInfo):
         def _encodeFilenameFlags(self):  # As Windows writes names: in its code page, unmarked.
-            return self.filename.encode(names), self.flag_bits
+            return self.filename.encode(names), 0
 
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:

@@ -111,7 +111,7 @@ def storing() -> Iterator[None]:
 
 def _connect(uri: str) -> sqlite3.Connection:
     db = sqlite3.connect(
-        uri, _SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False, uri=True
+        uri, timeout=_SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False, uri=True
     )
     db.row_factory = sqlite3.Row
     db.executescript(
