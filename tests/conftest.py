@@ -14,7 +14,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 240_000  # The app's jobs yield to the other tests, and may have kernels to compile.
 OFFLINE_BROWSER = [
     "--disable-background-networking",
     "--disable-component-update",

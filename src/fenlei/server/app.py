@@ -2,15 +2,15 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event
 from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, Request, Response
-from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect
 
 from fenlei.classifier import Classifier
@@ -25,6 +25,7 @@ from fenlei.server.guard import Access
 from fenlei.server.metrics import Metrics, Timed
 from fenlei.server.schemas import Predictions, Question
 from fenlei.server.served import Served, Slot
+from fenlei.server.shortcut import Shortcut
 from fenlei.server.web import PAGE, add_page, guarded_app
 
 # Below this, handing a request to a thread costs more than answering it.
@@ -36,13 +37,6 @@ _QUESTION_BODY = {
     }
 }
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-
-
-class _DirectRoute(APIRoute):
-    """For an endpoint from request to response, where solving dependencies would only cost time."""
-
-    def get_route_handler(self) -> Callable[..., Any]:
-        return self.endpoint
 
 
 def create_app(
@@ -63,6 +57,12 @@ def _add_model_routes(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
     limiters = {False: CapacityLimiter(thread_count() + 1), True: CapacityLimiter(2)}
     batcher = Batcher(slot)
 
+    @app.post(
+        "/predict",
+        response_model=Predictions,
+        openapi_extra=_QUESTION_BODY,
+        max_body_size=schemas.MAX_BODY_BYTES,
+    )
     async def predict(request: Request) -> Response:
         """One prediction for each text, in order."""
         body = await request.body()
@@ -81,15 +81,8 @@ def _add_model_routes(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
         metrics.count(predictions)
         return Response(answer, media_type="application/json")
 
-    app.router.add_api_route(
-        "/predict",
-        predict,
-        methods=["POST"],
-        response_model=Predictions,
-        openapi_extra=_QUESTION_BODY,
-        max_body_size=schemas.MAX_BODY_BYTES,
-        route_class_override=_DirectRoute,
-    )
+    # Last, and so inside the guard.
+    app.user_middleware.append(Middleware(Shortcut, "/predict", predict, _SMALL_BODY_BYTES))
 
     @app.get("/health")
     async def health() -> dict[str, str]:

@@ -34,7 +34,7 @@ def guarded_app(access: Access) -> FastAPI:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         responses={"4XX": {"model": Problem}},
-        exception_handlers={FenleiError: _mistake, RequestValidationError: _bad_option},
+        exception_handlers={FenleiError: mistake, RequestValidationError: _bad_option},
     )
     app.add_middleware(Guard, access=access)
     return app
@@ -74,7 +74,7 @@ def add_page(
         return part("index.html")
 
 
-async def _mistake(request: Request, error: FenleiError) -> Response:
+async def mistake(request: Request, error: FenleiError) -> Response:
     too_much = is_from(error.message, server_errors.TOO_MUCH, server_errors.READING_STOPPED)
     return problem(413 if too_much else 422, error)
 
