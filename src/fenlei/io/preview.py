@@ -14,6 +14,7 @@ from fenlei.io.table import Table, as_text
 from fenlei.messages import FenleiError, read_errors
 
 _ROWS_SHOWN, _CHARACTERS_SHOWN, _COLUMNS_SHOWN = 5, 80, 200
+_FEWEST_ROWS_TO_OFFER = 10
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,13 @@ def preview_sheets(
     first, tables = next(iter(data.values())), data
     if not options.sheet and set(first.sheets) - data.keys():
         tables = _first_tables(path, replace(hints, sheets=dict.fromkeys(first.sheets, ())))
-    return [_preview(each, name in data, trained_columns) for name, each in tables.items()], first
+    # A person confirms this, so a sheet about as long as the data is offered too.
+    enough = max(_FEWEST_ROWS_TO_OFFER, min(map(len, data.values())) / 2)
+    previews = [_preview(each, name in data, trained_columns) for name, each in tables.items()]
+    return [
+        replace(each, is_data=True) if each.text and len(tables[each.name]) >= enough else each
+        for each in previews
+    ], first
 
 
 def _first_tables(path: str, hints: ReadHints) -> dict[str, Table]:

@@ -12,7 +12,7 @@ def cells_by_header(
     """The rows' numbers, and each column's cells under its English header, if it has one."""
     columns = {
         headers.get(name.casefold(), name): [
-            (cell or "").strip() for cell in as_text(table.frame[name])
+            (cell or "").strip().strip("\0\u200b\ufeff") for cell in as_text(table.frame[name])
         ]
         for name in table.frame.columns
     }
