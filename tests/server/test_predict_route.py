@@ -123,7 +123,8 @@ def test_the_model_and_the_routes_are_described(client, classifier):
     paths = client.get("/openapi.json").json()["paths"]
     assert set(paths) == {"/predict", "/health", "/model", "/columns", "/label", "/metrics"}
     body = paths["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
-    assert set(body["properties"]) >= {"texts", "top", "explain", "target_accuracy"}
+    selecting = {"probability", "threshold", "only"}
+    assert set(body["properties"]) == {"texts", "top", "explain", "target_accuracy"} | selecting
     assert client.get("/docs").status_code == 404
 
 

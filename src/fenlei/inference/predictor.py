@@ -151,12 +151,10 @@ class Predictor:
             target = self.target_accuracy(target_accuracy)
             worded = self.by_chunk(lambda chunk: self.worded(self._answer(chunk, target)), texts)
             return list(chain.from_iterable(worded))
-        is_usual = target_accuracy is None
-        least = (
-            self._usual_threshold
-            if is_usual
-            else self.threshold(self.target_accuracy(target_accuracy))
-        )
+        if target_accuracy is None:
+            least = self._usual_threshold
+        else:
+            least = self.threshold(self.target_accuracy(target_accuracy))
         parts = self.by_chunk(self._likeliest, texts)
         # Python's share comes after the kernels', which would otherwise wait for its lock.
         found, reasons = [], self._reasons

@@ -27,9 +27,6 @@ class Selection:
         least = {label: _probability(label, each) for label, each in (threshold or {}).items()}
         return cls(_several(probability), least, _several(only))
 
-    def __bool__(self) -> bool:
-        return bool(self.probability or self.threshold or self.only)
-
     def deciding(self, predictor: Predictor) -> Predictor:
         """The predictor with these thresholds. Every class that is named is checked here."""
         for name in ("probability", "only"):

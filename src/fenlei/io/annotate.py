@@ -110,10 +110,10 @@ def annotate_file(
     language = language if format in SHEET_FORMATS else "en"
 
     stream, sources = Stream(skips_bad_lines), source_list(source)
-    options = replace(options or ReadOptions(), sheet=ALL_SHEETS) if sheets else options
-    hints = ReadHints(
-        options or ReadOptions(), False, trained_columns, stream=stream, sheets=sheets
-    )
+    options = options or ReadOptions()
+    if sheets:
+        options = replace(options, sheet=ALL_SHEETS)
+    hints = ReadHints(options, False, trained_columns, stream=stream, sheets=sheets)
     summary = Annotated(skipped=stream.skipped)
     is_one_file = len(sources) == 1 and isinstance(sources[0], str) and Path(sources[0]).is_file()
     with task(Message("Predicting"), 1 if is_one_file else None) as advance:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fenlei.io.table import Table, as_text
+from fenlei.io.table import Table, as_text, trimmed
 
 
 def cells_by_header(
@@ -12,7 +12,7 @@ def cells_by_header(
     """The rows' numbers, and each column's cells under its English header, if it has one."""
     columns = {
         headers.get(name.casefold(), name): [
-            (cell or "").strip().strip("\0\u200b\ufeff") for cell in as_text(table.frame[name])
+            trimmed(cell or "") for cell in as_text(table.frame[name])
         ]
         for name in table.frame.columns
     }

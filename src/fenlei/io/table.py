@@ -140,6 +140,11 @@ def typed_column(name: str, values: Sequence[Any]) -> pl.Series:
     return pl.Series(name, [cell_text(value) for value in values], pl.String)
 
 
+def trimmed(cell: str) -> str:
+    """Without the spaces and invisible padding at its ends."""
+    return cell.strip().strip("\0\u200b\ufeff").strip()
+
+
 def is_blank(column: pl.Series) -> pl.Series:
     """Which cells of a text column hold nothing that can be seen."""
     return ~column.str.contains(r"[^\s\x00\x{200b}\x{feff}]").fill_null(False)

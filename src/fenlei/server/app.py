@@ -68,16 +68,14 @@ def _add_model_routes(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
         body = await request.body()
         question, served = Question.parse(body), slot.current
         question.check_size(len(served.classifier.classes_))
-        if served.is_quick and len(body) < _SMALL_BODY_BYTES and not question.explain:
-            if question.model_fields_set == {"texts"}:
-                served, predictions = await batcher.classify(question.texts)
-                answer = _encoded(served, question, predictions)
-            else:
-                predictions, answer = _answer(served, question)
+        if question.explain or len(body) >= _SMALL_BODY_BYTES or not served.is_quick:
+            limiter = limiters[question.explain]
+            predictions, answer = await _apart(served, question, request, limiter)
+        elif question.model_fields_set == {"texts"}:
+            served, predictions = await batcher.classify(question.texts)
+            answer = _encoded(served, question, predictions)
         else:
-            predictions, answer = await _apart(
-                served, question, request, limiters[question.explain]
-            )
+            predictions, answer = _answer(served, question)
         metrics.count(predictions)
         return Response(answer, media_type="application/json")
 

@@ -17,6 +17,7 @@ from fenlei.io.columns.label_lists import (
     parts_of,
 )
 from fenlei.io.decode import read_text
+from fenlei.io.table import trimmed
 from fenlei.messages import Message, read_errors, read_notes
 from fenlei.messages.usage_errors import unknown
 from fenlei.text.normalise import normalise
@@ -109,7 +110,7 @@ def _all_cleaned(labels: list[str]) -> list[str]:
 
 
 def _cleaned(label: str) -> str | None:
-    label = label.strip().strip("\0\u200b\ufeff").strip()
+    label = trimmed(label)
     return None if _is_spreadsheet_error(label) else label
 
 

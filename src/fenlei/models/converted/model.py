@@ -62,9 +62,8 @@ class Converted(Model):
             logits = output_logits(logits, self.outputs)
         if self.tree is not None:
             return huffman.log_probabilities(self.tree, logits)
-        if not self.is_multilabel:
-            return logits
-        to_table_steps(logits)
+        if self.is_multilabel:
+            to_table_steps(logits)
         return logits
 
     @cached_property
