@@ -238,6 +238,16 @@ def several_labels(draws: Draws) -> Iterator[Result]:
     yield trained(draws, name, dataset(two_in_one(3200)), two_in_one(FRESH_ROWS))
 
 
+def unlabelled(draws: Draws) -> Iterator[Result]:
+    """With `auto` always, since no other model learns from them."""
+    for corpus, labels in (("thucnews", 1000), ("banking77", 800)):
+        data, pool = dataset(draws.take(corpus, labels)), draws.take(corpus, FRESH_ROWS)
+        training = fenlei.train(data, unlabelled=[text for text, _ in pool], folds=5)
+        for kind, rows in (("new", draws.take(corpus, FRESH_ROWS)), ("those very", pool)):
+            name = f"{labels:,} {corpus} labels and unlabelled texts: on {kind} texts"
+            yield judged(name, training.scores, training.classifier, rows)
+
+
 SCENARIOS = (
     plain,
     copies,
@@ -247,4 +257,5 @@ SCENARIOS = (
     month_after_month,
     dates,
     several_labels,
+    unlabelled,
 )

@@ -15,8 +15,11 @@ import fenlei
 from fenlei import Dataset, FenleiError
 from fenlei.data.examples import Examples
 from fenlei.inference.model_file import to_bytes
+from fenlei.models.blend import narrowed
+from fenlei.models.cross_fitted import PARTS, part_numbers
 from fenlei.models.shares import balanced, class_shares
 from fenlei.text.normalise import normalise
+from fenlei.text.texts import Texts
 
 FEW, POOL, TEST = made_up.rows(18), made_up.rows(600, 1)[0], made_up.rows(300, 2)
 
@@ -75,6 +78,35 @@ def test_a_word_of_one_unlabelled_text_is_not_kept():
     pool = [*POOL, POOL[0][:2] + secret, POOL[0][:2] + secret + "。"]
     classifier = fenlei.Classifier().fit(*FEW, unlabelled=pool)
     np.testing.assert_array_equal(*classifier.predict_proba([secret, "鱻麤龗灪"]))
+
+
+@pytest.fixture(scope="module")
+def vague():
+    """Texts that are mostly rare words, so that a model can know each one by heart."""
+    rng, rare = random.Random(0), [chr(0x6000 + 2 * n) + chr(0x6001 + 2 * n) for n in range(1500)]
+    texts, labels = made_up.rows(2100)
+    texts = [text[:4] + "".join(rng.sample(rare, 6)) for text in texts]
+    classifier = fenlei.Classifier().fit(texts[:100], labels[:100], unlabelled=texts[100:1100])
+    return classifier, texts[100:1100], texts[1100:]
+
+
+def test_it_is_no_surer_of_the_texts_that_it_learnt_from_than_of_new_ones(vague):
+    classifier, *texts = vague
+    assert "3 linear maps" in " ".join(classifier.describe()["layers"])
+    learnt, new = (classifier.predict_proba(each).max(axis=1).mean() for each in texts)
+    assert learnt == pytest.approx(new, abs=0.06)  # One part for all texts makes it 0.25.
+
+
+def test_an_explanation_comes_from_the_part_that_answered(vague):
+    classifier, texts, _ = vague
+    predictor, texts = classifier.predictor, Texts(texts[:30])
+    by_part = np.stack([narrowed(predictor.model, n).scores(texts) for n in range(PARTS)], axis=1)
+    own = by_part[np.arange(len(texts)), part_numbers(texts)]
+    np.testing.assert_allclose(own, predictor.model.scores(texts), atol=1e-4)
+    alone = [classifier.explain([text])[0] for text in texts.raw]
+    assert classifier.explain(texts.raw) == alone
+    assert all(alone)
+    assert classifier.explain([]) == []
 
 
 def test_random_labels_score_no_better_than_chance():

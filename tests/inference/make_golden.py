@@ -90,6 +90,7 @@ if __name__ == "__main__":
     write(
         "no-labels", fenlei.Classifier().fit([], [], unlabelled=pool, codebook=made_up.codebook())
     )
+    write("cross-fitted", fenlei.Classifier().fit(*made_up.rows(18), unlabelled=pool))
     write("found-words", fenlei.Classifier("linear", {"tokens": "both"}).fit(*samples.noisy(60)))
     write("multilabel", fenlei.Classifier("linear").fit(*samples.multilabel()))
     write("blend", fenlei.Classifier.restore(state))

@@ -1,6 +1,7 @@
 """Why each text got its label: from a linear model's weights, or else by blanking its words."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 
@@ -11,7 +12,8 @@ from fenlei.inference.phrases import Phrase, deciding, phrases_of
 from fenlei.inference.predictor import Predictor
 from fenlei.inference.word_pushes import Words, add_pushes
 from fenlei.messages import Message
-from fenlei.models.blend import shares_of
+from fenlei.models.blend import narrowed, shares_of
+from fenlei.models.cross_fitted import CrossFitted, part_numbers
 from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime.progress import Advance, task
 from fenlei.scoring.calibration import joint_lead
@@ -25,6 +27,8 @@ def explanations(
 ) -> list[list[Phrase]]:
     """For each text, the stretches of it that push towards a class: by default, its likeliest."""
     members = shares_of(predictor.model)
+    if any(isinstance(member, CrossFitted) for member, _ in members):
+        return _by_part(predictor, texts, target)
     linear = [(m, share) for m, share in members if isinstance(m, WeightsModel) and _is_plain(m)]
     if len(linear) == len(members):
         parts = predictor.by_chunk(partial(_by_weights, predictor, linear, target), texts)
@@ -37,6 +41,19 @@ def explanations(
             found.append(by_blanking(text, partial(log_odds, len(text))) if own >= 0 else [])
             advance(1)
     return found
+
+
+def _by_part(predictor: Predictor, texts: Sequence[str], target: int | None) -> list[list[Phrase]]:
+    """A text keeps its own part when a word of it is left out."""
+    numbers = np.concatenate(predictor.by_chunk(part_numbers, texts))
+    found: dict[int, list[Phrase]] = {}
+    for part in np.unique(numbers).tolist():
+        rows = np.flatnonzero(numbers == part).tolist()
+        own = replace(predictor, model=narrowed(predictor.model, part))
+        found |= dict(
+            zip(rows, explanations(own, [texts[row] for row in rows], target), strict=True)
+        )
+    return [found[row] for row in range(len(texts))]
 
 
 def _is_plain(model: WeightsModel) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fenlei.messages import Message, joined
 from fenlei.models.base import Description, Model
+from fenlei.models.cross_fitted import CrossFitted
 from fenlei.models.registry import needs_torch, restore_model, save_model
 from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime import checks
@@ -73,6 +74,13 @@ def shares_of(model: Model) -> list[tuple[Model, float]]:
         return [(model, 1.0)]
     pairs = zip(model.members, model.shares.tolist(), strict=True)
     return [(inner, share * own) for member, share in pairs for inner, own in shares_of(member)]
+
+
+def narrowed(model: Model, part: int) -> Model:
+    """The model with each cross-fitted member replaced by one of its parts."""
+    if isinstance(model, Blend):
+        return Blend([narrowed(each, part) for each in model.members], model.shares, model.bias)
+    return model.parts[part] if isinstance(model, CrossFitted) else model
 
 
 def members_of(model: Model) -> list[Model]:

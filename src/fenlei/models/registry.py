@@ -43,7 +43,11 @@ MODELS = {
 }
 AUTO = "auto"
 # Found in model files, but made only by `auto` or from a fastText file.
-_STORED = MODELS | {"blend": Entry("blend:Blend"), "converted": Entry("converted.model:Converted")}
+_STORED = MODELS | {
+    "blend": Entry("blend:Blend"),
+    "cross-fitted": Entry("self_training:SelfTrained", multilabel=True),
+    "converted": Entry("converted.model:Converted"),
+}
 
 
 def model_type(name: str) -> type[Model]:
@@ -58,6 +62,10 @@ def is_converted(model: Model) -> bool:
 
 def needs_torch(model: Model) -> bool:
     return _STORED[model.name].neural
+
+
+def takes_several_labels(model: Model) -> bool:
+    return _STORED[model.name].multilabel
 
 
 def save_model(model: Model) -> State:

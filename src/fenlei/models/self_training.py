@@ -8,9 +8,12 @@ import numpy as np
 from fenlei.data.examples import Examples
 from fenlei.data.targets import SingleLabel, concatenate
 from fenlei.features.featuriser import FeatureSet, Featuriser
+from fenlei.features.projection import Projection
 from fenlei.features.topics import topics_of
 from fenlei.features.vectors.words import unit_rows
+from fenlei.features.weights import MOST_WEIGHTS
 from fenlei.models.base import Model
+from fenlei.models.cross_fitted import PARTS, CrossFitted, Part, part_numbers
 from fenlei.models.dense import fit_dense
 from fenlei.models.emphasis import class_totals
 from fenlei.models.ngram_settings import NgramSettings
@@ -24,10 +27,9 @@ from fenlei.models.shares import (
     standard,
 )
 from fenlei.models.svm import fit_svm
-from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime.late import Sparse, late
 
-_MOST_BYTES, _BYTES_A_FEATURE, _FEWEST_FEATURES = 2_000_000, 12, 20_000
+_MOST_BYTES, _BYTES_A_FEATURE, _FEWEST_FEATURES = 2_800_000, 12, 15_000
 _TOPICS = 50
 _SMOOTHING = 0.05
 _ROUNDS, _ROUNDS_FROM_NAMES, _STUDENT_ROUNDS = 4, 12, 2
@@ -35,18 +37,19 @@ _POWERS = (2, 3, 4)
 _STUDENT_STRENGTH = 0.3
 
 
-class PoolModel(WeightsModel):
+class PoolModel(CrossFitted):
     """Its features come from the pool alone, so every fold shares them."""
 
-    name = "linear"
     settings: NgramSettings
 
     def feature_set(self, data: Examples) -> FeatureSet:
-        most = max(_MOST_BYTES // (len(data.classes) + _BYTES_A_FEATURE), _FEWEST_FEATURES)
-        return self.settings.feature_set(data.pool.texts, most=most)
+        columns = PARTS * len(data.classes)
+        most = max(_MOST_BYTES // (columns + _BYTES_A_FEATURE), _FEWEST_FEATURES)
+        return self.settings.feature_set(data.pool.texts, most=min(most, MOST_WEIGHTS // columns))
 
     def prepare(self, data: Examples) -> None:
         self.matrices(data)
+        self.dealt(data)
 
     def matrices(self, data: Examples) -> tuple[Featuriser, Sparse, Sparse, Sparse]:
         """The features, then the matrices of the pool, the labelled rows and the classes' names."""
@@ -56,20 +59,38 @@ class PoolModel(WeightsModel):
         labelled, names = data.cache[featuriser]
         return featuriser, pool, labelled, names
 
+    def dealt(self, data: Examples) -> list[tuple[np.ndarray, Sparse]]:
+        """Whether each of the pool's rows is in each part, and those rows' matrix."""
+        featuriser, pool = self.feature_set(data).fit_matrix(data.pool)
+        if (featuriser, PARTS) not in data.pool.cache:
+            members = part_numbers(data.pool.texts) == np.arange(PARTS)[:, None]
+            data.pool.cache[featuriser, PARTS] = [(own, pool[own]) for own in members]
+        return data.pool.cache[featuriser, PARTS]
+
 
 class Topics(PoolModel):
     """An SVM over the pool's latent topics."""
 
     def prepare(self, data: Examples) -> None:
         super().prepare(data)
-        topics_of(self.feature_set(data), data.pool, _TOPICS)
+        self._topics(data)
 
     def fit(self, data: Examples, seed: int) -> None:
         featuriser, _, labelled, names = self.matrices(data)
-        topics = topics_of(self.feature_set(data), data.pool, _TOPICS)
-        named = (names @ topics.axes + topics.offset) * (np.diff(names.indptr) > 0)[:, None]
-        weights, bias = fit_dense(labelled @ topics.axes + topics.offset, named, data, seed)
-        self.keep(featuriser, topics.axes @ weights, bias + topics.offset @ weights)
+
+        def part(topics: Projection) -> Part:
+            named = (names @ topics.axes + topics.offset) * (np.diff(names.indptr) > 0)[:, None]
+            weights, bias = fit_dense(labelled @ topics.axes + topics.offset, named, data, seed)
+            return topics.axes @ weights, bias + topics.offset @ weights
+
+        self.keep_parts(featuriser, list(map(part, self._topics(data))))
+
+    def _topics(self, data: Examples) -> list[Projection]:
+        featuriser, pool, _, _ = self.matrices(data)
+        if (featuriser, Topics) not in data.pool.cache:
+            topics = [topics_of(pool[~own], _TOPICS) for own, _ in self.dealt(data)]
+            data.pool.cache[featuriser, Topics] = topics
+        return data.pool.cache[featuriser, Topics]
 
 
 class SelfTrained(PoolModel):
@@ -90,13 +111,13 @@ class SelfTrained(PoolModel):
             teacher.read_ahead(data.pool.texts)
 
     def fit(self, data: Examples, seed: int) -> None:
-        featuriser, pool, _, _ = self.matrices(data)
         first = self._first_scores(data, seed)
         shares = class_shares(data, first.argmax(axis=1))
         weights = self._rounds(data, first, shares, _ROUNDS)[0]
-        scores = pool @ weights
+        scores = self._pool_scores(data, weights)
         scale = SHARPNESS / spread(scores)
-        self.keep(featuriser, scale * weights, balanced(scale * scores, shares)[1])
+        bias = balanced(scale * scores, shares)[1]
+        self.keep_parts(self.matrices(data)[0], [(scale * each, bias) for each in weights])
 
     def _first_scores(self, data: Examples, seed: int) -> np.ndarray:
         """The pool's scores from the teachers, and from its likeness to each class's mean text."""
@@ -116,17 +137,29 @@ class SelfTrained(PoolModel):
 
     def _rounds(
         self, data: Examples, first: np.ndarray, shares: np.ndarray, rounds: int, anchor: float = 0
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The last weights and the pool's last scores. `anchor` keeps the first scores' say."""
-        pool, scores = self.matrices(data)[1], first
-        totals = np.ascontiguousarray(LABEL_WORTH * self._totals(data) + _SMOOTHING, np.float32)
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """Each part's last weights and the pool's last scores. `anchor` keeps the first's say."""
+        dealt, scores = self.dealt(data), first
+        known = np.ascontiguousarray(LABEL_WORTH * self._totals(data) + _SMOOTHING, np.float32)
         for _ in range(rounds):
-            weights = pool.T @ balanced(SHARPNESS * scores, shares)[0] + totals
-            weights = np.log(weights / weights.sum(axis=0))
-            weights -= weights.mean(axis=1, keepdims=True)
-            scores = standard(pool @ weights)
+            guesses = balanced(SHARPNESS * scores, shares)[0]
+            totals = [matrix.T @ guesses[own] for own, matrix in dealt]
+            others = (totals[:part] + totals[part + 1 :] for part in range(PARTS))
+            weights = [_log_shares(sum(each, known)) for each in others]
+            scores = standard(self._pool_scores(data, weights))
             scores = standard(scores + anchor * first) if anchor else scores
         return weights, scores
+
+    def _pool_scores(self, data: Examples, weights: list[np.ndarray]) -> np.ndarray:
+        scores = np.empty((len(data.pool), len(data.classes)), np.float32)
+        for (own, matrix), part in zip(self.dealt(data), weights, strict=True):
+            scores[own] = matrix @ part
+        return scores
+
+
+def _log_shares(totals: np.ndarray) -> np.ndarray:
+    weights = np.log(totals / totals.sum(axis=0))
+    return weights - weights.mean(axis=1, keepdims=True)
 
 
 class FromNames(SelfTrained):
@@ -158,8 +191,12 @@ class Student(SelfTrained):
         shares = class_shares(data, first.argmax(axis=1))
         scores = self._rounds(data, first, shares, _STUDENT_ROUNDS, anchor=float(distils))[1]
         guesses = balanced(SHARPNESS * scores, shares)[0].argmax(axis=1)
-        targets = concatenate([data.targets, SingleLabel(data.classes, guesses)])
-        matrix = late("scipy.sparse").vstack([labelled, pool], "csr")
-        row_weights = np.append(LABEL_WORTH * data.weights, np.ones(len(guesses)))
         costs = np.full(len(data.classes), _STUDENT_STRENGTH)
-        self.keep(featuriser, *fit_svm(matrix, targets, row_weights, costs, seed))
+
+        def part(rows: np.ndarray) -> Part:
+            targets = concatenate([data.targets, SingleLabel(data.classes, guesses[rows])])
+            matrix = late("scipy.sparse").vstack([labelled, pool[rows]], "csr")
+            row_weights = np.append(LABEL_WORTH * data.weights, np.ones(rows.sum()))
+            return fit_svm(matrix, targets, row_weights, costs, seed)
+
+        self.keep_parts(featuriser, [part(~own) for own, _ in self.dealt(data)])

@@ -67,9 +67,8 @@ def _shuffled_new(unlabelled: Texts, labelled: Texts, random: np.random.Generato
 def _places(texts: Texts, known: Texts) -> tuple[np.ndarray, ...]:
     """Both as unit vectors among the topics of `texts`."""
     features = NgramSettings().feature_set(texts, most=_MOST_FEATURES)
-    pool = Examples.without_labels(texts)
-    featuriser, matrix = features.fit_matrix(pool)
-    topics = topics_of(features, pool, _TOPICS)
+    featuriser, matrix = features.fit_matrix(Examples.without_labels(texts))
+    topics = topics_of(matrix, _TOPICS)
     both = matrix, featuriser.matrix(known)
     return tuple(unit_rows(each @ topics.axes + topics.offset) for each in both)
 

@@ -11,7 +11,7 @@ from fenlei.messages import Message
 from fenlei.models.base import Model
 from fenlei.models.likeness import Centroids, ClassNames
 from fenlei.models.ngram_settings import LONG_TEXT, ReducibleSettings
-from fenlei.models.registry import MODELS, model_type
+from fenlei.models.registry import model_type, takes_several_labels
 from fenlei.models.settings import show_value
 from fenlei.search.borrowing import borrowing
 from fenlei.search.candidate import Candidate
@@ -44,7 +44,7 @@ def planned(data: Examples, settings: AutoSettings) -> list[Candidate]:
         _candidate(Message("class names"), ClassNames, rich, 0.15),
     ]
     return [
-        each for each in plan if MODELS[each.model.name].multilabel or not data.targets.multilabel
+        each for each in plan if takes_several_labels(each.model) or not data.targets.multilabel
     ]
 
 
