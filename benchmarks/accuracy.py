@@ -101,10 +101,8 @@ def check_workbook(workbook: Path, outside: float, targets: common.Targets) -> N
         (ours, _), (theirs, _) = common.in_turn(
             [train, partial(search.fit, data.texts, data.labels)], 3
         )
-        reported, size = (
-            100 * fenlei.load(model).describe()["scores"]["accuracy"],
-            model.stat().st_size,
-        )
+        reported = 100 * fenlei.load(model).describe()["scores"]["accuracy"]
+        size = model.stat().st_size
     name = workbook.stem
     targets.at_least(f"{name}: reported accuracy", reported, 91)
     targets.at_most(f"{name}: gap to cross-validation from outside", abs(reported - outside), 4)

@@ -44,10 +44,8 @@ def main() -> None:
         texts = lines[: len(test)] + [" ".join(text.split()) for text in test.texts]
         found, tags = ours.predict_proba(texts), [f"__label__{each}" for each in ours.classes_]
         best = [tags.index(labels[0]) for labels in theirs.predict(texts)[0]]
-        agree, columns = (
-            np.mean(found.argmax(axis=1) == best),
-            {tag: at for at, tag in enumerate(tags)},
-        )
+        agree = np.mean(found.argmax(axis=1) == best)
+        columns = {tag: at for at, tag in enumerate(tags)}
         gap = max(
             abs(own[columns[tag]] - share)
             for own, text in zip(

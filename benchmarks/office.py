@@ -90,16 +90,12 @@ def shortcuts(corpora: Path, targets: common.Targets) -> None:
             [f"{text}（坐席{a}）" for text, a in zip(data.texts, who, strict=True)], data.labels
         )
 
-    data, moved = (
-        signed(train, agents),
-        signed(test, dict(zip(agents, reversed(agents.values()), strict=True))),
-    )
+    data = signed(train, agents)
+    moved = signed(test, dict(zip(agents, reversed(agents.values()), strict=True)))
     training = fenlei.train(data)
     mended = fenlei.Classifier().fit(data.texts, data.labels, ignore=training.shortcut.pattern)
-    without, fresh = (
-        training.shortcut.scores_without["accuracy"],
-        mended.score(moved.texts, moved.labels),
-    )
+    without = training.shortcut.scores_without["accuracy"]
+    fresh = mended.score(moved.texts, moved.labels)
     swapped = training.classifier.score(moved.texts, moved.labels)
     common.header("signed: reported", "after a swap", "reported without", "ignored, after a swap")
     common.row(*(f"{each:.3f}" for each in (training.scores["accuracy"], swapped, without, fresh)))
@@ -114,18 +110,14 @@ def counts(corpora: Path, targets: common.Targets) -> None:
     for name in ("thucnews", "chip_ctc", "waimai", "banking77"):
         (train, test), rng = common.corpus(corpora / name), np.random.default_rng(0)
         train = train.take(rng.permutation(len(train))[:20_000].tolist())
-        model, (classes, numbers) = (
-            fenlei.Classifier().fit(train.texts, train.labels),
-            np.unique(test.labels, return_inverse=True),
-        )
+        model = fenlei.Classifier().fit(train.texts, train.labels)
+        (classes, numbers) = np.unique(test.labels, return_inverse=True)
         errors, covered = np.zeros(2), []
         for _ in range(10):
             odds = (4 ** rng.uniform(-1, 1, len(classes)))[numbers]
             month = test.take(rng.choice(len(test), 2 * MONTH_ROWS, p=odds / odds.sum()).tolist())
-            (period,), truth = (
-                fenlei.trends(model, pl.DataFrame({"text": month.texts})).periods,
-                Counter(month.labels),
-            )
+            (period,) = fenlei.trends(model, pl.DataFrame({"text": month.texts})).periods
+            truth = Counter(month.labels)
             errors += [
                 sum(abs(each[c] - truth[c]) for c in each)
                 for each in (period.predicted, period.counts)

@@ -90,11 +90,9 @@ def plain(draws: Draws) -> Iterator[Result]:
 
 
 def copies(draws: Draws) -> Iterator[Result]:
-    rows, fresh, rng = (
-        draws.take("chip_ctc", 1600),
-        draws.take("chip_ctc", FRESH_ROWS),
-        draws.random,
-    )
+    rows = draws.take("chip_ctc", 1600)
+    fresh = draws.take("chip_ctc", FRESH_ROWS)
+    rng = draws.random
 
     def mistyped(text: str) -> str:
         at = rng.randrange(len(text))

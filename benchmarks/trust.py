@@ -96,10 +96,8 @@ def unknown_classes(corpora: Path, targets: common.Targets) -> None:
     }
     for name, known in (kinds | {"with every tenth class alone": set(classes[::10])}).items():
         rows = train.take([at for at, label in enumerate(train.labels) if label in known])
-        classifier, inside = (
-            fenlei.Classifier().fit(rows.texts, rows.labels),
-            np.isin(labels, [*known]),
-        )
+        classifier = fenlei.Classifier().fit(rows.texts, rows.labels)
+        inside = np.isin(labels, [*known])
         for target in (None, 0.8):
             flagged = np.array([each["review"] for each in classifier.classify(test.texts, target)])
             what = f"banking77 {name}, target {target or 'by default'}"

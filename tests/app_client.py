@@ -32,7 +32,7 @@ class Client:
         assert not state["jobs"][kind]["problem"], state["jobs"][kind]["problem"]
         return state
 
-    def add(self, content, name="rows.csv", is_month=False):
+    def add(self, content, name="rows.csv", is_month=False, group=()):
         """Bytes, or columns. They are read as the app suggests."""
         if isinstance(content, dict):
             content = pl.DataFrame(content).write_csv().encode()
@@ -40,7 +40,14 @@ class Client:
         file = self.http.post(f"/api/{self.id}/files", params=query, content=content).json()
         self.post(f"files/{file}/look")
         tables = self.state()["files"][-1]["preview"]["tables"]
-        sheets = {each["name"]: {"text": each["text"], "label": each["label"]} for each in tables}
+        sheets = {
+            each["name"]: {
+                "text": each["text"],
+                "label": [c for c in each["label"] if c not in group],
+                "group": group,
+            }
+            for each in tables
+        }
         self.post(f"files/{file}/read", sheets=sheets)
         self.finished("read")
         return file

@@ -79,8 +79,6 @@ class Classifier:
         others = [] if unlabelled is None else unlabelled
         columns, labels = as_indicated(labels)
         data = Dataset(texts, labels, groups=groups, weights=sample_weight, unlabelled=others)
-        if data.weights:
-            config.check_takes_weights()
         policy = codebook, levels, ignore, rules, catch
         if any(each is not None for each in policy):
             from fenlei.io.policy import Instructions
@@ -159,7 +157,7 @@ class Classifier:
         return predictor.about.state() | {
             "model": self.model,
             "settings": self.settings_,
-            "format": model_file.FORMAT_VERSION,
+            "format": self._format,
             "classes": predictor.classes,
             "multilabel": predictor.multilabel,
             "layers": made_of.layers,
@@ -197,11 +195,12 @@ class Classifier:
         made = cls(**{key: made_by[key] for key in _MADE_BY})
         made.become(Predictor.restore(state), dict(made_by["settings"]))
         made.gives_indicators_ = bool(state.get("indicators"))
+        made._format = state.get("format", made._format)
         return made
 
     def become(self, predictor: Predictor, settings: dict[str, Any]) -> Self:
         self.predictor_, self.settings_, self.gives_indicators_ = predictor, settings, False
-        self.calibrated_ = predictor.calibrated
+        self.calibrated_, self._format = predictor.calibrated, model_file.FORMAT_VERSION
         kinds = set(map(type, predictor.classes))
         numeric = len(kinds) == 1 and str not in kinds
         self.classes_ = np.array(predictor.classes, None if numeric else object)

@@ -22,7 +22,10 @@ if __name__ == "__main__" and not GOLDEN.exists():
     with tempfile.TemporaryDirectory() as folder:
         with running(["app", projects := Path(folder) / "projects"], Path(folder)) as app:
             client = Client(app.http)
-            client.add({"text": texts, "label": labels[:90] + [None] * 30})
+            people = [f"P{at // 2:04}" for at in range(len(texts))]
+            client.add(
+                {"text": texts, "label": labels[:90] + [None] * 30, "who": people}, group=["who"]
+            )
             client.work_through(0, answers, 12)
             client.post("rules", contains="冠军", label=client.classes()["体育"])
             client.train()

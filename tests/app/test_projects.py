@@ -91,10 +91,8 @@ def test_two_tabs_overwrite_nothing_and_each_can_undo(client):
 def test_merged_and_renamed_classes_keep_their_rows_in_a_month_too(client, tmp_path):
     client.add({"text": TEXTS, "label": LABELS})
     client.train()
-    file, ids = (
-        client.add({"text": ["足球比赛", None, "火锅好吃"], "n": [1, 2, 3]}, is_month=True),
-        client.classes(),
-    )
+    file = client.add({"text": ["足球比赛", None, "火锅好吃"], "n": [1, 2, 3]}, is_month=True)
+    ids = client.classes()
     assert "already" in client.send(f"classes/{ids['体育']}", name=" 美食").json()["detail"]
     assert "Merge it" in client.send(f"classes/{ids['体育']}/delete").json()["detail"]
     client.post(f"classes/{ids['体育']}/merge", into=ids["美食"])
@@ -169,6 +167,33 @@ def test_it_is_private_and_a_project_is_deleted_whole(app, client):
     client.post("train")
     client.post("delete")
     assert not list(app.projects.glob(f"*{client.id}"))
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_one_persons_rows_stay_together_in_every_kind_of_sheet(language, client, cli, tmp_path):
+    month, answers = samples.noisy(40, seed=1)
+    truth = TRUTH | {text: [label] for text, label in zip(month, answers, strict=True)}
+    who = {text: f"P{at % 60:04}" for at, text in enumerate(truth)}
+    labels = LABELS[:100] + [None] * 50
+    client.add({"text": TEXTS, "label": labels, "who": list(map(who.get, TEXTS))}, group=["who"])
+    client.work_through(0, truth, 12)
+    client.train()
+    file = client.add({"text": month, "who": list(map(who.get, month))}, "一月.csv", True, ["who"])
+    client.work_through(file, truth)
+    words = exported(client, tmp_path, language)
+    sheets = [tmp_path / word for word in words if word.endswith(".csv")]
+    data = fenlei.read(sheets, group=words[words.index("--group") + 1])
+    assert len(sheets) == 3 and len(data) > 112
+    assert data.groups == list(map(who.get, data.texts))
+    assert (
+        cli(*words, "--json", "--no-report").json["scores"]["accuracy"] == client.train()["score"]
+    )
+
+
+def test_a_column_of_too_few_groups_is_refused_while_it_can_be_unticked(client):
+    with pytest.raises(AssertionError, match="at least 10"):
+        client.add({"text": TEXTS, "科室": ["内科", "外科"] * 75}, group=["科室"])
+    assert client.state()["files"][0]["reading"] is None
 
 
 @pytest.mark.parametrize("golden", GOLDEN, ids=lambda path: path.name)

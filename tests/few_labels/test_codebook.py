@@ -1,5 +1,7 @@
 """Codebooks, and a first model from no labels."""
 
+import io
+
 import made_up
 import polars as pl
 import pytest
@@ -116,3 +118,18 @@ def test_classes_on_only_one_side_are_named(tmp_path):
 def test_what_a_first_model_lacks_is_said(model, texts, cause):
     with pytest.raises(FenleiError, match=cause):
         fenlei.Classifier(model).fit([], [], unlabelled=texts, codebook=made_up.codebook())
+
+
+@pytest.mark.parametrize("table", ["class,description\n甲,一\n乙,二", "甲\n乙"])
+def test_the_fences_of_a_pasted_table_are_no_classes(table, tmp_path):
+    (tmp_path / "c.txt").write_text(f"```csv\n{table}\n```\n", "utf-8")
+    assert list(read_codebook(tmp_path / "c.txt").descriptions) == ["甲", "乙"]
+
+
+@pytest.mark.parametrize("command", ["train", "pick"])
+def test_a_codebook_may_come_through_a_pipe(command, cli, monkeypatch):
+    lines = "".join(f"{name},{words}\n" for name, words in made_up.codebook().items())
+    piped = io.BytesIO(f"class,description\n{lines}".encode())
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(piped))
+    pl.DataFrame({"text": made_up.rows(200)[0]}).write_csv("texts.csv")
+    assert cli(command, "texts.csv", "--codebook", "-").code == 0

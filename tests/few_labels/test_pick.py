@@ -10,6 +10,9 @@ from hypothesis import strategies as st
 
 import fenlei
 from fenlei import Dataset, FenleiError
+from fenlei.data.examples import Examples
+from fenlei.data.options import ReadOptions
+from fenlei.io.partly_labelled import read_partly_labelled
 from fenlei.text.normalise import normalise
 from fenlei.workflows.pick import pick_rows
 
@@ -83,6 +86,57 @@ def test_two_rounds_of_picking_then_training(language, cli, tmp_path):
     assert len(seen) == len(trained.summary.data) == 60
     assert len(trained.evaluation.outcomes) == 12
     assert trained.classifier.score(TEXTS, LABELS) > 0.95
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+@pytest.mark.parametrize("sheet_has_groups", [True, False])
+def test_picked_rows_keep_their_groups(language, sheet_has_groups, cli):
+    who = {text: f"p{at % 40}" for at, text in enumerate(TEXTS)}
+    pl.DataFrame({"text": TEXTS, "who": [who[text] for text in TEXTS]}).write_csv("texts.csv")
+    pl.DataFrame(
+        list(made_up.codebook().items()), ["class", "description"], orient="row"
+    ).write_csv("c.csv")
+    how = ["--codebook", "c.csv", "-o", "a.csv", "--lang", language]
+    assert cli("pick", "texts.csv", *how, *["--group", "who"] * sheet_has_groups).code == 0
+    sheet = pl.read_csv("a.csv")
+    labels = pl.Series(sheet.columns[-2], [TRUTH[text] for text in sheet[:, 1]])
+    sheet.with_columns(labels).write_csv("a.csv")
+    files = ["a.csv"] if sheet_has_groups else ["texts.csv", "a.csv"]
+    examples = Examples.of(read_partly_labelled(files, ReadOptions(group="who")))
+    people = [who[text] for text in examples.texts.raw]
+    pairs = set(zip(people, examples.groups.tolist(), strict=True))
+    assert len(pairs) == len(set(people)) == len(set(examples.groups.tolist())) < len(people)
+    assert not {who[text] for text in examples.pool.texts.raw} & set(people)
+
+
+@pytest.mark.parametrize("codebook", [[], ["--codebook", "classes.txt"]])
+def test_a_ward_or_a_channel_is_not_taken_for_the_labels(codebook, cli, tmp_path):
+    (tmp_path / "classes.txt").write_text("\n".join(made_up.CLASSES))
+    others = {"科室": ["内科", "外科"] * 200, "渠道": ["电话"] * 100 + ["网页"] * 300}
+    pl.DataFrame({"text": TEXTS} | others).write_csv("texts.csv")
+    assert "科室, 渠道 does not seem" in cli("pick", "texts.csv", *codebook, "-o", "a.csv").err
+    sheet = pl.read_csv("a.csv")
+    sheet.with_columns(corrected=pl.col("text").replace_strict(TRUTH)).write_csv("a.csv")
+    assert cli("pick", "texts.csv", "a.csv", *codebook, "-o", "b.csv").code == 0
+    trained = cli("train", "texts.csv", "a.csv", *codebook, "--folds", 2, "--no-report", "--json")
+    assert (trained.json["classes"], trained.json["rows"]) == (made_up.CLASSES, 50)
+
+
+@pytest.mark.parametrize("named", [(), made_up.CLASSES])
+def test_labels_under_any_header_and_their_dates_are_still_found(named):
+    frame = pl.DataFrame({"text": TEXTS, "分型": LABELS[:300] + [None] * 100, "日期": "2026-01-05"})
+    data = read_partly_labelled(frame, ReadOptions(), named)
+    assert (data.labels, data.time_column) == (LABELS[:300], "日期")
+
+
+@pytest.mark.parametrize("random_rows", [0, 1, 3])
+@pytest.mark.parametrize("how", [{}, {"metric": "macro_f1"}, {"model": "linear", "budget": 1}])
+def test_folds_that_hold_only_picked_rows_still_choose_a_model(random_rows, how):
+    counted = [1.0] * random_rows + [0.0] * (40 - random_rows)
+    data = Dataset(*samples.separable(40), sampling_weights=counted)
+    trained = fenlei.train(data, folds=2, **how)
+    assert len(trained.evaluation.outcomes) == random_rows
+    assert trained.classifier.score(*samples.separable(100, seed=1)) > 0.9
 
 
 def test_picking_from_labelled_data_says_there_is_nothing(cli):

@@ -103,10 +103,8 @@ def test_word_weights_score_as_the_model_over_vectors_does(kind, path):
             self.dense = rows @ weights + bias
             return weights, bias
 
-    model, data = (
-        Watched(VectorSettings(vectors=str(path), chinese=True)),
-        samples.examples(*made_up.rows(30)),
-    )
+    model = Watched(VectorSettings(vectors=str(path), chinese=True))
+    data = samples.examples(*made_up.rows(30))
     model.fit(data, 0)
     np.testing.assert_allclose(
         model.scores(data.texts), model.dense, atol=0.02 * abs(model.dense).max()

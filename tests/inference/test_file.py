@@ -21,6 +21,7 @@ GOLDEN = Path(__file__).parent / "golden"
 @pytest.mark.parametrize("path", sorted(GOLDEN.glob("*.fenlei")), ids=lambda path: path.stem)
 def test_released_files_give_the_answers_that_they_gave(path):
     expected = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+    assert f"v{fenlei.load(path).describe()['format']}" == path.stem.partition("-")[0]
     records = fenlei.load(path).classify([row["text"] for row in expected])
     for record, row in zip(records, expected, strict=True):
         assert (record["predicted"], record["reason"]) == (row["predicted"], row["reason"])

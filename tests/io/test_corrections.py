@@ -215,5 +215,8 @@ def test_a_pick_sheet_labels_rows_that_have_no_label_column(save):
     channels = save(
         "all.csv", [["text", "渠道"], *([f"text {n}", "电微"[n % 2]] for n in range(6))]
     )
+    data = read([channels, picks])
+    assert (data.texts, data.labels, len(data.unlabelled)) == (["one"], ["a"], 6)
+    named = save("all.csv", [["text", "类别"], *([f"text {n}", "电微"[n % 2]] for n in range(6))])
     with pytest.raises(FenleiError, match="another label column"):
-        read([channels, picks])
+        read([named, picks])

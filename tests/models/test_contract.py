@@ -50,6 +50,16 @@ def test_learns_a_separable_set(fitted, name):
     assert fitted(name).score(*samples.separable(90, seed=1)) >= 0.85
 
 
+@pytest.mark.parametrize("name", [name for name in NAMES if name != AUTO])
+def test_of_two_labels_for_one_text_the_weightier_wins(new, name):
+    (texts, labels), swap = samples.separable(60), {"体育": "美食", "美食": "财经", "财经": "体育"}
+    both = labels + [swap[label] for label in labels]
+    for weights, wanted in (([9, 1], both[:60]), ([1, 9], both[60:])):
+        classifier = new(name).set_params(settings__calibrate=False)
+        classifier.fit(texts * 2, both, sample_weight=np.repeat(weights, 60))
+        assert classifier.score(texts, wanted) > 0.8
+
+
 @every_model
 def test_probabilities_sum_to_one_and_the_label_is_the_likeliest(fitted, name):
     classifier, texts = fitted(name), samples.noisy(30, 2, wrong=0.5)[0] + ODD_TEXTS

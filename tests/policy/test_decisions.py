@@ -141,10 +141,8 @@ def test_a_class_with_too_few_rows_is_not_promised():
 
 def test_weights_count_however_they_are_given(cli):
     texts, labels = samples.noisy(300, wrong=0.6)
-    vague, weights = (
-        samples.noisy(200, 1, wrong=1)[0],
-        [8 if label == "美食" else 1 for label in labels],
-    )
+    vague = samples.noisy(200, 1, wrong=1)[0]
+    weights = [8 if label == "美食" else 1 for label in labels]
     plain = fenlei.Classifier("linear").fit(texts, labels)
     by_row = fenlei.Classifier("linear").fit(texts, labels, sample_weight=weights)
     by_class = fenlei.Classifier("linear", {"class_weights": {"美食": 8}}).fit(texts, labels)
@@ -162,12 +160,16 @@ def test_weights_count_however_they_are_given(cli):
         assert model.predict(vague).tolist() == by_row.predict(vague).tolist()
 
 
+def test_a_comparison_takes_weights_for_classes():
+    rows = fenlei.Dataset(*samples.noisy(150, wrong=0.6))
+    comparison = fenlei.compare(rows, ["linear", "bayes"], {"class_weights": "美食:20"}, folds=2)
+    assert len(comparison.finished) == 2
+    assert max(comparison.evaluation.per_class, key=lambda each: each.recall).label == "美食"
+
+
 def test_weights_that_cannot_be_used_are_refused():
     texts, labels = samples.separable(30)
-    with pytest.raises(FenleiError, match="knn model cannot use weights"):
-        fenlei.Classifier("knn").fit(texts, labels, sample_weight=[1, 2] * 15)
     for model, weights, words in (
-        ("knn", {"美食": 2}, "cannot use"),
         ("auto", {"饮食": 2}, "no class"),
         ("auto", "美食:x", "positive"),
     ):

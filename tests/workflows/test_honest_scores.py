@@ -56,10 +56,8 @@ def test_a_short_text_that_comes_again_in_another_form_does_not_leak(change):
 @pytest.mark.parametrize("templates", [20, 100])
 def test_templates_that_differ_in_a_name_do_not_leak(first, letters, name, body, templates):
     rng = random.Random(templates)
-    bodies, names = (
-        gibberish(rng, templates, body, first, letters),
-        gibberish(rng, 600, name, first, letters),
-    )
+    bodies = gibberish(rng, templates, body, first, letters)
+    names = gibberish(rng, 600, name, first, letters)
     texts = [f"{text[:5]} {who} {text[5:]}" for text, who in zip(bodies * 30, names, strict=False)]
     groups = samples.examples(texts, [0] * 600)
     by_template = groups.split_groups[np.argsort(groups.positions)].reshape(-1, templates)

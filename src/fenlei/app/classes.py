@@ -1,7 +1,7 @@
 """A project's classes and rules."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +44,12 @@ class Classes:
 
     def by_key(self) -> dict[str, int]:
         return {_key(each["parent"], each["name"]): id for id, each in self.live.items()}
+
+
+def stored_label(label: Any, ids: Mapping[str, int]) -> str:
+    """A model's answer as a project keeps it. `ids` has each class's id by the model's name."""
+    names = label if isinstance(label, list) else [label]
+    return json.dumps([ids[name] for name in names if name in ids])
 
 
 def add_classes(project: Project, entries: Iterable[tuple[str, str, str]]) -> list[int]:

@@ -16,6 +16,7 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
 from fenlei.io.codebook import read_codebook
 from fenlei.io.partly_labelled import read_partly_labelled
+from fenlei.io.review.headers import header
 from fenlei.io.write.output import write_table
 from fenlei.messages.shell import command_line
 from fenlei.text.normalise import normalise
@@ -63,6 +64,9 @@ def export(project: Project, folder: Path, language: str = "en") -> Exported:
         labelled = [id for (id,) in project.rows("SELECT id FROM rows WHERE label IS NOT NULL")]
         vectors, changes = project.setting("vectors"), project.setting("changes", 0)
         separator = None if project.setting("multilabel") else "none"
+        has_groups = project.value("SELECT 1 FROM rows WHERE group_name IS NOT NULL LIMIT 1")
+    if not has_groups:
+        tables = {name: frame.drop("group") for name, frame in tables.items()}
 
     def written(name: str, frame: pl.DataFrame, language: str = "en") -> Path | None:
         if frame.is_empty():
@@ -80,7 +84,8 @@ def export(project: Project, folder: Path, language: str = "en") -> Exported:
         filter(None, (written(f"{name}.csv", frame, language) for name, frame in tables.items()))
     )
     ids = {path: id for id, path in paths.items()}
-    return Exported(data, ReadOptions(label_sep=separator), options, ids, labelled, changes)
+    reading = ReadOptions(group=has_groups and header("group", language), label_sep=separator)
+    return Exported(data, reading, options, ids, labelled, changes)
 
 
 def export_archive(project: Project, folder: Path, language: str) -> Path:
@@ -129,26 +134,35 @@ def review_sheet(project: Project, file: int, cell: Cell) -> pl.DataFrame:
 def _given(project: Project, cell: Cell) -> pl.DataFrame:
     """The rows that came with their labels, and those that still have none."""
     query = (
-        "SELECT text, label, time FROM rows WHERE review IS NULL AND (origin IS NULL OR origin ="
-        " 'file') ORDER BY id"
+        "SELECT text, group_name, label, time FROM rows "
+        "WHERE review IS NULL AND (origin IS NULL OR origin = 'file') ORDER BY id"
     )
-    cells = [(text, cell(label), time) for text, label, time in project.rows(query)]
-    frame = pl.DataFrame(cells, dict.fromkeys(("text", "label", "date"), pl.String), orient="row")
-    return frame.select(column for column in frame if column.count())
+    cells = [(text, group, cell(label), time) for text, group, label, time in project.rows(query)]
+    kinds = dict.fromkeys(("text", "group", "label", "date"), pl.String)
+    frame = pl.DataFrame(cells, kinds, orient="row")
+    return frame.drop(name for name in ("label", "date") if not frame[name].count())
 
 
 def _picked(project: Project, cell: Cell) -> pl.DataFrame:
     query = (
-        "SELECT text, label, origin FROM rows WHERE review IS NULL AND origin != 'file' ORDER BY id"
+        "SELECT text, group_name, label, origin = 'random' FROM rows "
+        "WHERE review IS NULL AND origin != 'file' ORDER BY id"
     )
-    rows = [(text, cell(label), origin == "random") for text, label, origin in project.rows(query)]
-    kinds = {"text": pl.String, "corrected": pl.String, "spot_check": pl.Boolean}
+    rows = [(text, group, cell(label), bool(s)) for text, group, label, s in project.rows(query)]
+    kinds = {
+        "text": pl.String,
+        "group": pl.String,
+        "corrected": pl.String,
+        "spot_check": pl.Boolean,
+    }
     return _as_picked(pl.DataFrame(rows, kinds, orient="row"))
 
 
 def _month(project: Project, file: int, cell: Cell) -> pl.DataFrame:
     """Review goes by urgency, so until it is about done, the checked rows are no fair sample."""
     sheet = review_sheet(project, file, cell).drop("reason")
+    groups = project.rows("SELECT group_name FROM rows WHERE file = ? ORDER BY id", file)
+    sheet.insert_column(1, pl.Series("group", [name for (name,) in groups], pl.String))
     flagged = sheet.filter("review")
     if flagged["corrected"].count() >= _REVIEWED_SHARE * len(flagged):
         return sheet
@@ -156,9 +170,8 @@ def _month(project: Project, file: int, cell: Cell) -> pl.DataFrame:
 
 
 def _as_picked(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.with_columns(suggested=pl.lit(None, pl.String))[
-        "text", "suggested", "corrected", "spot_check"
-    ]
+    nothing = pl.lit(None, pl.String).alias("suggested")
+    return rows.select("text", "group", nothing, "corrected", "spot_check")
 
 
 def _codebook(classes: Classes) -> pl.DataFrame:

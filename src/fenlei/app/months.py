@@ -1,7 +1,6 @@
-"""A month's file: labelling it, handing it back with its final classes, and the trends."""
+"""A month's file: labelling it, and handing it back with its final classes."""
 
 import json
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fenlei.app.classes import Classes
+from fenlei.app.classes import Classes, stored_label
 from fenlei.app.exports import label_cell, review_sheet
 from fenlei.app.project import Project
 from fenlei.classifier import load
@@ -18,18 +17,19 @@ from fenlei.inference.answers import REASONS
 from fenlei.inference.explanations import explanations
 from fenlei.io.annotate import Annotated, annotate_file
 from fenlei.io.sources import extension
-from fenlei.io.write.output import write_table
 from fenlei.messages import Message, app_errors
 from fenlei.runtime.progress import task
 from fenlei.server.guard import for_the_page
 from fenlei.server.uploads import as_sent, reading_of
 from fenlei.workflows.predict import Labeller, PredictOptions
-from fenlei.workflows.trends import trends
 
 _MOST_EXPLAINED = 500
 
 
-def add_month(project: Project, scratch: Path, file: int, reading: dict[str, Any]) -> None:
+def add_month(
+    project: Project, scratch: Path, file: int, reading: dict[str, Any], groups: dict[str, Any]
+) -> None:
+    """`groups` has each text's group, where it has one."""
     if (model := project.setting("model")) is None:
         raise app_errors.NO_MODEL()
     ids = json.loads(project.row("SELECT classes FROM models WHERE id = ?", model)[0])
@@ -44,10 +44,7 @@ def add_month(project: Project, scratch: Path, file: int, reading: dict[str, Any
     rows = pl.concat(frames).drop_nulls("text")
     reasons = predictor.decisions.reasons
     numbers = [None if why is None else reasons.index(why) for why in rows["reason"]]
-    names = (
-        own if isinstance(own, list) else [own] * bool(own) for own in rows["predicted"].to_list()
-    )
-    predicted = [json.dumps([ids[name] for name in own if name in ids]) for own in names]
+    predicted = [stored_label(own, ids) for own in rows["predicted"].to_list()]
     # Those that may be of a class to catch, or that a rule sends, come first; spot checks last.
     is_urgent = np.array([(number or 0) >= len(REASONS) for number in numbers], bool)
     turns = np.where(rows["review"], rows["confidence"].to_numpy() + ~is_urgent, 3)
@@ -65,17 +62,16 @@ def add_month(project: Project, scratch: Path, file: int, reading: dict[str, Any
         rows["review"],
         numbers,
         rows["spot_check"],
+        map(groups.get, rows["text"]),
     )
     with project.changing() as db:
         db.executemany(
             "INSERT INTO rows (file, normalised, text, predicted, confidence, review, reason, "
-            f"spot_check) VALUES ({file}, '', ?, ?, ?, ?, ?, ?)",
+            f"spot_check, group_name) VALUES ({file}, '', ?, ?, ?, ?, ?, ?, ?)",
             zip(*columns, strict=True),
         )
-        first, is_spot = (
-            project.value("SELECT min(id) FROM rows WHERE file = ?", file),
-            rows["spot_check"],
-        )
+        first = project.value("SELECT min(id) FROM rows WHERE file = ?", file)
+        is_spot = rows["spot_check"]
         db.executemany(
             "INSERT INTO queue (list, row, turn, is_random, suggested, phrases) VALUES (?, ?, ?,"
             " ?, ?, ?)",
@@ -133,26 +129,6 @@ def final_workbook(project: Project, folder: Path, file: int, language: str) -> 
         language=language,
     )
     return output
-
-
-def trends_page(project: Project, folder: Path, language: str) -> Path:
-    """Each month's file is a period."""
-    periods = []
-    with project.unchanging():
-        model, cell = project.setting("model"), label_cell(project)
-        for file, name in project.rows("SELECT id, name FROM files WHERE model IS NOT NULL"):
-            stem = re.sub(r"[^\w\- ]", "_", Path(name).stem)[:60]
-            (own := folder / str(file)).mkdir()
-            sheet = review_sheet(project, file, cell).drop("reason")
-            write_table(sheet, own / stem, format="csv")
-            periods.append(own / stem)
-    if not periods:
-        raise app_errors.NO_MONTH()
-    separator = None if project.setting("multilabel") else "none"
-    trends(project.model_file(model), periods, label_sep=separator).save(
-        folder / "trends.html", language
-    )
-    return folder / "trends.html"
 
 
 def _pass_through(

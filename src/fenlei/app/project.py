@@ -10,10 +10,11 @@ from typing import Any
 from fenlei.messages import app_errors
 from fenlei.server.uploads import Upload
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DATABASE = "project.sqlite"
 TO_LABEL, TO_MEND = 0, -1
 _SECONDS_TO_WAIT = 30
+_FROM_FORMAT_1 = "BEGIN; ALTER TABLE rows ADD group_name TEXT; PRAGMA user_version = 2; COMMIT"
 
 
 class Project:
@@ -21,6 +22,8 @@ class Project:
         self.folder = folder
         try:
             self.db = _connect(f"{(folder / DATABASE).absolute().as_uri()}?mode=rw")
+            if self.value("PRAGMA user_version") == 1:
+                self.db.executescript(_FROM_FORMAT_1)
             version = self.value("PRAGMA user_version")
         except sqlite3.Error as error:
             raise app_errors.CANNOT_OPEN(folder=folder, cause=error) from error

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from fenlei.data.options import ReadOptions
 from fenlei.data.renaming import classes_in
 from fenlei.io.partly_labelled import as_unlabelled, read_partly_labelled
 from fenlei.io.read import read_with
-from fenlei.messages import Message, abridged, read_notes, terminal
+from fenlei.messages import Message, abridged, read_notes, score_errors, terminal
 from fenlei.messages.message import is_from
 from fenlei.runtime.progress import task
 from fenlei.server.guard import for_the_page
@@ -23,25 +24,34 @@ from fenlei.server.uploads import as_sent, reading_of
 from fenlei.text.language import language
 from fenlei.text.texts import Texts
 
+_FEWEST_GROUPS = 10
+
 
 def add_rows(project: Project, scratch: Path, file: int, reading: dict[str, Any]) -> None:
-    """`reading` has the `encoding`, and for each of the `sheets` its `text` and `label` columns."""
+    """`reading` has the `encoding`, and for each of the `sheets` its columns in each role."""
     entry, upload = project.row("SELECT * FROM files WHERE id = ?", file), project.upload(file)
     if entry["reading"] is not None:
         return
-    if entry["is_month"]:
-        add_month(project, scratch, file, reading)
-        return
     seen = {each["name"]: each for each in json.loads(entry["preview"])["tables"]}
+    grouped = [name for name, chosen in reading["sheets"].items() if chosen["group"]]
     with task(Message("Reading {name}", name=upload.name)), reading_of(upload):
         parts = [
             _read(upload.source, name, chosen, seen[name], reading["encoding"])
             for name, chosen in reading["sheets"].items()
+            if name in grouped or not entry["is_month"]
         ]
+    groups = _groups(parts)
+    if grouped and not entry["is_month"] and len(set(groups.values())) < _FEWEST_GROUPS:
+        raise score_errors.TOO_FEW_GROUPS(fewest=_FEWEST_GROUPS)
+    if entry["is_month"]:
+        add_month(project, scratch, file, reading, groups)
+        return
     notes = [for_the_page(as_sent(note, upload)) for data in parts for note in _notes(data)]
     with project.changing() as db:
         for data in parts:
             _insert(project, file, data)
+        if grouped:
+            project.set("group_column", reading["sheets"][grouped[0]]["group"][0])
         project.set("text_columns", project.setting("text_columns") or parts[0].text_columns)
         project.set("language", language(Texts(parts[0].texts + parts[0].unlabelled)))
         stored = json.dumps(reading), json.dumps(notes), file
@@ -55,12 +65,27 @@ def _read(
     is_named = bool(sheet) or any(
         chosen[role] not in (seen[role], []) for role in ("text", "label")
     )
-    options = ReadOptions(sheet=sheet or None, encoding=encoding)
+    options = ReadOptions(
+        group=next(iter(chosen["group"]), None), sheet=sheet or None, encoding=encoding
+    )
     if is_named or not set(seen["columns"]) <= {"text", "label", "file"}:
         options = replace(options, text=chosen["text"], label=chosen["label"])
     if chosen["label"] or seen["has_corrections"]:
         return as_unlabelled(read_partly_labelled(path, options))
     return as_unlabelled(read_with(path, options, labelled=False))
+
+
+def _row_groups(data: Dataset) -> list[Any]:
+    """Those of its labelled rows, and then of the others."""
+    return [
+        *(data.groups or [None] * len(data)),
+        *(data.unlabelled_groups or [None] * len(data.unlabelled)),
+    ]
+
+
+def _groups(parts: list[Dataset]) -> dict[str, Any]:
+    rows = (zip(data.texts + data.unlabelled, _row_groups(data), strict=True) for data in parts)
+    return dict(chain.from_iterable(rows))
 
 
 def _notes(data: Dataset) -> list[str]:
@@ -94,9 +119,10 @@ def _insert(project: Project, file: int, data: Dataset) -> None:
         labels + blanks,
         [*np.where(is_fair, "file", "chosen").tolist(), *blanks],
         [None] * len(data) + random.random(len(blanks)).tolist(),
+        _row_groups(data),
     )
     project.db.executemany(
-        f"INSERT INTO rows (file, text, normalised, time, label, origin, lot) VALUES ({file}, ?, "
-        "?, ?, ?, ?, ?)",
+        "INSERT INTO rows (file, text, normalised, time, label, origin, lot, group_name) "
+        f"VALUES ({file}, ?, ?, ?, ?, ?, ?, ?)",
         zip(*columns, strict=True),
     )

@@ -21,6 +21,7 @@ class Named(Sent):
 class Columns(Sent):
     text: list[str] = Field(min_length=1)
     label: list[str] = Field(default_factory=list)
+    group: list[str] = Field(default_factory=list, max_length=1)
 
 
 class Encoding(Sent):

@@ -1,5 +1,6 @@
 """Starting and stopping the app."""
 
+import secrets
 import socket
 import webbrowser
 from collections.abc import Callable
@@ -8,13 +9,14 @@ from threading import Thread
 
 from fastapi import APIRouter, FastAPI
 
+from fenlei.app.access import SOCKETS, OwnerOnly
 from fenlei.app.routes import Services
-from fenlei.app.routes.labels import add_class_routes, add_label_routes
+from fenlei.app.routes.classes import add_class_routes
+from fenlei.app.routes.labels import add_label_routes
 from fenlei.app.routes.models import add_model_routes
 from fenlei.app.routes.projects import add_project_routes
 from fenlei.app.workspace import Workspace
 from fenlei.messages import FenleiError, app_words, page_words, terminal
-from fenlei.server.guard import Access
 from fenlei.server.run import bound, run_app
 from fenlei.server.schemas import MAX_BODY_BYTES
 from fenlei.server.web import PAGE, add_page, guarded_app
@@ -23,8 +25,9 @@ _HOST = "127.0.0.1"
 _USUAL_PORT = 8765  # The browser remembers the language by the port.
 
 
-def create_app(services: Services) -> FastAPI:
-    app, routes = guarded_app(Access()), APIRouter(prefix="/api", max_body_size=MAX_BODY_BYTES)
+def create_app(services: Services, secret: str) -> FastAPI:
+    app = guarded_app(OwnerOnly(secret=secret))
+    routes = APIRouter(prefix="/api", max_body_size=MAX_BODY_BYTES)
     for add in (add_label_routes, add_project_routes, add_class_routes, add_model_routes):
         add(routes, services)
     app.include_router(routes)
@@ -33,16 +36,20 @@ def create_app(services: Services) -> FastAPI:
 
 
 def open_app(folder: Path, port: int | None, say: Callable[[str], None]) -> None:
-    """Serve the folder's projects to this machine alone, until SIGTERM or Ctrl+C."""
-    services = Services(Workspace(folder))
+    """Serve the folder's projects to their owner alone, until SIGTERM or Ctrl+C."""
+    services, secret = Services(Workspace(folder)), secrets.token_urlsafe(16)
 
     def announce(url: str) -> None:
-        say(terminal.APP_OPEN(folder=folder, url=url))
-        Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        private = f"{url}/?key={secret}"
+        say(terminal.APP_OPEN(folder=folder, url=url, private=private))
+        # Linux needs no key, and would show it to everyone in the browser's command line.
+        Thread(
+            target=webbrowser.open, args=[url if SOCKETS.exists() else private], daemon=True
+        ).start()
 
     try:
         with _listener(port) as listener:
-            run_app(create_app(services), listener, announce)
+            run_app(create_app(services, secret), listener, announce)
     finally:
         services.jobs.cancel_all()
         services.workspace.close()

@@ -1,4 +1,4 @@
--- Format 1. A `label`, `predicted` or `suggested` is a JSON list of class ids.
+-- Format 2. A `label`, `predicted` or `suggested` is a JSON list of class ids.
 CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 -- A class that is gone stays, so that labels, models and the history need no rewriting.
@@ -44,7 +44,8 @@ CREATE TABLE rows (
     confidence REAL,
     review INTEGER,
     reason INTEGER,
-    spot_check INTEGER
+    spot_check INTEGER,
+    group_name TEXT -- Rows that share one, such as a patient's, stay on one side of every split.
 );
 CREATE INDEX rows_by_lot ON rows (lot) WHERE lot IS NOT NULL;
 CREATE INDEX rows_by_file ON rows (file, label, origin, review, spot_check);
@@ -79,4 +80,4 @@ CREATE TABLE models (
     classes TEXT NOT NULL,
     result TEXT NOT NULL
 );
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fenlei.app.classes import stored_label
 from fenlei.app.exports import Exported, export
 from fenlei.app.labelling import draw_rows
 from fenlei.app.project import TO_LABEL, Project
@@ -54,13 +55,11 @@ def _fill_the_list(project: Project, exported: Exported, data: Dataset) -> None:
         db.execute(f"DELETE FROM queue WHERE {waiting} AND NOT is_random", [TO_LABEL])
         drawn = project.rows(f"SELECT row FROM queue WHERE {waiting}", TO_LABEL)
         for at, text, own in zip(central, texts, phrases, strict=True):
-            label = picked.suggested[at]
-            names = label if isinstance(label, list) else [label]
-            suggested = [exported.classes[name] for name in names if name in exported.classes]
+            suggested = stored_label(picked.suggested[at], exported.classes)
             db.execute(
                 "INSERT OR IGNORE INTO queue (list, row, turn, suggested, phrases) "
                 "SELECT ?, id, ?, ?, ? FROM rows WHERE id = ? AND label IS NULL",
-                [TO_LABEL, turns.pop(), json.dumps(suggested), json.dumps(own), ids.get(text)],
+                [TO_LABEL, turns.pop(), suggested, json.dumps(own), ids.get(text)],
             )
         for (row,), turn in zip(drawn, turns, strict=False):
             db.execute(

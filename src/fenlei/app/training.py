@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fenlei.app.classes import stored_label
 from fenlei.app.exports import Exported, export
 from fenlei.app.project import TO_MEND, Project
 from fenlei.app.suggesting import keep_curve
@@ -89,8 +90,7 @@ def _doubts(project: Project, exported: Exported, data: Dataset) -> list[tuple[A
         rows.get(text, []).append(id)
     doubts = []
     for turn, each in enumerate(suspects):
-        names = each["suggested"] if isinstance(each["suggested"], list) else [each["suggested"]]
-        suggested = json.dumps([exported.classes[n] for n in names if n in exported.classes])
+        suggested = stored_label(each["suggested"], exported.classes)
         doubts += [(TO_MEND, row, turn, suggested) for row in rows[each["text"]][-5:]]
     return doubts
 

@@ -26,8 +26,9 @@ def pick(
     inputs = reading.inputs(*data, codebook, *given.values())
     output = running.output(output, default_name(data[0], "-to-label.xlsx"), inputs)
     check_format(output)
-    dataset = reading.read_partly_labelled(data, read_codebook(codebook))
-    picked = pick_rows(dataset, rows, codebook, given, seed)
+    classes = read_codebook(codebook)
+    dataset = reading.read_partly_labelled(data, classes)
+    picked = pick_rows(dataset, rows, classes, given, seed)
     if not picked:
         raise few_labels.NOTHING_TO_PICK()
     picked.save(output, languages.output)

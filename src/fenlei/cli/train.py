@@ -45,32 +45,24 @@ def train(
     catch: list[str] | None = None,
 ) -> None:
     started = time.monotonic()
-    from fenlei.io.policy import Instructions
+    from fenlei.io.codebook import read_codebook
     from fenlei.search.config import FitConfig, with_device
     from fenlei.workflows import train as workflow
 
     given = with_device(model, options.parse_pairs(search.settings), search.device)
-    FitConfig.of(
-        model, given, budget, search.seed, search.metric, max_size
-    )  # Refuses what is mistyped.
-    policy: dict[str, Any] = {
-        "codebook": codebook,
-        "rules": rules,
-        "ignore": ignore,
-        "catch": by_class(catch, "--catch"),
-    }
-    classes = Instructions.read(**policy).codebook
+    # What is mistyped is refused before any work.
+    FitConfig.of(model, given, budget, search.seed, search.metric, max_size)
+    policy: dict[str, Any] = {"rules": rules, "ignore": ignore, "catch": by_class(catch, "--catch")}
+    policy["codebook"] = read_codebook(codebook)
     inputs = reading.inputs(*data, search.test, *unlabelled or (), codebook, rules, *given.values())
     output = running.output(output, default_name(data[0], ".fenlei"), inputs)
     reporting = reporting.checked(output.with_suffix(".html"), inputs, running.force, output)
     reserved = reporting.reserve_seconds() if budget else 0
 
-    shared = search.read(data, reading, classes)
+    shared = search.read(data, reading, policy["codebook"])
     if unlabelled:
-        columns, plain = (
-            shared["data"].text_columns,
-            replace(reading, label=None, time=None, weight=None),
-        )
+        columns = shared["data"].text_columns
+        plain = replace(reading, label=None, time=None, weight=None)
         shared["unlabelled"] = plain.read(unlabelled, labelled=False, trained_columns=columns)
     with options.on_cluster(search.cluster):
         left = budget and max(budget - reserved - (time.monotonic() - started), 0.01)

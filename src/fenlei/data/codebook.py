@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any
 
 
@@ -15,6 +16,7 @@ class Codebook:
     descriptions: Mapping[Any, str] = field(default_factory=dict)
     renames: Mapping[str, Any] = field(default_factory=dict)
     has_parents: bool = False
+    source: str | PathLike[str] | None = field(default=None, compare=False)
 
     def __len__(self) -> int:
         return len(self.descriptions)

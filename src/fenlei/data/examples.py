@@ -1,7 +1,7 @@
 """Labelled texts as models see them."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,11 +13,9 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.policy import Policy
 from fenlei.data.targets import SingleLabel, Targets
 from fenlei.data.unlabelled import sample_of, unlike
-from fenlei.data.values import number_values
+from fenlei.data.values import MISSING, number_values
 from fenlei.messages import usage_errors
 from fenlei.text.texts import Texts
-
-_BLANK = ["", "None", "nan", "<NA>"]
 
 
 @dataclass(eq=False)
@@ -52,6 +50,7 @@ class Examples:
         `test` has further rows that will be scored, and so may not be among the unlabelled ones.
         `classes` come first and in their order, whether or not a row has them.
         """
+        data = _with_known_groups(data)
         if data.labels is None:
             raise usage_errors.UNLABELLED()
         texts = Texts(data.policy.visible(data.texts))
@@ -131,6 +130,15 @@ class Examples:
         return subset
 
 
+def _with_known_groups(data: Dataset) -> Dataset:
+    """A picked row that lacks its group takes that of the unlabelled row that it came from."""
+    if not (data.groups and data.unlabelled_groups and None in data.groups):
+        return data
+    known = dict(zip(data.unlabelled, data.unlabelled_groups, strict=True))
+    pairs = zip(data.texts, data.groups, strict=True)
+    return replace(data, groups=[known.get(text) if own is None else own for text, own in pairs])
+
+
 def _pool_of(data: Dataset, scored: Sequence[Dataset]) -> Examples:
     if not data.unlabelled:
         return Examples.without_labels(Texts([]))
@@ -138,7 +146,7 @@ def _pool_of(data: Dataset, scored: Sequence[Dataset]) -> Examples:
     if groups is None:
         rows = sample_of(texts)
     else:
-        taken = {str(group) for each in scored for group in each.groups or ()} - set(_BLANK)
+        taken = {str(group) for each in scored for group in each.groups or ()} - set(MISSING)
         rows = np.flatnonzero([str(group) not in taken for group in groups])
         rows = rows[sample_of(texts.take(rows))]
     if len(rows):
@@ -156,5 +164,5 @@ def _number_groups(groups: Sequence[Any], rows: np.ndarray, copies: np.ndarray) 
     """A number for the group of each of `rows`. One with a blank group goes with its copies."""
     names = [str(groups[row]) for row in rows.tolist()]
     distinct = sorted(set(names))
-    blank = np.isin(names, _BLANK)
+    blank = np.isin(names, MISSING)
     return np.where(blank, len(distinct) + copies, number_values(names, distinct))

@@ -180,10 +180,8 @@ class MultiLabel(Targets):
         rows, numbers = self.pairs()
         if probabilities is not None:
             numbers = numbers[np.lexsort([-probabilities[rows, numbers], rows])]
-        names, ends = (
-            self._names()[numbers].tolist(),
-            np.searchsorted(rows, np.arange(len(self) + 1)),
-        )
+        names = self._names()[numbers].tolist()
+        ends = np.searchsorted(rows, np.arange(len(self) + 1))
         return [names[start:end] for start, end in pairwise(ends.tolist())]
 
 

@@ -9,6 +9,9 @@ import numpy as np
 
 from fenlei.messages import usage_errors
 
+MISSING = ("", "None", "nan", "<NA>", "NaT")
+"""How Python, NumPy and pandas spell a missing value."""
+
 
 def as_list(values: Any, name: str) -> list[Any]:
     if type(values) is list:
@@ -94,4 +97,4 @@ def _as_text(value: Any) -> str:
         return value
     if isinstance(value, Iterable):
         raise usage_errors.NOT_A_TEXT(kind=type(value).__name__)
-    return "" if str(value) in ("None", "nan", "<NA>", "NaT") else str(value)
+    return "" if str(value) in MISSING else str(value)

@@ -156,7 +156,7 @@ def _add_scores(
     for row in range(len(spans)):
         found = text_keys(points[spans[row, 0] : spans[row, 1]], recipe, scratch, keys)
         columns = keys[: _keep_known(keys[:found], table, factors, levels, width)]
-        length, count = weigh(columns, weighting, factors, repeats, amounts), len(columns)
+        length, count = _weigh(columns, weighting, factors, repeats, amounts), len(columns)
         if count > _SELDOM_REPEATED:
             count = _keep_nonzero(columns, amounts)
         sum_rows(levels, width, columns, amounts, count, sums)
@@ -188,7 +188,7 @@ def _keep_known(
 
 
 @step
-def weigh(
+def _weigh(
     columns: np.ndarray,
     weighting: int,
     factors: np.ndarray,

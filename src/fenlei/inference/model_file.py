@@ -48,7 +48,8 @@ def read(path: str | os.PathLike[str], restore: Callable[[State], Restored]) -> 
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         require(header["checksum"] == _checksum(header["content"], arrays), "wrong checksum")
         state = _sink_arrays(header["content"], arrays)
-        return restore(from_format_1(state) if header["format"] == 1 else state)
+        current = from_format_1(state) if header["format"] == 1 else state
+        return restore(current | {"format": header["format"]})
 
 
 @contextmanager

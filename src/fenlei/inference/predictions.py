@@ -49,10 +49,8 @@ def _levels(predictor: Predictor, answers: Answers) -> list[list[LevelPrediction
 
 
 def _top(predictor: Predictor, answers: Answers, count: int) -> list[list[Guess]]:
-    rows, classes = (
-        zip(*(each.tolist() for each in answers.top(count)), strict=True),
-        predictor.classes,
-    )
+    rows = zip(*(each.tolist() for each in answers.top(count)), strict=True)
+    classes = predictor.classes
     return [
         [Guess(label=classes[n], confidence=share) for n, share in zip(*row, strict=True) if n >= 0]
         for row in rows

@@ -99,10 +99,8 @@ def _number_words(
     for row in range(len(spans)):
         room += spans[row, 1] - spans[row, 0]
     at_ordinal, is_telling = np.empty(room, np.int64), np.empty(room, np.bool_)
-    firsts, table = (
-        np.zeros(len(spans) + 1, np.int64),
-        np.empty(table_size(longest(spans)), np.int64),
-    )
+    firsts = np.zeros(len(spans) + 1, np.int64)
+    table = np.empty(table_size(longest(spans)), np.int64)
     ordinal = count = np.int64(0)
     for row in range(len(spans)):
         text = points[spans[row, 0] : spans[row, 1]]

@@ -90,7 +90,8 @@ def _with_origin(part: ExtractedRows, number: int, parts: list[ExtractedRows]) -
     row = pl.col("row")
     if len(parts) > 1 and part.frame["row"].dtype != pl.String:
         row = pl.lit(f"{part.table.name.encode(errors='replace').decode()}:") + row.cast(pl.String)
-    return part.frame.with_columns(row=row, part=number, audit=part.sheet.is_audit)
+    kinds = {"audit": part.sheet.is_audit, "picked": part.sheet.is_picked}
+    return part.frame.with_columns(row=row, part=number, **kinds)
 
 
 def _corrected(frame: pl.DataFrame, parts: list[ExtractedRows], data: Dataset) -> pl.DataFrame:
@@ -127,11 +128,9 @@ def _skipped(frame: pl.DataFrame, parts: list[ExtractedRows], strays: set[str]) 
             return review_notes.NOT_LABELLED_YET()
         return read_notes.UNCHECKED() if part.sheet.is_prediction else part.table.no_label_reason
 
-    blank, stray, reasons = (
-        read_notes.BLANK_TEXT(),
-        read_notes.STRAY_LABELS(),
-        list(map(no_label, parts)),
-    )
+    blank = read_notes.BLANK_TEXT()
+    stray = read_notes.STRAY_LABELS()
+    reasons = list(map(no_label, parts))
     return [
         Skipped(row, blank if text is None else stray if label in strays else reasons[part])
         for row, text, label, part in frame.select("row", "text", "label", "part").iter_rows()
@@ -175,9 +174,9 @@ def _labels(cells: pl.Series, meanings: Meanings, multilabel: bool) -> list[Any]
     return [list(found) for found in labels] if multilabel else labels
 
 
-def _groups(frame: pl.DataFrame) -> list[str]:
-    """A row with a blank group is a group by itself."""
-    alone = pl.format("(row {})", pl.col("row"))
+def _groups(frame: pl.DataFrame) -> list[str | None]:
+    """A row with a blank group is a group by itself. That of a picked row may yet be found."""
+    alone = pl.when(~pl.col("picked")).then(pl.format("(row {})", pl.col("row")))
     return frame.select(pl.coalesce("group", alone)).to_series().to_list()
 
 

@@ -1,18 +1,15 @@
 """Reading a codebook: a table of classes, a bare list of names, or a mapping."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fenlei.data.codebook import Codebook
 from fenlei.data.levels import SEPARATOR, path_of
-from fenlei.data.options import ReadOptions
 from fenlei.data.values import as_labels, as_list, as_texts
-from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.frames import is_frame
-from fenlei.io.inputs import source_list, tables_of
-from fenlei.io.small_tables import cells_by_header
+from fenlei.io.small_tables import is_table, small_tables
 from fenlei.io.table import Table, is_unnamed
 from fenlei.messages import few_labels, policy_errors
 from fenlei.text.normalise import normalise
@@ -36,14 +33,14 @@ def read_codebook(source: Any) -> Codebook:
         return source or Codebook()
     if isinstance(source, Mapping):
         return Codebook(dict(zip(as_labels(list(source)), as_texts(source.values()), strict=True)))
-    if not (isinstance(source, str | os.PathLike) or is_frame(source)):
+    if not is_table(source):
         return read_codebook(dict.fromkeys(as_list(source, "codebook")))
-    hints = ReadHints(ReadOptions(), trained_columns=list(_HEADERS))
-    tables = list(tables_of(source_list(source)[0], hints))
-    entries = [entry for table in tables for entry in _entries(table) if any(entry[1:])]
+    tables = list(small_tables(source, _HEADERS))
+    entries = [entry for table in tables for entry in _entries(*table) if any(entry[1:])]
+    name = tables[0].table.name
     if not entries:
-        raise few_labels.EMPTY_CODEBOOK(name=tables[0].name)
-    return _codebook(entries, tables[0].name)
+        raise few_labels.EMPTY_CODEBOOK(name=name)
+    return replace(_codebook(entries, name), source=None if is_frame(source) else source)
 
 
 def _codebook(entries: list[_Entry], name: str) -> Codebook:
@@ -100,8 +97,7 @@ def _renames(entries: list[_Entry], paths: list[str], name: str) -> dict[str, st
     return renames
 
 
-def _entries(table: Table) -> Iterator[_Entry]:
-    rows, columns = cells_by_header(table, _HEADERS)
+def _entries(table: Table, rows: list[Any], columns: dict[str, list[str]]) -> Iterator[_Entry]:
     if "class" not in columns and len(columns) == 1:
         ((title, names),) = columns.items()
         if not (table.fixed_columns or is_unnamed(title)):  # The first name, taken for a header.

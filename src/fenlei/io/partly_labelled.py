@@ -16,7 +16,13 @@ def read_partly_labelled(
 ) -> Dataset:
     """Its `labels` are None if no row has one."""
     try:
-        return read_with(source, options, labelled=None, named_classes=named_classes)
+        return read_with(
+            source,
+            options,
+            labelled=None,
+            named_classes=named_classes,
+            expected_classes=named_classes,
+        )
     except FenleiError as error:
         if not is_from(error.message, read_errors.NO_USABLE_ROWS, read_errors.ONLY_BLANK_ROWS):
             raise

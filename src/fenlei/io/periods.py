@@ -70,11 +70,9 @@ def _has_labels(table: Table, hints: ReadHints) -> bool:
 
 
 def _with_period(part: ExtractedRows, hints: ReadHints, is_alone: bool) -> pl.DataFrame:
-    table, dates, column = (
-        replace(part.table, frame=part.sheet.frame),
-        part.frame["time"],
-        part.time_column,
-    )
+    table = replace(part.table, frame=part.sheet.frame)
+    dates = part.frame["time"]
+    column = part.time_column
     if column is None and is_alone and (column := obvious_time_column(table, part.text_columns)):
         dates = times(table, column, strict=False)
     if column and not dates.count():

@@ -8,14 +8,10 @@ from typing import Any, NamedTuple
 from fenlei.data.codebook import Codebook
 from fenlei.data.dataset import Dataset, Skipped
 from fenlei.data.levels import SEPARATOR, parent_levels
-from fenlei.data.options import ReadOptions
 from fenlei.data.policy import Rule, pattern_fault, phrases
 from fenlei.data.renaming import classes_in, present_classes, renamed
 from fenlei.io.codebook import read_codebook
-from fenlei.io.formats.detect import ReadHints
-from fenlei.io.formats.frames import is_frame
-from fenlei.io.inputs import source_list, tables_of
-from fenlei.io.small_tables import cells_by_header
+from fenlei.io.small_tables import is_table, small_tables
 from fenlei.messages import Message, policy_errors, policy_notes
 from fenlei.text.normalise import normalise
 
@@ -56,11 +52,11 @@ class Instructions:
                 raise policy_errors.BAD_IGNORE(pattern=pattern, cause=fault)
         recalls = {label: _recall(label, share) for label, share in dict(catch or {}).items()}
         placed = [] if rules is None else _read_rules(rules)
-        options = {"levels": levels, "ignore": patterns, "catch": recalls}
-        for name, source in (("codebook", codebook), ("rules", rules)):
-            is_path = source is None or isinstance(source, str | os.PathLike)
-            options[name] = source if is_path else name.upper()
-        return cls(read_codebook(codebook), levels, patterns, placed, recalls, options)
+        book, is_named = read_codebook(codebook), isinstance(rules, str | os.PathLike | None)
+        options: dict[str, Any] = {"levels": levels, "ignore": patterns, "catch": recalls}
+        options["codebook"] = book.source or ("CODEBOOK" if book else None)
+        options["rules"] = rules if is_named else "RULES"
+        return cls(book, levels, patterns, placed, recalls, options)
 
     def applied(self, data: Dataset) -> Dataset:
         """The data with its classes under their present names, and its policy complete."""
@@ -137,16 +133,14 @@ def _read_rules(source: Any) -> list[_PlacedRule]:
 
 
 def _rows(source: Any) -> Iterator[tuple[Message, Mapping[str, Any]]]:
-    if not (isinstance(source, str | os.PathLike) or is_frame(source)):
+    if not is_table(source):
         for number, given in enumerate(source, 1):
             yield (
                 Message("rule {number}", number=number),
                 {_HEADERS.get(k, k): v for k, v in dict(given).items()},
             )
         return
-    hints = ReadHints(ReadOptions(), trained_columns=list(_HEADERS))
-    for table in tables_of(source_list(source)[0], hints):
-        rows, columns = cells_by_header(table, _HEADERS)
+    for table, rows, columns in small_tables(source, _HEADERS):
         if "contains" not in columns or ("class" not in columns and columns.keys() - _HEADERS):
             # A column with a mistyped header would turn every rule into one for review.
             raise policy_errors.RULE_COLUMNS(name=table.name, columns=table.frame.columns)

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fenlei.data.options import ReadOptions
+from fenlei.io.cells import as_text
 from fenlei.io.columns.choose import Chooser
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.sheet_names import ALL_SHEETS
 from fenlei.io.inputs import tables_of
 from fenlei.io.review.own_columns import take_apart
-from fenlei.io.table import Table, as_text
+from fenlei.io.table import Table
 from fenlei.messages import FenleiError, read_errors
 
 _ROWS_SHOWN, _CHARACTERS_SHOWN, _COLUMNS_SHOWN = 5, 80, 200

@@ -12,13 +12,14 @@ from fenlei.data.options import ReadOptions
 from fenlei.io import limits
 from fenlei.io.assemble import assemble
 from fenlei.io.columns.extract import ExtractedRows, extract
-from fenlei.io.columns.names import LABEL_NAMES, called
+from fenlei.io.columns.names import ALL_LABEL_NAMES, called
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.frames import FRAME
 from fenlei.io.inputs import Source, source_list, tables_of
 from fenlei.io.review.own_columns import take_apart
+from fenlei.io.schemas import stacked
 from fenlei.io.sources import display_name, refuse_oversized_packing
-from fenlei.io.table import Table, stacked
+from fenlei.io.table import Table
 from fenlei.messages import read_errors
 
 
@@ -58,8 +59,9 @@ def read_with(
     trained_columns: Sequence[str] | None = None,
     trained_labels: Sequence[str] = (),
     named_classes: Collection[str] = (),
+    expected_classes: Collection[str] | None = None,
 ) -> Dataset:
-    """`read`, with the options in one object."""
+    """`read`, with the options in one object. `expected_classes` is as in `ReadHints`."""
     sources = source_list(source)
     hints = ReadHints(
         options, labelled is not False, trained_columns or (), trained_labels, named_classes
@@ -67,11 +69,21 @@ def read_with(
     tables: list[Table] = []
     for one in sources:
         tables += whole_tables(one, hints, limits.MAX_ROWS - sum(map(len, tables)))
-    parts = _extracted(tables, hints, labelled)
+    if picked := _picked_classes(tables):
+        expected_classes = [*(expected_classes or ()), *picked]
+    parts = _extracted(tables, replace(hints, expected_classes=expected_classes), labelled)
     data = assemble(parts, options, labelled, for_training=trained_columns is None)
     data.options = options
     data.sources = [display_name(one) if isinstance(one, str) else FRAME for one in sources]
     return data
+
+
+def _picked_classes(tables: list[Table]) -> list[str]:
+    sheets = [take_apart(table.frame) for table in tables]
+    columns = (
+        each for sheet in sheets if sheet.is_picked for each in (sheet.corrected, sheet.predicted)
+    )
+    return [cell for column in columns if column is not None for cell in column.drop_nulls()]
 
 
 def _extracted(tables: list[Table], hints: ReadHints, labelled: bool | None) -> list[ExtractedRows]:
@@ -79,7 +91,7 @@ def _extracted(tables: list[Table], hints: ReadHints, labelled: bool | None) -> 
 
     def plainness(at: int) -> tuple[bool, ...]:
         sheet = take_apart(tables[at].frame)
-        is_named = bool(called(sheet.frame.columns, LABEL_NAMES[0] | LABEL_NAMES[1]))
+        is_named = bool(called(sheet.frame.columns, ALL_LABEL_NAMES))
         is_table = not tables[at].fixed_columns
         is_labelled = is_named or (is_table and sheet.frame.width > 1)
         return is_labelled and not sheet.is_ours, not sheet.is_audit, is_named, is_table

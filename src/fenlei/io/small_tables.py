@@ -1,24 +1,50 @@
 """Codebooks and rules: small tables whose columns have fixed names, in English or Chinese."""
 
-from collections.abc import Mapping
-from typing import Any
+import os
+import re
+from collections.abc import Iterator, Mapping
+from itertools import compress
+from typing import Any, NamedTuple
 
-from fenlei.io.table import Table, as_text, trimmed
+from fenlei.data.options import ReadOptions
+from fenlei.io.cells import as_text, trimmed
+from fenlei.io.formats.detect import ReadHints
+from fenlei.io.formats.frames import is_frame
+from fenlei.io.inputs import source_list, tables_of
+from fenlei.io.table import Table
+
+# What is left of a code block, when the table was copied from a chat or a manual.
+_is_fence = re.compile(r"```\w*").fullmatch
 
 
-def cells_by_header(
-    table: Table, headers: Mapping[str, str]
-) -> tuple[list[Any], dict[str, list[str]]]:
-    """The rows' numbers, and each column's cells under its English header, if it has one."""
+class SmallTable(NamedTuple):
+    """`columns` has each column's cells under its English header, if it has one."""
+
+    table: Table
+    rows: list[Any]
+    columns: dict[str, list[str]]
+
+
+def is_table(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) or is_frame(source)
+
+
+def small_tables(source: Any, headers: Mapping[str, str]) -> Iterator[SmallTable]:
+    """`headers` has the English for each header, English ones too."""
+    hints = ReadHints(ReadOptions(), trained_columns=list(headers))
+    return (_by_header(table, headers) for table in tables_of(source_list(source)[0], hints))
+
+
+def _by_header(table: Table, headers: Mapping[str, str]) -> SmallTable:
+    cells = [[trimmed(cell or "") for cell in as_text(column)] for column in table.frame]
+    kept = [not _is_fence("".join(row)) for row in zip(*cells, strict=True)]
     columns = {
-        headers.get(name.casefold(), name): [
-            trimmed(cell or "") for cell in as_text(table.frame[name])
-        ]
-        for name in table.frame.columns
+        headers.get(name.casefold(), name): list(compress(own, kept))
+        for name, own in zip(table.frame.columns, cells, strict=True)
     }
-    rows, (first, *others) = table.rows.to_list(), list(columns.values()) or [[]]
+    rows, (first, *others) = list(compress(table.rows, kept)), list(columns.values()) or [[]]
     # A file of one column is read as plain lines, and so its header as a row.
     is_named = others or columns.keys() & headers.values()
     if first and not is_named and (header := headers.get(first[0].casefold())):
-        return rows[1:], {header: first[1:]}
-    return rows, columns
+        return SmallTable(table, rows[1:], {header: first[1:]})
+    return SmallTable(table, rows, columns)

@@ -38,3 +38,7 @@ NOTHING_NEW = ErrorTemplate(
     "The two cannot be compared yet: that takes rows that the earlier model did not learn from. "
     "Finish reviewing a month's file, spot checks included, and train again."
 )
+NOT_YOURS = ErrorTemplate(
+    "This app opens only for the person who started it. If that is you, copy the address that has "
+    "“key=” in it from the window in which it runs. If not, start your own."
+)

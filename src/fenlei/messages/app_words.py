@@ -48,6 +48,11 @@ WHICH_COLUMNS = Template(
     "Check the ticks: “Text” on the column to read, and “Class” on any column of labels that "
     "you already have."
 )
+AS_GROUP = Template("Group")
+WHICH_GROUP = Template(
+    "If one patient or customer has several rows, tick “Group” on the column that tells them "
+    "apart, or the score will be too high."
+)
 READ_FILE = Template("These are right: read the file")
 LEAVE_OUT = Template("Leave this file out")
 TRY_AGAIN = Template("Try again")

@@ -26,8 +26,8 @@ FLAGGED = Template(
     "About {flagged} in 100 rows will be marked for a person to check. Of the others, "
     "{right:.1%} were right."
 )
-TARGET_MET = Template("That meets the target of {target:.0%}.")
-TARGET_MISSED = Template("That misses the target of {target:.0%}.")
+TARGET_MET = Template("That meets the target of {target:.1%}.")
+TARGET_MISSED = Template("That misses the target of {target:.1%}.")
 ALL_FLAGGED = Template(
     "Every row will be marked for a person to check, because these labels cannot yet show that "
     "any of its answers are safe."

@@ -39,9 +39,6 @@ NOT_A_WEIGHT = ErrorTemplate(
 CHILD_WITHOUT_PARENT = ErrorTemplate(
     "{name}, row {row}: the column {column} is blank, but a lower level is not. Fill it in."
 )
-WEIGHTS_UNUSABLE = ErrorTemplate(
-    "The {model} model cannot use weights in fitting. Leave them out, or choose `auto` or `linear`."
-)
 BAD_CLASS_WEIGHTS = ErrorTemplate(
     "class_weights takes a positive number for each class, such as a:5,b:2, not {weights!r}."
 )

@@ -74,3 +74,7 @@ NOT_AN_OBJECT = Template("not a JSON object like the others")
 TOO_MANY_CELLS = Template("more cells than the table has")
 UNPAIRED_QUOTES = Template("a quote that is never closed")
 BAD_TEXT = Template("the text is too long, or is a list or an object")
+NOT_THE_LABELS = Template(
+    "{name}: {columns} does not seem to hold the classes, so the rows count as unlabelled. If it "
+    "does, name it with {--label}."
+)

@@ -61,9 +61,6 @@ REVIEW_MOVED = Template(
     "The review rate has moved: {now:.1%} of these rows against {then:.1%} in training. The "
     "promised accuracy may not hold; check the spot_check rows."
 )
-WEIGHTS_UNUSED = Template(
-    "`{model}` cannot use weights in fitting, so they count only in its scores."
-)
 FOLDS = Template("{number}-fold cross-validation")
 HOLDOUT = Template("a held-out {number}% of the rows")
 TEST_DATA = Template("the test data")

@@ -17,7 +17,7 @@ READ = Template("Read {rows:,} rows from {sources}{details}.")
 SKIPPED = Template("Skipped {count:,} ({reason}): row {rows}")
 SCORES_FROM = Template("Scores from {method} ({rows:,} rows)")
 LARGEST_CLASSES = Template("The {shown} largest of {classes:,} classes (--json has all)")
-AT_TARGET = Template("At a target accuracy of {target:.0%}, {outcome}")
+AT_TARGET = Template("At a target accuracy of {target:.1%}, {outcome}")
 UNFLAGGED = Template(
     "{share:.1%} of the scored rows needed no review, and {right:.1%} of those were right."
 )
@@ -63,5 +63,5 @@ RELOADED = Template("Now serving the new {model} (SHA-256 {checksum}).")
 NOT_RELOADED = Template("The earlier model is still served. {cause}")
 APP_OPEN = Template(
     "The app is at {url} and keeps its projects in {folder}. Leave this window open; Ctrl+C "
-    "stops it."
+    "stops it.\nIf a browser is refused, give it this private address: {private}"
 )

@@ -63,8 +63,8 @@ NO_LABELLED_ROW = ErrorTemplate(
     "classes: add some, or choose another column with {--label}."
 )
 FRACTIONAL_GROUPS = ErrorTemplate(
-    "groups has fractions, so it looks like weights. It names each row's group; weights go in "
-    "fenlei.Dataset(texts, labels, weights=...)."
+    "groups has fractions, so it looks like weights. It names each row's group; give weights as "
+    "sample_weight=, or to a Dataset as weights=."
 )
 BAD_WEIGHT = ErrorTemplate("{weight!r} cannot be a weight. Give every text a number from 0 up.")
 NEEDS_EXTRA = ErrorTemplate(

@@ -39,7 +39,6 @@ class Model(ABC):
     settings: Settings
     """A subclass declares its own type here, which becomes its `settings_type`."""
     settings_type: ClassVar[type[Settings]] = Settings
-    takes_weights: ClassVar[bool] = True
     holds_rows: ClassVar[bool] = False
     """Its file keeps the features of each training row."""
     is_network: ClassVar[bool] = False
@@ -73,7 +72,10 @@ class Model(ABC):
 
     @abstractmethod
     def fit(self, data: Examples, seed: int) -> None:
-        """Learn from `data`, which may be tiny and may lack rows of some classes."""
+        """Learn from `data`, which may be tiny and may lack rows of some classes.
+
+        Each row counts as much as its weight.
+        """
 
     @abstractmethod
     def scores(self, texts: Texts) -> np.ndarray:

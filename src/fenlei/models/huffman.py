@@ -56,10 +56,8 @@ def log_probabilities(children: np.ndarray, logits: np.ndarray) -> np.ndarray:
 def _down_the_tree(children: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """`first` and `second` have the log probability of each side of each fork."""
     classes = len(children) + 1
-    reached, ends = (
-        np.zeros(2 * classes - 1, np.float32),
-        np.empty((len(first), classes), np.float32),
-    )
+    reached = np.zeros(2 * classes - 1, np.float32)
+    ends = np.empty((len(first), classes), np.float32)
     for row in range(len(first)):
         for fork in range(len(children) - 1, -1, -1):
             reached[children[fork, 0]] = reached[classes + fork] + first[row, fork]

@@ -36,7 +36,6 @@ class Knn(RowsModel):
     name = "knn"
     settings: KnnSettings
     holds_rows = True
-    takes_weights = False
 
     def fit(self, data: Examples, seed: int) -> None:
         index = _unit_rows(self.fit_rows(data, seed)).tocsc()
@@ -46,6 +45,7 @@ class Knn(RowsModel):
             index.data,
         )
         self.targets = data.targets.values.astype(np.int32)
+        self.row_weights = data.weights.astype(np.float32)
         self.classes = len(data.classes)
         self.k = self.settings.k or int(np.clip(np.sqrt(len(data) / self.classes), 3, 25))
         self.weighted = self.settings.vote == "weighted"
@@ -54,7 +54,7 @@ class Knn(RowsModel):
         rows = _unit_rows(self.rows(texts))
         votes = np.zeros((len(texts), self.classes), np.float32)
         queries = rows.indptr, rows.indices, rows.data
-        _vote(queries, self.index, self.targets, self.k, self.weighted, votes)
+        _vote(queries, self.index, self.targets, self.row_weights, self.k, self.weighted, votes)
         return np.log(votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-30) + _SMOOTHING)
 
     def describe(self) -> Description:
@@ -63,13 +63,16 @@ class Knn(RowsModel):
 
     def state(self) -> checks.State:
         own = {"index": self.index, "targets": self.targets, "k": self.k, "weighted": self.weighted}
-        return super().state() | own
+        return super().state() | own | {"row_weights": self.row_weights}
 
     @classmethod
     def restore(cls, state: checks.State, classes: int) -> Self:
         model = cls()
         model.restore_rows(state)
         model.targets = checks.indexes(state["targets"], classes)
+        weights = state.get("row_weights", np.ones(len(model.targets), np.float32))  # As format 1.
+        model.row_weights = checks.array(weights, np.float32, len(model.targets))
+        checks.require((model.row_weights >= 0).all(), "a number is out of range")
         starts, rows, values = state["index"]
         model.index = (
             checks.offsets(starts, len(rows), model.width),
@@ -94,6 +97,7 @@ def _vote(
     queries: CsrArrays,
     index: CsrArrays,
     targets: np.ndarray,
+    row_weights: np.ndarray,
     k: int,
     weighted: bool,
     votes: np.ndarray,
@@ -112,7 +116,7 @@ def _vote(
             if closeness[place] > 0:
                 # In a plain vote, closeness only breaks ties.
                 weight = closeness[place] ** 2 if weighted else 1 + closeness[place] / (100 * k)
-                votes[query, targets[nearest[place]]] += weight
+                votes[query, targets[nearest[place]]] += weight * row_weights[nearest[place]]
 
 
 @step

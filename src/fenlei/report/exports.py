@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from fenlei.io.table import cell_text
+from fenlei.io.cells import cell_text
 from fenlei.io.write.output import write_table
 from fenlei.messages import write_errors
 from fenlei.report.canvas import Chart

@@ -77,11 +77,9 @@ def worst_mistakes(
     slow = classifier is not None and is_neural(classifier.predictor.model)
     mistakes = []
     for rank, at in enumerate(worst.tolist()):
-        position, truth, guess = (
-            outcomes.positions[at],
-            outcomes.truth[at : at + 1],
-            classes[outcomes.best[at]],
-        )
+        position = outcomes.positions[at]
+        truth = outcomes.truth[at : at + 1]
+        guess = classes[outcomes.best[at]]
         labels = [classes[c] for c in truth.pairs()[1]]
         explainer = None if slow and rank >= _MOST_EXPLAINED_BY_A_NETWORK else classifier
         pieces = _pieces(masked(data.texts[position]), guess, explainer) if quote else []

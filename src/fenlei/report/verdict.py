@@ -36,10 +36,8 @@ class Verdict:
         headline, steps = kind(right=_of_100(right)), [_use(model_file)]
         curve = getattr(findings, "learning_curve", None)
         if not evaluation.beats_baseline:
-            headline, steps = (
-                plain_words.NO_BETTER(label=commonest),
-                [plain_words.CHECK_DATA(), *steps[: bool(model_file)]],
-            )
+            headline = plain_words.NO_BETTER(label=commonest)
+            steps = [plain_words.CHECK_DATA(), *steps[: bool(model_file)]]
         elif curve and curve.more_labels_help == "likely":
             steps.append(plain_words.LABEL_MORE())
         elif has_weak:

@@ -91,10 +91,8 @@ class Softmax(Calibration):
     def fit(cls, scores: np.ndarray, truth: Targets, weights: np.ndarray, metric: str) -> Self:
         slope = fit_temperature(scores, truth.values, weights)
         top = cls(slope).probabilities(scores).max(axis=1)
-        odds, right = (
-            np.log(top / np.maximum(1 - top, TINY)),
-            truth.includes(scores.argmax(axis=1)),
-        )
+        odds = np.log(top / np.maximum(1 - top, TINY))
+        right = truth.includes(scores.argmax(axis=1))
         return cls(slope, 0.0, *fit_line(odds, right, weights, _PULL_TO_IDENTITY))
 
     def probabilities(self, scores: np.ndarray, empty: np.ndarray | None = None) -> np.ndarray:

@@ -52,7 +52,7 @@ class FitConfig:
     ) -> "FitConfig":
         given = dict(settings or {})
         calibrate = read_value("calibrate", FLAG, given.pop("calibrate", True))
-        weights = _class_weights(given.get("class_weights"))
+        weights = weights_by_class(given.get("class_weights"))
         if weights:
             del given["class_weights"]
         if metric not in METRICS:
@@ -64,7 +64,7 @@ class FitConfig:
         if not (isinstance(seed, Integral) and 0 <= seed < 2**31):
             raise usage_errors.BAD_SEED(limit=2**31 - 1, seed=seed)
         parsed = settings_type(model).parse(given, model)
-        made = cls(
+        return cls(
             model,
             parsed,
             frozenset(given),
@@ -75,13 +75,6 @@ class FitConfig:
             tuple(weights.items()),
             max_size,
         )
-        if weights:
-            made.check_takes_weights()
-        return made
-
-    def check_takes_weights(self) -> None:
-        if self.model != AUTO and not model_type(self.model).takes_weights:
-            raise policy_errors.WEIGHTS_UNUSABLE(model=self.model)
 
     def weighted(self, data: Examples) -> Examples:
         """Class weights count in fitting alone. A row with several classes takes their largest."""
@@ -116,7 +109,7 @@ class FitConfig:
 
     def _check_groups(self, data: Examples) -> None:
         """A feature must occur in `min_df` groups, and one more must be left to hold out."""
-        if data.groups is None:
+        if data.groups is None or len(np.unique(data.groups)) >= data.distinct_texts:
             return
         fewest = min(getattr(self.settings, "min_df", 1), 2)
         rows, numbers = data.targets.pairs()
@@ -131,7 +124,7 @@ def _is_positive(number: Any) -> bool:
     return isinstance(number, Real) and 0 < float(number) < float("inf")
 
 
-def _class_weights(given: Any) -> dict[str, float]:
+def weights_by_class(given: Any) -> dict[str, float]:
     """From a mapping or `a:5,b:2`. A word, such as `balanced`, is a model's own setting."""
     if isinstance(given, Mapping):
         pairs = [(str(label), weight) for label, weight in given.items()]

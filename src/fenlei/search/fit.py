@@ -2,8 +2,6 @@
 
 import time
 import warnings
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -11,14 +9,12 @@ from threadpoolctl import threadpool_limits
 from fenlei.data.copies import is_stock
 from fenlei.data.examples import Examples
 from fenlei.data.sketch import Sketch
-from fenlei.features.familiarity import MOST_TERMS, Familiarity
+from fenlei.features.familiarity import Familiarity
 from fenlei.inference.decisions import Decisions
-from fenlei.inference.model_file import to_bytes
 from fenlei.inference.predictor import About, Predictor
-from fenlei.messages import Message, model_errors
+from fenlei.messages import Message
 from fenlei.models.base import HeldOut
-from fenlei.models.blend import blend, members_of
-from fenlei.models.ngram_settings import NgramSettings
+from fenlei.models.blend import blend
 from fenlei.models.settings import show_value
 from fenlei.runtime.progress import task
 from fenlei.scoring.calibration import Softmax, calibration_for
@@ -30,12 +26,10 @@ from fenlei.search.config import FitConfig
 from fenlei.search.folds import selection_score
 from fenlei.search.settings import AutoSettings
 from fenlei.search.single import fit_as_given, tune
+from fenlei.search.size_limit import most_terms, shrunk
 
 _TILTS = (0.0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
-# Under a limit on the file's size.
-_BYTES_ADDED_LATER = 2000  # The scores and the names of columns.
-_SHARE_FOR_TERMS = 0.08
-_MOST_REFITS, _FEWEST_FEATURES = 5, 50
+_MOST_REFITS = 5
 
 
 def fit(
@@ -50,7 +44,7 @@ def fit(
         return _fit(config, data, deadline, worth=1)
     predictor, fitted = _fit(config, data, share_of(deadline, 0.5), worth=0.5)
     refits = 0
-    while smaller := _smaller(config, predictor, fitted, is_last=refits == _MOST_REFITS):
+    while smaller := shrunk(config, predictor, fitted, is_last=refits == _MOST_REFITS):
         config, refits = smaller, refits + 1
         predictor, fitted = _fit(config, data, deadline, worth=0.5 * (refits == 1))
     return predictor, fitted
@@ -60,26 +54,6 @@ def share_of(deadline: float | None, share: float) -> float | None:
     """The deadline that leaves `share` of the remaining time."""
     now = time.monotonic()
     return deadline and now + (deadline - now) * share
-
-
-def _smaller(config: FitConfig, made: Predictor, fitted: Fitted, is_last: bool) -> FitConfig | None:
-    """The config with as many features as should meet its limit; None if the model meets it."""
-    limit, state = 1e6 * (config.max_size or np.inf), made.state() | {"settings": fitted.settings}
-    size = len(to_bytes(state)) + _BYTES_ADDED_LATER
-    if size <= limit:
-        return None
-    model_size = len(to_bytes(state["model"]))
-    features = getattr(config.settings, "useful_features", None) or made.model.describe().features
-    features = int(0.98 * features * (1 - (size - limit) / model_size))
-    can_shrink = isinstance(config.settings, NgramSettings) and not is_last
-    if not can_shrink or features < _FEWEST_FEATURES or _holds_encoder(made):
-        raise model_errors.TOO_LARGE_FOR_LIMIT(size=size / 1e6, limit=config.max_size)
-    fewer: dict[str, Any] = {"useful_features": features}
-    return replace(config, settings=replace(config.settings, **fewer))
-
-
-def _holds_encoder(predictor: Predictor) -> bool:
-    return any(member.is_pretrained for member in members_of(predictor.model))
 
 
 def _fit(
@@ -110,9 +84,7 @@ def _fit(
 
 
 def _predictor(config: FitConfig, fitted: Fitted, data: Examples) -> Predictor:
-    sizes, terms = data.targets.sizes(), MOST_TERMS
-    if config.max_size:
-        terms = min(terms, 1 + int(_SHARE_FOR_TERMS * 1e6 * config.max_size / 4))
+    sizes, terms = data.targets.sizes(), most_terms(config)
     about = About(sizes.tolist(), data.distinct_texts, len(data), [], 0)
     predictor = Predictor(
         data.classes,

@@ -131,6 +131,8 @@ def _fit_on_fold(folds: Folds, job: tuple[Model, int, int]) -> tuple[np.ndarray,
 def selection_score(data: Examples, rows: np.ndarray, scores: np.ndarray, metric: str) -> float:
     """The metric on these rows. For multi-label, "accuracy" ranks by precision at 1."""
     truth, weights = data.targets[rows], data.score_weights[rows]
+    if not weights.any():  # Picked rows count in no score, but still tell candidates apart.
+        weights = data.weights[rows]
     if metric == "accuracy":
         return float(np.average(truth.includes(scores.argmax(axis=1)), weights=weights))
     chosen: Targets = SingleLabel(data.classes, scores.argmax(axis=1))

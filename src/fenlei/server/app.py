@@ -20,12 +20,12 @@ from fenlei.runtime.progress import Advance, shown_by
 from fenlei.runtime.threads import thread_count
 from fenlei.server import schemas
 from fenlei.server.batching import Batcher
+from fenlei.server.fast_path import FastPath
 from fenlei.server.files import file_routes
 from fenlei.server.guard import Access
 from fenlei.server.metrics import Metrics, Timed
 from fenlei.server.schemas import Predictions, Question
 from fenlei.server.served import Served, Slot
-from fenlei.server.shortcut import Shortcut
 from fenlei.server.web import PAGE, add_page, guarded_app
 
 # Below this, handing a request to a thread costs more than answering it.
@@ -80,7 +80,7 @@ def _add_model_routes(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
         return Response(answer, media_type="application/json")
 
     # Last, and so inside the guard.
-    app.user_middleware.append(Middleware(Shortcut, "/predict", predict, _SMALL_BODY_BYTES))
+    app.user_middleware.append(Middleware(FastPath, "/predict", predict, _SMALL_BODY_BYTES))
 
     @app.get("/health")
     async def health() -> dict[str, str]:

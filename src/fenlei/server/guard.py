@@ -71,8 +71,13 @@ class Guard:
 
 def problem(status: int, error: FenleiError) -> Response:
     body = {"detail": Audience(medium="http")(error.message), "page": for_the_page(error.message)}
-    asked = (each for each in ("sheet", "encoding", "text") if names_option(error.message, each))
-    return JSONResponse(body | ({"ask": ask} if (ask := next(asked, None)) else {}), status)
+    asked = options_asked(error.message)
+    return JSONResponse(body | ({"ask": asked[0]} if asked else {}), status)
+
+
+def options_asked(message: str) -> list[str]:
+    """Those that it names, of the options for reading that a page has a control for."""
+    return [each for each in ("sheet", "encoding", "text") if names_option(message, each)]
 
 
 def for_the_page(message: str) -> dict[str, str]:

@@ -18,8 +18,8 @@ from fenlei.inference.selection import Selection
 from fenlei.io.preview import preview_sheets
 from fenlei.io.sources import extension, refuse_oversized_packing
 from fenlei.messages import FenleiError, server_errors
-from fenlei.messages.message import names_option, respelt
-from fenlei.server.guard import for_the_page
+from fenlei.messages.message import respelt
+from fenlei.server.guard import for_the_page, options_asked
 from fenlei.server.schemas import Column, Labelling, Preview, Reading
 from fenlei.workflows.predict import PredictOptions, label_file
 
@@ -103,8 +103,7 @@ def reading_of(upload: Upload) -> Iterator[None]:
         refuse_oversized_packing(str(upload.source))
         yield
     except FenleiError as error:
-        asks = [each for each in ("sheet", "encoding", "text") if names_option(error.message, each)]
-        if asks == ["text"]:  # The reader's own words quote cells.
+        if options_asked(error.message) == ["text"]:  # The reader's own words quote cells.
             raise server_errors.UNCLEAR_TEXT_COLUMN() from None
         raise FenleiError(as_sent(error.message, upload)) from None
     finally:

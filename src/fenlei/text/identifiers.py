@@ -17,9 +17,11 @@ _SIGNS = {"email": "✉", "identity": "🆔", "card": "💳", "phone": "☎", "c
 _REACH = 45  # More than any number, with the word before it, can span.
 _AT, _PLUS, _STAR, _HYPHEN = map(ord, "@+*-")
 _WORDS_FOR_A_PHONE = "电话|電話|手机|手機|座机|号码|联系方式|致电|回电|tel|phone|mobile|call|fax"
+_THEIR_FIRSTS = "".join(word[0] for word in _WORDS_FOR_A_PHONE.split("|"))
 # Digits parted by spaces alone may be measurements, so only the usual groupings count.
 _IDENTIFIER = re.compile(
     rf"""
+    (?=[\w.%+(\-{_THEIR_FIRSTS}])(?:  # Most places are passed over at once.
     (?<![\w.%+-])(?P<email>[\w.%+-]+@[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{{2,}})
     | (?<!\d)(?<!\d\.)(?:
         (?P<identity>
@@ -39,6 +41,7 @@ _IDENTIFIER = re.compile(
     )(?!\.?\d)
     | (?:{_WORDS_FOR_A_PHONE})[^\d\n]{{0,8}}?(?<![a-z\d.+(-])
         (?P<called>\d{{7,10}}|\d{{3,4}}[ -]\d{{4}}|\d{{3}}\ \d{{3}}\ \d{{4}})(?![ .-]?\d)
+    )
     """,
     re.VERBOSE | re.ASCII | re.IGNORECASE,
 )

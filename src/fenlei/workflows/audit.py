@@ -15,7 +15,7 @@ from fenlei.io.write.output import write_table
 from fenlei.messages import Audience, abridged, joined, score_notes
 from fenlei.scoring.outcomes import Outcomes
 from fenlei.search.config import FitConfig
-from fenlei.workflows.evaluate import as_dataset
+from fenlei.workflows.arguments import as_dataset
 from fenlei.workflows.holding_out import outer_splits, score_splits
 
 

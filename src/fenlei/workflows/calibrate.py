@@ -1,6 +1,5 @@
 """Calibrating a model that fastText trained, on labelled rows that it has not seen."""
 
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -10,10 +9,12 @@ from fenlei.classifier import Classifier
 from fenlei.messages import abridged, model_errors, score_notes
 from fenlei.models.registry import is_converted
 from fenlei.search.calibrating import FEWEST_TEXTS_TO_CALIBRATE, calibrated
-from fenlei.workflows.evaluate import as_classifier, as_dataset, evaluate, examples_for
+from fenlei.workflows.answering import examples_for
+from fenlei.workflows.arguments import ModelSource, as_classifier, as_dataset
+from fenlei.workflows.evaluate import evaluate
 
 
-def calibrate(model: Classifier | str | os.PathLike[str], data: Any) -> Classifier:
+def calibrate(model: ModelSource, data: Any) -> Classifier:
     """The model with confidence, review flags and a score from these rows."""
     classifier = as_classifier(model)
     predictor, data = classifier.predictor, as_dataset(data, **classifier.predictor.reading)

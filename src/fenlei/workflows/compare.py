@@ -15,12 +15,10 @@ from fenlei.scoring.evaluation import Evaluation
 from fenlei.scoring.outcomes import Outcomes, tied_with_best
 from fenlei.search.config import FitConfig
 from fenlei.search.workers import is_spread, run_jobs
+from fenlei.workflows.answering import aligned_examples
+from fenlei.workflows.arguments import as_dataset
 from fenlei.workflows.commands import Command, sources_of
-from fenlei.workflows.evaluate import (
-    aligned_examples,
-    as_dataset,
-    notes_on_score,
-)
+from fenlei.workflows.evaluate import notes_on_score
 from fenlei.workflows.findings import Findings, Trial, segmenter_of
 from fenlei.workflows.holding_out import check_splitting, outer_splits, usual_splitting
 from fenlei.workflows.lineup import Lineup, line_up

@@ -74,10 +74,8 @@ class Tally:
         if not (predictor.promise and target):
             return []
         rows = self.rows - self.blank
-        now, then = (
-            (self.flagged - self.blank - self.flagged_to_catch) / rows,
-            1 - predictor.promise.share_answered(target),
-        )
+        now = (self.flagged - self.blank - self.flagged_to_catch) / rows
+        then = 1 - predictor.promise.share_answered(target)
         pooled = (now + then) / 2
         error = np.sqrt(pooled * (1 - pooled) * (1 / rows + 1 / predictor.about.effective_rows))
         rose = now - then > max(_STANDARD_ERRORS * error, _LEAST_REVIEW_MOVE)

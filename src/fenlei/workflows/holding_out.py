@@ -16,7 +16,7 @@ from fenlei.runtime.progress import task
 from fenlei.scoring.outcomes import Outcomes
 from fenlei.search.config import FitConfig
 from fenlei.search.fit import share_of
-from fenlei.workflows.evaluate import outcomes_of
+from fenlei.workflows.answering import outcomes_of
 from fenlei.workflows.learning_curve import CurveMaker
 
 _MOST_ROWS_TO_NEST = 3000

@@ -13,7 +13,7 @@ from fenlei.messages.measures import measure_names
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.scoring.outcomes import Outcomes
 from fenlei.scoring.promise import Promise, running_sample_sizes
-from fenlei.workflows.evaluate import flagged_by
+from fenlei.workflows.answering import flagged_by
 
 # Two steps, so that the last model has seen nearly as much of the recent rows as the saved one.
 _CUTS = (0.8, 0.9)

@@ -9,7 +9,7 @@ from typing import Any
 from fenlei.messages import FenleiError, Message, usage_errors
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS
-from fenlei.search.config import FitConfig, settings_type, with_device
+from fenlei.search.config import FitConfig, settings_type, weights_by_class, with_device
 from fenlei.workflows.commands import setting_text
 from fenlei.workflows.findings import Trial
 
@@ -33,11 +33,13 @@ def line_up(
     multilabel: bool = False,
 ) -> Lineup:
     """Every trial, checked before any runs. Settings that come to the same thing run once."""
+    FitConfig.of(seed=seed, metric=metric)  # A mistake in these is no one model's.
     named = [models] if isinstance(models, str) else models
     names = list(dict.fromkeys(named or _usual_models(multilabel)))
     fixed = dict(settings or {})
     varied = {key: _by_short_name(key, values) for key, values in (vary or {}).items()}
-    keys = {name: _keys_of(name) for name in names}
+    shared = ["calibrate", *["class_weights"] * bool(weights_by_class(fixed.get("class_weights")))]
+    keys = {name: _keys_of(name) + shared for name in names}
     _check_keys(fixed, varied, keys)
     trials: dict[FitConfig, Trial] = {}
     for name in names:
@@ -47,7 +49,7 @@ def line_up(
             chosen = dict(zip(crossed, mix, strict=True))
             given = own | {key: varied[key][short] for key, short in chosen.items()}
             label = " ".join([name, *(f"{key}={short}" for key, short in chosen.items())])
-            config = _request(name, given, seed, metric)
+            config = _config(name, given, seed, metric)
             trials.setdefault(config, Trial(label, name, given, chosen))
     return Lineup(trials, names, varied)
 
@@ -58,7 +60,7 @@ def _usual_models(multilabel: bool) -> list[str]:
 
 
 def _keys_of(model: str) -> list[str]:
-    return [*(each.name for each in fields(settings_type(model))), "calibrate"]
+    return [each.name for each in fields(settings_type(model))]
 
 
 def _check_keys(
@@ -86,9 +88,8 @@ def _by_short_name(key: str, values: Any) -> dict[str, Any]:
     return named
 
 
-def _request(model: str, settings: dict[str, Any], seed: int, metric: str) -> FitConfig:
+def _config(model: str, settings: dict[str, Any], seed: int, metric: str) -> FitConfig:
     try:
-        settings_type(model).parse({k: v for k, v in settings.items() if k != "calibrate"}, model)
+        return FitConfig.of(model, settings, None, seed, metric)
     except FenleiError as error:
         raise usage_errors.FOR_MODEL(model=model, cause=error) from error
-    return FitConfig.of(model, settings, None, seed, metric)

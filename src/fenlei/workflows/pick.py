@@ -12,12 +12,12 @@ import polars as pl
 from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
-from fenlei.data.values import as_list, as_texts
+from fenlei.data.values import MISSING, as_list, as_texts
 from fenlei.inference.predictor import Predictor
 from fenlei.io.partly_labelled import as_unlabelled
 from fenlei.io.policy import Instructions
 from fenlei.io.write.output import write_table
-from fenlei.messages import FenleiError, few_labels, model_errors, usage_errors
+from fenlei.messages import FenleiError, few_labels, model_errors, score_errors, usage_errors
 from fenlei.messages.message import is_from
 from fenlei.search.config import FitConfig
 from fenlei.search.picking import Batch, pick_batch
@@ -27,6 +27,8 @@ _FEWEST_LABELS_FOR_DOUBT = 30
 _NOTHING_LEARNT = (
     model_errors.NO_FEATURES,
     few_labels.NAMES_UNSEEN,
+    score_errors.TOO_FEW_GROUPS,
+    score_errors.GROUPS_ARE_CLASSES,
     few_labels.NO_TEXTS_FOR_CODEBOOK,
 )
 
@@ -44,17 +46,16 @@ class Picked:
     classes: list[Any]
     multilabel: bool
     suggester: Predictor | None = None
+    groups: list[Any] | None = None
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def columns(self) -> dict[str, list[Any]]:
-        own: dict[str, list[Any]] = {
-            "row": self.rows,
-            "text": self.texts,
-            "suggested": self.suggested,
-        }
-        return own | {"corrected": [None] * len(self), "spot_check": self.random}
+        own: dict[str, list[Any]] = {"row": self.rows, "text": self.texts}
+        own |= {"group": self.groups} if self.groups else {}
+        own |= {"suggested": self.suggested, "corrected": [None] * len(self)}
+        return own | {"spot_check": self.random}
 
     def save(self, path: str | os.PathLike[str], language: str = "en") -> None:
         """Write the sheet whose `corrected` column `train` learns from."""
@@ -70,7 +71,7 @@ def pick(texts: Any, labels: Any = None, rows: int = 50, *, seed: int = 0) -> li
     labels = [None] * len(texts) if labels is None else as_list(labels, "labels")
     if len(labels) != len(texts):
         raise usage_errors.UNEQUAL_LENGTHS(texts=len(texts), count=len(labels), name="labels")
-    known = [str(label) not in ("None", "nan", "<NA>", "", "[]") for label in labels]
+    known = [str(label) not in (*MISSING, "[]") for label in labels]
     missing = [position for position, has_label in enumerate(known) if not has_label]
     data = Dataset(
         list(compress(texts, known)),
@@ -99,7 +100,10 @@ def pick_rows(
     suggested = [None if drawn else label for label, drawn in zip(answers, random, strict=True)]
     classes = [] if examples is None else examples.classes
     shown = [data.unlabelled_rows[at] if data.unlabelled_rows else at + 1 for at in positions]
-    return Picked(positions, shown, texts, suggested, random, classes, data.multilabel, model)
+    groups = data.unlabelled_groups and [data.unlabelled_groups[at] for at in positions]
+    return Picked(
+        positions, shown, texts, suggested, random, classes, data.multilabel, model, groups
+    )
 
 
 def _batch(data: Dataset, rows: int, seed: int) -> Batch:

@@ -14,10 +14,8 @@ def notes_on_policy(predictor: Predictor, examples: Examples, evaluation: Evalua
         notes.append(note(label=scored.label, recall=catch.recall, cost=scored.cost, **rows))
     if not predictor.policy.rules:
         return notes
-    matched, target = (
-        set(predictor.policy.first_rules(examples.texts).tolist()),
-        predictor.target_accuracy(),
-    )
+    matched = set(predictor.policy.first_rules(examples.texts).tolist())
+    target = predictor.target_accuracy()
     least = min(predictor.threshold(target), target or 0)
     unused, wrong = [], []
     for at, (rule, accuracy) in enumerate(

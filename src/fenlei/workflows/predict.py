@@ -137,10 +137,8 @@ class Labeller:
             zip(self.levels, answers.by_level(), strict=False), 1
         ):
             columns[f"level_{depth}"] = names.gather(answers.chosen.values)
-            columns[f"level_{depth}_confidence"], columns[f"level_{depth}_review"] = (
-                confidence,
-                review,
-            )
+            columns[f"level_{depth}_confidence"] = confidence
+            columns[f"level_{depth}_review"] = review
         if self.options.top is not None:
             order, shares = answers.top(self.options.top)
             for place in range(order.shape[1]):

@@ -60,10 +60,8 @@ def risen(
         own, before = has[periods == period], has[periods < period]
         inside, outside, earlier = own.sum(axis=0), before.sum(axis=0), before.shape[0]
         if not period:
-            outside, earlier = (
-                _in_training(predictor, names, inside),
-                predictor.about.distinct_texts,
-            )
+            outside = _in_training(predictor, names, inside)
+            earlier = predictor.about.distinct_texts
         columns = _rising(inside, outside, (own.shape[0], earlier), limit)
         rows = periods <= period
         groups = [
@@ -89,10 +87,8 @@ def _terms(words: list[str]) -> list[str]:
 
 def _in_training(predictor: Predictor, names: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """The most training texts that can have had each term. The model knows only the common ones."""
-    texts, most = (
-        predictor.about.distinct_texts,
-        np.full(len(names), predictor.about.distinct_texts),
-    )
+    texts = predictor.about.distinct_texts
+    most = np.full(len(names), predictor.about.distinct_texts)
     frequent = np.flatnonzero(inside >= FEWEST_TEXTS_TO_SHOW)
     strict = replace(predictor.familiarity, floor=_KNOWN_SHARE, floor_without_han=_KNOWN_SHARE)
     unknown = strict.verdicts(Texts(names[frequent].tolist()).codes) != FAMILIAR

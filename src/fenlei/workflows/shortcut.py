@@ -44,10 +44,8 @@ def find_shortcut(
     """`score` fits and scores again. Easy texts may be swayed by a field that they do not need."""
     if not evaluation.scores or (pattern := suspect_pattern(examples)) is None:
         return None
-    policy, measure = (
-        replace(data.policy, ignore=[*data.policy.ignore, pattern]),
-        evaluation.headline,
-    )
+    policy = replace(data.policy, ignore=[*data.policy.ignore, pattern])
+    measure = evaluation.headline
     if not (scores := score(replace(data, policy=policy))):
         return None
     random, field = np.random.default_rng(0), re.compile(pattern)

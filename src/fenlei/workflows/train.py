@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from fenlei.classifier import Classifier
-from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.summary import DataSummary
 from fenlei.io.policy import Instructions
@@ -21,12 +20,10 @@ from fenlei.search.config import FitConfig
 from fenlei.search.fit import share_of
 from fenlei.text.normalise import normalise
 from fenlei.text.stopwords import droppable
+from fenlei.workflows.arguments import as_dataset
 from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.drift import promise_notes
-from fenlei.workflows.evaluate import (
-    as_dataset,
-    notes_on_score,
-)
+from fenlei.workflows.evaluate import notes_on_score
 from fenlei.workflows.few_labels import FirstModel, gathered, notes_on_borrowing
 from fenlei.workflows.findings import Findings, segmenter_of
 from fenlei.workflows.holding_out import (
@@ -156,7 +153,7 @@ def train(
     options |= {"test": test and sources_of(test)[0], "folds": folds, "holdout": holdout}
     options |= {"max-size": max_size}
     command = Command("train", sources_of(data), besides | options, data.options)
-    notes = evaluation.notes + summary.notes + _model_notes(classifier, config, data)
+    notes = evaluation.notes + summary.notes + _model_notes(classifier, config)
     notes += notes_on_borrowing(classifier, config, data, examples, unlabelled is not None)
     return Training(
         classifier=classifier,
@@ -183,11 +180,9 @@ def _tuned(config: FitConfig, settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key not in given}
 
 
-def _model_notes(classifier: Classifier, config: FitConfig, data: Dataset) -> list[str]:
+def _model_notes(classifier: Classifier, config: FitConfig) -> list[str]:
     notes: list[str] = []
     members = members_of(classifier.predictor.model)
-    if data.weights and not all(member.takes_weights for member in members):
-        notes.append(score_notes.WEIGHTS_UNUSED(model=config.model))
     if not classifier.calibrated_:
         notes.append(score_notes.UNCALIBRATED(fewest=FEWEST_TEXTS_TO_CALIBRATE))
     if any(member.holds_rows for member in members):

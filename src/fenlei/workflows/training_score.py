@@ -13,7 +13,8 @@ from fenlei.data.splits import Split, Splitting
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.search.config import FitConfig
 from fenlei.search.fit import share_of
-from fenlei.workflows.evaluate import evaluate, evaluate_every_row, examples_for
+from fenlei.workflows.answering import examples_for
+from fenlei.workflows.evaluate import evaluate, evaluate_every_row
 from fenlei.workflows.holding_out import outer_splits, score_splits
 from fenlei.workflows.latest import latest_splits, with_latest
 from fenlei.workflows.learning_curve import CurveMaker
@@ -48,17 +49,13 @@ class Scorer:
         """Where the latest rows do worse, they also set the classifier's promise."""
         if self.test:
             return self._on_test(classifier, self.test, curve)
-        config, examples, target = (
-            self.config,
-            self.examples,
-            classifier.predictor.target_accuracy(),
-        )
+        config = self.config
+        examples = self.examples
+        target = classifier.predictor.target_accuracy()
         own = share_of(self.deadline, len(self.splits) / len(self.splits + self.later))
         outcomes = score_splits(config, examples, self.splits, own, target, curve)
-        majority, method = (
-            int(examples.targets.sizes(examples.score_weights).argmax()),
-            self.splitting.describe(),
-        )
+        majority = int(examples.targets.sizes(examples.score_weights).argmax())
+        method = self.splitting.describe()
         evaluation = Evaluation(
             config.model, self.data, outcomes, method, majority, target, policy=examples.policy
         )

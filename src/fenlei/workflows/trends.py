@@ -20,7 +20,8 @@ from fenlei.messages import Message, policy_notes
 from fenlei.runtime.progress import task
 from fenlei.scoring.confusion import signals_of, state_count
 from fenlei.text.texts import Texts
-from fenlei.workflows.evaluate import Model, as_classifier, examples_for
+from fenlei.workflows.answering import examples_for
+from fenlei.workflows.arguments import ModelSource, as_classifier
 from fenlei.workflows.rising import Group, risen
 
 _MOST_TEXTS_TO_SEARCH = 60_000
@@ -96,7 +97,7 @@ def is_page(path: str | os.PathLike[str]) -> bool:
     return os.fspath(path).lower().endswith((".html", ".htm"))
 
 
-def trends(classifier: Model, data: Any, **options: Any) -> Trends:
+def trends(classifier: ModelSource, data: Any, **options: Any) -> Trends:
     """Count the classes in each month of the column `time`, or else in each file.
 
     The `options` are those of `read`.
@@ -117,10 +118,8 @@ def trends(classifier: Model, data: Any, **options: Any) -> Trends:
                 )
             )
             advance(1)
-    texts, sureness = (
-        [text for own, _ in searched for text in own],
-        np.concatenate([own for _, own in searched]),
-    )
+    texts = [text for own, _ in searched for text in own]
+    sureness = np.concatenate([own for _, own in searched])
     numbers = np.repeat(np.arange(len(periods)), [len(own) for own, _ in searched])
     with task(Message("Looking for what is rising")):
         found = risen(predictor, texts, numbers, sureness <= np.quantile(sureness, _UNSURE_SHARE))

@@ -65,14 +65,16 @@ export function confirmation(files) {
   const waiting = others.length > 0 && quiet(say("files_waiting", { names: others.map(({ name }) => name).join(say("between")) }));
   if (!preview) return card(file.name, quiet(say("not_read")), encoding, row(button("try_again", () => look()), discard), waiting);
   const key = `${app.id} ${id} ${preview.given_encoding}`;
-  const choices = ticks.get(key) ?? ticks.set(key, likelyChoices(preview)).get(key);
+  const choices = ticks.get(key) ?? ticks.set(key, likelyChoices(preview, app.project.group_column)).get(key);
   const read = button("read_file", () => {
-    const sheets = Object.fromEntries(wantedSheets(preview, choices).map(([{ name }, { text, label }]) => [name, { text, label }]));
+    const sheets = Object.fromEntries(wantedSheets(preview, choices).map(([{ name }, { text, label, group }]) => [name, { text, label, group }]));
     act(() => post(`files/${id}/read`, { sheets, encoding: preview.given_encoding }));
   }, { autofocus: true });
   const changed = () => (read.disabled = !wantedSheets(preview, choices).length);
   changed();
-  const tables = sheetTables(preview, choices, file.is_month ? ["text"] : ["text", "label"], changed);
+  const hasGroups = (!file.is_month || app.project.group_column) && preview.tables.some(({ width }) => width > 1);
+  const roles = ["text", !file.is_month && "label", hasGroups && "group"].filter(Boolean);
+  const tables = sheetTables(preview, choices, roles, changed);
   const help = element("p", {}, say(file.is_month ? "which_column" : "which_columns"));
-  return card(file.name, help, tables, encoding, jobStatus("read"), row(read, discard), waiting);
+  return card(file.name, help, tables, hasGroups && quiet(say("which_group")), encoding, jobStatus("read"), row(read, discard), waiting);
 }

@@ -46,7 +46,7 @@ def add_model_routes(routes: APIRouter, services: Services) -> None:
 
     @routes.get("/{id}/trends")
     async def trends(id: str, lang: Language, folder: Folder) -> FileResponse:
-        return _page(await services.made("months:trends_page", opened(id), folder, lang))
+        return _page(await services.made("trends:trends_page", opened(id), folder, lang))
 
     @routes.get("/{id}/files/{file}/workbook")
     async def workbook(id: str, file: Id, lang: Language, folder: Folder) -> FileResponse:

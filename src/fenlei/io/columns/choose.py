@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from fenlei.data.options import Columns, listed
+from fenlei.io.cells import as_text, is_blank
 from fenlei.io.columns.names import (
     LABEL_NAMES,
     TEXT_NAMES,
@@ -16,7 +17,7 @@ from fenlei.io.columns.names import (
 )
 from fenlei.io.columns.profile import Profile
 from fenlei.io.columns.texts import is_prose, likely_bodies, title_of
-from fenlei.io.table import Table, as_text, is_blank, is_unnamed
+from fenlei.io.table import Table, is_unnamed
 from fenlei.messages import FenleiError, Message, abridged, read_errors, read_notes
 from fenlei.messages.message import ErrorTemplate, option
 from fenlei.messages.usage_errors import unknown
@@ -96,7 +97,10 @@ class Chooser:
         """No column where nothing looks like a label; several where they are 0/1 flags."""
         if self._table.fixed_columns:
             return ["label"] if "label" in self._sample.columns else []
-        found = self.label_candidates(taken)
+        return self.only(self.label_candidates(taken))
+
+    def only(self, found: list[list[str]]) -> list[str]:
+        """The one reading of the labels, or none. Several are an error."""
         if len(found) > 1:
             profiles = [self._profile(name) for (name,) in found]
             both = all(p.is_flag for p in profiles)

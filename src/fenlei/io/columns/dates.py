@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from fenlei.io.table import Table, as_text, is_blank
+from fenlei.io.cells import filled_text
+from fenlei.io.table import Table
 from fenlei.messages import review_errors
 
 _COLUMNS_TRIED = 50
@@ -47,8 +48,8 @@ def times(table: Table, column: str, strict: bool) -> pl.Series:
 
 
 def _cells(column: pl.Series) -> pl.Series:
-    cells = column.cast(pl.String) if column.dtype in (pl.Date, pl.Datetime) else as_text(column)
-    return cells.str.strip_chars().set(is_blank(cells), None)
+    cells = column.cast(pl.String) if column.dtype in (pl.Date, pl.Datetime) else column
+    return filled_text(cells).str.strip_chars()
 
 
 def _parsed(cells: pl.Series) -> pl.Series:

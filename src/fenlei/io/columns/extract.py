@@ -10,12 +10,11 @@ import polars as pl
 from fenlei.data.levels import SEPARATOR
 from fenlei.data.options import ReadOptions, listed
 from fenlei.io import limits
+from fenlei.io.cells import as_text, is_blank
 from fenlei.io.columns.choose import Chooser, joined_text
 from fenlei.io.columns.dates import obvious_time_column, times
-from fenlei.io.columns.header import is_figure
-from fenlei.io.columns.levels import are_levels, paths
-from fenlei.io.columns.names import LABEL_NAMES, called, is_detail
-from fenlei.io.columns.profile import FLAGS
+from fenlei.io.columns.label_columns import found_labels, given_labels, label_cells, same_columns
+from fenlei.io.columns.levels import are_levels
 from fenlei.io.columns.together import Lead
 from fenlei.io.columns.totals import without_totals
 from fenlei.io.columns.weights import weights
@@ -23,7 +22,7 @@ from fenlei.io.formats.detect import ReadHints
 from fenlei.io.review.checking import confirmed, copied_predictions
 from fenlei.io.review.own_columns import ReviewSheet, take_apart
 from fenlei.io.review.rounds import round_for
-from fenlei.io.table import Table, as_text, is_blank, is_unnamed
+from fenlei.io.table import Table, is_unnamed
 from fenlei.messages import FenleiError, Message, read_errors, read_notes, review_notes
 
 
@@ -112,15 +111,17 @@ def extract(
     own, options, trained = replace(table, frame=sheet.frame), hints.options, hints.trained_columns
     separator = options.levels or SEPARATOR
     if sheet.is_audit or sheet.is_picked:  # Its columns are ours, whatever the data's were.
-        own, options = replace(own, fixed_columns=True), ReadOptions()
+        grouped = options.group is not None and "group" in own.frame
+        own = replace(own, fixed_columns=True)
+        options = ReadOptions(group="group" if grouped else None)
     chooser = Chooser(own)
     group = chooser.named(options.group, "group")
     # Among files read together, a sheet of predictions or corrections need have no weights.
     has_weights = not sheet.is_ours or chooser.find(str(options.weight))
     weight = chooser.named(options.weight if has_weights else None, "weight")
-    labels = _given_labels(chooser, table, sheet, options) if labelled is not False else []
+    labels = given_labels(chooser, table, sheet, options) if labelled is not False else []
     if labelled is not False and not listed(options.label):
-        labels = _same_columns(chooser, hints.trained_labels)
+        labels = same_columns(chooser, hints.trained_labels)
     familiar = trained or (lead.text_columns if lead else ())
     texts = chooser.named(options.text, "text")
     texts = texts or chooser.text(
@@ -129,12 +130,14 @@ def extract(
     if set(texts) & set(labels):
         raise read_errors.TEXT_IS_LABEL(name=table.name)
     if labelled is not False and not (labels or listed(options.label)):
-        labels = _found_labels(chooser, own, sheet, texts + group + weight, lead, bool(labelled))
+        labels = found_labels(
+            chooser, own, sheet, texts + group + weight, lead, hints, bool(labelled)
+        )
     is_guessed = not listed(options.text) and not trained
     if is_guessed and lead is None:
         table.notes += chooser.text_notes(texts, labels + group + weight)
     nothing = pl.repeat(None, len(table), dtype=pl.String, eager=True)
-    cells, corrected = _label_cells(own, labels, separator) if labels else nothing, nothing
+    cells, corrected = label_cells(own, labels, separator) if labels else nothing, nothing
     if sheet.is_ours and labelled is not False:
         sheet = round_for(table, sheet, labels, cells, lead, hints)
     if sheet.corrected is not None and labelled is not False:
@@ -146,7 +149,8 @@ def extract(
             note = review_notes.COPIED_PREDICTIONS(name=table.name, rows=rows, column=labels[0])
             table.notes.append(note)
     time = next(iter(chooser.named(options.time, "time")), None)
-    time = time or (obvious_time_column(own, texts + labels) if labelled else None)
+    if not time and (labelled or hints.expected_classes is not None):
+        time = obvious_time_column(own, texts + labels)
     frame = pl.DataFrame(
         {
             "row": table.rows,
@@ -166,113 +170,10 @@ def extract(
     return ExtractedRows(table, sheet, frame, texts, labels, time, are_levels(own, labels))
 
 
-def _found_labels(
-    chooser: Chooser,
-    table: Table,
-    sheet: ReviewSheet,
-    taken: list[str],
-    lead: Lead | None,
-    required: bool,
-) -> list[str]:
-    familiar = lead.label_columns if lead else []
-    if same := _same_columns(chooser, familiar):
-        return same
-    if sheet.predicted is not None:
-        labels = _labels_beside_predictions(sheet, sheet.predicted, taken)
-        return (
-            labels
-            if not lead or not labels or lead.takes(labels, _label_cells(table, labels))
-            else []
-        )
-    if not lead or not lead.labels.count() or table.fixed_columns:
-        return chooser.label(taken)
-    found = chooser.label_candidates(taken)
-    taken_by_lead = [each for each in found if lead.takes(each, _label_cells(table, each))]
-    if len(taken_by_lead) == 1 or not (found or (required and familiar)):
-        return taken_by_lead[0] if found else []
-    raise read_errors.LACKS_LABEL_COLUMN(
-        name=table.name,
-        lead=lead.name,
-        label=familiar or ["label"],
-        columns=table.frame.columns[:50],
-    )
-
-
-def _same_columns(chooser: Chooser, names: Sequence[str]) -> list[str]:
-    """The table's columns with these names, if it has them all."""
-    same = [chooser.find(name) for name in names if not is_unnamed(name)]
-    return [] if None in same else list(map(str, same))
-
-
 def _first_label_is_unique(labels: pl.Series) -> bool:
     if len(labels) <= 3 or labels[0] is None or (labels == labels[0]).sum() > 1:
         return False
     return labels.is_unique().sum() <= 2
-
-
-def _given_labels(
-    chooser: Chooser, table: Table, sheet: ReviewSheet, options: ReadOptions
-) -> list[str]:
-    try:
-        return chooser.named(options.label, "label")
-    except FenleiError:
-        if sheet.predicted is None:
-            raise
-        if sheet.predicted.name in listed(options.label):
-            raise read_errors.PREDICTION_AS_LABEL(name=table.name) from None
-        return []  # The option is for the files read with it; this one has its corrections.
-
-
-def _labels_beside_predictions(
-    sheet: ReviewSheet, predicted: pl.Series, taken: list[str]
-) -> list[str]:
-    """New texts seldom have labels, so a ward or a channel beside them must not pass for one."""
-    free = [name for name in sheet.frame.columns if name not in taken and not is_detail(name)]
-    if named := called(free, LABEL_NAMES[0]):
-        return named[:1]
-    classes = predicted.drop_nulls().unique().to_list()
-    # Numbers match by accident too easily to go by the values alone.
-    if any(map(is_figure, classes)):
-        free = called(free, LABEL_NAMES[1])
-    cells = {name: as_text(sheet.frame[name]).drop_nulls() for name in free}
-    alike = [name for name in free if cells[name].is_in(classes).sum() * 2 > len(cells[name])]
-    return alike if len(alike) == 1 else []
-
-
-def _label_cells(table: Table, columns: list[str], separator: str = SEPARATOR) -> pl.Series:
-    if are_levels(table, columns):
-        return paths(table, columns, separator)
-    if len(columns) > 1:
-        return _flags_as_lists(table, columns)
-    column = table.frame[columns[0]]
-    if table.fixed_columns and column.dtype == pl.List and not (column.list.len() > 1).any():
-        return column.list.first()  # fastText lines with one tag each.
-    return as_text(column)
-
-
-def _flags_as_lists(table: Table, columns: list[str]) -> pl.Series:
-    """Blank counts as 0, but a row that is blank in every column has no label."""
-    states = []
-    for name in columns:
-        cells = as_text(table.frame[name]).str.strip_chars().str.to_lowercase()
-        wrong = ~is_blank(cells) & ~cells.is_in(list(FLAGS))
-        if wrong.any():
-            raise read_errors.NOT_A_FLAG(
-                name=table.name,
-                row=table.rows.filter(wrong)[0],
-                column=name,
-                cell=cells.filter(wrong)[0][:30],
-            )
-        states.append(cells.replace_strict(FLAGS, default=None, return_dtype=pl.Boolean))
-    names = [
-        pl.when(state).then(pl.lit(json.dumps(name, ensure_ascii=False)))
-        for name, state in zip(columns, states, strict=True)
-    ]
-    lists = "[" + pl.concat_str(names, separator=",", ignore_nulls=True) + "]"
-    lists = lists.replace("[]", "{}")  # No class applies, which an empty list would not say.
-    return pl.select(
-        pl.when(pl.any_horizontal([state.is_not_null() for state in states])).then(lists)
-    ).to_series()
 
 
 def _without_empty_rows(table: Table) -> Table:

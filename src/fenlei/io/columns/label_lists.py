@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from fenlei.io.table import cell_text
+from fenlei.io.cells import cell_text
 from fenlei.messages import read_errors
 from fenlei.messages.message import option
 

@@ -8,6 +8,7 @@ from os import PathLike
 
 from fenlei.data.options import LabelNames, ReadOptions
 from fenlei.io import limits
+from fenlei.io.cells import trimmed
 from fenlei.io.columns.label_lists import (
     TYPED_SIGNS,
     WHOLE,
@@ -17,7 +18,6 @@ from fenlei.io.columns.label_lists import (
     parts_of,
 )
 from fenlei.io.decode import read_text
-from fenlei.io.table import trimmed
 from fenlei.messages import Message, read_errors, read_notes
 from fenlei.messages.usage_errors import unknown
 from fenlei.text.normalise import normalise

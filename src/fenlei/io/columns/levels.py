@@ -5,8 +5,9 @@ from itertools import pairwise
 import polars as pl
 
 from fenlei.data.levels import path_of
+from fenlei.io.cells import filled_text
 from fenlei.io.columns.profile import FLAGS
-from fenlei.io.table import Table, as_text, is_blank
+from fenlei.io.table import Table
 from fenlei.messages import policy_errors
 
 
@@ -37,5 +38,4 @@ def paths(table: Table, columns: list[str], separator: str) -> pl.Series:
 
 
 def _names(table: Table, column: str) -> pl.Series:
-    cells = as_text(table.frame[column]).str.strip_chars().alias(column)
-    return cells.set(is_blank(cells), None)
+    return filled_text(table.frame[column]).str.strip_chars().alias(column)

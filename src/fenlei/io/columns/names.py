@@ -29,6 +29,7 @@ LABEL_NAMES = (
         "情感 意图 主题"
     ),
 )
+ALL_LABEL_NAMES = LABEL_NAMES[0] | LABEL_NAMES[1]
 # Facts about a row, which are neither its text nor, unless the user says so, its label.
 _DETAILS = _words(
     "id idx index no number uuid guid url file filename path date time split fold age sex gender "
@@ -98,8 +99,7 @@ def called(columns: Sequence[str], names: frozenset[str]) -> list[str]:
 
 def label_fields(columns: Sequence[str]) -> list[str]:
     """The fields that may name the class inside an object called `label` or the like."""
-    labels = LABEL_NAMES[0] | LABEL_NAMES[1]
-    fields = [name for name in columns if called([name.rpartition(".")[0]], labels)]
+    fields = [name for name in columns if called([name.rpartition(".")[0]], ALL_LABEL_NAMES)]
     return [name for name in fields if _field(name) in ("name", "value", "名称")]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fenlei.io.table import as_text
+from fenlei.io.cells import as_text
 
 _FIGURE = r"[-+]?[0-9][0-9.,:/\-eE+ T%Z]*"
 _CODE = r"[A-Za-z_\-./#]*[0-9][A-Za-z0-9_\-./#]*|https?://[!-~]+"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fenlei.io.columns.names import (
-    LABEL_NAMES,
+    ALL_LABEL_NAMES,
     TEXT_NAMES,
     called,
     is_body,
@@ -23,7 +23,7 @@ _SUBJECTS = frozenset({"subject", "主题", "主題", "主旨"})
 def likely_bodies(free: Sequence[Profile], needs_label: bool) -> list[Profile]:
     """The columns that may be the main text: none, one, or several that are equally likely."""
     names = [p.name for p in free]
-    labels = called(names, LABEL_NAMES[0] | LABEL_NAMES[1])
+    labels = called(names, ALL_LABEL_NAMES)
     named = called(names, TEXT_NAMES[0]) or called(names, TEXT_NAMES[1])
     others = [p for p in free if p.name not in labels]
     prose = [p for p in others if p.filled and not p.is_code and not is_detail(p.name)]

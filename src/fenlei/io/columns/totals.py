@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from fenlei.io.table import Table, as_text
+from fenlei.io.cells import as_text
+from fenlei.io.table import Table
 from fenlei.messages import abridged, read_notes
 
 _AMOUNT = r"[-+¥￥$€£]?[\d.,]+\s*[%条例件个人次元类项份]?"

@@ -2,14 +2,15 @@
 
 import polars as pl
 
-from fenlei.io.table import Table, as_text, is_blank
+from fenlei.io.cells import filled_text
+from fenlei.io.table import Table
 from fenlei.messages import policy_errors
 
 
 def weights(table: Table, column: str) -> pl.Series:
     """A blank cell counts as 1."""
-    cells = as_text(table.frame[column]).str.normalize("NFKC").str.strip_chars()
-    plain = cells.set(is_blank(cells), "1")
+    cells = filled_text(table.frame[column]).str.normalize("NFKC").str.strip_chars()
+    plain = cells.fill_null("1")
     plain = plain.str.replace_all(",", "").zip_with(
         plain.str.contains(r"\A[1-9]\d{0,2}(,\d{3})+(\.\d+)?\z"), plain
     )

@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from fenlei.io import limits
+from fenlei.io.cells import is_blank
 from fenlei.io.formats.layout import Layout
 from fenlei.io.formats.records import Records
 from fenlei.io.review.own_columns import take_apart
 from fenlei.io.stream import Stream, skip
-from fenlei.io.table import Table, column_names, is_blank, numbered
+from fenlei.io.table import Table, column_names, numbered
 from fenlei.io.write.formulas import restored
 from fenlei.messages import read_errors, read_notes
 

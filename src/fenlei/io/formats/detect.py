@@ -11,6 +11,7 @@ import polars as pl
 from fenlei.data.dataset import Skipped
 from fenlei.data.options import ReadOptions, listed
 from fenlei.io import limits
+from fenlei.io.cells import as_text
 from fenlei.io.decode import UNDECODABLE, Decoded
 from fenlei.io.formats.archives import archive_listing
 from fenlei.io.formats.delimited import read_delimited
@@ -22,7 +23,7 @@ from fenlei.io.formats.lines import is_fasttext, read_fasttext, read_pattern, re
 from fenlei.io.packing import packed_ending
 from fenlei.io.sources import File, extension
 from fenlei.io.stream import Stream
-from fenlei.io.table import Table, as_text, is_unnamed
+from fenlei.io.table import Table, is_unnamed
 from fenlei.messages import Message, read_errors, read_notes
 
 _SAMPLE_BYTES = 2**16
@@ -45,6 +46,8 @@ class ReadHints:
     stream: Stream | None = None
     sheets: Mapping[str, Sequence[str]] | None = None
     """The only sheets to read, each with its text columns. A file without sheets has one, ""."""
+    expected_classes: Collection[str] | None = None
+    """For data that may have no labels: the classes that are known from elsewhere, if any."""
 
     @property
     def named_columns(self) -> list[str]:

@@ -11,13 +11,14 @@ import polars as pl
 
 from fenlei.data.options import ReadOptions
 from fenlei.io import limits
+from fenlei.io.cells import as_text, cell_text, is_blank
 from fenlei.io.decode import Decoded
 from fenlei.io.formats.archives import Listing, is_hidden
 from fenlei.io.formats.detect import ReadHints, file_tables
 from fenlei.io.formats.foreign import COMPOUND_FILE, ZIP, foreign_kind
 from fenlei.io.packing import unpacked_name
 from fenlei.io.sources import File, extension
-from fenlei.io.table import Table, as_text, cell_text, is_blank
+from fenlei.io.table import Table
 from fenlei.messages import abridged, read_errors, read_notes
 
 _WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods", "et")

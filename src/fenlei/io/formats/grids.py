@@ -8,11 +8,11 @@ from typing import Any
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from fenlei.io import limits
+from fenlei.io.cells import cell_text
 from fenlei.io.formats.foreign import ZIP
 from fenlei.io.formats.number_formats import as_code, is_code_format, xls_code_formats, xlsx_formats
 from fenlei.io.formats.ods import ods_sheets
 from fenlei.io.formats.ooxml import Area, Package, column_number
-from fenlei.io.table import cell_text
 from fenlei.messages import read_errors
 
 Cells = list[list[Any]]

@@ -7,9 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from fenlei.io.cells import cell_text, typed_column
 from fenlei.io.columns.label_lists import class_scores
-from fenlei.io.columns.names import LABEL_NAMES, called
-from fenlei.io.table import Table, cell_text, column_names, typed_column
+from fenlei.io.columns.names import ALL_LABEL_NAMES, called
+from fenlei.io.table import Table, column_names
 from fenlei.messages import read_notes
 
 # An object with more keys than this is a lookup table, and not a row's fields.
@@ -75,7 +76,7 @@ def _value_parts(name: str, values: list[Any]) -> Iterator[tuple[pl.Series, bool
 
 
 def _names_labels(name: str) -> bool:
-    return bool(called([name], LABEL_NAMES[0] | LABEL_NAMES[1]))
+    return bool(called([name], ALL_LABEL_NAMES))
 
 
 def _are_class_scores(name: str, objects: Iterable[dict[str, Any] | None]) -> bool:

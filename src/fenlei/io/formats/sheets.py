@@ -8,20 +8,13 @@ import polars as pl
 from python_calamine import CellError
 
 from fenlei.io import limits
+from fenlei.io.cells import as_text, cell_text, typed_column
 from fenlei.io.columns.choose import Chooser
 from fenlei.io.columns.header import SAMPLE_ROWS, find_header, repeats
 from fenlei.io.columns.names import TEXT_NAMES, called, is_known, name_key
 from fenlei.io.formats.grids import Book, Cells
 from fenlei.io.formats.sheet_names import CLASSES_SHEET, labelled_title, named_sheet, one_or_all
-from fenlei.io.table import (
-    Table,
-    as_text,
-    cell_text,
-    column_names,
-    is_unnamed,
-    numbered,
-    typed_column,
-)
+from fenlei.io.table import Table, column_names, is_unnamed, numbered
 from fenlei.messages import FenleiError, read_errors, read_notes
 
 

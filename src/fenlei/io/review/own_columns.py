@@ -6,9 +6,9 @@ from itertools import count, product, takewhile
 
 import polars as pl
 
+from fenlei.io.cells import as_text, filled_text
 from fenlei.io.columns.together import are_same_classes
 from fenlei.io.review.headers import PROBABILITY, header
-from fenlei.io.table import as_text, is_blank
 from fenlei.messages.language import LANGUAGES
 
 _PREDICT = {"predicted", "confidence", "review"}
@@ -108,21 +108,21 @@ def _added_names(frame: pl.DataFrame, language: str, suffix: str = "") -> list[s
 
 
 def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
-    names = [*_added_names(frame, language), *_AUDIT, "row"]
+    names = [*_added_names(frame, language), *_AUDIT, "row", "group"]
     found = {
         name: frame[header(name, language)] for name in names if header(name, language) in frame
     }
     if renamed := _renamed_prediction(frame, found):
         found["predicted"] = frame[renamed]
     spot = _is_true(found["spot_check"]) if "spot_check" in found else None
-    corrected = _filled(found["corrected"]) if "corrected" in found else None
+    corrected = filled_text(found["corrected"]) if "corrected" in found else None
     if found.keys() >= _PREDICT:
         after = frame.columns[frame.columns.index(found["predicted"].name) :]
         ours = {
             column.name
             for name, column in found.items()
             if name in (*_PREDICT, "corrected", "spot_check")
-            or (column.name in after and name not in (*_AUDIT, "row"))
+            or (column.name in after and name not in (*_AUDIT, "row", "group"))
         }
         suffix = header(_MOVED, language)
         ours |= {name for name in after if name.startswith(PROBABILITY) and suffix not in name}
@@ -132,7 +132,7 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
             if name.endswith(suffix) and name.partition(suffix)[0] in ours
         }
         inner = take_apart(frame.drop(ours).rename(moved))
-        predicted, flagged = _filled(found["predicted"]), _is_true(found["review"])
+        predicted, flagged = filled_text(found["predicted"]), _is_true(found["review"])
         other = inner.other
         if inner.predicted is not None and are_same_classes(inner.predicted, predicted) is False:
             other = inner
@@ -151,10 +151,12 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
     if corrected is not None and "predicted" in found:  # Our other columns were deleted.
         own = frame.drop(found["predicted"].name, corrected.name)
         later = frame.columns[frame.columns.index(found["predicted"].name) :]
-        return ReviewSheet(own, corrected, _filled(found["predicted"]), added_later=later)
+        return ReviewSheet(own, corrected, filled_text(found["predicted"]), added_later=later)
     if corrected is not None and found.keys() >= {"text", "suggested"}:
-        own = pl.DataFrame({"text": found["text"]})
-        return ReviewSheet(own, corrected, _filled(found["suggested"]), None, spot, is_picked=True)
+        own = pl.DataFrame({name: found[name] for name in ("text", "group") if name in found})
+        return ReviewSheet(
+            own, corrected, filled_text(found["suggested"]), None, spot, is_picked=True
+        )
     return None
 
 
@@ -166,11 +168,6 @@ def _renamed_prediction(frame: pl.DataFrame, found: dict[str, pl.Series]) -> str
     is_ours = frame.columns[place + 1 : place + 2] == [found["review"].name]
     is_ours &= bool(found.keys() & {"reason", "corrected", "spot_check"})
     return frame.columns[place - 1] if is_ours and place > 1 else None
-
-
-def _filled(column: pl.Series) -> pl.Series:
-    cells = as_text(column)
-    return cells.set(is_blank(cells), None)
 
 
 def _is_true(column: pl.Series) -> pl.Series:

@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 
 from fenlei.io import limits
+from fenlei.io.cells import cell_text
 from fenlei.io.review.headers import is_header
-from fenlei.io.table import cell_text
 from fenlei.messages import write_errors
 
 TINT_COLOUR = "FFFFF2CC"

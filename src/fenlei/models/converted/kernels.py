@@ -34,10 +34,8 @@ def _hashes(word: np.ndarray) -> tuple[np.uint32, np.uint64]:
     """fastText's hash, and a longer one that stands for the word, so that no word is stored."""
     short, key = _FNV_START, np.uint64(1)
     for byte in word:
-        short, key = (
-            _fnv(short, byte),
-            ((key ^ key >> np.uint64(32)) + np.uint64(byte)) * _KEY_FACTOR,
-        )
+        short = _fnv(short, byte)
+        key = ((key ^ key >> np.uint64(32)) + np.uint64(byte)) * _KEY_FACTOR
     return short, key
 
 

@@ -48,7 +48,6 @@ class TrainingSettings(Settings):
 class NetworkModel(Model):
     settings: TrainingSettings
     is_network = True
-    takes_weights = False
     usual_dropout: ClassVar[float]
 
     network: Network
@@ -116,7 +115,7 @@ class NetworkModel(Model):
         return history
 
     def _part(self, data: Examples) -> Part:
-        return Part(self.inputs(data.texts), data.targets.values)
+        return Part(self.inputs(data.texts), data.targets.values, data.weights.astype(np.float32))
 
     def scores(self, texts: Texts) -> np.ndarray:
         classes = self.network.output.out_features

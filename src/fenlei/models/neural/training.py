@@ -48,6 +48,7 @@ class Plan:
 class Part(NamedTuple):
     inputs: Inputs
     targets: np.ndarray
+    weights: np.ndarray
 
 
 @dataclass
@@ -100,19 +101,21 @@ class Trainer:
 
     def _epoch(self, advance: Advance) -> tuple[float, float]:
         """The mean loss and the accuracy, each row taken as it was when its batch came."""
-        inputs, targets = self.training
+        inputs, targets, weights = self.training
         device = device_of(self.network)
         totals = torch.zeros(2, device=device)
         self.network.train()
         for batch in shuffled_batches(inputs.sizes, self.plan.batch, self.random):
             self.optimiser.zero_grad()
             for rows in pieces(inputs, batch):
-                wanted = torch.from_numpy(targets[rows]).to(device)
+                wanted, worth = (
+                    torch.from_numpy(each[rows]).to(device) for each in (targets, weights)
+                )
                 with precision(device, self.plan.bf16):
                     scores = forward(self.network, inputs.batch(rows, self.random))
-                (total_loss(scores, wanted, self.plan.smoothing) / len(batch)).backward()
+                (total_loss(scores, wanted, worth, self.plan.smoothing) / len(batch)).backward()
                 scores = scores.detach()
-                totals += torch.stack([total_loss(scores, wanted), _hits(scores, wanted)])
+                totals += torch.stack([total_loss(scores, wanted, worth), _hits(scores, wanted)])
             if self.plan.clip:
                 nn.utils.clip_grad_norm_(self.network.parameters(), self.plan.clip)
             self.optimiser.step()
@@ -137,8 +140,12 @@ class Trainer:
             classes,
             lambda size: advance(size * _SCORING_COST),
         )
-        scores, wanted = torch.from_numpy(found), torch.from_numpy(validation.targets)
-        losses = [total_loss(scores * each, wanted).item() / len(found) for each in _SOFTENINGS]
+        scores, wanted, worth = map(
+            torch.from_numpy, (found, validation.targets, validation.weights)
+        )
+        losses = [
+            total_loss(scores * each, wanted, worth).item() / len(found) for each in _SOFTENINGS
+        ]
         history.record("validation", losses[0], _hits(scores, wanted).item() / len(found))
         return found, min(losses)
 
@@ -146,11 +153,13 @@ class Trainer:
         return all(weights.isfinite().all() for weights in self.network.parameters())
 
 
-def total_loss(scores: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
+def total_loss(scores: Tensor, targets: Tensor, weights: Tensor, smoothing: float = 0.0) -> Tensor:
     if targets.ndim == 2:
-        return functional.binary_cross_entropy_with_logits(scores, targets.float(), reduction="sum")
-    return functional.cross_entropy(
-        scores, targets.long(), reduction="sum", label_smoothing=smoothing
+        return functional.binary_cross_entropy_with_logits(
+            scores, targets.float(), weights[:, None], reduction="sum"
+        )
+    return weights @ functional.cross_entropy(
+        scores, targets.long(), reduction="none", label_smoothing=smoothing
     )
 
 

@@ -10,9 +10,12 @@ const ENCODINGS = {
   cp1252: "Windows-1252",
 };
 
-/** For each sheet, whether to read it, and its columns in each role. */
-export function likelyChoices({ tables }) {
-  return tables.map(({ is_data: wanted, text, label }) => ({ wanted, text: [...text], label: [...label] }));
+/** For each sheet, whether to read it, and its columns in each role. `grouping` is an earlier file's group column. */
+export function likelyChoices({ tables }, grouping) {
+  return tables.map(({ is_data: wanted, text, label, columns }) => {
+    const group = Object.keys(columns).filter((name) => name === grouping && !text.includes(name));
+    return { wanted, text: [...text], label: label.filter((name) => name !== grouping), group };
+  });
 }
 
 /** The wanted sheets as [sheet, choice] pairs; none unless each has a text column. */
@@ -29,7 +32,7 @@ export function encodingField(found, chosen, choose) {
   return element("label", { className: "field" }, say("encoding"), list);
 }
 
-/** `roles` are "text", and perhaps "label". `changed` is called after each tick. */
+/** `roles` are "text", and perhaps "label" and "group". `changed` is called after each tick. */
 export function sheetTables({ tables }, choices, roles, changed) {
   const several = tables.length > 1 && element("p", { className: "quiet" }, say("several_sheets"));
   const parts = tables.map((table, at) => sheetTable(table, choices[at], roles, changed, tables.length > 1 && at));
@@ -57,6 +60,7 @@ function sheetTable(table, choice, roles, changed, place) {
       const stays = (name) => (name === column ? checked && each === role : choice[each].includes(name));
       choice[each] = names.filter(stays);
     }
+    if (role === "group" && checked) choice.group = [column];
     show();
     changed();
   }

@@ -14,7 +14,7 @@ from fenlei.server.web import mistake
 
 
 @dataclass
-class Shortcut:
+class FastPath:
     app: ASGIApp
     path: str
     endpoint: Callable[[Request], Awaitable[Response]]

@@ -1,0 +1,105 @@
+"""A model's answers to labelled rows, beside their true classes."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fenlei.data.dataset import Dataset
+from fenlei.data.examples import Examples
+from fenlei.data.policy import Policy
+from fenlei.data.renaming import renamed
+from fenlei.data.targets import Targets
+from fenlei.inference.answers import Answers, catching
+from fenlei.inference.predictor import Predictor
+from fenlei.messages import (
+    usage_errors,
+)
+from fenlei.scoring.outcomes import Outcomes
+from fenlei.scoring.promise import SHOWN_TARGETS
+from fenlei.text.normalise import normalise
+
+
+def examples_for(predictor: Predictor, data: Dataset) -> Examples:
+    return aligned_examples(data, predictor.classes, predictor.calibration.kind, predictor.policy)
+
+
+def aligned_examples(
+    data: Dataset, known: list[Any], kind: type[Targets], policy: Policy
+) -> Examples:
+    """The rows, with their labels numbered among a model's classes and then any others."""
+    if policy.levels or policy.renames:
+        data = renamed(data, policy, known)
+    examples = Examples.of(replace(data, policy=Policy()) if data.policy.ignore else data)
+    rows, own = examples.targets.pairs()
+    if not kind.multilabel and not np.array_equal(rows, np.arange(len(examples))):
+        raise usage_errors.SEVERAL_LABELS()
+    # A file gives "1" for the model's 1, and may differ in letter case or width.
+    spelt = {spell(str(c)): n for spell in (normalise, str) for n, c in enumerate(known)}
+    classes, numbers = list(known), np.empty(len(examples.classes), np.int64)
+    for at, label in enumerate(examples.classes):
+        numbers[at] = spelt.get(str(label), spelt.get(normalise(str(label)), len(classes)))
+        if numbers[at] == len(classes):
+            classes.append(label)
+    return replace(examples, targets=kind.from_pairs(classes, len(examples), (rows, numbers[own])))
+
+
+def outcomes_of(
+    predictor: Predictor,
+    scored: Examples,
+    target_accuracy: float | None,
+    raw: bool = False,
+    top: int | None = None,
+) -> Outcomes:
+    """Of the rows that count in a score. With `raw`, the model reads the texts in its own way."""
+    parts, groups = [], scored.split_groups
+    for rows in np.array_split(np.arange(len(scored)), 1 + len(scored) // predictor.batch_rows):
+        part = scored.take(rows)
+        answers = predictor.answer(part.texts.raw if raw else part.texts, target_accuracy)
+        parts.append(_outcomes(answers, part, groups[rows], predictor, top))
+    return Outcomes.join(parts)
+
+
+def _outcomes(
+    answers: Answers, scored: Examples, groups: np.ndarray, predictor: Predictor, top: int | None
+) -> Outcomes:
+    probabilities = answers.probabilities
+    members = scored.targets.members(slice(probabilities.shape[1]))
+    ranked = np.empty((len(scored), 0), int) if top is None else answers.top(top)[0]
+    return Outcomes(
+        scored.targets,
+        answers.chosen.among(scored.classes),
+        answers.best,
+        groups,
+        scored.score_weights,
+        scored.positions,
+        answers.confidence,
+        probabilities.max(axis=1, where=members, initial=0),
+        probabilities.max(axis=1, where=~members, initial=0),
+        answers.sureness,
+        answers.review,
+        _passes(answers, predictor),
+        answers.catching,
+        answers.rules,
+        answers.risks,
+        answers.parents_review,
+        np.take_along_axis(members, ranked, axis=1),
+    ).take(scored.score_weights > 0)
+
+
+def flagged_by(predictor: Predictor, outcomes: Outcomes) -> Outcomes:
+    """The outcomes, flagged by another promise than their own models'."""
+    reasons, review = predictor.flags(outcomes, predictor.target_accuracy())
+    parents = np.broadcast_to(review[:, None], outcomes.parents_review.shape)
+    passes = _passes(outcomes, predictor)
+    return replace(
+        outcomes,
+        catching=catching(reasons, outcomes.risks),
+        review=review,
+        passes=passes,
+        parents_review=parents,
+    )
+
+
+def _passes(rows: Answers | Outcomes, predictor: Predictor) -> np.ndarray:
+    return ~np.stack([predictor.flags(rows, target)[1] for target in SHOWN_TARGETS], axis=1)
