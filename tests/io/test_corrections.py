@@ -203,6 +203,30 @@ def test_a_correction_finds_its_row_without_the_title(save):
     assert read([base, save("audit.csv", audit)]).labels == ["b", "b", "a", "b"]
 
 
+@pytest.mark.parametrize("retype", [str.upper, str.title, lambda name: name.replace("_", " ")])
+@pytest.mark.parametrize("first", [0, -2])
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "text,label,predicted,confidence,review,corrected,spot_check\nx,a,a,0.9,false,b,true",
+        "text,predicted,confidence,review,corrected,spot_check\nx,a,0.9,false,b,true",
+        "row,text,suggested,corrected,spot_check\n2,x,,b,true",
+        "row,text,label,suggested,reason,corrected\n2,x,a,b,,b",
+    ],
+)
+def test_our_headers_may_be_retyped(retype, first, sheet, save):
+    names, row = (line.split(",") for line in sheet.splitlines())
+    data = read(save("a.csv", [names[:first] + list(map(retype, names[first:])), row]))
+    assert (data.texts, data.labels) == (["x"], ["b"])
+    assert data.sampling_weights == read(save("b.csv", [names, row])).sampling_weights
+
+
+def test_a_users_column_named_like_ours_stays_theirs(save):
+    names = ["Review", "label", "Corrected", "predicted", "confidence", "review"]
+    data = read(save("a.csv", [names, ["slow parcel", "a", "yes", "b", 0.9, "false"]]))
+    assert (data.texts, data.labels) == (["slow parcel"], ["a"])
+
+
 def test_a_guard_is_removed_from_our_sheets(save):
     sheet = save("a.csv", [["text", *OURS], predicted("'=1+1", "a"), predicted("'-5%", "b")])
     assert read(sheet).texts == ["=1+1", "-5%"]

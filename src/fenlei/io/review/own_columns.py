@@ -7,6 +7,7 @@ from itertools import count, product, takewhile
 import polars as pl
 
 from fenlei.io.cells import as_text, filled_text
+from fenlei.io.columns.names import name_key
 from fenlei.io.columns.together import are_same_classes
 from fenlei.io.review.headers import PROBABILITY, header
 from fenlei.messages.language import LANGUAGES
@@ -108,10 +109,7 @@ def _added_names(frame: pl.DataFrame, language: str, suffix: str = "") -> list[s
 
 
 def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
-    names = [*_added_names(frame, language), *_AUDIT, "row", "group"]
-    found = {
-        name: frame[header(name, language)] for name in names if header(name, language) in frame
-    }
+    found = _own_columns(frame, language)
     if renamed := _renamed_prediction(frame, found):
         found["predicted"] = frame[renamed]
     spot = _is_true(found["spot_check"]) if "spot_check" in found else None
@@ -158,6 +156,24 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
             own, corrected, filled_text(found["suggested"]), None, spot, is_picked=True
         )
     return None
+
+
+def _own_columns(frame: pl.DataFrame, language: str) -> dict[str, pl.Series]:
+    """By their English names. A header may have been retyped, as `Corrected` or `SPOT CHECK`.
+
+    Before `predicted`, a header such as `Review` is the user's own.
+    """
+    keys = [name_key(column) for column in frame.columns]
+    start = 0 if header("suggested", language) in keys else len(keys)
+    if header("predicted", language) in keys:
+        start = keys.index(header("predicted", language))
+    retyped = dict(zip(keys[start:], frame.columns[start:], strict=True))
+    found = {}
+    for name in (*_added_names(frame, language), *_AUDIT, "row", "group"):
+        exact = header(name, language)
+        if column := exact if exact in frame else retyped.get(name_key(exact)):
+            found[name] = frame[column]
+    return found
 
 
 def _renamed_prediction(frame: pl.DataFrame, found: dict[str, pl.Series]) -> str | None:
