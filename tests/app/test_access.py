@@ -46,6 +46,16 @@ def test_linux_says_whose_a_connection_is(user, inode, status, stranger, monkeyp
     assert stranger.get("/api/projects").status_code == status
 
 
+def test_a_port_that_the_owner_has_left_admits_nobody(monkeypatch):
+    guard, answers = access.OwnerOnly(secret="secret"), iter([True, False])
+    monkeypatch.setattr(access, "_is_from_owner", lambda scope: next(answers))
+    scope = {"type": "http", "method": "GET", "path": "/", "query_string": b""}
+    scope |= {"headers": [(b"host", b"localhost")], "server": ("127.0.0.1", 8765)}
+    owners, strangers = (scope | {"client": ("127.0.0.1", port)} for port in (50000, 50000))
+    assert guard.refusal(owners) is None and guard.refusal(owners) is None
+    assert guard.refusal(strangers).status_code == 403
+
+
 @ON_LINUX
 def test_a_real_connection_of_another_user_needs_the_printed_address(app):
     if os.getuid():

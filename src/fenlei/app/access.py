@@ -3,7 +3,8 @@
 import hmac
 import os
 import sys
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 from pathlib import Path
 from socket import inet_aton
 
@@ -23,6 +24,7 @@ class OwnerOnly(Access):
     """A browser shows `secret` once, as the address's `key`, and keeps it in a cookie."""
 
     secret: str
+    _owners_connections: deque[object] = field(default_factory=lambda: deque(maxlen=32))
 
     def refusal(self, scope: Scope) -> Response | None:
         if refused := super().refusal(scope):
@@ -32,11 +34,20 @@ class OwnerOnly(Access):
             welcome = RedirectResponse("/")
             welcome.set_cookie(cookie, self.secret, httponly=True)
             return welcome
-        if self._is_secret(request.cookies.get(cookie, "")) or _is_from_owner(scope):
+        if self._is_secret(request.cookies.get(cookie, "")) or self._is_owners(scope):
             return None
         return PlainTextResponse(
             "\n\n".join(for_the_page(app_errors.NOT_YOURS().message).values()), 403
         )
+
+    def _is_owners(self, scope: Scope) -> bool:
+        """Asked once for each connection, since Linux takes milliseconds to list its sockets."""
+        # uvicorn keeps one `client` object for a connection. An equal one may be a stranger's.
+        if any(each is scope["client"] for each in self._owners_connections):
+            return True
+        if is_owners := _is_from_owner(scope):
+            self._owners_connections.append(scope["client"])
+        return is_owners
 
     def _is_secret(self, given: str) -> bool:
         return hmac.compare_digest(given.encode(errors="replace"), self.secret.encode())

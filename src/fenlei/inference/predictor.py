@@ -20,6 +20,7 @@ from fenlei.models.base import Model
 from fenlei.models.blend import is_neural
 from fenlei.models.registry import restore_model, save_model
 from fenlei.runtime.checks import State, require
+from fenlei.runtime.collector import collector_paused
 from fenlei.runtime.threads import parallel_map
 from fenlei.scoring.calibration import Calibration, Softmax
 from fenlei.scoring.confusion import Confusion, state_count
@@ -149,7 +150,8 @@ class Predictor:
         """The same as `answer` gives, without its arrays where there is nothing to decide."""
         if not self._is_plain:
             target = self.target_accuracy(target_accuracy)
-            worded = self.by_chunk(lambda chunk: self.worded(self._answer(chunk, target)), texts)
+            with collector_paused():
+                worded = self.by_chunk(lambda part: self.worded(self._answer(part, target)), texts)
             return list(chain.from_iterable(worded))
         if target_accuracy is None:
             least = self._usual_threshold
