@@ -3,7 +3,7 @@
     python benchmarks/encoders.py [CORPORA] [--only banking77|thucnews] [--threads N]
 
 CORPORA has a folder for each corpus, with train.jsonl.gz and test.jsonl.gz. The encoders are
-downloaded on first use. Fine-tuning BERT takes about an hour of one core.
+downloaded on first use. Fine-tuning BERT takes 20 to 60 minutes of one core.
 """
 
 import argparse
