@@ -111,7 +111,7 @@ def counts(corpora: Path, targets: common.Targets) -> None:
         (train, test), rng = common.corpus(corpora / name), np.random.default_rng(0)
         train = train.take(rng.permutation(len(train))[:20_000].tolist())
         model = fenlei.Classifier().fit(train.texts, train.labels)
-        (classes, numbers) = np.unique(test.labels, return_inverse=True)
+        classes, numbers = np.unique(test.labels, return_inverse=True)
         errors, covered = np.zeros(2), []
         for _ in range(10):
             odds = (4 ** rng.uniform(-1, 1, len(classes)))[numbers]

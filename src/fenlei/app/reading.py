@@ -41,11 +41,11 @@ def add_rows(project: Project, scratch: Path, file: int, reading: dict[str, Any]
             if name in grouped or not entry["is_month"]
         ]
     groups = _groups(parts)
-    if grouped and not entry["is_month"] and len(set(groups.values())) < _FEWEST_GROUPS:
-        raise score_errors.TOO_FEW_GROUPS(fewest=_FEWEST_GROUPS)
     if entry["is_month"]:
         add_month(project, scratch, file, reading, groups)
         return
+    if grouped and len(set(groups.values())) < _FEWEST_GROUPS:
+        raise score_errors.TOO_FEW_GROUPS(fewest=_FEWEST_GROUPS)
     notes = [for_the_page(as_sent(note, upload)) for data in parts for note in _notes(data)]
     with project.changing() as db:
         for data in parts:

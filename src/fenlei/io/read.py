@@ -16,7 +16,7 @@ from fenlei.io.columns.names import ALL_LABEL_NAMES, called
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.frames import FRAME
 from fenlei.io.inputs import Source, source_list, tables_of
-from fenlei.io.review.own_columns import take_apart
+from fenlei.io.review.own_columns import ReviewSheet, take_apart
 from fenlei.io.schemas import stacked
 from fenlei.io.sources import display_name, refuse_oversized_packing
 from fenlei.io.table import Table
@@ -69,28 +69,30 @@ def read_with(
     tables: list[Table] = []
     for one in sources:
         tables += whole_tables(one, hints, limits.MAX_ROWS - sum(map(len, tables)))
-    if picked := _picked_classes(tables):
+    sheets = [take_apart(table.frame) for table in tables]
+    if picked := _picked_classes(sheets):
         expected_classes = [*(expected_classes or ()), *picked]
-    parts = _extracted(tables, replace(hints, expected_classes=expected_classes), labelled)
+    parts = _extracted(tables, sheets, replace(hints, expected_classes=expected_classes), labelled)
     data = assemble(parts, options, labelled, for_training=trained_columns is None)
     data.options = options
     data.sources = [display_name(one) if isinstance(one, str) else FRAME for one in sources]
     return data
 
 
-def _picked_classes(tables: list[Table]) -> list[str]:
-    sheets = [take_apart(table.frame) for table in tables]
+def _picked_classes(sheets: list[ReviewSheet]) -> list[str]:
     columns = (
         each for sheet in sheets if sheet.is_picked for each in (sheet.corrected, sheet.predicted)
     )
     return [cell for column in columns if column is not None for cell in column.drop_nulls()]
 
 
-def _extracted(tables: list[Table], hints: ReadHints, labelled: bool | None) -> list[ExtractedRows]:
+def _extracted(
+    tables: list[Table], sheets: list[ReviewSheet], hints: ReadHints, labelled: bool | None
+) -> list[ExtractedRows]:
     """The table whose labels are plainest leads, so that the order of the files does not matter."""
 
     def plainness(at: int) -> tuple[bool, ...]:
-        sheet = take_apart(tables[at].frame)
+        sheet = sheets[at]
         is_named = bool(called(sheet.frame.columns, ALL_LABEL_NAMES))
         is_table = not tables[at].fixed_columns
         is_labelled = is_named or (is_table and sheet.frame.width > 1)

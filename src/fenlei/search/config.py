@@ -109,12 +109,12 @@ class FitConfig:
 
     def _check_groups(self, data: Examples) -> None:
         """A feature must occur in `min_df` groups, and one more must be left to hold out."""
-        if data.groups is None or len(np.unique(data.groups)) >= data.distinct_texts:
+        if data.groups is None or (count := len(np.unique(data.groups))) >= data.distinct_texts:
             return
         fewest = min(getattr(self.settings, "min_df", 1), 2)
         rows, numbers = data.targets.pairs()
         found = np.unique(np.stack([numbers, data.groups[rows]]), axis=1)[0]
-        if len(np.unique(data.groups)) <= fewest:
+        if count <= fewest:
             raise score_errors.TOO_FEW_GROUPS(fewest=fewest + 2)
         if len(rows) and (np.bincount(found)[numbers] < 2).mean() > 0.5:
             raise score_errors.GROUPS_ARE_CLASSES()
