@@ -6,10 +6,10 @@ from copy import copy
 from typing import Any
 
 from numba import njit
-from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.runtime import rtsys
+
+from fenlei.runtime.kernel_cache import KernelCache
 
 Kernel = Callable[..., Any]
 
@@ -25,7 +25,7 @@ def kernel(function: Kernel) -> Kernel:
     """
     compiled: Any = njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # With no writable cache folder, each process compiles.
-        compiled._cache = _QuickCache(function)
+        compiled._cache = KernelCache(function)
     return compiled
 
 
@@ -66,15 +66,3 @@ class _StepCompiler(Compiler):
         codegen = copy(target.codegen())
         codegen.set_env = lambda name, environment: None  # It would write into the machine code.
         super().__init__(typing, target, _StepLibrary(codegen, "step"), *others)
-
-
-class _QuickCache(FunctionCache):
-    """Numba's `cache=True`, without first importing the compiler's whole library.
-
-    Loading machine code needs only the allocator, and the rest is a third of a short prediction.
-    """
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
