@@ -128,8 +128,8 @@ def annotate_file(
         original = None
         if format == "xlsx" and not drops_rows:
             pieces = _fitting_a_sheet(pieces)
-            original = pieces[0].table.xlsx
-        if original and all(piece.table.xlsx is original for piece in pieces):
+            original = pieces[0].table.workbook
+        if original and all(piece.table.workbook is original for piece in pieces):
             _annotate_workbook(list(pieces), output, added, choices, language, summary)
         else:
             batches = (

@@ -113,7 +113,7 @@ def whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table]
     for name, run in groupby(tables_of(source, hints), lambda table: table.name):
         pieces = []
         for piece in run:
-            pieces.append(replace(piece, json_lines=None, original=None, xlsx=None))
+            pieces.append(replace(piece, json_lines=None, original=None, workbook=None))
             room -= len(piece)
             if room < 0:
                 raise read_errors.TOO_MANY_ROWS(name=name, limit=limits.MAX_ROWS)

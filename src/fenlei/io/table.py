@@ -43,8 +43,10 @@ class Table:
     # In a workbook: the header's row, and the totals row of an Excel table.
     header_row: int | None = None
     totals_row: int | None = None
-    # The whole file, if it is an xlsx workbook, so that an output can be a copy of it.
-    xlsx: bytes | None = field(default=None, repr=False)
+    # Where each column is in its sheet, from 1.
+    column_numbers: list[int] = field(default_factory=list)
+    # The whole workbook, so that an output can be a copy of it.
+    workbook: bytes | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -43,7 +43,7 @@ def read_workbook(
     tables = [_table(name, title, grid, wanted) for title, grid in grids.items() if grid]
     data = _data_sheets(tables, grids, text_columns, of_data) if len(tables) > 1 else tables
     for table in data:
-        table.xlsx, table.sheets = content if book.xlsx else None, shown
+        table.workbook, table.sheets = content if book.xlsx else None, shown
         table.totals_row = totals[str(table.sheet)].get(table.header_row or 0)
     taken = {table.sheet for table in data}
     if others := [table.sheet for table in tables if table.sheet not in taken]:

@@ -32,6 +32,7 @@ _HEADERS = (
     Template("label"),
     Template("suggested"),
     Template("file"),
+    Template("sheet"),
     Template("group"),
     Template("column {number}"),
     Template("_original"),

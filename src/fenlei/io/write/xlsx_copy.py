@@ -50,7 +50,7 @@ def write_copy(
     """Returns notes. With `macros` the copy is an xlsm file, and otherwise an xlsx."""
     name, notes = additions[0].table.name, list[str]()
     try:
-        package = Package(additions[0].table.xlsx or b"")
+        package = Package(additions[0].table.workbook or b"")
         if not macros and package.remove("vbaProject"):
             notes.append(read_notes.MACROS_LEFT_OUT(name=name))
         package.set_type(package.workbook, _WORKBOOK_TYPES[macros])

@@ -53,7 +53,7 @@ def write_workbook(
 
 def formatted_cells(table: Table, names: Sequence[str]) -> Iterator[list[Formatted]]:
     """These columns of an xlsx sheet, each cell in its own type and number format."""
-    book, title = Book(table.name, table.xlsx or b""), str(table.sheet)
+    book, title = Book(table.name, table.workbook or b""), str(table.sheet)
     assert book.xlsx
     grid, formats = book.values(title), xlsx_formats(book.xlsx, title, bool)
     places = [table.frame.columns.index(name) for name in names]
