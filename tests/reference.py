@@ -6,11 +6,14 @@ from collections import Counter
 from hypothesis import strategies as st
 
 from fenlei.features.hashing import CHAR, SUBWORD
-from fenlei.text.normalise import normalise
+from fenlei.text.scripts import Scripts
+
+normalise = Scripts.FOLDED.normalise
 
 # Characters that each take their own path through the normaliser, among ordinary ones.
 _TRICKY = "未见癌胃 \n\r\t\u3000\xa0\u200b\ufeffAaＡé\u0301ßİ"
 _TRICKY += "…℃Ⅱ⁹①½₂12_-+(（，。ｶﾞ\u1100\u1161\ud800\x00𠀀😀"
+_TRICKY += "見後เก่ำ๑कि्।ក្\u200dβ"
 any_text = st.text(st.one_of(st.sampled_from(_TRICKY), st.characters()), max_size=30)
 repetitive_text = st.text("未见癌胃 ab1，\n", max_size=25)
 

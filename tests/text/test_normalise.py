@@ -7,6 +7,7 @@ from reference import any_text
 
 from fenlei.text.codes import encode
 from fenlei.text.normalise import normalise
+from fenlei.text.scripts import Scripts
 
 
 @pytest.mark.parametrize(
@@ -33,11 +34,13 @@ def test_what_is_folded_and_what_is_kept(written, read):
 @settings(max_examples=400)
 @given(st.lists(any_text, max_size=4))
 def test_kernels_normalise_as_the_normaliser_does(texts):
-    assert encode(texts).texts() == list(map(normalise, texts))
+    assert encode(texts, Scripts.AS_WRITTEN).texts() == list(map(normalise, texts))
+    assert encode(texts).texts() == list(map(Scripts.FOLDED.normalise, texts))
 
 
-def test_kernels_agree_on_every_character_after_a_letter_and_a_line_break():
+@pytest.mark.parametrize("scripts", Scripts)
+def test_kernels_agree_on_every_character_after_a_letter_and_a_line_break(scripts):
     assigned = [*range(0x32400), *range(0xE0000, 0xE0200), sys.maxunicode]
     texts = [f"e{chr(point)}\n{chr(point)}" for point in assigned]
-    pairs = zip(texts, encode(texts).texts(), strict=True)
-    assert [text for text, normalised in pairs if normalised != normalise(text)] == []
+    pairs = zip(texts, encode(texts, scripts).texts(), strict=True)
+    assert [text for text, normalised in pairs if normalised != scripts.normalise(text)] == []

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from reference import any_text
 
-from fenlei.text.segment import Segmenter, word_spans
+from fenlei.text.segment import Segmenter
 from fenlei.text.stopwords import BUILT_IN
 
 
@@ -34,7 +34,8 @@ def test_the_built_in_list_covers_both_languages():
 
 @given(any_text)
 def test_word_spans_cover_the_text_as_written(text):
-    assert "".join(text[start:end] for start, end in word_spans(text)) == "".join(text.split())
+    spans = Segmenter().spans(text)
+    assert "".join(text[start:end] for start, end in spans) == "".join(text.split())
 
 
 @pytest.mark.parametrize(

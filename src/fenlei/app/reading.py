@@ -21,7 +21,9 @@ from fenlei.messages.message import is_from
 from fenlei.runtime.progress import task
 from fenlei.server.guard import for_the_page
 from fenlei.server.uploads import as_sent, reading_of
+from fenlei.text.codes import encode
 from fenlei.text.language import language
+from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
 
 _FEWEST_GROUPS = 10
@@ -114,7 +116,7 @@ def _insert(project: Project, file: int, data: Dataset) -> None:
     texts = data.texts + data.unlabelled
     columns = (
         texts,
-        Texts(texts, masked=False).normalised(),
+        encode(texts, Scripts.AS_WRITTEN).texts(),
         [*(time and time.isoformat(" ") for time in data.times or [None] * len(data)), *blanks],
         labels + blanks,
         [*np.where(is_fair, "file", "chosen").tolist(), *blanks],

@@ -1,10 +1,10 @@
 """Each class in words, to be read like a text of that class."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from fenlei.data.codebook import Codebook
+from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
 
 
@@ -14,7 +14,7 @@ def class_texts(codebook: Codebook, classes: Sequence[Any], chinese: bool) -> Te
 
 
 def _words(name: str, description: str, chinese: bool) -> str:
-    name = re.sub(r"[\W\d_]+", " ", name)
+    name = "".join(each if each.isalpha() or Scripts.FOLDED.is_mark(each) else " " for each in name)
     # A code such as `sports` would match only stray letters in Chinese texts.
     is_code = description and Texts([name]).mostly_chinese() != chinese
     return description if is_code else f"{name} {description}".strip()

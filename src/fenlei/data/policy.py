@@ -12,6 +12,7 @@ from fenlei.data.levels import parts
 from fenlei.messages import abridged, policy_errors
 from fenlei.runtime.checks import State, require
 from fenlei.text.normalise import normalise
+from fenlei.text.scripts import Scripts
 
 if TYPE_CHECKING:  # Reading a file needs no kernel.
     from fenlei.text.texts import Texts
@@ -48,7 +49,7 @@ class Policy:
         if not self.rules:
             return numbers
         normalised = texts.unmasked().normalised()
-        rules = [(phrases(rule.contains), phrases(rule.unless)) for rule in self.rules]
+        rules = [[phrases(cell, texts.scripts) for cell in rule[:2]] for rule in self.rules]
         may_match = re.compile("|".join(re.escape(each) for own, _ in rules for each in own)).search
         for row, text in enumerate(normalised):
             for number, (wanted, unless) in enumerate(rules if may_match(text) else ()):
@@ -80,7 +81,7 @@ class Policy:
         by_name = {str(label): label for label in classes}
         found = str(name)
         if found not in by_name:
-            found = str(self.spellings(classes).get(normalise(self.tidied(name))))
+            found = str(spelt_as(self.tidied(name), self.spellings(classes)))
         if found not in by_name:
             choices = abridged(sorted(by_name), 30)
             raise policy_errors.UNKNOWN_CLASS(where=where, label=name, classes=choices)
@@ -98,8 +99,18 @@ class Policy:
         return cls(levels, dict(state["renames"]), ignore, rules, catch)
 
 
-def phrases(cell: str) -> list[str]:
-    return [each.strip() for each in normalise(cell.replace("\n", "|")).split("|") if each.strip()]
+def spelt_as(name: str, spellings: Mapping[str, Any]) -> Any:
+    """What a name stands for among normalised ones, or None. It may be in the other Chinese script,
+    if that leaves no doubt: 后 and 後 can be two classes."""
+    if (key := normalise(name)) in spellings:
+        return spellings[key]
+    simplified = Scripts.FOLDED.simplified
+    alike = {meant for own, meant in spellings.items() if simplified(own) == simplified(key)}
+    return alike.pop() if len(alike) == 1 else None
+
+
+def phrases(cell: str, scripts: Scripts = Scripts.FOLDED) -> list[str]:
+    return list(filter(None, map(str.strip, scripts.normalise(cell.replace("\n", "|")).split("|"))))
 
 
 def pattern_fault(pattern: str) -> Exception | None:

@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 
 from fenlei.inference.phrases import SEPARATORS, Phrase, Span, deciding, phrases_of
-from fenlei.text.normalise import normalise
-from fenlei.text.segment import word_spans
+from fenlei.text.scripts import SOUTHEAST_ASIAN, Scripts
+from fenlei.text.segment import PLAIN
 
 Scorer = Callable[[Iterable[str]], np.ndarray]
 
@@ -15,12 +15,16 @@ _MOST_TRIES = 96  # For each round, which bounds the work on a long text.
 _REFINED_BUNDLES = 6
 
 
-def by_blanking(text: str, log_odds: Scorer) -> list[Phrase]:
+def by_blanking(text: str, log_odds: Scorer, scripts: Scripts = Scripts.FOLDED) -> list[Phrase]:
     """The phrases that push most towards the label whose log odds are given, strongest first."""
     # A word is blanked everywhere at once, or its other occurrences would hide its effect.
-    words: dict[str, list[Span]] = {}
-    for start, end in word_spans(text):
-        words.setdefault(normalise(text[start:end]), []).append((start, end))
+    # A cluster of Thai is no word, and elsewhere is part of another.
+    words: dict[str | int, list[Span]] = {}
+    for start, end in PLAIN.reading(scripts).spans(text):
+        is_cluster = scripts.folds and text[start] in SOUTHEAST_ASIAN
+        words.setdefault(start if is_cluster else scripts.normalise(text[start:end]), []).append(
+            (start, end)
+        )
     units = [spans for word, spans in words.items() if word not in set(SEPARATORS)]
     while len(units) > _MOST_TRIES:
         units = _narrow(text, units, log_odds)

@@ -38,7 +38,8 @@ def explanations(
         best = predictor.best(texts).tolist()
         for text, own in zip(predictor.policy.visible(texts), best, strict=True):
             log_odds = partial(_log_odds, predictor, own if target is None else target, advance)
-            found.append(by_blanking(text, partial(log_odds, len(text))) if own >= 0 else [])
+            scorer = partial(log_odds, len(text))
+            found.append(by_blanking(text, scorer, predictor.scripts) if own >= 0 else [])
             advance(1)
     return found
 

@@ -12,13 +12,13 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from fenlei.inference.migrations import from_format_1
+from fenlei.inference.migrations import migrated
 from fenlei.messages import FenleiError, model_errors, read_errors
 from fenlei.models.converted.file import is_fasttext_model
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.files import replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KEY = "fenlei"
 _ARRAY = "$array"
 
@@ -48,8 +48,7 @@ def read(path: str | os.PathLike[str], restore: Callable[[State], Restored]) -> 
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         require(header["checksum"] == _checksum(header["content"], arrays), "wrong checksum")
         state = _sink_arrays(header["content"], arrays)
-        current = from_format_1(state) if header["format"] == 1 else state
-        return restore(current | {"format": header["format"]})
+        return restore(migrated(state, header["format"]) | {"format": header["format"]})
 
 
 @contextmanager
@@ -94,7 +93,7 @@ def _header(metadata: dict[str, str], path: str | os.PathLike[str]) -> State:
         raise model_errors.NEWER_MODEL_FILE(
             path=path, format=header["format"], known=FORMAT_VERSION
         )
-    require(header["format"] in (1, FORMAT_VERSION), "unknown format")
+    require(header["format"] in range(1, FORMAT_VERSION + 1), "unknown format")
     return header
 
 

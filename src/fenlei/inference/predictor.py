@@ -25,6 +25,7 @@ from fenlei.runtime.threads import parallel_map
 from fenlei.scoring.calibration import Calibration, Softmax
 from fenlei.scoring.confusion import Confusion, state_count
 from fenlei.scoring.promise import Promise, check_target
+from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
 
 _CHUNK_CHARACTERS = 100_000  # Small enough to stay in cache, large enough to hide Python's share.
@@ -96,6 +97,7 @@ class Predictor:
     confusion: Confusion | None = None
     masks_identifiers: bool = True
     flags_all: bool = True
+    scripts: Scripts = Scripts.FOLDED
 
     @property
     def multilabel(self) -> bool:
@@ -230,7 +232,7 @@ class Predictor:
 
     def texts(self, raw: Sequence[str]) -> Texts:
         """The texts as this model reads them."""
-        return Texts(self.policy.visible(raw), self.masks_identifiers)
+        return Texts(self.policy.visible(raw), self.masks_identifiers, self.scripts)
 
     def by_chunk(self, work: Callable[[Texts], Part], texts: Sequence[str] | Texts) -> list[Part]:
         if isinstance(texts, Texts):  # Its features may be worked out already.
@@ -261,6 +263,7 @@ class Predictor:
             "confusion": self.confusion and self.confusion.state(),
             "masks_identifiers": self.masks_identifiers,
             "flags_all": self.flags_all,
+            "scripts": self.scripts.value,
         }
 
     @classmethod
@@ -285,4 +288,5 @@ class Predictor:
             Confusion.restore(state["confusion"], states) if state["confusion"] else None,
             bool(state["masks_identifiers"]),
             bool(state["flags_all"]),
+            Scripts(state["scripts"]),
         )

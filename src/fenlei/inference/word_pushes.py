@@ -17,6 +17,7 @@ from fenlei.features.hashing import (
     Recipe,
     hash_span,
     longest,
+    mix,
     read_units,
     scratch_for,
     unit_keys,
@@ -27,9 +28,9 @@ from fenlei.features.vocabulary import row_length, term_weight
 from fenlei.features.weights import Weights, zeroed
 from fenlei.inference.phrases import SEPARATORS, Span
 from fenlei.runtime.kernels import kernel, step
-from fenlei.text.codes import KIND_SHIFT, LETTER, POINT_MASK, SPACE
+from fenlei.text.codes import KIND_SHIFT, LETTER, POINT_MASK, SPACE, is_cluster
 from fenlei.text.places import written_places
-from fenlei.text.segment import Segmenter
+from fenlei.text.segment import PLAIN
 from fenlei.text.texts import Texts
 
 _SEPARATORS = np.array(list(map(ord, SEPARATORS)), np.uint32)
@@ -53,7 +54,7 @@ class Words:
 
     @classmethod
     def of(cls, texts: Texts) -> "Words":
-        cut = texts.stream(Segmenter(), words=True)
+        cut = texts.stream(PLAIN, words=True)
         at_ordinal, is_telling, firsts = _number_words(cut.points, cut.spans, _SEPARATORS)
         return cls(at_ordinal, is_telling, firsts, written_places(texts))
 
@@ -110,7 +111,10 @@ def _number_words(
         while start < len(text):
             stop = _end_with_contraction(text, start)
             if text[start] != SPACE:
-                key = np.int64(word_key(hash_span(text, start, stop)))
+                state = hash_span(text, start, stop)
+                if is_cluster(text[start]):  # Elsewhere, the same letter is part of another word.
+                    state = mix(state, np.uint64(start))
+                key = np.int64(word_key(state))
                 word = firsts[row] + intern(table, size - 1, key, count - firsts[row])
                 count += word == count
                 is_telling[word] = True

@@ -8,6 +8,7 @@ from fenlei.features.hashing import CHAR, SUBWORD, WORD
 from fenlei.features.vocabulary import WEIGHTINGS, Limits
 from fenlei.models.settings import Settings, choice, integer, number, setting, span, word_list
 from fenlei.models.useful_features import UsefulFeatures
+from fenlei.text.language import is_southeast_asian
 from fenlei.text.segment import Segmenter
 from fenlei.text.stopwords import BUILT_IN
 from fenlei.text.texts import Texts
@@ -68,7 +69,8 @@ class NgramSettings(TokenSettings):
         tokens = self.tokens or _usual_tokens(texts, chinese, bool(self.dictionary))
         edges = edges if self.edges is None else self.edges
         words = Grams(WORD, *(self.ngrams or (1, 2)), edges)
-        characters = Grams(CHAR, *(self.ngrams or ((1, 2) if chinese else (2, 4))), edges)
+        lengths = (1, 4 if is_southeast_asian(texts) else 2) if chinese else (2, 4)
+        characters = Grams(CHAR, *(self.ngrams or lengths), edges)
         both = [characters, words] if chinese else [words, Grams(SUBWORD, *(self.ngrams or (3, 4)))]
         grams = {"char": [characters], "word": [words], "both": both}[tokens]
         if self.lead:

@@ -18,7 +18,6 @@ from fenlei.report.terms import telling_terms
 from fenlei.report.verdict import Verdict, missed_target
 from fenlei.report.wording import Wording
 from fenlei.text.identifiers import masked
-from fenlei.text.normalise import normalise
 from fenlei.workflows.commands import last_name, without_folders
 from fenlei.workflows.findings import Findings, Trial
 
@@ -157,6 +156,7 @@ class Sections:
 
     def _segmented(self) -> list[tuple[int | str, list[str]]]:
         data, segmenter = self.findings.summary.data, self.findings.segmenter
+        normalise = segmenter.scripts.normalise
         spread = range(0, len(data), -(-len(data) // _SEGMENTED_TEXTS))
         return [
             (

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
+from fenlei.text.scripts import respeller
 from fenlei.text.segment import Segmenter
 from fenlei.text.stopwords import BUILT_IN
 
@@ -39,7 +40,10 @@ def telling_terms(data: Dataset, segmenter: Segmenter) -> Terms:
     has, members = (((grouping @ m) > 0).astype(np.int32) for m in (has, sample.targets.matrix()))
     everywhere, sizes = has.sum(axis=0), members.sum(axis=0)
     inside = (members.T @ has).tocsr()
-    by_class = {}
+    by_class, respelt = (
+        {},
+        respeller(text[:_CHARACTERS_A_TEXT] for text in sample.texts.as_written()),
+    )
     for at, label in enumerate(sample.classes):
         own = slice(*inside.indptr[at : at + 2])
         columns, counts = inside.indices[own], inside.data[own]
@@ -52,7 +56,7 @@ def telling_terms(data: Dataset, segmenter: Segmenter) -> Terms:
         )
         order = np.lexsort([columns, -(p - q) * np.log(p / q)])
         if best := columns[order[shown[order]][:_TERMS_A_CLASS]].tolist():
-            by_class[label] = [words[column] for column in best]
+            by_class[label] = [respelt(words[column]) for column in best]
     return Terms(by_class, len(sample))
 
 

@@ -1,7 +1,8 @@
 """Texts as arrays of normalised characters, which is what kernels read.
 
 A code is a code point with the character's kind in its high byte. Most characters normalise
-alone, through a table; a text with one that does not goes through `normalise` itself.
+alone, through a table; a text with one that does not goes through the normaliser itself. The kind
+`HAN_LETTER` takes in the letters of every script that has no spaces.
 """
 
 import re
@@ -13,7 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fenlei.runtime.kernels import kernel, step
-from fenlei.text.normalise import HAN, LINE_BREAKS, UNSPACED, fold_characters, normalise
+from fenlei.text.normalise import LINE_BREAKS
+from fenlei.text.scripts import Scripts
 
 KIND_SHIFT = 24
 POINT_MASK = (1 << KIND_SHIFT) - 1
@@ -26,11 +28,10 @@ _UNSEEN, _NEEDS_CONTEXT, _INVISIBLE, _LINE_BREAK = range(4)
 
 # Filled as characters are met: all of Unicode would cost every process seconds. Threads that
 # race here write the same values.
-_folded = np.zeros(sys.maxunicode + 1, np.uint32)
-_tagged = np.zeros(sys.maxunicode + 1, np.uint32)
+_folded = {scripts: np.zeros(sys.maxunicode + 1, np.uint32) for scripts in Scripts}
+_tagged = {scripts: np.zeros(sys.maxunicode + 1, np.uint32) for scripts in Scripts}
 
-_IS_HAN = re.compile(f"[{HAN}]").match
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
+_IS_CHINESE_SIGN = re.compile("[\u3001-\u3004\u3006\u3008-\u303f]").match
 _IS_JOINING_LETTER = re.compile("[\u1100-\u11ff\U00016d67\U00016d68]").match
 
 
@@ -73,34 +74,35 @@ def take_rows(spans: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
     return spans[rows] if isinstance(rows, slice) else spans.take(rows, axis=0)
 
 
-def encode(texts: Sequence[str]) -> Codes:
-    """The codes of `normalise(text)` for each text."""
-    raw, lengths = _code_points(texts)
+def encode(texts: Sequence[str], scripts: Scripts = Scripts.FOLDED) -> Codes:
+    """The codes of `scripts.normalise(text)` for each text."""
+    (raw, lengths), table = _code_points(texts), _folded[scripts]
     spans = np.empty((len(lengths), 2), np.int64)
     codes = Codes(np.empty(len(raw), np.uint32), spans, raw.itemsize == 1)
-    unfinished = _fold_texts(raw, lengths, _folded, codes.points, codes.spans)
-    if unfinished and _learn(raw):
-        unfinished = _fold_texts(raw, lengths, _folded, codes.points, codes.spans)
+    unfinished = _fold_texts(raw, lengths, table, codes.points, codes.spans)
+    if unfinished and _learn(raw, scripts):
+        unfinished = _fold_texts(raw, lengths, table, codes.points, codes.spans)
     if not unfinished:
         return codes
     rows = np.flatnonzero(codes.spans[:, 1] < 0)
-    return codes.replacing(rows, encode_as_is([normalise(texts[row]) for row in rows.tolist()]))
+    tidied = [scripts.tidied(texts[row]) for row in rows.tolist()]
+    return codes.replacing(rows, encode_as_is(tidied, scripts))
 
 
-def encode_as_is(texts: Sequence[str]) -> Codes:
-    """The codes of texts that are already normalised."""
+def encode_as_is(texts: Sequence[str], scripts: Scripts) -> Codes:
+    """The codes of texts that are already normalised, or at least `Scripts.tidied`."""
     raw, lengths = _code_points(texts)
-    _learn(raw)
+    _learn(raw, scripts)
     ends = np.cumsum(lengths)
-    return Codes(_tagged[raw], np.stack([ends - lengths, ends], axis=1))
+    return Codes(_tagged[scripts][raw], np.stack([ends - lengths, ends], axis=1))
 
 
-def kept_characters(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def kept_characters(texts: Sequence[str], scripts: Scripts) -> tuple[np.ndarray, np.ndarray]:
     """For every character, 1 if normalising keeps it, 0 for a blank, and -1 where that depends on
     more; then each text's length."""
     raw, lengths = _code_points(texts)
-    _learn(raw)
-    entries = _folded[raw]
+    _learn(raw, scripts)
+    entries = _folded[scripts][raw]
     return np.where(entries == _NEEDS_CONTEXT, -1, entries > SPACE), lengths
 
 
@@ -111,36 +113,36 @@ def _code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32), lengths
 
 
-def _learn(raw: np.ndarray) -> bool:
+def _learn(raw: np.ndarray, scripts: Scripts) -> bool:
     """Enter the characters not met before into the tables; true if there were any."""
-    unseen = np.unique(raw[_folded[raw] == _UNSEEN]).tolist()
+    unseen = np.unique(raw[_folded[scripts][raw] == _UNSEEN]).tolist()
     for point in unseen:
-        _tagged[point] = _code(chr(point))
-        _folded[point] = _table_entry(chr(point))
+        _tagged[scripts][point] = _code(chr(point), scripts)
+        _folded[scripts][point] = _table_entry(chr(point), scripts)
     return bool(unseen)
 
 
-def _code(character: str) -> int:
+def _code(character: str, scripts: Scripts) -> int:
     if character == " ":
         kind = BLANK
-    elif _IS_UNSPACED(character):
-        kind = HAN_LETTER if _IS_HAN(character) else HAN_SIGN
-    elif character.isalnum():
-        kind = LETTER if character.isalpha() else DIGIT
+    elif not character.isascii() and scripts.has_unspaced(character):
+        kind = HAN_SIGN if _IS_CHINESE_SIGN(character) else HAN_LETTER
+    elif character.isalpha() or scripts.is_mark(character):
+        kind = LETTER
     else:
-        kind = SIGN
-    return kind << KIND_SHIFT | ord(character)
+        kind = DIGIT if character.isalnum() else SIGN
+    return kind << KIND_SHIFT | ord(scripts.simplified(character))
 
 
-def _table_entry(character: str) -> int:
-    folded = fold_characters(character)
+def _table_entry(character: str, scripts: Scripts) -> int:
+    folded = scripts.fold_characters(character)
     if not folded:
         return _INVISIBLE
     if len(folded) > 1 or _joins_neighbour(character) or _joins_neighbour(folded):
         return _NEEDS_CONTEXT
     if folded in LINE_BREAKS:
         return _LINE_BREAK
-    return _code(folded) if normalise(character) else SPACE
+    return _code(folded, scripts) if scripts.tidied(character) else SPACE
 
 
 def _joins_neighbour(character: str) -> bool:
@@ -181,6 +183,13 @@ def _fold_text(raw: np.ndarray, start: int, end: int, table: np.ndarray, out: np
         written += (code != SPACE) | (previous != SPACE)
         previous = code
     return written - (written > start and previous == SPACE)
+
+
+@step
+def is_cluster(code: int) -> bool:
+    """Whether it is a letter of Thai or its like, where a "word" is only a consonant's cluster."""
+    point = code & POINT_MASK
+    return code >> KIND_SHIFT == HAN_LETTER and (point < 0x3000 or 0xA980 <= point < 0xF900)
 
 
 @kernel

@@ -9,6 +9,7 @@ import numpy as np
 
 from fenlei.runtime.kernels import kernel, step
 from fenlei.text.codes import DIGIT, KIND_SHIFT, POINT_MASK, Codes, encode_as_is
+from fenlei.text.scripts import Scripts
 
 FEWEST_TEXTS_TO_SHOW = 5
 """Wording found in fewer different texts could give one text, or one person, away."""
@@ -48,17 +49,17 @@ _IDENTIFIER = re.compile(
 _FULL_WIDTH = {point: point - 0xFEE0 for point in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
 
 
-def masked(text: str, keeping_places: bool = False) -> str:
+def masked(text: str, keeping_places: bool = False, scripts: Scripts = Scripts.FOLDED) -> str:
     """A text as its user wrote it, less its identifiers."""
     pieces, done = [], 0
-    for found in _IDENTIFIER.finditer(text.translate(_FULL_WIDTH)):
+    for found in _IDENTIFIER.finditer(scripts.simplified(text.translate(_FULL_WIDTH))):
         start, sign = found.start(str(found.lastgroup)), _SIGNS[str(found.lastgroup)]
         pieces += [text[done:start], sign.ljust(keeping_places * (found.end() - start))]
         done = found.end()
     return "".join([*pieces, text[done:]])
 
 
-def masked_codes(codes: Codes) -> Codes:
+def masked_codes(codes: Codes, scripts: Scripts) -> Codes:
     suspects = np.empty((len(codes), 3), np.int64)
     if not (count := _suspect_stretches(codes.points, codes.spans, suspects)):
         return codes
@@ -67,7 +68,7 @@ def masked_codes(codes: Codes) -> Codes:
     if not len(rows):
         return codes
     texts = _IDENTIFIER.sub(_sign, "\n".join(codes[rows].texts())).split("\n")
-    return codes.replacing(rows, encode_as_is(texts))
+    return codes.replacing(rows, encode_as_is(texts, scripts))
 
 
 def _sign(found: re.Match[str]) -> str:

@@ -1,7 +1,8 @@
-"""The one normaliser. Kernels use a table made from it (see `codes.py`)."""
+"""The one normaliser. For models, `scripts.py` adds to it, and `codes.py` tabulates it."""
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 # Han, kana and their punctuation: scripts that put no space between words.
 HAN = "\u3005\u3007\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
@@ -22,7 +23,7 @@ _HAS_BREAK = re.compile(f"[{LINE_BREAKS}]").search
 
 def normalise(text: str) -> str:
     """NFKC, case folding and white-space folding, keeping every character that has a meaning."""
-    return _BLANKS.sub(_fold_blank, fold_characters(text)).strip(" ")
+    return fold_blanks(fold_characters(text), _IS_UNSPACED)
 
 
 def fold_characters(text: str) -> str:
@@ -32,8 +33,12 @@ def fold_characters(text: str) -> str:
     return "".join(parts)
 
 
-def _fold_blank(run: re.Match[str]) -> str:
+def fold_blanks(text: str, has_unspaced: Callable[..., object]) -> str:
     """One space, or nothing for a line break beside Chinese, where it may fall inside a word."""
-    if not _HAS_BREAK(run[0]):
-        return " "
-    return "" if _IS_UNSPACED(run.string, max(run.start() - 1, 0), run.end() + 1) else " "
+
+    def folded(run: re.Match[str]) -> str:
+        if not _HAS_BREAK(run[0]):
+            return " "
+        return "" if has_unspaced(text, max(run.start() - 1, 0), run.end() + 1) else " "
+
+    return _BLANKS.sub(folded, text).strip(" ")

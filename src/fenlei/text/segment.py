@@ -1,7 +1,7 @@
 """Cutting normalised text into words, and dropping stop words."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import accumulate, filterfalse, pairwise
 from typing import Any
@@ -18,22 +18,28 @@ from fenlei.text.codes import (
     count_kind,
     encode_as_is,
 )
-from fenlei.text.normalise import HAN, UNSPACED, normalise
+from fenlei.text.scripts import SOUTHEAST_ASIAN, Scripts
 from fenlei.text.stopwords import droppable
 
-# A run of Han, a run of other letters and digits, or one sign. The n-gram kernels cut the same way.
-WORD = re.compile(f"[{HAN}]+|[^\\W_{UNSPACED}]+|\\S")
-_WORD_OR_CONTRACTION = re.compile(f"[a-zA-Z]+['’][a-zA-Z]+|{WORD.pattern}")
-_HAS_HAN = re.compile(f"[{HAN}]").search
-_SPACE_BESIDE_CHINESE = re.compile(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
+# Jieba cuts between any two letters that are neither Han nor ASCII.
+_OTHER_LETTER = "[\xc0-\u1fff\u20d0-\u20ff\ua800-\ud7ff\U00010000-\U0001efff]"
+_CUT_IN_A_WORD = (
+    f" (?:(?<={_OTHER_LETTER} )(?=[a-z]|{_OTHER_LETTER})|(?<=[a-z] )(?={_OTHER_LETTER}))"
+)
+_VOWELS_BEFORE, _VOWELS_AFTER = "\u0e40-\u0e44\u0ec0-\u0ec4", "ะาำๅະາຳ"
+_STACKERS = "\u1039\u17d2\u1a60\u1b44\ua9c0"  # Each puts the next consonant under the last.
 
 
 @dataclass(frozen=True)
 class Segmenter:
-    """One model's idea of a word."""
+    """One model's idea of a word. Its methods take texts that `scripts` has normalised."""
 
     dictionary: tuple[str, ...] = ()
     stopwords: tuple[str, ...] = ()
+    scripts: Scripts = Scripts.FOLDED
+
+    def reading(self, scripts: Scripts) -> "Segmenter":
+        return self if scripts is self.scripts else self._otherwise
 
     def words(self, normalised: str) -> list[str]:
         found = self._word.findall(self._spaced(normalised))
@@ -43,17 +49,17 @@ class Segmenter:
         """The text that character n-grams read: all of it, unless there is a stop list."""
         if not self.stopwords:
             return normalised
-        return _SPACE_BESIDE_CHINESE.sub("", " ".join(self.words(normalised)))
+        return self._space_beside_chinese.sub("", " ".join(self.words(normalised)))
 
     def character_codes(self, codes: Codes) -> Codes:
         if not self.stopwords:
             return codes
-        return encode_as_is(list(map(self.characters, codes.texts())))
+        return encode_as_is(list(map(self.characters, codes.texts())), self.scripts)
 
     def word_codes(self, codes: Codes) -> Codes:
         """Codes in which a kernel finds the same words as `words` does."""
         if self.dictionary or self.stopwords:
-            cut = encode_as_is([" ".join(self.words(text)) for text in codes.texts()])
+            cut = encode_as_is([" ".join(self.words(text)) for text in codes.texts()], self.scripts)
             # All letters, so that a dictionary's "ki-67" is not cut again.
             inside = cut.points != SPACE
             cut.points[inside] = cut.points[inside] & POINT_MASK | LETTER << KIND_SHIFT
@@ -65,35 +71,79 @@ class Segmenter:
             return codes
         # One call for all is faster, and no word spans a line break.
         spaced = self._spaced("\n".join(codes[chinese].texts())).split(" \n ")
-        return codes.replacing(chinese, encode_as_is(spaced))
+        return codes.replacing(chinese, encode_as_is(spaced, self.scripts))
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where the words and signs of a text lie, as its user wrote it."""
+        spans: list[tuple[int, int]] = []
+        for found in self._word_or_contraction.finditer(self.scripts.simplified(text)):
+            pieces = self._spaced(found[0]).split()
+            spans += pairwise(accumulate(map(len, pieces), initial=found.start()))
+        return spans
 
     def _spaced(self, normalised: str) -> str:
-        if self.dictionary or _HAS_HAN(normalised):
-            return " ".join(_jieba(self._entries).cut(normalised))
-        return normalised
+        if not (self.dictionary or self._unspaced_letter.search(normalised)):
+            return normalised
+        spaced = " ".join(_jieba(self._entries).cut(normalised))
+        if self.scripts.folds and re.search(_OTHER_LETTER, normalised):
+            return self._cluster.sub(r" \g<0> ", re.sub(_CUT_IN_A_WORD, "", spaced))
+        return spaced
+
+    @cached_property
+    def _otherwise(self) -> "Segmenter":
+        (other,) = set(Scripts) - {self.scripts}
+        return replace(self, scripts=other)
 
     @cached_property
     def _entries(self) -> frozenset[str]:
-        return frozenset(filter(None, map(normalise, self.dictionary)))
+        return frozenset(filter(None, map(self.scripts.normalise, self.dictionary)))
 
     @cached_property
     def _dropped(self) -> frozenset[str]:
-        return droppable(self.stopwords)
+        return droppable(self.stopwords, self.scripts)
+
+    @cached_property
+    def _unspaced_letter(self) -> re.Pattern[str]:
+        return re.compile(f"[{self.scripts.unspaced_letters}]")
+
+    @cached_property
+    def _space_beside_chinese(self) -> re.Pattern[str]:
+        return re.compile(f"(?<=[{self.scripts.unspaced}]) | (?=[{self.scripts.unspaced}])")
+
+    @cached_property
+    def _cluster(self) -> re.Pattern[str]:
+        """Thai and its like have no segmenter. There a word is one of the dictionary's, or else a
+        consonant with its vowels and marks."""
+        letter = f"[{SOUTHEAST_ASIAN}]"
+        marks = "".join(filter(self.scripts.is_mark, SOUTHEAST_ASIAN))
+        rest = f"(?:[{_STACKERS}]{letter}|[{marks}{_VOWELS_AFTER}])"
+        known = sorted(filter(re.compile(f"{letter}+").fullmatch, self._entries), reverse=True)
+        whole = f"(?:{'|'.join(known)})(?!{rest})|" if known else ""
+        return re.compile(f"{whole}[{_VOWELS_BEFORE}]?{letter}{rest}*")
+
+    @cached_property
+    def _plain_word(self) -> str:
+        """A run of Han, a run of other letters and digits, or one sign, as the kernels cut."""
+        scripts = self.scripts
+        letter = f"[^\\W_{scripts.unspaced}]"
+        if marks := "".join(filterfalse(scripts.has_unspaced, scripts.marks)):
+            letter = f"(?:{letter}+|(?=[^\\0-\\xff])[{marks}\u200c\u200d])"
+        return f"[{scripts.unspaced_letters}]+|{letter}+|\\S"
 
     @cached_property
     def _word(self) -> re.Pattern[str]:
-        mixed = sorted(re.escape(entry) for entry in self._entries if not WORD.fullmatch(entry))
+        others = filterfalse(re.compile(f"(?>{self._plain_word})").fullmatch, self._entries)
+        mixed = sorted(map(re.escape, others))
         whole = f"(?<!\\S)(?:{'|'.join(mixed)})(?!\\S)|" if mixed else ""
-        return re.compile(whole + WORD.pattern)
+        return re.compile(whole + self._plain_word)
+
+    @cached_property
+    def _word_or_contraction(self) -> re.Pattern[str]:
+        return re.compile(f"[a-zA-Z]+['’][a-zA-Z]+|{self._plain_word}")
 
 
-def word_spans(text: str) -> list[tuple[int, int]]:
-    """Where the words and signs of a text lie, as its user wrote it."""
-    spans: list[tuple[int, int]] = []
-    for found in _WORD_OR_CONTRACTION.finditer(text):
-        pieces = _jieba(frozenset()).cut(found[0]) if _HAS_HAN(found[0]) else [found[0]]
-        spans += pairwise(accumulate(map(len, pieces), initial=found.start()))
-    return spans
+PLAIN = Segmenter()
+"""With no dictionary and no stop list."""
 
 
 @lru_cache(maxsize=4)

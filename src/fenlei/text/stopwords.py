@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from fenlei.text.normalise import normalise
+from fenlei.text.scripts import Scripts
 
 _CHINESE = """
 的 地 得 之 了 着 过 吗 呢 吧 啊 呀 啦 嘛 哦 么 是 在 于 从 向 把 被 给 对 以 为 由 和 与 及 或 并
@@ -22,11 +22,11 @@ _CHINESE_NEGATIONS = frozenset("不没未无非否勿莫毋沒無")
 _OTHER_NEGATIONS = "别 no not nor neither never none nothing nobody without cannot t - +"
 
 
-def droppable(words: Iterable[str]) -> frozenset[str]:
+def droppable(words: Iterable[str], scripts: Scripts = Scripts.FOLDED) -> frozenset[str]:
     """The normalised words of a stop list, less its negations and the + and - of test results."""
     spared = set(_OTHER_NEGATIONS.split())
     return frozenset(
         word
-        for word in map(normalise, words)
+        for word in map(scripts.normalise, words)
         if word not in spared and _CHINESE_NEGATIONS.isdisjoint(word)
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
-from fenlei.data.policy import Policy
+from fenlei.data.policy import Policy, spelt_as
 from fenlei.data.renaming import renamed
 from fenlei.data.targets import Targets
 from fenlei.inference.answers import Answers, catching
@@ -34,11 +34,12 @@ def aligned_examples(
     rows, own = examples.targets.pairs()
     if not kind.multilabel and not np.array_equal(rows, np.arange(len(examples))):
         raise usage_errors.SEVERAL_LABELS()
-    # A file gives "1" for the model's 1, and may differ in letter case or width.
+    # A file gives "1" for the model's 1, and may differ in letter case, width or script.
     spelt = {spell(str(c)): n for spell in (normalise, str) for n, c in enumerate(known)}
     classes, numbers = list(known), np.empty(len(examples.classes), np.int64)
     for at, label in enumerate(examples.classes):
-        numbers[at] = spelt.get(str(label), spelt.get(normalise(str(label)), len(classes)))
+        number = spelt.get(str(label), spelt_as(str(label), spelt))
+        numbers[at] = len(classes) if number is None else number
         if numbers[at] == len(classes):
             classes.append(label)
     return replace(examples, targets=kind.from_pairs(classes, len(examples), (rows, numbers[own])))

@@ -12,6 +12,7 @@ from fenlei.messages import score_notes
 from fenlei.messages.measures import measure_names
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.text.codes import Codes
+from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
 
 # Some texts recur by nature, and a test file is no less fair for having a few of them.
@@ -44,7 +45,8 @@ def sketch_hits(evaluation: Evaluation, predictor: Predictor) -> np.ndarray | No
     """Which scored rows may be training rows; None if there is no sign that any is."""
     if predictor.sketch is None or not evaluation.scores:
         return None
-    return predictor.sketch.overlap(_codes(replace(evaluation, policy=predictor.policy)))
+    codes = _codes(replace(evaluation, policy=predictor.policy), predictor.scripts)
+    return predictor.sketch.overlap(codes)
 
 
 def _without(
@@ -68,7 +70,6 @@ def _without(
     return replace(others, method=score_notes.UNSEEN_ROWS(), notes=[note])
 
 
-def _codes(evaluation: Evaluation) -> Codes:
-    return Texts(evaluation.policy.visible(evaluation.data.texts)).codes[
-        evaluation.outcomes.positions
-    ]
+def _codes(evaluation: Evaluation, scripts: Scripts = Scripts.FOLDED) -> Codes:
+    texts = Texts(evaluation.policy.visible(evaluation.data.texts), scripts=scripts)
+    return texts.codes[evaluation.outcomes.positions]

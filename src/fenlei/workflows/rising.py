@@ -1,6 +1,6 @@
 """Phrases, and groups of texts that a model is unsure of, that are more frequent than before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import ceil
@@ -14,7 +14,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from fenlei.features.familiarity import FAMILIAR
 from fenlei.inference.predictor import Predictor
 from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
-from fenlei.text.segment import Segmenter
+from fenlei.text.scripts import Scripts, is_word, respeller
+from fenlei.text.segment import PLAIN
 from fenlei.text.texts import Texts
 
 _KNOWN_SHARE = 0.6
@@ -28,6 +29,7 @@ _MOST_GROUPS = 3
 _NEW_TERMS, _IN_THEIR_PERIOD = 0.05, 0.95
 _LEAST_EVIDENCE = np.log(1.5)
 _SHUFFLES_A_BATCH = 50
+_is_unspaced = Scripts.FOLDED.has_unspaced
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,9 @@ def risen(
 
     Within a period, the texts must all differ.
     """
-    count, segmenter = int(periods.max()) + 1, Segmenter()
-    terms = [_terms(segmenter.words(text[:_CHARACTERS_A_TEXT])) for text in texts]
+    count, read = int(periods.max()) + 1, Texts(texts)
+    terms = [_terms(PLAIN.words(text[:_CHARACTERS_A_TEXT])) for text in read.normalised()]
+    respelt = respeller(text[:_CHARACTERS_A_TEXT] for text in read.as_written())
     counter = CountVectorizer(analyzer=list, binary=True, min_df=2)
     has = csr_array(counter.fit_transform([*terms, [""], [""]]))[:-2]  # It refuses to find no term.
     names, found, limit = counter.get_feature_names_out(), [], _FALSE_ALARMS / count
@@ -60,16 +63,16 @@ def risen(
         own, before = has[periods == period], has[periods < period]
         inside, outside, earlier = own.sum(axis=0), before.sum(axis=0), before.shape[0]
         if not period:
-            outside = _in_training(predictor, names, inside)
+            outside = _in_training(predictor, names, inside, respelt)
             earlier = predictor.about.distinct_texts
         columns = _rising(inside, outside, (own.shape[0], earlier), limit)
         rows = periods <= period
         groups = [
-            Group(size, names[shown[:_PHRASES_A_GROUP]].tolist())
+            Group(size, list(map(respelt, names[shown[:_PHRASES_A_GROUP]])))
             for size, terms in _new_groups(doubted[rows], periods[rows] == period, limit)
             if len(shown := _distinct(own, terms[is_shown[terms]]))
         ][:_MOST_GROUPS]
-        phrases = names[_distinct(own, columns)].tolist()
+        phrases = list(map(respelt, names[_distinct(own, columns)]))
         phrases += [phrase for group in groups for phrase in group.phrases]
         found.append(Risen(list(dict.fromkeys(phrases))[:_MOST_PHRASES], groups))
     return found
@@ -78,20 +81,26 @@ def risen(
 def _terms(words: list[str]) -> list[str]:
     """Words and pairs of them, without signs or numbers."""
     pairs = (
-        f"{a} {b}" if a.isascii() or b.isascii() else a + b
+        a + b if _is_unspaced(a) and _is_unspaced(b) else f"{a} {b}"
         for a, b in pairwise(words)
-        if a.isalpha() and b.isalpha()
+        if is_word(a) and is_word(b)
     )
-    return [*(word for word in words if word.isalpha() and len(word) > 1), *pairs]
+    return [*(word for word in words if is_word(word) and len(word) > 1), *pairs]
 
 
-def _in_training(predictor: Predictor, names: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def _in_training(
+    predictor: Predictor, names: np.ndarray, inside: np.ndarray, respelt: Callable[[str], str]
+) -> np.ndarray:
     """The most training texts that can have had each term. The model knows only the common ones."""
     texts = predictor.about.distinct_texts
     most = np.full(len(names), predictor.about.distinct_texts)
     frequent = np.flatnonzero(inside >= FEWEST_TEXTS_TO_SHOW)
     strict = replace(predictor.familiarity, floor=_KNOWN_SHARE, floor_without_han=_KNOWN_SHARE)
-    unknown = strict.verdicts(Texts(names[frequent].tolist()).codes) != FAMILIAR
+    spelt = names[frequent].tolist()
+    terms = Texts(
+        spelt if predictor.scripts.folds else list(map(respelt, spelt)), True, predictor.scripts
+    )
+    unknown = strict.verdicts(terms.codes) != FAMILIAR
     most[frequent[unknown]] = 2 + texts // 2000
     return np.minimum(most, texts)
 

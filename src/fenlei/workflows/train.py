@@ -18,7 +18,7 @@ from fenlei.search.calibrating import FEWEST_TEXTS_TO_CALIBRATE
 from fenlei.search.candidate import Candidate
 from fenlei.search.config import FitConfig
 from fenlei.search.fit import share_of
-from fenlei.text.normalise import normalise
+from fenlei.text.scripts import Scripts
 from fenlei.text.stopwords import droppable
 from fenlei.workflows.arguments import as_dataset
 from fenlei.workflows.commands import Command, sources_of
@@ -190,6 +190,6 @@ def _model_notes(classifier: Classifier, config: FitConfig) -> list[str]:
     if getattr(config.settings, "min_df", None) == 1:
         notes.append(score_notes.RARE_FEATURES())
     stopwords = getattr(config.settings, "stopwords", ())
-    if spared := len(set(map(normalise, stopwords))) - len(droppable(stopwords)):
+    if spared := len(set(map(Scripts.FOLDED.normalise, stopwords))) - len(droppable(stopwords)):
         notes.append(score_notes.NEGATIONS_KEPT(words=spared))
     return notes

@@ -182,6 +182,6 @@ def _distinct_sample(
     predictor: Predictor, raw: list[str], sureness: np.ndarray, most: int
 ) -> tuple[list[str], np.ndarray]:
     rows = np.sort(np.random.default_rng(0).permutation(len(raw))[:most])
-    codes = Texts(predictor.policy.visible([raw[row] for row in rows.tolist()])).codes
-    firsts = np.unique(number_copies(codes), return_index=True)[1]
-    return codes[firsts].texts(), sureness[rows[firsts]]
+    texts = Texts(predictor.policy.visible([raw[row] for row in rows.tolist()]))
+    firsts = np.unique(number_copies(texts.codes), return_index=True)[1]
+    return list(texts.take(firsts).raw), sureness[rows[firsts]]

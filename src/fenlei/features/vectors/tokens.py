@@ -10,11 +10,11 @@ from safetensors import safe_open
 
 from fenlei.features.vectors.table import VectorTable
 from fenlei.runtime import checks
-from fenlei.text.normalise import HAN
+from fenlei.text.scripts import Scripts
 
 FILES = ("tokenizer.json", "model.safetensors")
 _TABLE = re.compile(r"embeddings|embedding\.weight|(.*\.)?word_embeddings\.weight")
-_HAN_WORD = re.compile(f"[{HAN}]+")
+_UNSPACED_WORD = re.compile(f"[{Scripts.FOLDED.unspaced_letters}]+")
 _WORD_STARTS = "▁Ġ"
 
 
@@ -41,5 +41,5 @@ def _whole_words(vocabulary: dict[str, int] | list[list[Any]]) -> list[tuple[int
     return [
         (number, token.lstrip(_WORD_STARTS))
         for number, token in tokens
-        if token[0] in _WORD_STARTS or _HAN_WORD.fullmatch(token)
+        if token[0] in _WORD_STARTS or _UNSPACED_WORD.fullmatch(token)
     ]

@@ -24,6 +24,7 @@ from fenlei.models.neural.parameters import (
 from fenlei.models.neural.pooling import Pooling, Recipe
 from fenlei.models.neural.windows import Frame, WindowReader, Windows
 from fenlei.runtime import checks
+from fenlei.text.scripts import is_traditional
 from fenlei.text.texts import Texts
 
 SHORTEST_WINDOW = 8
@@ -60,7 +61,9 @@ class Tokens:
         return max(chain(self.tokenizer.get_vocab().values(), *self.frame))
 
     def sequences(self, texts: Texts) -> Sequences:
-        normalised = texts.normalised()
+        # Folding would misspell Japanese, and the few simplified words such as 乾隆.
+        pairs = zip(texts.normalised(), texts.as_written(), strict=True)
+        normalised = [folded if is_traditional(own) else own for folded, own in pairs]
         rows = [
             np.array(encoding.ids, np.int32)
             for first in range(0, len(normalised), _TEXTS_AT_ONCE)
