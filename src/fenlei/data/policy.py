@@ -12,6 +12,7 @@ from fenlei.data.levels import parts
 from fenlei.messages import abridged, policy_errors
 from fenlei.runtime.checks import State, require
 from fenlei.text.normalise import normalise
+from fenlei.text.patterns import Matcher, pattern_fault
 from fenlei.text.scripts import Scripts
 
 if TYPE_CHECKING:  # Reading a file needs no kernel.
@@ -39,8 +40,8 @@ class Policy:
 
     def visible(self, texts: Sequence[str]) -> Sequence[str]:
         """The texts with spaces for what is ignored, so that the rest keeps its places."""
-        for pattern in map(re.compile, self.ignore):
-            texts = [pattern.sub(lambda found: " " * len(found[0]), text) for text in texts]
+        for pattern in self.ignore:
+            texts = list(map(Matcher(pattern).blanked, texts))
         return texts
 
     def first_rules(self, texts: "Texts") -> np.ndarray:
@@ -111,11 +112,3 @@ def spelt_as(name: str, spellings: Mapping[str, Any]) -> Any:
 
 def phrases(cell: str, scripts: Scripts = Scripts.FOLDED) -> list[str]:
     return list(filter(None, map(str.strip, scripts.normalise(cell.replace("\n", "|")).split("|"))))
-
-
-def pattern_fault(pattern: str) -> Exception | None:
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        return error
-    return None

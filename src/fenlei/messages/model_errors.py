@@ -12,6 +12,11 @@ CUT_MODEL_FILE = ErrorTemplate(
 DAMAGED_MODEL_FILE = ErrorTemplate(
     "The model file {path} is damaged or was altered ({cause}). Copy or train it again."
 )
+SLOW_PATTERN = ErrorTemplate(
+    "The regular expression {pattern} was stopped: it took too long on a text of {length:,} "
+    "characters. Give its repeats a limit, as in .{{1,30}}, and put no repeat inside another. If "
+    "it is a model's, train the model again."
+)
 FOREIGN_MODEL_FILE = ErrorTemplate(
     "{path} is not a fenlei model. Give a file that `fenlei train` wrote."
 )

@@ -44,6 +44,12 @@ def task(description: str, total: float | None = None, worth: float = 0) -> Iter
         outer(worth - passed_on)
 
 
+def check_wanted() -> None:
+    """Give the display a chance to stop the work, where there is no progress to tell."""
+    if advance := _enclosing.get():
+        advance(0)
+
+
 @contextmanager
 def shown_by(display: Display | None) -> Iterator[None]:
     tokens = _display.set(display), _enclosing.set(None)

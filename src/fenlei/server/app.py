@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from fenlei.classifier import Classifier
 from fenlei.inference.answers import Prediction
 from fenlei.messages import page_words
-from fenlei.runtime.progress import Advance, shown_by
+from fenlei.runtime.progress import Advance, shown_by, task
 from fenlei.runtime.threads import thread_count
 from fenlei.server import schemas
 from fenlei.server.batching import Batcher
@@ -130,7 +130,7 @@ async def _apart(
 
     def work() -> tuple[list[Prediction], bytes]:
         check(0)
-        with shown_by(watching):
+        with shown_by(watching), task(""):
             return _answer(served, question)
 
     leaving = asyncio.ensure_future(request.receive())  # After the body, only that can come.

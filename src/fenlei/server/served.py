@@ -36,7 +36,10 @@ class Served:
                 classifier.classify(texts)
                 classifier.classify(texts, top=1, explain=True)
         checksum = checksum or hashlib.sha256(to_bytes(classifier.state())).hexdigest()
-        return cls(classifier, checksum, not is_neural(classifier.predictor.model))
+        predictor = classifier.predictor
+        # A pattern can take seconds over one text, and then fails every text that came with it.
+        is_slow = is_neural(predictor.model) or predictor.policy.ignore
+        return cls(classifier, checksum, not is_slow)
 
     @classmethod
     def opened(cls, path: Path, device: str | None) -> "Served":

@@ -7,6 +7,7 @@ import polars as pl
 
 from fenlei.io.table import Table, numbered
 from fenlei.messages import read_errors, read_notes
+from fenlei.text.patterns import Matcher, pattern_fault
 
 FASTTEXT_PREFIX = "__label__"
 _LEADING_TAG = re.compile(r"\s*__label__([^\s,]+)(?:\s*,)?[ \t]*")
@@ -46,7 +47,7 @@ def read_pattern(name: str, blocks: Iterable[bytes], pattern: str) -> Iterator[T
         return (match["text"], match.groupdict().get("label")) if match else (line, None)
 
     for table in _read_parsed(name, blocks, split, pl.String(), read_notes.NO_MATCH()):
-        if "label" not in expression.groupindex:
+        if "label" not in expression.groups:
             table.frame = table.frame.drop("label")
         yield table
 
@@ -86,12 +87,12 @@ def _split_tags(line: str) -> tuple[str, list[str] | None]:
     return text, labels or None
 
 
-def _compile(pattern: str) -> re.Pattern[str]:
-    try:
-        # Most other languages write a named group without the P.
-        expression = re.compile(re.sub(r"\(\?<(?=label>|text>)", "(?P<", pattern))
-    except (re.error, OverflowError) as error:
-        raise read_errors.BAD_PATTERN(cause=error) from None
-    if "text" not in expression.groupindex:
+def _compile(pattern: str) -> Matcher:
+    # Most other languages write a named group without the P.
+    pattern = re.sub(r"\(\?<(?=label>|text>)", "(?P<", pattern)
+    if fault := pattern_fault(pattern):
+        raise read_errors.BAD_PATTERN(cause=fault)
+    expression = Matcher(pattern)
+    if "text" not in expression.groups:
         raise read_errors.PATTERN_WITHOUT_GROUPS()
     return expression
