@@ -92,7 +92,8 @@ def test_a_bad_line_stops_the_run_unless_it_is_to_be_listed(cli, model, kind, ba
     lines = [b"text,ward"] * (kind == "csv") + [good] * before + [bad] + [good] * (9 - before)
     Path(f"in.{kind}").write_bytes(b"\n".join(lines))
     assert cli("predict", model, f"in.{kind}", "-o", "out.csv").code == 2
-    found = cli("predict", model, f"in.{kind}", "--skip-bad-lines", "--json").json
+    named = [] if bad.isascii() else ["--encoding", "utf-8"]
+    found = cli("predict", model, f"in.{kind}", "--skip-bad-lines", "--json", *named).json
     assert [each["row"] for each in found["skipped"]] == [lines.index(bad) + 1]
     assert [each["text"] for each in found["predictions"]] == ["足球比赛"] * 9
 

@@ -89,6 +89,12 @@ def exports():
 
 
 @pytest.fixture(scope="session")
+def reported():
+    """Files that are easily misread. They are model-written and model-labelled."""
+    return Path(__file__).with_name("reported")
+
+
+@pytest.fixture(scope="session")
 def rewrite():
     """Change a workbook's parts: each function edits those with its word in their name."""
 

@@ -49,8 +49,8 @@ def test_fasttext_lines(as_found):
 
 def test_encodings(as_found):
     assert "的" in read_text(as_found / "stopwords-gbk.txt").split("\n")
-    assert set(read(as_found / "english-with-gbk-labels.csv").labels) == {"转账", "咨询"}
-    with pytest.raises(FenleiError, match="encoding="):
-        read(as_found / "damaged-gbk")
+    for name in ("english-with-gbk-labels.csv", "damaged-gbk"):
+        with pytest.raises(FenleiError, match="encoding="):
+            read(as_found / name)
     with pytest.raises(FenleiError, match=r"\.txt, line \d+"):
         read(as_found / "damaged-gbk", encoding="gb18030")

@@ -137,3 +137,68 @@ def test_classes():
     assert labelled([["a", "b"], ["b"]], classes=["a"]).labels == [["a"]]
     with pytest.raises(FenleiError, match="classes= 'd'"):
         labelled(["a", "b"], classes=["a", "d"])
+
+
+@pytest.mark.parametrize("name", ["留言主题", "Email subject", "来电事由"])
+def test_a_subject_is_a_title(reported, name):
+    frame = pl.read_csv(reported / "subject-column.csv").rename({"留言主题": name})
+    for rows in (frame, frame.head(8), frame.with_columns(pl.col("留言详情").str.head(20))):
+        data = read(rows)
+        assert (data.text_columns, data.label_columns) == ([name, "留言详情"], ["一级分类"])
+    untitled = read(frame.drop(name), trained_columns=[name, "留言详情"])
+    assert untitled.text_columns == ["留言详情"]
+
+
+def test_a_subject_that_repeats_is_a_class(table):
+    data = read(table().rename({"去向": "留言主题"}))
+    assert (data.text_columns, data.label_columns) == (["原话"], ["留言主题"])
+
+
+@pytest.mark.parametrize("name", ["点赞数", "likes", "楼层", "score"])
+def test_a_number_column_is_a_label_only_when_named(reported, name):
+    frame = pl.read_csv(reported / "likes-no-label.csv").rename({"点赞数": name})
+    assert read(frame, labelled=None).labels is None
+    with pytest.raises(FenleiError, match="a number is not taken for one"):
+        read(frame)
+    assert set(read(frame, label=name).labels) == {"0", "1", "3", "9"}
+
+
+def test_numbers_beside_and_as_classes(table):
+    assert read(table(点赞数=[0, 1] * 3)).label_columns == ["去向"]
+    assert read(table(问题类型=[1, 2] * 3).drop("去向")).label_columns == ["问题类型"]
+    with pytest.raises(FenleiError, match="label='去向' or label='stars'"):
+        read(table(stars=[1, 5] * 3))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["query1", "query2"], ["text_a", "text_b"], ["text", "text_pair"], ["premise", "hypothesis"]],
+)
+def test_half_of_a_pair_is_never_the_text(reported, names):
+    frame = pl.read_json(reported / "pairs.json")
+    frame = frame.rename(dict(zip(["query1", "query2"], names, strict=True)))
+    with pytest.raises(FenleiError, match=f"{names[0]}.*{names[1]}.*text= several"):
+        read(frame)
+    assert read(frame, text=names).texts[0] == " ".join(frame.row(0)[1:3])
+
+
+def test_one_example_a_class(reported):
+    path = reported / "one-example-a-class.csv"
+    with pytest.raises(FenleiError, match="label=, even if it is this one"):
+        read(path)
+    assert len(set(read(path, label="label").labels)) == 60
+
+
+def test_aspects_are_not_levels(reported):
+    columns = ["water", "noise", "traffic"]
+    with pytest.raises(FenleiError, match=r"noise does not lie within water.*a model for each"):
+        read(reported / "aspects.csv", label=columns)
+    assert len(set(read(reported / "aspects.csv", label=columns, levels="/").labels)) == 34
+
+
+def test_levels_may_share_a_name_but_not_be_upside_down():
+    paths = [(top, leaf) for top in "AB" for leaf in (f"{top}1", f"{top}2", "其他")] * 5
+    frame = pl.DataFrame(paths, ["大类", "小类"], orient="row").with_columns(text=pl.lit("hello"))
+    assert len(set(read(frame, label=["大类", "小类"]).labels)) == 6
+    with pytest.raises(FenleiError, match="widest first"):
+        read(frame, label=["小类", "大类"])

@@ -204,3 +204,25 @@ def test_whatever_the_csv_module_writes(save, small_blocks, texts, separator):
 def test_any_bytes_give_data_or_a_message(save, content, extension):
     with contextlib.suppress(FenleiError):
         read(save(f"a.{extension}", content), labelled=None)
+
+
+def test_two_stray_quotes_swallow_no_rows(save, reported):
+    lines = (reported / "stray-quotes.tsv").read_text("utf-8").splitlines()
+    assert read(reported / "stray-quotes.tsv").texts == [line.split("\t")[1] for line in lines[1:]]
+    commas = "\n".join(lines).replace(",", "").replace("\t", ",")
+    with pytest.raises(FenleiError, match=r"row 7: a quote opens here.*pattern="):
+        read(save("a.csv", commas))
+
+
+@seeded
+@given(st.lists(st.integers(0, 29), min_size=2, max_size=2, unique=True), st.sampled_from([1, -1]))
+def test_stray_quotes_anywhere_in_a_tsv_file(save, places, order):
+    rows = [[f"see you at gate {n}", "ab"[n % 2]] for n in range(30)]
+    rows[min(places)][0], rows[max(places)][0] = '"Hello there', 'it is 15"'
+    lines = ["\t".join(row[::order]) for row in [["text", "label"], *rows]]
+    assert read_pairs(save("a.tsv", "\n".join(lines))) == rows
+
+
+def test_a_poem_with_a_comma_in_each_line_is_one_text(save, pairs):
+    rows = [*pairs, ["\n".join(f"line {word}, and so on" for word in "abcdefghij"), "物流"]]
+    assert read_pairs(save("a.csv", [["text", "label"], *rows])) == rows

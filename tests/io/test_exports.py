@@ -25,7 +25,7 @@ TOPICS = {"餐饮", "住宿", "交通"}
         ("quoted-lines.csv", {}, 30, TOPICS),
         ("western-german.csv", {}, 20, {"Größe", "Versand"}),
         ("western-pounds.csv", {}, 40, {"ham", "spam"}),
-        ("gbk-euro.csv", {}, 60, TOPICS),
+        ("gbk-euro.csv", {"encoding": "gbk"}, 60, TOPICS),
     ],
 )
 def test_single_label(exports, name, options, rows, classes):
@@ -54,6 +54,7 @@ def test_every_form_of_the_same_multilabel_rows(exports, name, options):
         ("nested-label.jsonl", "label='meta.accusation'"),
         ("splits.json", r"train \(40 rows\), test \(20 rows\)"),
         ("weka.arff", "ARFF"),
+        ("gbk-euro.csv", r"gb18030, it fails at line 22\..*encoding="),
     ],
 )
 def test_stops(exports, name, message):
@@ -65,7 +66,7 @@ def test_particulars(exports):
     with (exports / "quoted-lines.csv").open(encoding="utf-8", newline="") as file:
         assert read(exports / "quoted-lines.csv").texts == [r["text"] for r in csv.DictReader(file)]
     assert read(exports / "one-stray-tag.txt").skipped[0].row == 1
-    assert "30€元" in read(exports / "gbk-euro.csv").texts[20]
+    assert "30€元" in read(exports / "gbk-euro.csv", encoding="gbk").texts[20]
     assert read(exports / "title-and-body.csv").texts[0].startswith("火锅味道很香 周末的")
     assert read(exports / "paddlenlp-levels.txt").labels[1] == ["住宿", "住宿##乙"]
     data = read(exports / "bar-comma.csv", label_sep=",")

@@ -69,6 +69,7 @@ def test_a_foreign_file_is_named_for_what_it_is(save, tmp_path, extension, conte
     for name in (f"a.{extension}", "a.csv", "a.xls"):
         with pytest.raises(FenleiError, match=f"{name} is {kind}"):
             read(save(name, content))
+    extension = extension.replace("docx", "doc")
     for name, text in ((f"a/1.{extension}", content), ("a/2.txt", content), ("a/3.txt", "fine")):
         save(f"in/{name}", text)
     data = read(tmp_path / "in")
@@ -116,3 +117,41 @@ def test_a_series_of_files_is_not_classes(save, tmp_path, names):
     for name in names:
         save(f"in/{name}.txt", "one\ntwo\nthree\nfour\n")
     assert read(tmp_path / "in", labelled=None).labels is None
+
+
+def document(body):
+    spaces = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" xmlns:mc="mc"'
+    xml = f"<w:document {spaces}><w:body>{body}</w:body></w:document>"
+    return zipped({"[Content_Types].xml": "", "word/document.xml": xml})
+
+
+def paragraph(text):
+    return f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>"
+
+
+def test_class_folders_of_word_documents(save, tmp_path, pairs):
+    members = {
+        f"{label}/{at}.docx": document(paragraph(text)) for at, (text, label) in enumerate(pairs)
+    }
+    members["物流/~$0.docx"] = b"Word's lock"
+    for name, content in members.items():
+        save(f"in/{name}", content)
+    for source in (tmp_path / "in", save("a.zip", zipped(members))):
+        data = read(source)
+        assert sorted(map(list, zip(data.texts, data.labels, strict=True))) == sorted(pairs)
+    assert read(tmp_path / "in/物流", labelled=None).texts == [text for text, _ in pairs[::2]]
+    save("in/物流/9.docx", members["物流/0.docx"][:-30])
+    with pytest.raises(FenleiError, match=r"9\.docx is not a Word document that can be read"):
+        read(tmp_path / "in")
+
+
+def test_a_word_document_is_read_as_it_is_shown(save, tmp_path):
+    body = (
+        "<w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr><w:r><w:t>未</w:t></w:r>"
+        "<w:del><w:r><w:delText>曾</w:delText></w:r></w:del><w:ins><w:r><w:t>见癌</w:t></w:r></w:ins>"
+        "<w:r><w:tab/><w:instrText>PAGE</w:instrText><w:t>A&amp;B</w:t><w:br/><w:t>下一行</w:t></w:r>"
+        f"</w:p><w:tbl><w:tr><w:tc>{paragraph('表格')}</w:tc></w:tr></w:tbl>"
+        f"<mc:Choice>{paragraph('文本框')}</mc:Choice><mc:Fallback>{paragraph('文本框')}</mc:Fallback>"
+    )
+    save("in/a/1.docx", document(body))
+    assert read(tmp_path / "in").texts == ["未见癌\tA&B\n下一行\n表格\n文本框"]

@@ -84,3 +84,42 @@ def test_a_stray_row_with_two_labels_is_listed(form):
 def test_indicator_lists(cells):
     assert labelled(cells).labels == ["0", "1"]
     assert labelled([*cells, "[0, 0]"]).labels == [["0"], ["1"], []]
+
+
+@pytest.mark.parametrize("name", ["id", "工单编号", "ticketId"])
+def test_a_row_for_each_label(reported, name):
+    frame = pl.read_csv(reported / "row-a-label.csv").rename({"id": name})
+    expected = dict(frame.group_by(name).agg("label").iter_rows())
+    for rows in (frame, frame.sort("label")):
+        data = read(rows)
+        found = {
+            rows[name][row - 1]: each for row, each in zip(data.rows, data.labels, strict=True)
+        }
+        assert len(data) == 100 and "label_sep='none'" in data.notes[0]
+        assert all(set(found[key]) == set(expected[key]) for key in expected)
+    assert len(read(frame, label_sep="none")) == 120
+
+
+def test_opinions_and_copies_are_not_several_labels(reported):
+    frame = pl.read_csv(reported / "row-a-label.csv")
+    for rows in (frame.drop("id"), frame.with_row_index("annotator"), pl.concat([frame, frame])):
+        assert not read(rows).multilabel
+
+
+def test_only_accepted_labels_count(reported):
+    path = reported / "prodigy-accept-reject.jsonl"
+    frame, data = pl.read_ndjson(path), read(path)
+    assert len(data) == 24 and data.labels == frame.filter(answer="accept")["label"].to_list()
+    assert {each.reason for each in data.skipped} == {"its label was rejected or ignored"}
+    chosen = frame.with_columns(accept=pl.concat_list("label")).drop("label")
+    assert read(chosen).labels == data.labels
+
+
+@pytest.mark.parametrize("name", ["topic", "taxonomy"])
+def test_label_studio_taxonomy(reported, save, name):
+    text = (reported / "label-studio-taxonomy-min.json").read_text("utf-8")
+    text = text.replace('"topic"', f'"{name}"')
+    cells = [[row["text"], json.dumps(row[name])] for row in json.loads(text)]
+    for path in (save("a.json", text), save("a.csv", [["text", name], *cells])):
+        data = read(path)
+        assert (len(data), len(set(data.labels)), data.labels[0]) == (40, 4, "民生/供水")

@@ -15,6 +15,7 @@ from fenlei.data.policy import Policy
 from fenlei.io.columns import labels as label_rules
 from fenlei.io.columns.extract import ExtractedRows
 from fenlei.io.columns.labels import Labels, Meanings
+from fenlei.io.columns.names import is_id
 from fenlei.io.review.corrections import apply_corrections, sampling_weights
 from fenlei.messages import FenleiError, Message, read_errors, read_notes, review_notes
 
@@ -54,7 +55,8 @@ def assemble(
     if frame.is_empty():
         raise _nothing_usable(parts, data.skipped)
     if has_labels:
-        if for_training and not multilabel and not options.classes:
+        is_named = options.label and not any(map(is_id, data.label_columns))
+        if for_training and not (multilabel or options.classes or is_named):
             _refuse_identifiers(frame, meanings, data)
         if options.classes:
             frame = _only_chosen(frame, meanings, options, for_training, data)

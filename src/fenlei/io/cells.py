@@ -4,12 +4,17 @@ import datetime
 import json
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import polars as pl
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 LARGEST_EXACT = 2**53
+# An object with more keys, or deeper down, is a lookup table or a document, not a row's fields.
+MOST_FIELDS, DEEPEST = 500, 8
+RARE = 20
+"""A key is rare if fewer than one row in this many has it."""
 
 
 def cell_text(value: Any) -> str | None:
@@ -57,7 +62,7 @@ def typed_column(name: str, values: Sequence[Any]) -> pl.Series:
         if kinds == {datetime.date, datetime.datetime}:
             moments = [day and datetime.datetime.fromisoformat(day.isoformat()) for day in values]
             return pl.Series(name, moments)
-        if len(kinds) == 1:
+        if len(kinds) == 1 and _is_regular(values):
             column = pl.Series(name, values)
             # Parquet cannot hold an empty object.
             if (
@@ -69,6 +74,26 @@ def typed_column(name: str, values: Sequence[Any]) -> pl.Series:
     except (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
         pass  # Lists of mixed values, huge integers, halves of surrogate pairs.
     return pl.Series(name, [cell_text(value) for value in values], pl.String)
+
+
+def _is_regular(values: Sequence[Any], depth: int = 0) -> bool:
+    """Whether objects share their keys and fill their rows. In a typed column, every row has
+    every key, so others would take memory for each pair of the two."""
+    filled = [value for value in values if value is not None]
+    kinds = set(map(type, filled))
+    if not kinds & {dict, list}:
+        return True
+    if len(kinds) > 1 or depth > DEEPEST:
+        return False
+    if list in kinds:
+        return _is_regular(list(chain.from_iterable(filled)), depth + 1)
+    keys = filled[0].keys()
+    is_dense = len(keys) <= MOST_FIELDS and len(filled) * RARE >= len(values)
+    return (
+        is_dense
+        and all(value.keys() == keys for value in filled)
+        and all(_is_regular([value and value[key] for value in values], depth + 1) for key in keys)
+    )
 
 
 def trimmed(cell: str) -> str:

@@ -4,31 +4,21 @@ import codecs
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from os import PathLike, fspath
 
 from fenlei.io import limits
 from fenlei.io.sources import File, refuse_oversized_packing
 from fenlei.io.stream import Stream
-from fenlei.messages import FenleiError, read_errors
+from fenlei.messages import FenleiError, read_errors, read_notes
 from fenlei.messages.message import names_option
 
 UNDECODABLE = "\ufdd0"
 """Stands for a bad byte until its row is left out. Unicode keeps it for such private use."""
 
-_WESTERN = "cp1252"
-_CHINESE = ("gb18030", "big5hkscs")
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# Each has a twin that reads the same text, and would tie with it in chardet's ranking.
+_TWINS = ("euc_kr", "shift_jis_2004", "tis-620", "koi8-u")
 _SHOWN_AS = {"utf-8-sig": "utf-8", "big5hkscs": "big5", "cp1252": "windows-1252"}
-# A word with a byte past ASCII. No Chinese encoding has one of these ends inside a character.
-_WORD = re.compile(rb'(?<![^\s,;"])[^\s,;"\x80-\xff]*+[\x80-\xff][^\s,;"]*+')
-_WORDS_JUDGED = 5000
-_PUNCTUATION = "\xa0‘’‚“”„…–—«»•·€£°½¿¡"
-# Western words have their accents among plain letters, and do without these signs.
-_is_foreign = re.compile(
-    rf"[^\0-\x7f{_PUNCTUATION}]{{4}}|[¤¦¨¬¯¸¶]|£[¡¿º»©]|¡[£¢°±]"
-    rf"|\A[^A-Za-z0-9]*?(?![{_PUNCTUATION}]{{2}}|.\xa0|\xa0)[^\0-\x7f]{{2}}[^A-Za-z0-9]*+\Z"
-).search
+_WORD = re.compile(r"[A-Za-z]{0,12}(?:[^\0-\x7f][A-Za-z]{0,12}){1,12}")
 # Windows writes the euro sign in GBK as one byte, which Python's codec does not know.
 _EURO = b"\x80"
 
@@ -38,22 +28,42 @@ def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
     refuse_oversized_packing(fspath(path))
     file = File.at(fspath(path))
     try:
-        return Decoded(file.name, file.blocks(), encoding).text()
+        decoded = Decoded(file.name, file.blocks(), encoding)
+        text = decoded.text()
     except FenleiError as error:
         if names_option(error.message, "encoding") and not encoding:  # That option is for data.
             raise read_errors.SAVE_AS_UTF8(name=file.name) from error
         raise
+    if decoded.is_in_doubt:
+        raise read_errors.WORDS_IN_DOUBT(name=file.name, words=words_past_ascii(text))
+    return text
+
+
+def words_past_ascii(text: str) -> list[str]:
+    """The first few words whose reading depends on the encoding."""
+    return list(dict.fromkeys(_WORD.findall(text, 0, 2**16)))[:4]
 
 
 class Decoded:
-    """Blocks of whole lines in UTF-8. The first block that is not ASCII settles the encoding."""
+    """Blocks of whole lines in UTF-8. The first block that is not ASCII settles the encoding.
+
+    If chardet is unsure, `notes` says so. `is_in_doubt` means that it found another encoding
+    about as likely, so that no class may be named by what was read. `among` are the only
+    encodings that the source can have.
+    """
 
     def __init__(
-        self, name: str, blocks: Iterable[bytes], encoding: str | None, stream: Stream | None = None
+        self,
+        name: str,
+        blocks: Iterable[bytes],
+        encoding: str | None,
+        stream: Stream | None = None,
+        among: tuple[str, ...] | None = None,
     ) -> None:
         self._name, self._blocks, self._stream = name, blocks, stream or Stream()
-        self.has_marks = False
-        self._encoding, self._is_given = encoding, bool(encoding)
+        self.has_marks = self.is_in_doubt = False
+        self.notes: list[str] = []
+        self._encoding, self._among = encoding, among
         self._decoder = _decoder(encoding) if encoding else None
         self._bytes_read = self._lines_read = 0
         self.longest_line = limits.MAX_LINE_BYTES
@@ -91,10 +101,7 @@ class Decoded:
 
     def _to_utf8(self, raw: bytes) -> bytes:
         if self._decoder is None and (not raw.isascii() or b"\0" in raw):
-            self._encoding = _detect(_sound_lines(raw) if self._stream.skips_bad_lines else raw)
-            self._decoder = _decoder(self._encoding)
-        if self._encoding == _WESTERN and not self._is_given:
-            self._check_western(raw)
+            self._detect(raw)
         if self._decoder and self._stream.skips_bad_lines:
             self._decoder.errors = "fenlei.mark"
         try:
@@ -108,13 +115,50 @@ class Decoded:
         self._lines_read += block.count(b"\n")
         return block
 
-    def _check_western(self, raw: bytes) -> None:
-        """Western is also chardet's answer for damaged text, and for too little Chinese."""
-        words = [word.decode(_WESTERN, "replace") for word in _words(raw)]
-        if words and sum(bool(_is_foreign(word[:100])) for word in words) * 2 >= len(words):
-            sound = re.split("[\udc80-\udcff]", raw.decode(errors="surrogateescape"), maxsplit=1)[0]
-            line, byte = self._lines_read + sound.count("\n") + 1, len(sound.encode())
-            raise read_errors.NOT_WESTERN(name=self._name, line=line, byte=self._bytes_read + byte)
+    def _detect(self, raw: bytes) -> None:
+        import chardet
+
+        # chardet weighs only the first 16 KB, so a long run of ASCII must not fill them.
+        sample = raw[max(len(raw) - len(raw.lstrip(bytes(range(1, 128)))) - 1024, 0) :]
+        best, *others = chardet.detect_all(
+            sample,
+            ignore_threshold=True,
+            max_bytes=len(sample),
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            include_encodings=self._among,
+            exclude_encodings=_TWINS,
+            no_match_encoding=None,
+            prefer_superset=False,
+            compat_names=False,
+        )
+        self._encoding = (best["encoding"] or "ascii").replace("ascii", "utf-8")
+        self._decoder = _decoder(self._encoding)
+        is_low = best["confidence"] < chardet.MINIMUM_THRESHOLD
+        rival = max([0.004, *(other["confidence"] for other in others)])
+        # Western text is mostly ASCII, so it scores low even where nothing else fits.
+        is_western = self._encoding == "cp1252"
+        lead = 5 if is_low and not (is_western or self._among) else 2.5
+        is_by_ascii = is_western and best["language"] == "en"  # It says nothing of other bytes.
+        self.is_in_doubt = is_by_ascii or best["confidence"] < lead * rival
+        if is_low or self.is_in_doubt:
+            text = sample.decode(self._encoding, "replace")
+            facts = {"name": self._name, "encoding": self.encoding, "words": words_past_ascii(text)}
+            self.notes = [read_notes.ENCODING_GUESSED(**facts)]
+            # A one-byte code page fits any bytes, and so is also the answer for a damaged file.
+            is_much = len(text.encode("ascii", "ignore")) < (0.7 if is_western else 0.9) * len(text)
+            if self.is_in_doubt and is_much and len(text) == len(sample):
+                raise read_errors.ENCODING_UNCLEAR(**facts, places=self._first_faults(raw))
+
+    def _first_faults(self, raw: bytes) -> list[str]:
+        """Where a user should look for the damage, in the two encodings that most files have."""
+        places: list[str] = []
+        for name in ("utf-8", "gb18030"):
+            try:
+                codecs.getincrementaldecoder(name)().decode(raw)
+            except UnicodeDecodeError as error:
+                line = self._lines_read + raw.count(b"\n", 0, error.start) + 1
+                places.append(read_notes.FAILS_AT(encoding=name, line=line))
+        return places
 
     def _undecodable(self, raw: bytes, error: UnicodeError) -> FenleiError:
         offset = 0
@@ -125,31 +169,6 @@ class Decoded:
         return read_errors.UNDECODABLE(
             name=self._name, line=line, byte=self._bytes_read + offset, encoding=self.encoding
         )
-
-
-def _words(raw: bytes) -> list[bytes]:
-    return [found[0] for found in islice(_WORD.finditer(raw), _WORDS_JUDGED)]
-
-
-def _sound_lines(raw: bytes) -> bytes:
-    """Those in UTF-8, if most are: a damaged one would make the rest pass for another encoding."""
-    lines = [line for line in raw.splitlines() if not line.isascii()]
-    sound = [line for line in lines if line.decode(errors="ignore").encode() == line]
-    return b"\n".join(sound) if 2 * len(sound) >= len(lines) > 0 and b"\0" not in raw else raw
-
-
-def _detect(raw: bytes) -> str:
-    """chardet is shown each telling word once: among much English it overlooks a few."""
-    import chardet
-
-    if b"\0" not in raw and not raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        words = dict.fromkeys(_words(raw))
-        raw = b" ".join([word for word in words if _EURO not in word] or words)
-    candidates = (*_UNICODE, *_CHINESE, _WESTERN)
-    found = chardet.detect(
-        raw, max_bytes=len(raw), include_encodings=candidates, compat_names=False
-    )
-    return found["encoding"] or "utf-8"  # None is its answer for bytes that are no text.
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:

@@ -10,6 +10,7 @@ else:
     from backports import zstd
 
 MAGIC_BYTES = 4
+ZIP = b"PK\x03\x04"
 ZstdError = zstd.ZstdError
 _GZIP = b"\x1f\x8b"
 _ZSTD = b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"  # pzstd starts with a frame to skip.

@@ -11,12 +11,19 @@ from fenlei.data.levels import SEPARATOR, parent_levels
 from fenlei.data.policy import Rule, pattern_fault, phrases
 from fenlei.data.renaming import classes_in, present_classes, renamed
 from fenlei.io.codebook import read_codebook
+from fenlei.io.columns.names import name_key
 from fenlei.io.small_tables import is_table, small_tables
 from fenlei.messages import Message, policy_errors, policy_notes
 from fenlei.text.normalise import normalise
 
-_HEADERS = {"包含": "contains", "不包含": "unless", "类别": "class"}
-_HEADERS |= {name: name for name in _HEADERS.values()}
+_SPELLINGS = {
+    "contains": "contains 包含 含有 关键词 关键字 keyword keywords",
+    "unless": "unless 不包含 不含 排除 排除词 除非 except exclude excludes",
+    "class": "class 类别 類別 分类 标签 label category",
+    # For the people who keep the file.
+    "note": "note notes comment comments remark remarks description id no 备注 说明 序号 编号",
+}
+_HEADERS = {name: header for header, names in _SPELLINGS.items() for name in names.split()}
 _MOST_RULES = 10_000
 
 
@@ -132,18 +139,27 @@ def _read_rules(source: Any) -> list[_PlacedRule]:
     return rules
 
 
+def _header(name: Any) -> str:
+    return _HEADERS.get(name_key(str(name)), "")
+
+
+def _check_columns(where: str, names: list[Any]) -> None:
+    """A column that is not understood would change what every rule means."""
+    headers = [header for header in map(_header, names) if header != "note"]
+    if "contains" not in headers or "" in headers or len(set(headers)) < len(headers):
+        raise policy_errors.RULE_COLUMNS(name=where, columns=names)
+
+
 def _rows(source: Any) -> Iterator[tuple[Message, Mapping[str, Any]]]:
     if not is_table(source):
         for number, given in enumerate(source, 1):
-            yield (
-                Message("rule {number}", number=number),
-                {_HEADERS.get(k, k): v for k, v in dict(given).items()},
-            )
+            where = Message("rule {number}", number=number)
+            _check_columns(where, list(dict(given)))
+            yield where, {_header(name): cell for name, cell in dict(given).items()}
         return
     for table, rows, columns in small_tables(source, _HEADERS):
-        if "contains" not in columns or ("class" not in columns and columns.keys() - _HEADERS):
-            # A column with a mistyped header would turn every rule into one for review.
-            raise policy_errors.RULE_COLUMNS(name=table.name, columns=table.frame.columns)
+        named = [name for name in table.frame.columns if any(columns.get(name, [True]))]
+        _check_columns(table.name, named if table.frame.width > 1 else list(columns))
         for at, row in enumerate(rows):
             where = Message("{name}, row {row}", name=table.name, row=row)
             yield where, {name: cells[at] for name, cells in columns.items()}

@@ -15,6 +15,7 @@ from fenlei.io.columns.extract import ExtractedRows, extract
 from fenlei.io.columns.names import ALL_LABEL_NAMES, called
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.frames import FRAME
+from fenlei.io.formats.nested import MOST_RARE_KEYS, is_needed
 from fenlei.io.inputs import Source, source_list, tables_of
 from fenlei.io.review.own_columns import ReviewSheet, take_apart
 from fenlei.io.schemas import stacked
@@ -111,8 +112,14 @@ def whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table]
     if isinstance(source, str):
         refuse_oversized_packing(source)
     for name, run in groupby(tables_of(source, hints), lambda table: table.name):
-        pieces = []
+        pieces, columns = list[Table](), dict[str, None]()
         for piece in run:
+            # Keys that come and go along a JSON file would each fill a column of every row.
+            late = [name for name in piece.frame.columns if name not in columns]
+            if pieces and len(columns) + len(late) > pieces[0].frame.width + MOST_RARE_KEYS:
+                spare = {name for name in late if not is_needed(name, hints.wanted)}
+                piece.frame = piece.frame.drop(spare - {piece.frame.columns[0]})
+            columns |= dict.fromkeys(piece.frame.columns)
             pieces.append(replace(piece, json_lines=None, original=None, workbook=None))
             room -= len(piece)
             if room < 0:
@@ -127,6 +134,7 @@ def whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table]
                     dict.fromkeys(name for piece in pieces for name in piece.annotations)
                 ),
                 encodings=_encodings(pieces),
+                doubtful_encoding=pieces[-1].doubtful_encoding,
                 notes=[note for piece in pieces for note in piece.notes],
             )
         else:

@@ -9,19 +9,20 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
-from zipfile import BadZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from fenlei.io import limits
-from fenlei.io.packing import MAGIC_BYTES, ZstdError, is_packed, unpacked_name, unpacking
+from fenlei.io.packing import MAGIC_BYTES, ZIP, ZstdError, is_packed, unpacked_name, unpacking
 from fenlei.io.stream import Pipe, Stream
 from fenlei.messages import Message, read_errors
 from fenlei.runtime.signals import let_ctrl_c_interrupt
 
 STANDARD_INPUT = "-"
 BLOCK_BYTES = 4 * 2**20
+_LOCKED = 1  # A zip member's flag for a password.
 
 
 def display_name(path: str) -> str:
@@ -49,9 +50,21 @@ class File:
         on_disk = os.path.isfile(path)  # noqa: PTH113 (never raises)
         return cls(path, lambda: Path(path).open("rb"), Path(path) if on_disk else None)
 
-    def blocks(
-        self, size: int | None = None, stream: Stream | None = None, encoding: str | None = None
-    ) -> Iterator[bytes]:
+    @classmethod
+    def in_archive(cls, name: str, archive: ZipFile, member: ZipInfo) -> "File":
+        def opened() -> IO[bytes]:
+            # With any other method, one read may unpack to any size.
+            if member.flag_bits & _LOCKED or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                raise read_errors.CANNOT_UNPACK(name=name)
+            return archive.open(member)
+
+        return cls(name, opened)
+
+    @property
+    def size(self) -> int | None:
+        return self.path.stat().st_size if self.path else None
+
+    def blocks(self, size: int | None = None, stream: Stream | None = None) -> Iterator[bytes]:
         """The unpacked bytes. Without a `stream`, the blocks depend on the content alone."""
         let_ctrl_c_interrupt()
         size = size or BLOCK_BYTES
@@ -60,7 +73,7 @@ class File:
             if stream and _is_pipe(file):
                 file = Pipe(file.fileno())
                 if not is_packed(file.peek(MAGIC_BYTES)):
-                    yield from file.blocks(size, stream, is_utf8=encoding is None)
+                    yield from file.blocks(size, stream)
                     return
             start = file.read(MAGIC_BYTES)
             unpacked = unpacking(start, io.BufferedReader(_Rewound(start, file)))
@@ -78,15 +91,47 @@ def _is_pipe(file: IO[bytes]) -> bool:
 
 def refuse_oversized_packing(path: str) -> None:
     """Unpacking alone is quick, so the size is known before anything fills the memory."""
-    with _explained(path):
-        if not Path(path).is_file():
-            return
-        with Path(path).open("rb") as file:
-            if not is_packed(file.read(MAGIC_BYTES)):
-                return
-    packed = Path(path).stat().st_size
-    for size in accumulate(map(len, File.at(path).blocks())):
-        limits.check_unpacked_size(path, size, packed)
+    file = File.at(path)
+    if file.size and is_packed(_start(file)):
+        refuse_oversized([file], file.size)
+
+
+def refuse_oversized(files: list[File], packed: int) -> None:
+    """Files that take `packed` bytes share one limit, over all their layers of packing."""
+    total = 0
+    for file in filter(_has_layers, files):
+        for size in _unpacked_sizes(file, 1):
+            total += size
+            limits.check_unpacked_size(file.name, total, packed, len(files))
+
+
+def _start(file: File) -> bytes:
+    with _explained(file.name), file.open() as opened:
+        return opened.read(MAGIC_BYTES)
+
+
+def _has_layers(file: File) -> bool:
+    return is_packed(start := _start(file)) or start == ZIP
+
+
+def _unpacked_sizes(file: File, layer: int) -> Iterator[int]:
+    if layer > limits.MAX_LAYERS:
+        raise read_errors.TOO_MANY_LAYERS(name=file.name, limit=limits.MAX_LAYERS)
+    blocks, content = file.blocks(), io.BytesIO()
+    first = next(blocks, b"")
+    for block in chain([first], blocks):
+        yield len(block)
+        if first.startswith(ZIP):
+            content.write(block)
+    try:
+        archive = ZipFile(content)
+    except (BadZipFile, ValueError, NotImplementedError):
+        return  # If it is a damaged one, its reader says so.
+    for member in archive.infolist():
+        yield member.file_size
+        inner = File.in_archive(file.name, archive, member)
+        if _has_layers(inner):
+            yield from _unpacked_sizes(inner, layer + 1)
 
 
 class _Rewound(io.RawIOBase):
@@ -108,7 +153,14 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise read_errors.NO_SUCH_FILE(name=name) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile, BadZipFile, ZstdError) as error:
+    except (
+        EOFError,
+        NotImplementedError,
+        zlib.error,
+        gzip.BadGzipFile,
+        BadZipFile,
+        ZstdError,
+    ) as error:
         raise read_errors.DAMAGED_ARCHIVE(name=name) from error
     except OSError as error:
         raise read_errors.CANNOT_READ(name=name, cause=error) from error

@@ -55,11 +55,8 @@ class Pipe(io.RawIOBase):
             self._rest += self._next(None)
         return self._rest
 
-    def blocks(self, size: int, stream: Stream, is_utf8: bool) -> Iterator[bytes]:
-        """Full blocks, or whole lines as soon as the input pauses.
-
-        With `is_utf8`, any other text waits for a full block, from which to judge its encoding.
-        """
+    def blocks(self, size: int, stream: Stream) -> Iterator[bytes]:
+        """Full blocks, or whole lines as soon as the input pauses."""
         pause = _FIRST_PAUSE
         while self._wait(None) and self._rest:
             block, due, stream.is_paused = bytearray(), time.monotonic() + _LONGEST_WAIT, False
@@ -67,7 +64,7 @@ class Pipe(io.RawIOBase):
                 block += self._rest
                 self._rest = b""
                 is_due = time.monotonic() > due or not self._wait(pause)
-                stream.is_paused = is_due and _can_end(block, is_utf8)
+                stream.is_paused = is_due and b"\n" in block
                 self._wait(0 if stream.is_paused else None)
             pause = _PAUSE
             yield bytes(block)
@@ -96,10 +93,3 @@ class Pipe(io.RawIOBase):
             self._arrived.put(error)
         finally:
             os.close(descriptor)
-
-
-def _can_end(block: bytearray, is_utf8: bool) -> bool:
-    has_line = b"\n" in block and b"\0" not in block
-    return has_line and not (
-        is_utf8 and "\ufffd" in block[: block.rfind(b"\n")].decode(errors="replace")
-    )

@@ -8,9 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from fenlei.io.cells import (
-    cell_text,
-)
+from fenlei.io.cells import cell_text
 from fenlei.messages import read_notes
 
 _BLANK_LABEL = read_notes.BLANK_LABEL()
@@ -25,6 +23,8 @@ class Table:
     # The number that the user sees for each row, or a document's path.
     rows: pl.Series
     encodings: list[str] = field(default_factory=list)
+    # The encoding in which its labels were read, if another is about as likely.
+    doubtful_encoding: str | None = None
     notes: list[str] = field(default_factory=list)
     # True where the format itself says which part is `text` and which is `label`.
     fixed_columns: bool = False

@@ -30,8 +30,8 @@ RULE_WITHOUT_PHRASE = ErrorTemplate(
 )
 NUMBER_OF_RULES = ErrorTemplate("There are {rules:,} rules, and it takes from 1 to {limit:,}.")
 RULE_COLUMNS = ErrorTemplate(
-    "Rules need the column `contains`, and if wanted `unless` and `class`, but {name} has "
-    "{columns}."
+    "Rules need the column `contains`, and if wanted `unless` and `class`, once each, but {name} "
+    "has {columns}. Rename any other column to `note`, or remove it."
 )
 NOT_A_WEIGHT = ErrorTemplate(
     "{name}, row {row}: {cell!r} in the column {column} is no weight. Write a number, 0 or more."

@@ -10,7 +10,8 @@ NO_LABELS = ErrorTemplate(
     "{--pattern:(?P<label>\\S+) (?P<text>.*)}."
 )
 NO_LABEL_COLUMN = ErrorTemplate(
-    "{name} has no column that looks like a label: an ID or a date is not one. Name it with "
+    "{name} has no column that looks like a label: an ID, a date or a number is not "
+    "taken for one. Name it with "
     "{--label}, from: {columns}."
 )
 NO_CHOSEN_CLASS = ErrorTemplate(
@@ -31,8 +32,8 @@ NOT_A_FLAG = ErrorTemplate(
 )
 LABELS_ARE_IDS = ErrorTemplate(
     "The label column {column} has {classes:,} different values in {rows:,} rows, so it looks "
-    "like an ID or a text, not a class. Name the column of classes with {--label}; if a cell "
-    "holds several labels, pass {--label-sep}."
+    "like an ID or a text, not a class. Name the column of classes with {--label}, even if it is "
+    "this one; if a cell holds several labels, pass {--label-sep}."
 )
 TOO_MANY_CLASSES = ErrorTemplate(
     "There are {classes:,} classes, and the limit is {limit:,}. Check the label column "
@@ -55,10 +56,26 @@ UNKNOWN_ENCODING = ErrorTemplate(
     "Unknown encoding {encoding!r}. Pass {--encoding} with a name such as utf-8, gb18030, big5,"
     " utf-16 or cp1252."
 )
-NOT_WESTERN = ErrorTemplate(
-    "{name}, line {line} (byte {byte}): the encoding is unclear. This is not UTF-8, and as "
-    "Western text it would be garbled. Name the encoding with {--encoding} (gb18030 for GBK, big5,"
-    " cp1252). If the file is damaged, that also finds the place."
+ENCODING_UNCLEAR = ErrorTemplate(
+    "{name}: the encoding is unclear, or the file is damaged. The best guess, {encoding}, gives "
+    "{words}. {places: } Name the encoding with {--encoding} (utf-8, gb18030 for GBK, big5, "
+    "cp1252)."
+)
+CLASSES_IN_DOUBT = ErrorTemplate(
+    "{name}: the encoding is unclear. The best guess, {encoding}, gives the classes {words}. If "
+    "they are right, pass {--encoding:{encoding}}. If not, name the right one (gb18030 for GBK, "
+    "big5, cp949, cp932)."
+)
+WORDS_IN_DOUBT = ErrorTemplate(
+    "{name}: the encoding is unclear. The best guess gives {words}. Save the file as UTF-8."
+)
+NOT_LEVELS = ErrorTemplate(
+    "{name}: {child} does not lie within {parent}, so the label columns are not levels of one "
+    "label. Train a model for each, with one {--label}. If they are levels, name the widest first;"
+    " to join them as they are, pass {--levels:/}."
+)
+TOO_MANY_LAYERS = ErrorTemplate(
+    "{name} is packed in more than {limit} layers, which is the limit. Unpack it first."
 )
 SAVE_AS_UTF8 = ErrorTemplate("{name} is damaged, or its encoding is unclear. Save it as UTF-8.")
 TOO_MANY_CELLS = ErrorTemplate(
@@ -73,7 +90,7 @@ UNPAIRED_QUOTES = ErrorTemplate(
 )
 FOREIGN_FILE = ErrorTemplate(
     "{name} is {kind}, which fenlei does not read. Give the texts as a table (xlsx or CSV), or as "
-    "plain text files."
+    "a folder of txt or docx files."
 )
 CANNOT_UNPACK = ErrorTemplate(
     "{name} has a password, or is packed or named in a way that cannot be read. Unpack it and give"
@@ -97,16 +114,25 @@ JOINED_LABELS = ErrorTemplate(
     "{--label-sep:none}."
 )
 EMPTY_FILE = ErrorTemplate("{name} is empty. Give a file with one text in each row.")
-WEB_PAGE_AS_WORKBOOK = ErrorTemplate(
-    "{name} is a web page or XML under a workbook's name. Open it and save it as xlsx."
+NO_TABLE_IN_PAGE = ErrorTemplate(
+    "{name} is a web page or XML with no table in it. Open it in a spreadsheet and save it as xlsx."
+)
+DAMAGED_DOCUMENT = ErrorTemplate(
+    "{name} is not a Word document that can be read. It may be damaged or locked with a password. "
+    "Save it again as docx, or move it out of the folder."
+)
+ROWS_IN_QUOTES = ErrorTemplate(
+    "{name}, row {row}: a quote opens here and closes several lines later, but those lines look "
+    "like rows. If they are, remove the two quotes or describe the lines with {--pattern}. If they "
+    "are one text, save the table as xlsx."
 )
 TOO_LARGE_TO_HOLD = ErrorTemplate(
     "{name} is larger than {limit:g} GB, the limit for a format that is read whole. Save it as "
     "CSV or JSON Lines."
 )
 EMPTY_FOLDER = ErrorTemplate(
-    "The folder {folder} has no tables and no plain text files. Give a folder with a subfolder "
-    "for each class and a text file for each document."
+    "The folder {folder} has no tables, plain text or docx files. Give a folder with a subfolder "
+    "for each class and a txt or docx file for each document."
 )
 CANNOT_READ_FOLDER = ErrorTemplate("Cannot read the folder {folder}: {cause}.")
 TABLE_AMONG_DOCUMENTS = ErrorTemplate(
@@ -127,7 +153,8 @@ INVALID_JSON = ErrorTemplate(
     "array, or one object on each line."
 )
 JSON_TOO_DEEP = ErrorTemplate(
-    "{name}, line {line}: the JSON is nested too deeply or has an endless number."
+    "{name}, line {line}: the JSON is nested more than {limit} deep, which is the limit, or has an "
+    "endless number."
 )
 NOT_AN_OBJECT = ErrorTemplate(
     '{name}, row {row}: expected an object such as {{"text": "...", "label": "..."}}. Give '
@@ -197,4 +224,7 @@ SEVERAL_SHEETS = ErrorTemplate(
 )
 NOT_A_SOURCE = ErrorTemplate(
     "Cannot read {source}. Give the path of a file or a folder, or a pandas or Polars data frame."
+)
+WEB_PAGE_AS_WORKBOOK = ErrorTemplate(
+    "{name} is a web page or XML under a workbook's name. Open it and save it as xlsx."
 )

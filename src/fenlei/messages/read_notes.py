@@ -78,3 +78,14 @@ NOT_THE_LABELS = Template(
     "{name}: {columns} does not seem to hold the classes, so the rows count as unlabelled. If it "
     "does, name it with {--label}."
 )
+ENCODING_GUESSED = Template(
+    "{name} was read as {encoding}, which is a guess, and gives {words}. If that is garbled, name "
+    "the encoding with {--encoding}, such as gb18030 for GBK."
+)
+FAILS_AT = Template("As {encoding}, it fails at line {line}.")
+NOT_ACCEPTED = Template("its label was rejected or ignored")
+LABELS_GATHERED = Template(
+    "{name}: {texts:,} texts are repeated under one {column} with different labels, so each was "
+    "read as one text with several labels. To keep the rows apart, pass {--label-sep:none}."
+)
+ROWS_IN_QUOTES = Template("a quoted cell whose lines look like rows")

@@ -7,10 +7,15 @@ import polars as pl
 from fenlei.data.options import Columns, listed
 from fenlei.io.cells import as_text, is_blank
 from fenlei.io.columns.names import (
+    ALL_LABEL_NAMES,
     LABEL_NAMES,
     TEXT_NAMES,
+    are_a_pair,
     called,
+    hints_at_classes,
+    is_count,
     is_detail,
+    is_subject,
     is_title,
     label_fields,
     name_key,
@@ -76,6 +81,10 @@ class Chooser:
             if len(rivals) > 1:
                 raise self._ambiguous(read_errors.AMBIGUOUS_TEXT, "text", rivals)
             body = rivals[0]
+        twins = [p for p in profiles if are_a_pair(p.name, body.name) and not p.is_code]
+        if twins := [p for p in twins if p.filled * 2 > body.filled]:
+            pair = sorted([body, *twins], key=lambda p: free.index(p.name))
+            raise self._ambiguous(read_errors.AMBIGUOUS_TEXT, "text", pair)
         title = title_of(body, profiles, needs_label and plain == free)
         return [title.name, body.name] if title and list(trained) != [body.name] else [body.name]
 
@@ -101,6 +110,12 @@ class Chooser:
 
     def only(self, found: list[list[str]]) -> list[str]:
         """The one reading of the labels, or none. Several are an error."""
+        names = [each[0] for each in found if len(each) == 1]
+        if names and all(map(self._is_mere_number, names)):
+            self._table.notes.append(
+                read_notes.NOT_THE_LABELS(name=self._table.name, columns=names)
+            )
+            return []
         if len(found) > 1:
             profiles = [self._profile(name) for (name,) in found]
             both = all(p.is_flag for p in profiles)
@@ -118,6 +133,7 @@ class Chooser:
         profiles = [p for p in map(self._profile, named or free) if p.filled]
         if not named:
             profiles = [p for p in profiles if not p.is_date and not is_detail(p.name)]
+            profiles = [p for p in profiles if not (p.is_number and is_count(p.name))]
             flags = [p.name for p in profiles if p.is_flag]
             rivals = [p for p in profiles if p.repeats and p.filled * 4 >= len(self._sample)]
             if len(flags) > 2 and all(p.is_flag for p in rivals):
@@ -129,6 +145,12 @@ class Chooser:
             profiles = self._name_before_number(*profiles)
         return [[p.name] for p in profiles]
 
+    def _is_mere_number(self, name: str) -> bool:
+        """Likes and scores repeat as classes do. Only a header can tell them apart."""
+        is_bare = is_unnamed(name) or name.isdecimal() or name in self._table.annotations
+        is_label = is_bare or hints_at_classes(name) or called([name], ALL_LABEL_NAMES)
+        return self._profile(name).is_number and not is_label
+
     def _name_before_number(self, one: Profile, other: Profile) -> list[Profile]:
         """A class's number and its name are the same label twice."""
         pairs = pl.DataFrame([as_text(self._sample[p.name]) for p in (one, other)]).n_unique()
@@ -139,7 +161,7 @@ class Chooser:
     def _trained(self, trained: Sequence[str]) -> list[str]:
         found = [name for name in map(self.find, trained) if name is not None]
         missing = [name for name in trained if self.find(name) is None]
-        if found and missing and all(map(is_title, missing)):
+        if found and missing and all(is_title(n) or is_subject(n) for n in missing):
             self._table.notes.append(read_notes.NO_TITLE(name=self._table.name, title=missing))
         elif found and missing:
             raise read_errors.TRAINED_COLUMNS_MISSING(

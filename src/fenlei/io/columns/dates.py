@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 
 import polars as pl
 
@@ -11,7 +12,20 @@ from fenlei.messages import review_errors
 
 _COLUMNS_TRIED = 50
 _SAMPLE_ROWS = 50
-_CLOCK = r"(?:[日号]?[ T]*(?<hour>\d{1,2})[:：时](?<minute>\d{1,2}))?"
+_MONTHS = "january february march april may june july august september october november december"
+MONTH = "|".join(["sept", *(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split())])
+_CLOCK = (
+    r"(?:[日号]?[ T,]*(?<half>[上下]午)? ?(?<hour>\d{1,2})[:：时](?<minute>\d{1,2})"
+    r"(?:[:.\d]* ?(?<noon>[apAP])[mM])?)?"
+)
+_DAY, _YEAR = r"(?<day>\d{1,2})(?:st|nd|rd|th)?", rf"(?<year>\d{{4}}|\d\d\b){_CLOCK}"
+_NAMED_MONTH = (
+    rf"(?i)\A(?:[a-z]+,? )?{_DAY}[-/ ]?(?<month>{MONTH})[-/., ]*{_YEAR}",
+    rf"(?i)\A(?:[a-z]+,? )?(?<month>{MONTH})[-/. ]+{_DAY}[-/, ]+{_YEAR}",
+    rf"(?i)\A(?<month>{MONTH})[-/., ]+(?<year>\d{{4}})\z",
+)
+# Excel counts days from here. A number is taken for one only between 1982 and 2064.
+_EXCEL_START, _SERIAL = datetime(1899, 12, 30), r"\A[345]\d{4}(?:\.\d+)?\z"
 _YEAR_FIRST = (
     rf"\A(?<year>\d{{4}})[-/.年](?<month>\d{{1,2}})(?:[-/.月](?<day>\d{{1,2}}){_CLOCK}|月?\z)",
     r"\A(?<year>19\d\d|20\d\d)(?<month>\d\d)(?<day>\d\d)?(?:(?<hour>\d\d)(?<minute>\d\d)\d*)?\z",
@@ -30,7 +44,7 @@ def obvious_time_column(table: Table, taken: Sequence[str]) -> str | None:
     for name in sorted(free, key=lambda name: not _names_a_time(name)):
         sample = _cells(table.frame[name].drop_nulls().head(_SAMPLE_ROWS)).drop_nulls()
         # Bare digits, or a year and a month, may as well be a serial number or a measurement.
-        is_plain = _names_a_time(name) or sample.str.contains(r"\A\d+\D\d+\D\d").all()
+        is_plain = _names_a_time(name) or sample.str.contains(r"\A\d+\D\d+\D\d|[a-zA-Z]{3}").all()
         may_be = len(sample) and is_plain and not _names_a_birth(name)
         if may_be and _parsed(sample).count() >= 0.9 * len(sample):
             return name
@@ -54,23 +68,32 @@ def _cells(column: pl.Series) -> pl.Series:
 
 def _parsed(cells: pl.Series) -> pl.Series:
     """A date with its year last is read only if the column shows whether day or month leads."""
-    readings = [_read(cells, form) for form in _YEAR_FIRST]
-    fewer, more = sorted((_read(cells, form) for form in _YEAR_LAST), key=pl.Series.count)
-    if more.count() > fewer.count():
-        readings.append(more)
+    readings = [_read(cells, _YEAR_FIRST[0])]
+    if readings[0].count() < cells.count():
+        readings += [_read(cells, form) for form in (_YEAR_FIRST[1], *_NAMED_MONTH)]
+        days = cells.str.extract(_SERIAL, 0).cast(pl.Float64, strict=False)
+        readings.append((days * 86_400e6).round().cast(pl.Duration("us")) + _EXCEL_START)
+        fewer, more = sorted((_read(cells, form) for form in _YEAR_LAST), key=pl.Series.count)
+        readings += [more] * (more.count() > fewer.count())
     return pl.select(pl.coalesce(readings)).to_series()
 
 
 def _read(cells: pl.Series, form: str) -> pl.Series:
     parts = cells.str.extract_groups(form).struct.unnest()
+    year, month, day, hour, minute, half, noon = (
+        pl.col(name) if name in parts else pl.lit(None, pl.String)
+        for name in ("year", "month", "day", "hour", "minute", "half", "noon")
+    )
+    numbers = {name[:3]: str(number) for number, name in enumerate(_MONTHS.split(), 1)}
+    is_late = pl.coalesce(half, noon).is_in(["下午", "p", "P"])
+    hour = hour.cast(pl.Int32, strict=False)
     written = pl.format(
         "{}-{}-{} {}:{}",
-        "year",
-        "month",
-        *(
-            pl.col(name).fill_null(usual)
-            for name, usual in (("day", "1"), ("hour", "0"), ("minute", "0"))
-        ),
+        year.str.replace(r"\A([0-6]\d)\z", "20$1").str.replace(r"\A(\d\d)\z", "19$1"),
+        month.str.to_lowercase().str.head(3).replace(numbers),
+        day.fill_null("1"),
+        pl.coalesce(hour % 12 + 12 * is_late.cast(pl.Int32), hour, 0),
+        minute.fill_null("0"),
     )
     return parts.select(
         written.str.to_datetime("%Y-%m-%d %H:%M", strict=False, time_unit="us")

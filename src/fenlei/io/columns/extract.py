@@ -14,10 +14,12 @@ from fenlei.io.cells import as_text, is_blank
 from fenlei.io.columns.choose import Chooser, joined_text
 from fenlei.io.columns.dates import obvious_time_column, times
 from fenlei.io.columns.label_columns import found_labels, given_labels, label_cells, same_columns
-from fenlei.io.columns.levels import are_levels
+from fenlei.io.columns.levels import are_levels, refuse_unnested
 from fenlei.io.columns.together import Lead
 from fenlei.io.columns.totals import without_totals
+from fenlei.io.columns.verdicts import accepted, with_labels_gathered
 from fenlei.io.columns.weights import weights
+from fenlei.io.decode import words_past_ascii
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.review.checking import confirmed, copied_predictions
 from fenlei.io.review.own_columns import ReviewSheet, take_apart
@@ -137,7 +139,12 @@ def extract(
     if is_guessed and lead is None:
         table.notes += chooser.text_notes(texts, labels + group + weight)
     nothing = pl.repeat(None, len(table), dtype=pl.String, eager=True)
-    cells, corrected = label_cells(own, labels, separator) if labels else nothing, nothing
+    has_levels = are_levels(own, labels)
+    if has_levels and not (options.levels or trained):
+        refuse_unnested(own, labels)
+    cells, corrected = nothing, nothing
+    if labels:
+        cells = accepted(table, labels, label_cells(own, labels, separator))
     if sheet.is_ours and labelled is not False:
         sheet = round_for(table, sheet, labels, cells, lead, hints)
     if sheet.corrected is not None and labelled is not False:
@@ -167,7 +174,13 @@ def extract(
     )
     if labels and is_unnamed(labels[0]) and _first_label_is_unique(frame["label"]):
         table.notes.append(read_notes.FIRST_ROW_AS_DATA(name=table.name, row=table.rows[0]))
-    return ExtractedRows(table, sheet, frame, texts, labels, time, are_levels(own, labels))
+    if encoding := table.doubtful_encoding:
+        classes = pl.concat([cells, corrected]).drop_nulls().unique(maintain_order=True)
+        if words := words_past_ascii(" ".join(classes)):
+            raise read_errors.CLASSES_IN_DOUBT(name=table.name, encoding=encoding, words=words)
+    if len(labels) == 1 and not (sheet.is_ours or options.levels or options.label_sep):
+        frame = with_labels_gathered(table, frame)
+    return ExtractedRows(table, sheet, frame, texts, labels, time, has_levels)
 
 
 def _first_label_is_unique(labels: pl.Series) -> bool:

@@ -74,11 +74,20 @@ def class_scores(value: dict[Any, Any]) -> dict[str, float] | None:
     return None if is_record or any(each < 0 or each > 1 for each in scores.values()) else scores
 
 
+def chosen_labels(value: Any) -> list[str] | None:
+    """The classes in Label Studio's `{"choices": [...]}` or `{"taxonomy": [[level, ...], ...]}`."""
+    chosen = value.get("choices", value.get("taxonomy")) if isinstance(value, dict) else None
+    paths = chosen if isinstance(chosen, list) else [chosen]
+    if chosen is None or any(isinstance(path, dict) for path in paths):
+        return None
+    return ["/".join(map(str, path)) if isinstance(path, list) else str(path) for path in paths]
+
+
 def _as_listed(cell: str, value: Any) -> Listed | None:
+    choices = list(map(chosen_labels, value if isinstance(value, list) else [value]))
+    if choices and None not in choices:
+        return Listed([label for labels in choices for label in labels or []])
     if isinstance(value, dict):
-        if value.keys() == {"choices"}:  # Label Studio's form for several.
-            choices = value["choices"]
-            return _as_listed(cell, choices if isinstance(choices, list) else [choices])
         if (scores := class_scores(value)) is None:
             raise read_errors.OBJECT_AS_LABEL(cell=cell[:60])
         return Listed([name for name in scores if scores[name] >= 0.5], is_marked=True)

@@ -8,7 +8,7 @@ from fenlei.data.levels import path_of
 from fenlei.io.cells import filled_text
 from fenlei.io.columns.profile import FLAGS
 from fenlei.io.table import Table
-from fenlei.messages import policy_errors
+from fenlei.messages import policy_errors, read_errors
 
 
 def are_levels(table: Table, columns: list[str]) -> bool:
@@ -17,6 +17,19 @@ def are_levels(table: Table, columns: list[str]) -> bool:
     return len(columns) > 1 and any(
         (~cells.is_in(list(FLAGS))).sum() > max(1, len(cells) / 5) for cells in filled
     )
+
+
+def refuse_unnested(table: Table, columns: list[str]) -> None:
+    """A child tells its parent, but for a name such as 其他. Aspects tell little of one another."""
+    for parent, child in pairwise(columns):
+        rows = pl.DataFrame({"parent": _names(table, parent), "child": _names(table, child)})
+        pairs = rows.drop_nulls().group_by("parent", "child").len()
+        parents = pairs.group_by("parent").agg(pl.sum("len"))["len"].to_list()
+        children = pairs.group_by("child").agg(pl.max("len"))["len"].to_list()
+        # The rows whose parent is guessed wrong with their child's help, and without it.
+        wrong, blind = sum(parents) - sum(children), sum(parents) - max(parents, default=0)
+        if wrong * 2 > blind or (wrong * 10 > blind and len(children) <= len(parents)):
+            raise read_errors.NOT_LEVELS(name=table.name, parent=parent, child=child)
 
 
 def paths(table: Table, columns: list[str], separator: str) -> pl.Series:

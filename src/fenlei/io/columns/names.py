@@ -42,6 +42,15 @@ _DETAIL_FORMS = re.compile(
     r"|^(predict(ed|ions?)|suggest(ed|ions?))\."
 )
 _TITLE = re.compile(r"(?<!job)title$|headline$|^heading$|标题$|標題$|^题目$")
+_SUBJECT = re.compile(r"(subject|主题|主題|主旨|事由)$")
+_COUNT = re.compile(r"(count|likes|votes|views|price|amount|数|數|金额|[数读览放击]量)$|^num")
+_CLASS_HINT = re.compile(
+    r"label|class|categor|type|intent|sentiment|polarity|类|類|标签|分型|分级|情感"
+)
+_ID = re.compile(r"(^|[\s_.])(id|uuid|input_hash)$|[^a-z]id$|编号|編號|单号|單號|流水号|^序号$")
+_ANNOTATOR = re.compile(r"annotator|labell?er|worker|rater|coder|sessionid|标注[人员者]|审核[人员]")
+_PAIR_MARK = re.compile(r"(\d|[ab一二]|pair|left|right)$")
+_SHORT_FOR_TEXT = _words("q s t sen sent seq 句 问句 语句")
 _BODY = re.compile(r"(text|content|body|description|abstract|内容|內容|正文|描述|详情|摘要)$")
 # Written after the class was known, and so likely to give it away.
 _REPLY = re.compile(r"reply|answer|response|resolution|答复|回复|答覆|回覆|处理|办理|办结|处置")
@@ -71,6 +80,35 @@ def is_detail(name: str) -> bool:
 
 def is_title(name: str) -> bool:
     return bool(_TITLE.search(name_key(name))) and not is_reply(name)
+
+
+def is_subject(name: str) -> bool:
+    """A title or a class: only its cells can tell."""
+    return bool(_SUBJECT.search(name_key(name))) and not is_reply(name)
+
+
+def is_count(name: str) -> bool:
+    return bool(_COUNT.search(name_key(name)))
+
+
+def hints_at_classes(name: str) -> bool:
+    return bool(_CLASS_HINT.search(name_key(name)))
+
+
+def is_id(name: str) -> bool:
+    return bool(_ID.search(normalise(name)) or name.endswith(("Id", "ID")))
+
+
+def is_annotator(name: str) -> bool:
+    return bool(_ANNOTATOR.search(name_key(name)))
+
+
+def are_a_pair(one: str, other: str) -> bool:
+    """Such as `query1` and `query2`, or `text_a` and `text_b`."""
+    keys = {name_key(one), name_key(other)}
+    stem, *others = {_PAIR_MARK.sub("", key) for key in keys}
+    is_text = any(stem in names for names in (*TEXT_NAMES, _SHORT_FOR_TEXT)) or is_body(stem)
+    return keys == {"premise", "hypothesis"} or (len(keys) == 2 and is_text and not others)
 
 
 def is_body(name: str) -> bool:

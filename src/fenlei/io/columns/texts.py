@@ -9,6 +9,7 @@ from fenlei.io.columns.names import (
     is_body,
     is_detail,
     is_reply,
+    is_subject,
     is_title,
 )
 from fenlei.io.columns.profile import Profile
@@ -17,7 +18,6 @@ from fenlei.io.table import is_unnamed
 # In bytes, so a few Chinese words or several English ones.
 _SHORTEST_TITLE = 12
 _SHORTEST_PROSE = 24
-_SUBJECTS = frozenset({"subject", "主题", "主題", "主旨"})
 
 
 def likely_bodies(free: Sequence[Profile], needs_label: bool) -> list[Profile]:
@@ -33,7 +33,7 @@ def likely_bodies(free: Sequence[Profile], needs_label: bool) -> list[Profile]:
     prose = [p for p in prose if p.distinct * 3 > max(q.distinct for q in prose)]
     longest = max(prose, key=lambda p: p.length)
     bodies = [p for p in prose if is_body(p.name) and not p.is_word]
-    has_title = any(is_title(p.name) for p in others)
+    has_title = any(is_title(p.name) or _is_title(p) for p in others)
     if len(bodies) == 1 and (has_title or is_reply(longest.name)):
         return bodies
     rivals = [p for p in prose if p.length * 3 > longest.length]
@@ -66,14 +66,17 @@ def title_of(body: Profile, free: Sequence[Profile], needs_label: bool) -> Profi
             if _SHORTEST_TITLE <= p.length <= body.length / 1.5
         ]
     else:
-        # A subject may as well be a class, and a title a job's.
-        titles = [
-            p
-            for p in worded
-            if (is_title(p.name) and p.distinct * 5 > p.filled)
-            or (called([p.name], _SUBJECTS) and p.distinct > max(9, 0.7 * p.filled))
-        ]
+        titles = list(filter(_is_title, worded))
+        titles = [p for p in titles if is_title(p.name)] or titles
     return titles[0] if len(titles) == 1 else None
+
+
+def _is_title(p: Profile) -> bool:
+    """A subject may as well be a class, and a title a job's."""
+    if is_subject(p.name):
+        is_varied = p.distinct > 0.7 * p.filled
+        return (is_varied and p.distinct > 9) or (is_prose(p) and p.distinct * 2 > p.filled)
+    return is_title(p.name) and p.distinct * 5 > p.filled
 
 
 def is_prose(p: Profile) -> bool:

@@ -3,10 +3,7 @@
 import io
 import re
 import zipfile
-from functools import partial
-from typing import IO
 
-from fenlei.io import limits
 from fenlei.io.decode import Decoded
 from fenlei.io.formats.foreign import foreign_package
 from fenlei.io.sources import File
@@ -17,48 +14,51 @@ Listing = dict[tuple[str, ...], File]
 
 is_hidden = re.compile(r"(?i)\.|~\$|__macosx$|thumbs\.db$|desktop\.ini$|_success$|icon\r$").match
 _UTF8_NAME = 0x800
+_CODE_PAGES = ("utf-8", "gb18030", "big5hkscs", "cp932", "cp949", "cp1252")
+_BETWEEN_NAMES = re.compile(r"([/.])")
 
 
-def archive_listing(name: str, content: bytes) -> Listing | None:
-    """None if this zip file is a workbook. Nothing is unpacked to disk."""
+def archive_listing(
+    name: str, content: bytes, encoding: str | None
+) -> tuple[Listing, Decoded] | None:
+    """Its files, and how their names were read; None for a workbook. Nothing goes to disk."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
         raise read_errors.DAMAGED_WORKBOOK(name=name, cause=error) from error
     members = [member for member in archive.infolist() if not member.is_dir()]
-    limits.check_unpacked_size(name, sum(member.file_size for member in members), len(content))
     names = {member.filename.replace("\\", "/") for member in members}
     if kind := foreign_package(names):
         raise read_errors.FOREIGN_FILE(name=name, kind=kind)
     if names & {"content.xml", "[Content_Types].xml", "xl/workbook.xml"}:
         return None
     listing = {}
-    for member, path in zip(members, _paths(name, members), strict=True):
+    paths, decoded = _paths(name, members, None)
+    if decoded.is_in_doubt and encoding:  # Otherwise it describes the texts, which may differ.
+        paths, decoded = _paths(name, members, encoding)
+    for member, path in zip(members, paths, strict=True):
         parts = tuple(filter(None, re.split(r"[/\\]", path.removeprefix("./"))))
         if parts and not any(map(is_hidden, parts)):
-            listing[parts] = File("/".join([name, *parts]), partial(_open, name, archive, member))
+            listing[parts] = File.in_archive("/".join([name, *parts]), archive, member)
     # Zipping a folder puts its own name before every path.
     while len({parts[0] for parts in listing}) == 1 and min(map(len, listing)) > 1:
         listing = {parts[1:]: file for parts, file in listing.items()}
-    return dict(sorted(listing.items()))
+    return dict(sorted(listing.items())), decoded
 
 
-def _paths(name: str, members: list[zipfile.ZipInfo]) -> list[str]:
+def _paths(
+    name: str, members: list[zipfile.ZipInfo], encoding: str | None
+) -> tuple[list[str], Decoded]:
     """Windows stores names in its own code page, and does not say which."""
     paths = [member.filename for member in members]
     unmarked = [at for at, member in enumerate(members) if not member.flag_bits & _UTF8_NAME]
+    split = {at: _BETWEEN_NAMES.split(members[at].orig_filename) for at in unmarked}
+    stored = sorted({part for parts in split.values() for part in parts if not part.isascii()})
     try:
-        stored = "".join(f"{members[at].orig_filename}\n" for at in unmarked).encode("cp437")
-        decoded = b"".join(Decoded(name, [stored], None)).decode().split("\n")[:-1]
-        for at, path in zip(unmarked, decoded, strict=True):
-            paths[at] = path
+        decoded = Decoded(name, ["\n".join(stored).encode("cp437")], encoding, among=_CODE_PAGES)
+        names = dict(zip(stored, decoded.text().split("\n") if stored else [], strict=True))
     except (FenleiError, ValueError) as error:
         raise read_errors.CANNOT_UNPACK(name=name) from error
-    return paths
-
-
-def _open(name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    try:
-        return archive.open(member)
-    except RuntimeError as error:  # A password, or a rare way of packing.
-        raise read_errors.CANNOT_UNPACK(name=name) from error
+    for at, parts in split.items():
+        paths[at] = "".join(names.get(part, part) for part in parts)
+    return paths, decoded

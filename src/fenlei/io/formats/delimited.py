@@ -69,6 +69,10 @@ def _table(
         for place in bad:
             error = read_errors.TOO_MANY_CELLS(row=rows[place], width=layout.width, **facts)
             skip(stream, rows[place], read_notes.TOO_MANY_CELLS(), error)
+    for place in (index - first for index in records.swallowing() if index >= first):
+        error = read_errors.ROWS_IN_QUOTES(name=name, row=rows[place])
+        skip(stream, rows[place], read_notes.ROWS_IN_QUOTES(), error)
+        bad.append(place)
     if layout.dialect.spaced and layout.width > 1:
         frame = frame.with_columns(pl.exclude("0").str.strip_prefix(" ").replace("", None))
     if not records.quoted:

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import polars as pl
@@ -15,19 +15,20 @@ from fenlei.io.cells import as_text
 from fenlei.io.decode import UNDECODABLE, Decoded
 from fenlei.io.formats.archives import archive_listing
 from fenlei.io.formats.delimited import read_delimited
-from fenlei.io.formats.foreign import COMPOUND_FILE, ZIP, foreign_kind
+from fenlei.io.formats.foreign import COMPOUND_FILE, foreign_kind
 from fenlei.io.formats.frames import read_parquet
 from fenlei.io.formats.json_files import is_json_lines, read_json, read_json_lines
 from fenlei.io.formats.layout import find_layout
 from fenlei.io.formats.lines import is_fasttext, read_fasttext, read_pattern, read_plain
-from fenlei.io.packing import packed_ending
-from fenlei.io.sources import File, extension
+from fenlei.io.packing import ZIP, packed_ending
+from fenlei.io.sources import File, extension, refuse_oversized
 from fenlei.io.stream import Stream
 from fenlei.io.table import Table, is_unnamed
 from fenlei.messages import Message, read_errors, read_notes
 
 _SAMPLE_BYTES = 2**16
 _SAMPLE_ROWS = 20
+_ON_ONE_LINE = ("json",)  # A whole document often is.
 _starts_as_json = re.compile(rb'\s*(?:\[\s*[{"\]]|\[\s*\[\s*"|\{\s*")').match
 _is_web_page = re.compile(
     r"(?i)\s*(?:<!doctype html|<html\b[^>]*>\s*(?:<head|<body|<meta|<table))"
@@ -71,20 +72,20 @@ class ReadHints:
 
 def file_tables(file: File, hints: ReadHints) -> Iterator[Table]:
     """At least one table, which may have no rows."""
-    name, raw = file.name, file.blocks(None, hints.stream, hints.options.encoding)
+    name, raw = file.name, file.blocks(None, hints.stream)
     start = next(raw, b"")
     blocks = chain([start], raw)
     if start.startswith((ZIP, COMPOUND_FILE)):
-        tables = _container_tables(name, _whole(name, blocks), hints)
+        tables = _container_tables(file, _whole(file, blocks), hints)
     elif kind := foreign_kind(start):
         raise read_errors.FOREIGN_FILE(name=name, kind=kind)
     elif start.startswith(b"PAR1") and b"\0" in start:
         on_disk = file.path is not None and not packed_ending(name)
         tables = read_parquet(
-            name, str(file.path) if on_disk else _whole(name, blocks), hints.stream
+            name, str(file.path) if on_disk else _whole(file, blocks), hints.stream
         )
     else:
-        tables = _text_tables(name, extension(name), blocks, hints)
+        tables = _text_tables(file, blocks, hints)
     first = next(tables, None)
     if first is None:
         raise read_errors.EMPTY_FILE(name=name)
@@ -92,38 +93,46 @@ def file_tables(file: File, hints: ReadHints) -> Iterator[Table]:
     yield from tables
 
 
-def _container_tables(name: str, content: bytes, hints: ReadHints) -> Iterator[Table]:
+def _container_tables(file: File, content: bytes, hints: ReadHints) -> Iterator[Table]:
+    name, options = file.name, hints.options
     if kind := foreign_kind(content):  # A long document may name its parts only at its end.
         raise read_errors.FOREIGN_FILE(name=name, kind=kind)
-    listing = archive_listing(name, content) if content.startswith(ZIP) else None
-    if listing is None:
+    refuse_oversized([File(name, lambda: io.BytesIO(content))], file.size or len(content))
+    archive = archive_listing(name, content, options.encoding) if content.startswith(ZIP) else None
+    if archive is None:
         from fenlei.io.formats.sheets import read_workbook
 
-        sheet = hints.options.sheet
-        return iter(
-            read_workbook(
-                name, content, sheet, hints.wanted, hints.text_columns, hints.sheets or ()
-            )
+        yield from read_workbook(
+            name, content, options.sheet, hints.wanted, hints.text_columns, hints.sheets or ()
         )
+        return
+    listing, names = archive
     if len(listing) == 1:
-        return file_tables(next(iter(listing.values())), hints)
+        yield from file_tables(next(iter(listing.values())), hints)
+        return
     from fenlei.io.formats.folders import folder_tables
 
-    return folder_tables(name, listing, hints)
+    for table in folder_tables(name, listing, hints):
+        yield _as_decoded(table, names) if table.fixed_columns and names.notes else table
 
 
-def _text_tables(name: str, kind: str, raw: Iterator[bytes], hints: ReadHints) -> Iterator[Table]:
-    options, start = hints.options, next(raw)
-    decoded = Decoded(name, chain([start], raw), options.encoding, hints.stream)
-    if kind == "json" and not options.pattern:
-        decoded.longest_line = limits.MAX_UNPACKED_BYTES  # An array is often one line.
+def _text_tables(file: File, raw: Iterator[bytes], hints: ReadHints) -> Iterator[Table]:
+    decoded = Decoded(file.name, raw, hints.options.encoding, hints.stream)
+    if extension(file.name) in _ON_ONE_LINE and not hints.options.pattern:
+        decoded.longest_line = limits.unpacked_limit(file.size or limits.MAX_UNPACKED_BYTES)
     blocks = iter(decoded)
     first = next(blocks, b"")
     if not first:
         return
-    for table in _parse(name, kind, first, blocks, hints):
+    for table in _parse(file, first, blocks, hints):
         table.encodings = [decoded.encoding]
+        table = _as_decoded(table, decoded)
         yield _decodable(table, hints.stream) if hints.stream and decoded.has_marks else table
+
+
+def _as_decoded(table: Table, decoded: Decoded) -> Table:
+    doubtful = decoded.encoding if decoded.is_in_doubt else table.doubtful_encoding
+    return replace(table, notes=decoded.notes + table.notes, doubtful_encoding=doubtful)
 
 
 def _decodable(table: Table, stream: Stream) -> Table:
@@ -136,9 +145,8 @@ def _decodable(table: Table, stream: Stream) -> Table:
     return table.filtered(~marked)
 
 
-def _parse(
-    name: str, kind: str, first: bytes, rest: Iterator[bytes], hints: ReadHints
-) -> Iterator[Table]:
+def _parse(file: File, first: bytes, rest: Iterator[bytes], hints: ReadHints) -> Iterator[Table]:
+    name, kind = file.name, extension(file.name)
     # The last line of a file arrives by itself if it has no line end.
     while len(first) < _SAMPLE_BYTES and not _must_answer(first, kind, hints):
         if not (more := next(rest, b"")):
@@ -148,11 +156,11 @@ def _parse(
     if hints.options.pattern:
         return read_pattern(name, blocks, hints.options.pattern)
     if is_json_lines(sample, kind):
-        return read_json_lines(name, blocks, hints.stream)
+        return read_json_lines(name, blocks, hints.wanted, hints.stream)
     if kind in ("json", "jsonl", "ndjson") or (
         _starts_as_json(first) and _ends_as_json(sample, first)
     ):
-        return read_json(name, _whole(name, blocks).decode(), hints.options.sheet)
+        return read_json(name, _whole(file, blocks).decode(), hints.wanted, hints.options.sheet)
     if is_fasttext(sample):
         return read_fasttext(name, blocks)
     if kind in ("xls", "xlsx") and sample.lstrip().startswith("<"):
@@ -197,11 +205,13 @@ def _ends_as_json(sample: str, block: bytes) -> bool:
     return len(sample.encode()) < len(block) or sample.rstrip().endswith(("]", "}"))
 
 
-def _whole(name: str, blocks: Iterator[bytes]) -> bytes:
+def _whole(file: File, blocks: Iterator[bytes]) -> bytes:
     parts, size = [], 0
     for block in blocks:
         parts.append(block)
         size += len(block)
         if size > limits.MAX_UNPACKED_BYTES:
-            raise read_errors.TOO_LARGE_TO_HOLD(name=name, limit=limits.MAX_UNPACKED_BYTES / 2**30)
+            limit = limits.MAX_UNPACKED_BYTES / 2**30
+            raise read_errors.TOO_LARGE_TO_HOLD(name=file.name, limit=limit)
+        limits.check_unpacked_size(file.name, size, file.size or size)
     return b"".join(parts)

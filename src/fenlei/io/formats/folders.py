@@ -15,16 +15,17 @@ from fenlei.io.cells import as_text, cell_text, is_blank
 from fenlei.io.decode import Decoded
 from fenlei.io.formats.archives import Listing, is_hidden
 from fenlei.io.formats.detect import ReadHints, file_tables
-from fenlei.io.formats.foreign import COMPOUND_FILE, ZIP, foreign_kind
-from fenlei.io.packing import unpacked_name
-from fenlei.io.sources import File, extension
+from fenlei.io.formats.foreign import COMPOUND_FILE, foreign_kind
+from fenlei.io.formats.word import WORD_EXTENSIONS, word_text
+from fenlei.io.packing import ZIP, unpacked_name
+from fenlei.io.sources import File, extension, refuse_oversized
 from fenlei.io.table import Table
 from fenlei.messages import abridged, read_errors, read_notes
 
 _WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods", "et")
 TABLE_EXTENSIONS = {"csv", "tsv", "tab", "psv", "json", "jsonl", "ndjson", "parquet", *_WORKBOOKS}
 _is_not_text = re.compile(
-    r"pdf|ofd|doc[xm]?|wps|rtf|odt|pptx?|dps|mht(ml)?|webarchive|lnk|url|jpe?g|png|gif|bmp|tiff?"
+    r"pdf|ofd|doc|wps|rtf|odt|pptx?|dps|mht(ml)?|webarchive|lnk|url|jpe?g|png|gif|bmp|tiff?"
     r"|webp|heic|zip|rar|7z|fenlei"
 ).fullmatch
 _is_readme = re.compile(r"(?i)(read.?me|licen[cs]e|说明)(\.|$)").match
@@ -59,6 +60,8 @@ def folder_tables(folder: str, listing: Listing, hints: ReadHints) -> Iterator[T
     notes: list[str] = [read_notes.NOT_TEXT(files=abridged(others))] if others else []
     if not files:
         raise read_errors.EMPTY_FOLDER(folder=folder)
+    on_disk = [file for file in files.values() if file.path and not hints.stream]
+    refuse_oversized(on_disk, sum(file.size or 0 for file in on_disk))
     for table in _tables(folder, files, hints):
         table.notes, notes = table.notes + notes, []
         yield table
@@ -66,8 +69,8 @@ def folder_tables(folder: str, listing: Listing, hints: ReadHints) -> Iterator[T
 
 def _is_foreign(file: File) -> bool:
     kind = extension(file.name)
-    if kind in TABLE_EXTENSIONS or _is_not_text(kind):
-        return kind not in TABLE_EXTENSIONS
+    if kind in TABLE_EXTENSIONS or kind in WORD_EXTENSIONS or _is_not_text(kind):
+        return bool(_is_not_text(kind))
     start = next(file.blocks(2**14), b"")
     return start.startswith((ZIP, COMPOUND_FILE)) or foreign_kind(start) is not None
 
@@ -76,15 +79,16 @@ def _tables(folder: str, files: Listing, hints: ReadHints) -> Iterator[Table]:
     nested = [path for path in files if len(path) > 1]
     tables = [path for path in files if extension(path[-1]) in TABLE_EXTENSIONS]
     classes: dict[tuple[str, ...], str] = {}
+    plain = {path: file for path, file in files.items() if not _is_word(file)}
     if hints.options.pattern:
-        tables = list(files)
+        tables = list(plain)
     elif set(nested) - set(tables):
         _refuse_unclear_classes(folder, files, hints)
         tables = []
     elif hints.needs_labels:
         # Text files are a table only if they must have labels and nothing else has any.
-        classes = {} if nested else _file_a_class(files, tables, hints)
-        tables = list(classes) or tables or [p for p in files if _has_columns(files[p], hints)]
+        classes = {} if nested else _file_a_class(plain, tables, hints)
+        tables = list(classes) or tables or [p for p in plain if _has_columns(files[p], hints)]
     for path in tables:
         if classes:
             yield from _one_class(files[path], classes[path], folder, hints)
@@ -93,6 +97,10 @@ def _tables(folder: str, files: Listing, hints: ReadHints) -> Iterator[Table]:
     remaining = iter(sorted(files.keys() - tables))
     while batch := {path: files[path] for path in islice(remaining, _DOCUMENTS_IN_A_TABLE)}:
         yield _documents(folder, batch, hints, labelled=bool(nested or tables))
+
+
+def _is_word(file: File) -> bool:
+    return extension(file.name) in WORD_EXTENSIONS
 
 
 def _first_table(file: File, hints: ReadHints) -> Table | None:
@@ -134,7 +142,8 @@ def _one_class(file: File, label: str, folder: str, hints: ReadHints) -> Iterato
         frame = pl.DataFrame({"text": texts}).with_columns(label=pl.lit(label))
         filled, note = ~is_blank(texts), read_notes.FILE_A_CLASS(folder=folder)
         frame, rows = frame.filter(filled), table.rows.filter(filled)
-        yield replace(table, frame=frame, rows=rows, fixed_columns=True, notes=[note])
+        table = replace(table, frame=frame, rows=rows, fixed_columns=True, doubtful_encoding=None)
+        yield replace(table, notes=[*table.notes, note])
 
 
 def _refuse_unclear_classes(folder: str, files: Listing, hints: ReadHints) -> None:
@@ -149,18 +158,22 @@ def _refuse_unclear_classes(folder: str, files: Listing, hints: ReadHints) -> No
 
 
 def _documents(folder: str, files: Listing, hints: ReadHints, labelled: bool) -> Table:
-    texts, encodings = [], []
+    texts, encodings, notes = [], [], list[str]()
     for file in files.values():
+        if _is_word(file):
+            texts.append(word_text(file))
+            continue
         decoded = Decoded(file.name, _limited(file), hints.options.encoding)
         texts.append(decoded.text())
         encodings.append(decoded.encoding)
+        notes = notes or decoded.notes * decoded.is_in_doubt
     paths = pl.Series("file", [cell_text(file.name) for file in files.values()])
     frame = paths.to_frame().with_columns(text=pl.Series(texts))
     if labelled:
         labels = [_class_name(path[0]) if len(path) > 1 else None for path in files]
         frame = frame.with_columns(label=pl.Series(labels, dtype=pl.String))
-    reason = read_notes.NO_CLASS_FOLDER()
-    return Table(folder, frame, paths, encodings, fixed_columns=True, no_label_reason=reason)
+    table = Table(folder, frame, paths, encodings, notes=notes, fixed_columns=True)
+    return replace(table, no_label_reason=read_notes.NO_CLASS_FOLDER())
 
 
 def _limited(file: File) -> Iterator[bytes]:

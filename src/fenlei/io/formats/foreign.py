@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from fenlei.io.packing import ZIP
 from fenlei.messages import Message
 
 _WORD = Message("a Word or WPS document")
@@ -25,7 +26,7 @@ _SIGNATURES = {
 }
 _PATTERNS = {re.compile(start, re.DOTALL): kind for start, kind in _SIGNATURES.items()}
 # Old Office files and new ones are containers, whose parts tell them from a workbook.
-COMPOUND_FILE, ZIP = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _STREAMS = {"WordDocument": _WORD, "PowerPoint Document": _SLIDES}
 _MEMBERS = {"word/document.xml": _WORD, "ppt/presentation.xml": _SLIDES, "OFD.xml": _PDF}
 _OPEN_DOCUMENT = {b"opendocument.text": _WORD, b"opendocument.presentation": _SLIDES}

@@ -1,9 +1,10 @@
 """Reading JSON Lines and JSON arrays."""
 
+import gc
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, compress
+from collections.abc import Collection, Iterable, Iterator
+from itertools import compress
 from typing import Any
 
 import polars as pl
@@ -12,14 +13,25 @@ from fenlei.io import limits
 from fenlei.io.cells import cell_text, typed_column
 from fenlei.io.columns.names import is_known
 from fenlei.io.formats.lines import lines_of
-from fenlei.io.formats.nested import flattened
+from fenlei.io.formats.nested import Fields, flattened
 from fenlei.io.formats.sheet_names import named_sheet, one_or_all
 from fenlei.io.stream import Stream, skip
 from fenlei.io.table import Table, column_names, numbered
 from fenlei.messages import FenleiError, read_errors, read_notes
 
 # Exports often leave real tabs inside strings.
-_parse = json.JSONDecoder(strict=False).decode
+_decode = json.JSONDecoder(strict=False).decode
+_OTHER_KEYS = "other keys"
+
+
+def _parse(text: str) -> Any:
+    value = _decode(text)
+    level = [value]
+    for _ in range(limits.MAX_JSON_DEPTH + 1):
+        level = gc.get_referents(*level)  # All that these lists and objects hold, at C's speed.
+    if level:
+        raise RecursionError
+    return value
 
 
 def is_json_lines(start: str, extension: str) -> bool:
@@ -35,7 +47,9 @@ def is_json_lines(start: str, extension: str) -> bool:
     return isinstance(first, dict) or extension in ("jsonl", "ndjson", "json")
 
 
-def read_json_lines(name: str, blocks: Iterable[bytes], stream: Stream | None) -> Iterator[Table]:
+def read_json_lines(
+    name: str, blocks: Iterable[bytes], wanted: Collection[str], stream: Stream | None
+) -> Iterator[Table]:
     first, kind = 1, None
     for block in blocks:
         lines = lines_of(block.decode())
@@ -61,12 +75,14 @@ def read_json_lines(name: str, blocks: Iterable[bytes], stream: Stream | None) -
             values, lines = list(compress(values, good)), list(compress(lines, good))
             rows = list(compress(rows, good))
         if values:
-            table = _table(name, values, pl.Series(rows, dtype=pl.Int64))
+            table = _table(name, values, pl.Series(rows, dtype=pl.Int64), wanted)
             table.json_lines = lines if isinstance(values[0], dict) else None
             yield table
 
 
-def read_json(name: str, text: str, sheet: str | int | None) -> Iterator[Table]:
+def read_json(
+    name: str, text: str, wanted: Collection[str], sheet: str | int | None
+) -> Iterator[Table]:
     """Rows count from 1, in the order of the array. Named splits are chosen as sheets are."""
     document = _load(name, text, 1)
     splits = _splits(document) or {"": document if isinstance(document, list) else [document]}
@@ -74,7 +90,7 @@ def read_json(name: str, text: str, sheet: str | int | None) -> Iterator[Table]:
     tables = []
     for title, values in splits.items():
         if values and chosen in (None, title):
-            table = _table(name, values, numbered(len(values)))
+            table = _table(name, values, numbered(len(values)), wanted)
             if isinstance(values[0], dict):
                 table.json_lines = [cell_text(value) or "" for value in values]
             if len(splits) > 1:
@@ -104,7 +120,9 @@ def _load(name: str, text: str, first_line: int) -> Any:
             name=name, line=first_line + error.lineno - 1, column=error.colno, cause=error.msg
         ) from None
     except (RecursionError, ValueError):
-        raise read_errors.JSON_TOO_DEEP(name=name, line=first_line) from None
+        raise read_errors.JSON_TOO_DEEP(
+            name=name, line=first_line, limit=limits.MAX_JSON_DEPTH
+        ) from None
 
 
 def _splits(document: Any) -> dict[str, list[Any]]:
@@ -179,7 +197,7 @@ def _stored_by_keys(document: dict[str, Any]) -> list[Any] | None:
     return None
 
 
-def _table(name: str, values: list[Any], rows: pl.Series) -> Table:
+def _table(name: str, values: list[Any], rows: pl.Series, wanted: Collection[str]) -> Table:
     kind = type(values[0]) if isinstance(values[0], dict | list) else str
     if odd := set(map(type, values)) - ({str, type(None)} if kind is str else {kind}):
         place = next(at for at, value in enumerate(values) if type(value) in odd)
@@ -187,14 +205,18 @@ def _table(name: str, values: list[Any], rows: pl.Series) -> Table:
     if kind is str:
         return Table(name, typed_column("text", values).to_frame(), rows, fixed_columns=True)
     records = values if kind is dict else [dict(enumerate(value)) for value in values]
-    keys = list(dict.fromkeys(chain.from_iterable(records)))
+    fields = Fields(wanted)
+    keys, are_all = fields.keys("", records, len(records))
     limits.check_width(name, len(keys))
-    names = column_names(keys if kind is dict else [None] * len(keys))
-    columns = {
-        column: [record.get(key) for record in records]
-        for column, key in zip(names, keys, strict=True)
-    }
+    cells = [[record.get(key) for record in records] for key in keys]
+    names = keys if kind is dict else [None] * len(keys)
+    if not are_all:
+        taken, names = set(keys), [*names, _OTHER_KEYS]
+        others = ({key: each[key] for key in each if key not in taken} for each in records)
+        cells.append([cell_text(each or None) for each in others])
+    columns = dict(zip(column_names(names), cells, strict=True))
     frame = pl.DataFrame([typed_column(*column) for column in columns.items()])
-    table = flattened(Table(name, frame, rows), columns)
+    table = Table(name, frame, rows, structured=set() if are_all else {frame.columns[-1]})
+    table = flattened(table, columns, fields)
     limits.check_width(name, table.frame.width)
     return table

@@ -1,78 +1,119 @@
 """Objects inside rows as dotted columns, and the forms that labelling tools give their labels."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
 
-from fenlei.io.cells import cell_text, typed_column
-from fenlei.io.columns.label_lists import class_scores
-from fenlei.io.columns.names import ALL_LABEL_NAMES, called
+from fenlei.io.cells import DEEPEST, MOST_FIELDS, RARE, cell_text, typed_column
+from fenlei.io.columns.label_lists import chosen_labels, class_scores
+from fenlei.io.columns.names import ALL_LABEL_NAMES, called, is_known, name_key
 from fenlei.io.table import Table, column_names
 from fenlei.messages import read_notes
 
-# An object with more keys than this is a lookup table, and not a row's fields.
-_MOST_FIELDS = 500
-_DEEPEST = 8
+MOST_RARE_KEYS = 100
+_CHOICES = ({"choices"}, {"taxonomy"})
+# A column, and whether it holds lists or objects.
+_Part = tuple[pl.Series, bool]
 
 
-def flattened(table: Table, columns: dict[str, list[Any]] | None = None) -> Table:
+def is_needed(name: str, wanted: Collection[str]) -> bool:
+    """Whether a column has a familiar name, or is one of the `wanted` or holds one."""
+    inside = f"{name_key(name)}."
+    is_wanted = any(f"{name_key(each)}.".startswith(inside) for each in wanted)
+    return is_wanted or is_known(name.rpartition(".")[2])
+
+
+class Fields:
+    """Decides which keys of one table's objects become columns.
+
+    A column takes memory for every row, so the rare keys of all the objects share an allowance.
+    """
+
+    def __init__(self, wanted: Collection[str] = ()) -> None:
+        self._wanted, self._allowance = wanted, MOST_RARE_KEYS
+
+    def keys(self, prefix: str, objects: list[Any], rows: int) -> tuple[list[Any], bool]:
+        """The keys that get a column, and whether those are all."""
+        counts = Counter(chain.from_iterable(objects))
+        is_lookup = bool(prefix) and len(counts) > MOST_FIELDS
+        spare = {key for key, count in counts.items() if is_lookup or count * RARE < rows}
+        if len(spare) <= self._allowance:
+            self._allowance -= len(spare)
+            return list(counts), True
+        needed = (
+            key for key in counts if key in spare and is_needed(f"{prefix}{key}", self._wanted)
+        )
+        spare -= set(islice(needed, MOST_RARE_KEYS if prefix.count(".") < 2 else 0))
+        return [key for key in counts if key not in spare], False
+
+    def parts(self, column: pl.Series, values: list[Any] | None) -> Iterator[_Part]:
+        if values is not None and {dict, list} & set(map(type, values)):
+            yield from self._of_values(column.name, values)
+        elif column.dtype == pl.Struct and not _are_class_scores(column.name, column.head(50)):
+            for field in column.struct.unnest():
+                yield from self.parts(field.alias(f"{column.name}.{field.name}"), None)
+        elif column.dtype == pl.List(pl.Struct) and _names_labels(column.name):
+            yield from self._of_values(column.name, column.to_list())
+        else:
+            yield column, column.dtype.is_nested()
+
+    def _of_values(self, name: str, values: list[Any]) -> Iterator[_Part]:
+        objects = [value for value in values if isinstance(value, dict)]
+        items = (
+            [each for value in values for each in _objects(value)] if _names_labels(name) else []
+        )
+        filled = list(filter(None, objects + items))
+        are_choices = filled and all(each.keys() in _CHOICES for each in filled)
+        if are_choices or _are_class_scores(name, objects):  # Left for the rules on labels.
+            cells = [None if value == {} else cell_text(value) for value in values]
+            yield pl.Series(name, cells, pl.String), True
+        elif items and all(_objects(each) == each for each in values if each):
+            # `[{"name": "a"}, {"name": "b"}]` gives the field `name`, which lists a and b.
+            keys, are_all = self.keys(f"{name}.", items, len(values))
+            if not are_all:
+                yield pl.Series(name, map(cell_text, values), pl.String), True
+            for key in keys:
+                lists = [value and [each.get(key) for each in value] for value in values]
+                yield typed_column(f"{name}.{key}", lists), True
+        elif not any(objects) or name.count(".") >= DEEPEST:
+            yield typed_column(name, values), bool({dict, list} & set(map(type, values)))
+        else:
+            keys, are_all = self.keys(f"{name}.", objects, len(values))
+            others = [None if isinstance(value, dict) else value for value in values]
+            if not are_all:
+                yield pl.Series(name, map(cell_text, values), pl.String), True
+            elif any(value is not None for value in others):
+                yield from self._of_values(name, others)
+            for key in keys:
+                field = [value.get(key) if isinstance(value, dict) else None for value in values]
+                yield from self._of_values(f"{name}.{key}", field)
+
+
+def flattened(
+    table: Table, columns: dict[str, list[Any]] | None = None, fields: Fields | None = None
+) -> Table:
     """`columns` are the table's Python values, where it was made from them."""
-    found: list[pl.Series] = []
-    structured = set()
-    for column in table.frame:
-        values = columns[column.name] if columns else None
-        for part, is_structured in _parts(column, values):
-            found.append(part)
-            structured |= {len(found) - 1} if is_structured else set()
-    if [part.name for part in found] != table.frame.columns:
-        names = column_names(part.name for part in found)
-        found = [part.alias(name) for part, name in zip(found, names, strict=True)]
-        table.original, table.frame = table.frame, pl.DataFrame(found)
-    elif structured:
-        table.frame = pl.DataFrame(found)
-    table.structured = {found[place].name for place in structured}
+    fields = fields or Fields()
+    parts = [
+        part
+        for column in table.frame
+        for part in fields.parts(column, columns[column.name] if columns else None)
+    ]
+    names = [column.name for column, _ in parts]
+    if names != table.frame.columns:
+        table.original, names = table.frame, column_names(names)
+    named = dict(zip(names, parts, strict=True))
+    table.structured |= {name for name, (_, is_structured) in named.items() if is_structured}
+    if table.structured or table.original is not None:
+        table.frame = pl.DataFrame({name: column for name, (column, _) in named.items()})
     if columns and (tasks := columns.get("annotations") or columns.get("completions")):
-        _add_label_studio_choices(table, tasks)
+        _add_label_studio_choices(table, tasks, fields)
+    elif {"accept", "answer"} <= set(names):  # Prodigy's form for a choice among classes.
+        table.annotations = ["accept"]
     return table
-
-
-def _parts(column: pl.Series, values: list[Any] | None) -> Iterator[tuple[pl.Series, bool]]:
-    """The column or its fields, each with whether it holds lists or objects."""
-    if values is not None and {dict, list} & set(map(type, values)):
-        yield from _value_parts(column.name, values)
-    elif column.dtype == pl.Struct and not _are_class_scores(column.name, column.head(50)):
-        for field in column.struct.unnest():
-            yield from _parts(field.alias(f"{column.name}.{field.name}"), None)
-    elif column.dtype == pl.List(pl.Struct) and _names_labels(column.name):
-        yield from _listed_fields(column.name, column.to_list())
-    else:
-        yield column, column.dtype.is_nested()
-
-
-def _value_parts(name: str, values: list[Any]) -> Iterator[tuple[pl.Series, bool]]:
-    objects = [value for value in values if isinstance(value, dict)]
-    keys = list(dict.fromkeys(chain.from_iterable(objects)))
-    if _are_class_scores(name, objects) or keys == ["choices"]:  # Left for the rules on labels.
-        cells = [None if value == {} else cell_text(value) for value in values]
-        yield pl.Series(name, cells, pl.String), True
-    elif (
-        _names_labels(name)
-        and all(_objects(each) == each for each in values if each)
-        and any(values)
-    ):
-        yield from _listed_fields(name, values)
-    elif not keys or len(keys) > _MOST_FIELDS or name.count(".") >= _DEEPEST:
-        yield typed_column(name, values), bool({dict, list} & set(map(type, values)))
-    else:
-        others = [None if isinstance(value, dict) else value for value in values]
-        if any(value is not None for value in others):
-            yield from _value_parts(name, others)
-        for key in keys:
-            field = [value.get(key) if isinstance(value, dict) else None for value in values]
-            yield from _value_parts(f"{name}.{key}", field)
 
 
 def _names_labels(name: str) -> bool:
@@ -84,19 +125,12 @@ def _are_class_scores(name: str, objects: Iterable[dict[str, Any] | None]) -> bo
     return sum(class_scores(each) is not None for each in filled) * 2 > len(filled)
 
 
-def _listed_fields(name: str, values: list[Any]) -> Iterator[tuple[pl.Series, bool]]:
-    """`[{"name": "a"}, {"name": "b"}]` gives the field `name`, which lists a and b."""
-    for key in dict.fromkeys(key for value in values for each in _objects(value) for key in each):
-        lists = [value and [each.get(key) for each in _objects(value)] for value in values]
-        yield typed_column(f"{name}.{key}", lists), True
-
-
-def _add_label_studio_choices(table: Table, tasks: Sequence[Any]) -> None:
+def _add_label_studio_choices(table: Table, tasks: Sequence[Any], fields: Fields) -> None:
     """One column for each question. A task's `predictions` are a model's, and are not read."""
     if not any(name.startswith("data.") for name in table.frame.columns):
         return
     answers = [_answers(annotations) for annotations in tasks]
-    questions = list(dict.fromkeys(chain.from_iterable(answers)))
+    questions, _ = fields.keys("", answers, len(answers))
     names = column_names([*table.frame.columns, *questions])[table.frame.width :]
     for name, question in zip(names, questions, strict=True):
         cells = [cell_text(_agreed(each.get(question, []))) for each in answers]
@@ -112,11 +146,8 @@ def _answers(annotations: Any) -> dict[str, list[tuple[str, ...]]]:
     answers: dict[str, list[tuple[str, ...]]] = {}
     for annotation in [each for each in done if each.get("ground_truth")] or done:
         for result in _objects(annotation.get("result")):
-            value = next(iter(_objects([result.get("value")])), {})
-            chosen = value.get("choices", value.get("taxonomy"))
-            if isinstance(chosen, list):
-                paths = (each if isinstance(each, list) else [each] for each in chosen)
-                labels = tuple(sorted("/".join(map(str, path)) for path in paths))
+            if chosen := chosen_labels(result.get("value")):
+                labels = tuple(sorted(chosen))
                 answers.setdefault(str(result.get("from_name", "label")), []).append(labels)
     return answers
 

@@ -49,7 +49,10 @@ class Records:
             content = re.sub(cell + rb"|\r*\n|\r", lambda found: found[1] or b"\n", content)
             quotes = _places(content, _QUOTE)
         quotes = quotes if quoted else quotes[:0]
-        return cls(content, separator, quoted, quotes, _outside(quotes, content, _LF) + 1)
+        records = cls(content, separator, quoted, quotes, _outside(quotes, content, _LF) + 1)
+        # Many programs write tabs without any quoting, and few texts hold tabs.
+        is_stray = separator == "\t" and records.swallowing()
+        return cls.of(content, dialect, False, final) if is_stray else records
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -62,6 +65,35 @@ class Records:
     def widths(self) -> np.ndarray:
         separators = _outside(self.quotes, self.content, ord(self.separator))
         return np.diff(np.searchsorted(separators, self._starts)) + 1
+
+    def swallowing(self) -> list[int]:
+        """The rows in which two stray quotes seem to have made one cell of several rows."""
+        if not len(self.quotes) or self.content.count(b"\n") == len(self):
+            return []
+        lines, separators = (
+            np.diff(np.searchsorted(_places(self.content, byte), self._starts))
+            for byte in (_LF, ord(self.separator))
+        )
+        width = int(np.median(self.widths)) if len(self) else 1
+        is_even = abs(separators - lines * (width - 1)) <= lines * (width - 1) // 5
+        suspects = np.flatnonzero(is_even & (lines > 1) & (width > 1)).tolist()
+        if not suspects:
+            return []
+        others = self.cells(np.flatnonzero((lines == 1) & (self.widths == width))[:300].tolist())
+        known = [set(map(_shape, column)) for column in zip(*others, strict=True)]
+
+        def holds_rows(index: int) -> bool:
+            text = self.source(index).decode()
+            rows = [line.split(self.separator) for line in text.splitlines()]
+            rows = [row for row in rows if len(row) == width]
+            is_alike = any(
+                sum(_shape(row[at]) in cells for row in rows) >= 0.8 * lines[index]
+                for at, cells in enumerate(known)
+            )
+            signs = is_alike + (self.separator == "\t") + (len(rows) > 3)
+            return signs > 1 and '""' not in text
+
+        return list(filter(holds_rows, suspects))
 
     def source(self, index: int) -> bytes:
         return self.content[self._starts[index] : self.ends[index]]
@@ -105,6 +137,11 @@ def unquoted(cell: str) -> str:
     inner = cell.strip(" ")
     is_enclosed = len(inner) > 1 and inner[0] == inner[-1] == '"'
     return inner[1:-1].replace('""', '"') if is_enclosed else cell
+
+
+def _shape(cell: str) -> str:
+    """Equal for two cells of one class, and for two IDs or dates of one kind."""
+    return re.sub(r"\d+", "0", cell.strip())
 
 
 def _is_well_quoted(content: bytes, quotes: np.ndarray, separator: str, final: bool) -> bool:
