@@ -96,7 +96,7 @@ def test_telling_terms_are_the_topic_words():
 )
 def test_a_term_needs_five_texts_and_five_groups(different, copies, people, shown):
     texts, labels = separable()
-    marked = [f"{text} Zhangsan" for text in texts[: 3 * different : 3]] * copies
+    marked = [f"{text} zhangsan" for text in texts[: 3 * different : 3]] * copies
     texts, labels = marked + texts[30:], ["体育"] * len(marked) + labels[30:]
     groups = [str(row % people if row < len(marked) else row + 10) for row in range(len(texts))]
     terms = telling_terms(Dataset(texts, labels, groups=groups), Segmenter()).by_class

@@ -146,6 +146,17 @@ PLAIN = Segmenter()
 """With no dictionary and no stop list."""
 
 
+def name_spans(text: str) -> list[tuple[int, int]]:
+    """Where the segmenter takes a word for a person's name."""
+    if not Scripts.FOLDED.has_unspaced(text):
+        return []
+    tagged = _jieba(frozenset()).tag(
+        Scripts.FOLDED.simplified(text.encode(errors="replace").decode())
+    )
+    spans = pairwise(accumulate((len(word) for word, _ in tagged), initial=0))
+    return [span for span, (_, tag) in zip(spans, tagged, strict=True) if tag.startswith("nr")]
+
+
 @lru_cache(maxsize=4)
 def _jieba(entries: frozenset[str]) -> Any:
     import rjieba  # Loading its dictionary takes longer than most predictions.

@@ -1,7 +1,7 @@
 """How many rows each class had, period by period, and what is rising."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from fenlei.io.write.output import Batch, check_format, write_batches
 from fenlei.messages import Message, policy_notes
 from fenlei.runtime.progress import task
 from fenlei.scoring.confusion import signals_of, state_count
+from fenlei.text.names import Names
 from fenlei.text.texts import Texts
 from fenlei.workflows.answering import examples_for
 from fenlei.workflows.arguments import ModelSource, as_classifier
@@ -26,6 +27,7 @@ from fenlei.workflows.rising import Group, risen
 
 _MOST_TEXTS_TO_SEARCH = 60_000
 _UNSURE_SHARE = 0.3
+_CHARACTERS_FOR_NAMES = 500
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,11 @@ class Period:
 
 @dataclass(frozen=True)
 class Trends:
+    """`personal` are the phrases that hold someone's name. What is saved leaves them out."""
+
     periods: list[Period]
     notes: list[str]
+    personal: frozenset[str] = frozenset()
 
     @property
     def classes(self) -> list[str]:
@@ -66,15 +71,16 @@ class Trends:
         return said or [policy_notes.NOTHING_RISING()]
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"classes": self.classes}
+        periods = list(map(asdict, self.periods))
+        return {"periods": periods, "notes": self.notes, "classes": self.classes}
 
     def save(self, path: str | os.PathLike[str], language: str = "en") -> None:
         """Write a report, if the name ends in .html, or else a sheet with a row for each period."""
         if is_page(path):
             from fenlei.report.trends import save_trends
 
-            return save_trends(self, path, language)
-        periods, classes = self.periods, self.classes
+            return save_trends(self._nameless(Message("(a name)")), path, language)
+        periods, classes = self._nameless("…").periods, self.classes
         columns: list[tuple[str, list[Any]]] = [
             (header(name, language), [getattr(each, name) for each in periods])
             for name in ("period", "rows")
@@ -91,6 +97,22 @@ class Trends:
             [pl.Series(name, cells) for name, (_, cells) in zip(names, columns, strict=True)]
         )
         return write_batches([Batch(frame)], path, check_format(path))
+
+    def _nameless(self, instead: str) -> "Trends":
+        def shown(phrases: list[str]) -> list[str]:
+            return list(
+                dict.fromkeys(instead if each in self.personal else each for each in phrases)
+            )
+
+        periods = [
+            replace(
+                each,
+                rising=shown(each.rising),
+                groups=[Group(group.rows, shown(group.phrases)) for group in each.groups],
+            )
+            for each in self.periods
+        ]
+        return Trends(periods, self.notes)
 
 
 def is_page(path: str | os.PathLike[str]) -> bool:
@@ -124,8 +146,11 @@ def trends(classifier: ModelSource, data: Any, **options: Any) -> Trends:
     with task(Message("Looking for what is rising")):
         found = risen(predictor, texts, numbers, sureness <= np.quantile(sureness, _UNSURE_SHARE))
     pairs = zip(counted, found, strict=True)
+    phrases = {each for own in found for part in (own, *own.groups) for each in part.phrases}
     return Trends(
-        [Period(**facts, rising=own.phrases, groups=own.groups) for facts, own in pairs], notes
+        [Period(**facts, rising=own.phrases, groups=own.groups) for facts, own in pairs],
+        notes,
+        frozenset(filter(Names(text[:_CHARACTERS_FOR_NAMES] for text in texts).are_in, phrases)),
     )
 
 
