@@ -1,21 +1,27 @@
 """Sentence-transformers models' own recipes, the Hub, distilling, and unusable GPUs."""
 
+import json
+
 import made_up
 import numpy as np
 import pytest
 import torch
 import transformers
+from safetensors.torch import save_file
 from samples import examples, separable
 from stand_in_hub import serving
-from tiny_encoder import DENSE, sentence_model
+from tiny_encoder import DENSE, POSITIONS, sentence_model
 
 import fenlei
 from fenlei import FenleiError
 from fenlei.data.examples import Examples
+from fenlei.features.vectors.sources import load_vectors
+from fenlei.features.vectors.words import unit_rows
 from fenlei.models.blend import blend, is_neural, members_of
 from fenlei.models.neural import devices, pretrained
 from fenlei.search.borrowing import borrowing
 from fenlei.search.settings import AutoSettings
+from fenlei.text.segment import PLAIN
 from fenlei.text.texts import Texts
 
 POOLED = {
@@ -67,6 +73,74 @@ def test_its_prompt_dense_layer_and_length_are_used(skipped, encoder, fit, tmp_p
     np.testing.assert_array_equal(
         type(tuned).restore(tuned.state(), 3).scores(texts), tuned.scores(texts)
     )
+
+
+@pytest.mark.parametrize("width", [64, 8])
+def test_a_residual_dense_layer_adds_its_input(width, encoder, fit, tmp_path):
+    folder = sentence_model(
+        encoder,
+        tmp_path / "m",
+        {"pooling_mode": "mean"},
+        ["Dense", "Dropout"],
+        config_sentence_transformers={"truncate_dim": 6},
+    )
+    layer, skip = DENSE.repeat(8, 1)[:width], torch.eye(64) if width == 64 else DENSE.flip(1)
+    config = {"in_features": 64, "out_features": width, "bias": False, "use_residual": True}
+    (tmp_path / "m/2_Dense/config.json").write_text(json.dumps(config))
+    weights = {"linear.weight": layer} | ({} if width == 64 else {"residual.weight": skip})
+    save_file(weights, tmp_path / "m/2_Dense/model.safetensors")
+    mean = states_of(encoder, "足球").mean(0)
+    expected = (layer @ mean).tanh() + skip @ mean
+    np.testing.assert_allclose(
+        vector(fit("embedding", encoder=folder), "足球"), expected[:6], atol=2e-2
+    )
+
+
+def test_the_length_may_be_in_the_tokenizer_and_is_then_no_limit(encoder, fit, tmp_path):
+    folder = sentence_model(encoder, tmp_path / "m", {"pooling_mode": "mean"})
+    transformers.AutoTokenizer.from_pretrained(folder, model_max_length=12).save_pretrained(folder)
+    assert fit("embedding", encoder=folder).length == 12
+    assert fit("embedding", encoder=folder, length=POSITIONS).length == POSITIONS
+
+
+def test_without_its_prompt_the_first_token_is_the_texts(encoder, fit, tmp_path):
+    folder = sentence_model(
+        encoder,
+        tmp_path / "m",
+        {"pooling_mode": "cls", "include_prompt": False},
+        config_sentence_transformers={"prompts": {"classification": "问: "}},
+    )
+    expected = states_of(encoder, "问: 足球")[3]
+    np.testing.assert_allclose(
+        vector(fit("embedding", encoder=folder), "足球"), expected, atol=1e-2
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("sentence_bert_config", {"modality_config": {"text": {}, "message": {}}}, "as a chat"),
+        ("2_Normalize/config", {"module_input_name": "token_embeddings"}, "pooling is unknown"),
+        ("modules", [{"path": "", "type": "models.StaticEmbedding"}], "vectors"),
+    ],
+)
+def test_a_model_whose_vectors_would_be_wrong_is_refused(file, content, cause, encoder, tmp_path):
+    folder = sentence_model(encoder, tmp_path / "m", {"pooling_mode": "mean"}, ["Normalize"])
+    (path := tmp_path / "m" / f"{file}.json").parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(content))
+    with pytest.raises(FenleiError, match=cause):
+        pretrained.load_encoder(folder)
+
+
+def test_static_vectors_are_found_in_their_own_folder_and_in_bfloat16(tmp_path):
+    listed, table = made_up.vectors(True)
+    inner = made_up.write_model2vec(tmp_path / "0_StaticEmbedding", listed, table)
+    halved = torch.tensor(np.concatenate([table[:2], table])).bfloat16()
+    save_file({"embedding.weight": halved}, inner / "model.safetensors")
+    module = {"path": inner.name, "type": "sentence_transformers.models.StaticEmbedding"}
+    (tmp_path / "modules.json").write_text(json.dumps([module]))
+    sums = load_vectors(str(tmp_path), True).sums(Texts(listed), PLAIN)
+    np.testing.assert_allclose(sums[:, :-1], unit_rows(halved[2:].float().numpy()), atol=1e-5)
 
 
 def test_a_module_that_is_not_known_is_refused(encoder, tmp_path):

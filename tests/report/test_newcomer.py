@@ -33,7 +33,9 @@ def many(tmp_path_factory):
     rng, folder = random.Random(0), tmp_path_factory.mktemp("many")
     numbers = [row % 77 for row in range(1540)]
     signs = [n if rng.random() < (0.9 if n else 0.4) else rng.randrange(77) for n in numbers]
-    texts = [f"{chr(0x4E00 + 2 * sign) * 3}{''.join(rng.choices('bcdfghjk', k=9))}" for sign in signs]
+    texts = [
+        f"{chr(0x4E00 + 2 * sign) * 3}{''.join(rng.choices('bcdfghjk', k=9))}" for sign in signs
+    ]
     training = fenlei.train(fenlei.Dataset(texts, [NAMES[n] for n in numbers]), "linear")
     training.save_report(
         folder / "r.html", language="en", charts=folder, model_file="/a/b/m.fenlei"

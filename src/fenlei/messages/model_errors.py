@@ -42,6 +42,9 @@ NO_ENCODER_CONFIG = ErrorTemplate(
     "The folder {name} holds no encoder: it has no config.json. Give the folder that has the "
     "configuration, the weights and the tokenizer."
 )
+STATIC_ENCODER = ErrorTemplate(
+    "{name} holds a vector for each word, and no encoder. Give it as {--set:vectors={name}}."
+)
 NO_ENCODER_FOLDER = ErrorTemplate(
     "There is no encoder folder {name}, and nothing was downloaded. Check the path, or give a "
     "Hugging Face name as owner/model, such as google-bert/bert-base-chinese."

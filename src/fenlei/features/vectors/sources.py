@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from fenlei.features.vectors import spacy, tokens
 from fenlei.features.vectors.lines import read_lines
@@ -50,14 +50,16 @@ def _load(source: Path | str, version: int, chinese: bool, most: int) -> WordVec
 
 def _read(source: Path | str, chinese: bool, most: int) -> VectorTable:
     if isinstance(source, str):
-        repository = Repository.named(source, [files for files, _ in _READERS])
+        repository = Repository.named(source, [spacy.FILES, tokens.FILES, tokens.STATIC_FILES])
     elif source.is_dir():
         # An installed spaCy package has its pipeline one folder down.
         inner = sorted(source.glob(f"*/{spacy.FILES[0]}"))
         repository = Repository(inner[0].parent.parent if len(inner) == 1 else source)
     else:
         return read_lines(str(source), partial(findable, chinese=chinese), most)
-    for files, reader in _READERS:
+    folder = PurePosixPath(tokens.static_folder(repository) or "")
+    for names, reader in _READERS:
+        files = [str(folder / name) for name in names]
         paths = [repository.file(name) for name in files] if repository.file(files[0]) else []
         if paths and all(paths):
             return reader(*paths)

@@ -45,16 +45,17 @@ class Tokens:
 
     tokenizer: Tokenizer
     frame: Frame
+    gap: str = ""
 
     @classmethod
-    def from_json(cls, definition: str) -> "Tokens":
+    def from_json(cls, definition: str, gap: str = "") -> "Tokens":
         tokenizer = Tokenizer.from_str(definition)
         tokenizer.no_padding()
         tokenizer.no_truncation()
         probe = tokenizer.encode("a")
         own = [place for place, text in enumerate(probe.sequence_ids) if text is not None]
         checks.require(own, "the tokenizer reads no text")
-        return cls(tokenizer, (probe.ids[: own[0]], probe.ids[own[-1] + 1 :]))
+        return cls(tokenizer, (probe.ids[: own[0]], probe.ids[own[-1] + 1 :]), gap)
 
     @property
     def highest(self) -> int:
@@ -63,7 +64,7 @@ class Tokens:
     def sequences(self, texts: Texts) -> Sequences:
         # Folding would misspell Japanese, and the few simplified words such as 乾隆.
         pairs = zip(texts.normalised(), texts.as_written(), strict=True)
-        normalised = [folded if is_traditional(own) else own for folded, own in pairs]
+        normalised = [self.gap + (folded if is_traditional(own) else own) for folded, own in pairs]
         rows = [
             np.array(encoding.ids, np.int32)
             for first in range(0, len(normalised), _TEXTS_AT_ONCE)
@@ -111,7 +112,9 @@ class Encoder(WindowReader):
         found = self.transformer(input_ids=tokens, attention_mask=inside.long(), return_dict=True)
         states = found.last_hidden_state.float().masked_fill(~inside[..., None], 0)
         if self.pooling.recipe.prompt and not self.pooling.recipe.pools_prompt:
-            inside = inside & (inside.cumsum(1) > len(self.frame[0]))
+            inside = inside & (
+                inside.cumsum(1) > len(self.frame[0]) + self.pooling.recipe.overreach
+            )
         return self.pooling(states, inside)
 
     def state(self) -> checks.State:
@@ -132,7 +135,8 @@ class Encoder(WindowReader):
             width = transformer.config.hidden_size
             own = state.get("pooling")  # The first files knew only the mean.
             pooling = Pooling.restore(own, width) if own else Pooling(Recipe(), width)
-            return cls(transformer, Tokens.from_json(definition), pooling, longest, longest).eval()
+            tokens = Tokens.from_json(definition, pooling.recipe.gap)
+            return cls(transformer, tokens, pooling, longest, longest).eval()
         except Exception as error:  # The two libraries raise every kind, down to plain Exception.
             cause = Message("the encoder cannot be rebuilt: {cause}", cause=error)
             raise checks.Inconsistent(cause) from error

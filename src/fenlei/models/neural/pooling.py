@@ -17,7 +17,8 @@ from fenlei.runtime.hub import Repository
 
 _WIDEST = 1 << 16
 _ACTIVATIONS = {
-    kind.__name__: kind for kind in (nn.Identity, nn.Tanh, nn.ReLU, nn.GELU, nn.Sigmoid)
+    kind.__name__: kind
+    for kind in (nn.Identity, nn.Tanh, nn.ReLU, nn.GELU, nn.Sigmoid, nn.SiLU, nn.LeakyReLU, nn.ELU)
 }
 
 
@@ -46,18 +47,29 @@ _MODES: dict[str, tuple[str, Callable[[Tensor, Tensor], Tensor]]] = {
         "lasttoken",
         lambda states, inside: states[range(len(states)), _places(inside).argmax(1)],
     ),
+    # What `cls` means where the prompt is left out.
+    "first": ("", lambda states, inside: states[range(len(states)), inside.int().argmax(1)]),
 }
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Each of `dense` is a layer's inputs, outputs, whether it has a bias, and its activation."""
+    """Each of `dense` is a layer's inputs, outputs, whether it has a bias, and its activation.
+
+    The layers numbered in `residual` add their input to their output. `gap` stands between the
+    prompt and the text. A prompt that is not pooled takes `overreach` more tokens along, since
+    sentence-transformers counts its last space as one. `kept` is the vector's greatest width.
+    """
 
     modes: tuple[str, ...] = ("mean",)
     prompt: str = ""
     pools_prompt: bool = True
     dense: tuple[tuple[int, int, bool, str], ...] = ()
     normalised: bool = False
+    residual: tuple[int, ...] = ()
+    gap: str = ""
+    overreach: int = 0
+    kept: int | None = None
 
 
 class Pooling(nn.Module):
@@ -65,16 +77,26 @@ class Pooling(nn.Module):
         super().__init__()
         checks.require(recipe.modes and set(recipe.modes) <= set(_MODES), "its pooling is unknown")
         self.recipe, self.width, self.layers = recipe, width * len(recipe.modes), nn.Sequential()
-        for inputs, outputs, has_bias, activation in recipe.dense:
+        self.skips = nn.ModuleDict()
+        for at, (inputs, outputs, has_bias, activation) in enumerate(recipe.dense):
             fits = inputs == self.width and activation in _ACTIVATIONS
             checks.require(fits, "its pooling is unknown")
             self.width = checks.integer(outputs, 1, _WIDEST)
             self.layers.extend([nn.Linear(inputs, outputs, has_bias), _ACTIVATIONS[activation]()])
+            if at in recipe.residual:
+                skip = nn.Identity() if inputs == outputs else nn.Linear(inputs, outputs, False)
+                self.skips[str(at)] = skip
+        if recipe.kept is not None:
+            self.width = min(self.width, checks.integer(recipe.kept, 1, _WIDEST))
 
     def forward(self, states: Tensor, inside: Tensor) -> Tensor:
         pooled = torch.cat([_MODES[mode][1](states, inside) for mode in self.recipe.modes], 1)
-        vectors = self.layers(pooled).float()
-        return nn.functional.normalize(vectors) if self.recipe.normalised else vectors
+        for at in range(len(self.recipe.dense)):
+            output = self.layers[2 * at + 1](self.layers[2 * at](pooled))
+            pooled = output + self.skips[str(at)](pooled) if str(at) in self.skips else output
+        vectors = pooled.float()
+        vectors = nn.functional.normalize(vectors) if self.recipe.normalised else vectors
+        return vectors[:, : self.width]
 
     def describe(self, window: int) -> list[str]:
         pooled = Message("mean over tokens, in windows of {window}", window=window)
@@ -94,37 +116,66 @@ class Pooling(nn.Module):
             bool(state["pools_prompt"]),
             tuple(map(tuple, state["dense"])),
             bool(state["normalised"]),
+            tuple(state.get("residual", ())),
+            str(state.get("gap", "")),
+            checks.integer(state.get("overreach", 0), 0, _WIDEST),
+            state.get("kept"),
         )
         return restore_weights(lambda: cls(recipe, width), state["weights"])
 
 
-def read_pooling(files: Repository, width: int) -> tuple[Pooling, int | None]:
+def read_pooling(files: Repository, width: int, tokenizer: Any) -> tuple[Pooling, int | None]:
     """The model's own pooling and length. Any other encoder gets the mean, and no length."""
-    modules = _json(files, "modules.json")
+    modules = [each for each in _json(files, "modules.json") if _kind(each) != "Dropout"]
     if not modules:
         return Pooling(Recipe(), width), None
-    kinds = [module["type"].rpartition(".")[2] for module in modules]
+    kinds = list(map(_kind, modules))
     normalised = kinds[-1] == "Normalize"
     dense = modules[2 : len(modules) - normalised]
     usual = ["Transformer", "Pooling", *["Dense"] * len(dense), *["Normalize"] * normalised]
     checks.require(kinds == usual, "its pooling is unknown")
-    pooling, *layers = (
-        _json(files, f"{each['path']}/config.json") for each in [modules[1], *dense]
-    )
+    pooling, *later = (_json(files, f"{each['path']}/config.json") for each in modules[1:])
+    wiring = {each.get(f"module_{end}_name") for each in later for end in ("input", "output")}
+    checks.require(wiring <= {None, "sentence_embedding"}, "its pooling is unknown")
+    whole, layers = _json(files, "config_sentence_transformers.json"), later[: len(dense)]
+    prompt, pools_prompt = _prompt(whole), pooling.get("include_prompt", True)
+    renamed = {"cls": "first"} if prompt and not pools_prompt else {}
     recipe = Recipe(
-        _modes(pooling),
-        _prompt(_json(files, "config_sentence_transformers.json")),
-        pooling.get("include_prompt", True),
+        tuple(renamed.get(mode, mode) for mode in _modes(pooling)),
+        prompt,
+        pools_prompt,
         tuple(map(_dense_layer, layers)),
         normalised,
+        tuple(at for at, layer in enumerate(layers) if layer.get("use_residual")),
+        _gap(prompt, tokenizer),
+        max(len(tokenizer.tokenize(prompt)) - len(tokenizer.tokenize(prompt.strip())), 0),
+        whole.get("truncate_dim"),
     )
     made = Pooling(recipe, width)
-    for module, linear in zip(dense, list(made.layers)[::2], strict=True):
-        weights = _weights(files, module["path"])
-        linear.load_state_dict(
-            {name.removeprefix("linear."): each for name, each in weights.items()}
-        )
-    return made, _json(files, "sentence_bert_config.json").get("max_seq_length")
+    for at, module in enumerate(dense):
+        parts = {"linear": made.layers[2 * at], "residual": dict(made.skips.items()).get(str(at))}
+        own = nn.ModuleDict({name: part for name, part in parts.items() if part is not None})
+        own.load_state_dict(_weights(files, module["path"]))
+    return made, _length(_json(files, "sentence_bert_config.json"), tokenizer)
+
+
+def _kind(module: dict[str, Any]) -> str:
+    return module["type"].rpartition(".")[2]
+
+
+def _length(config: dict[str, Any], tokenizer: Any) -> int:
+    """Older models state it. Newer ones keep it in the tokenizer, and may read texts as a chat."""
+    checks.require("message" not in config.get("modality_config", ()), "it reads texts as a chat")
+    options = config.get("processing_kwargs") or {}
+    limits = [options.get(part, {}).get("max_length") for part in ("text", "common")]
+    return next(filter(None, [*limits, config.get("max_seq_length"), tokenizer.model_max_length]))
+
+
+def _gap(prompt: str, tokenizer: Any) -> str:
+    """The prompt's last space, if the tokenizer makes it part of the text's first word."""
+    gap = prompt[len(prompt.rstrip()) :]
+    apart = [*tokenizer.tokenize(prompt.strip()), *tokenizer.tokenize("a")]
+    return "" if tokenizer.tokenize(f"{prompt}a") == apart else gap
 
 
 def _json(files: Repository, name: str) -> Any:

@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 import transformers
 
+from fenlei.features.vectors.tokens import static_folder
 from fenlei.messages import FenleiError, Message, model_errors
 from fenlei.models.neural.devices import CPU, device_setting, seeded
 from fenlei.models.neural.encoder import (
@@ -78,7 +79,7 @@ def _locate(name: str) -> Path | str:
     """A folder, or else a name that cannot be a mistyped folder."""
     source = locate(name)
     if isinstance(source, Path) and source.is_dir():
-        if not (source / "config.json").is_file():
+        if not any((source / each).is_file() for each in ("config.json", "modules.json")):
             raise model_errors.NO_ENCODER_CONFIG(name=name)
         return source
     if name in _OWNERS:
@@ -107,20 +108,24 @@ def _load(source: Path | str, version: tuple[int, ...], device: torch.device) ->
 def _read(source: Path | str) -> Encoder:
     signs = [("config.json", weights) for weights in _WEIGHTS]
     files = Repository(source) if isinstance(source, Path) else Repository.named(source, signs)
+    if static_folder(files) is not None:
+        raise model_errors.STATIC_ENCODER(name=source)
     options = {"trust_remote_code": False, "local_files_only": files.at_hand}
     config = transformers.AutoConfig.from_pretrained(source, **options)
-    # Before the weights, whose presence in the cache says that all is there.
-    pooling, length = read_pooling(files, config.hidden_size)
     tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
     # Where files or weights are missing, transformers makes up empty or random ones.
     checks.require(len(tokenizer) > len(tokenizer.all_special_ids), "its tokenizer is missing")
+    # Before the weights, whose presence in the cache says that all is there.
+    pooling, length = read_pooling(files, config.hidden_size, tokenizer)
     transformer, report = transformer_type(config).from_pretrained(
         source, dtype=torch.float32, weights_only=True, output_loading_info=True, **options
     )
     missing = [name for name in report["missing_keys"] if "pooler" not in name]
     checks.require(not missing, "some of its weights are missing")
-    tokens = Tokens.from_json(tokenizer.backend_tokenizer.to_str())
-    longest = int(min(tokenizer.model_max_length, positions(transformer)))
+    tokens = Tokens.from_json(tokenizer.backend_tokenizer.to_str(), pooling.recipe.gap)
+    # A sentence model's tokenizer holds its usual length, which is not the encoder's limit.
+    longest = positions(transformer)
+    longest = longest if length else int(min(tokenizer.model_max_length, longest))
     return Encoder(transformer, tokens, pooling, longest, min(length or _USUAL_WINDOW, longest))
 
 
