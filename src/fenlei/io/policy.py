@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from fenlei.data.codebook import Codebook
 from fenlei.data.dataset import Dataset, Skipped
 from fenlei.data.levels import SEPARATOR, parent_levels
-from fenlei.data.policy import Rule, pattern_fault, phrases
+from fenlei.data.policy import Rule, phrases
 from fenlei.data.renaming import classes_in, present_classes, renamed
 from fenlei.io.codebook import read_codebook
 from fenlei.io.columns.names import name_key
 from fenlei.io.small_tables import is_table, small_tables
 from fenlei.messages import Message, policy_errors, policy_notes
 from fenlei.text.normalise import normalise
+from fenlei.text.patterns import pattern_fault
 
 _SPELLINGS = {
     "contains": "contains 包含 含有 关键词 关键字 keyword keywords",
