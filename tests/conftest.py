@@ -1,8 +1,11 @@
+import io
 import json
 import os
 import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
+import excel_rules
 import pytest
 from hypothesis import settings
 from samples import TICKETS
@@ -79,12 +82,34 @@ def _usual_threads():
     fenlei.set_threads(None)
 
 
+@pytest.fixture(autouse=True)
+def _workbooks_need_no_repair(request):
+    """Those written in this process, and those that others leave in the test's folder."""
+    from fenlei.io.write.xlsx_new import OutputBook
+
+    save, checked = OutputBook.save, set()
+    folder = request.getfixturevalue("tmp_path") if "tmp_path" in request.fixturenames else None
+
+    def checked_save(book, file):
+        save(book, content := io.BytesIO())
+        assert not excel_rules.faults(content.getvalue())
+        checked.add(hash(content.getvalue()))
+        file.write(content.getvalue())
+
+    OutputBook.save = checked_save
+    yield
+    OutputBook.save = save
+    for path in filter(Path.is_file, folder.rglob("*.xls[xm]")) if folder else ():
+        if hash(content := path.read_bytes()) not in checked and excel_rules.is_fenleis(content):
+            assert not excel_rules.faults(content, path.suffix[1:]), path
+
+
 @pytest.fixture
 def visit(browser):
     """Open a server's page. It must raise no script error, and ask no other server for anything."""
     from playwright.sync_api import expect
 
-    faults, pages = [], []
+    faults, pages, downloads = [], [], []
     expect.set_options(timeout=PATIENCE_MS)
 
     def open_page(server, locale):
@@ -94,10 +119,14 @@ def visit(browser):
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda sent: server.url in sent.url or faults.append(sent.url))
         page.on("dialog", lambda dialog: dialog.accept())
+        page.on("download", lambda download: downloads.append(download))
         page.goto(server.url)
         return page
 
     yield open_page
+    for download in downloads:
+        if download.suggested_filename.endswith((".xlsx", ".xlsm")) and not download.failure():
+            faults += excel_rules.faults(download.path().read_bytes())
     for page in pages:
         page.close()
     assert not faults

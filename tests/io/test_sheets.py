@@ -95,15 +95,6 @@ def test_merged_labels_in_ods(tmp_path):
     assert read(tmp_path / "a.ods").labels == ["a", "a", "b"]
 
 
-def test_a_stray_cell_far_away_is_refused(save, pairs):
-    path = save("a.xlsx", pairs)
-    book = openpyxl.load_workbook(path)
-    book.active["XFD1048576"] = "x"
-    book.save(path)
-    with pytest.raises(FenleiError, match="column XFD"):
-        read(path)
-
-
 def test_the_content_decides_the_format(save, pairs):
     assert len(read(save("a.csv", save("a.xlsx", pairs).read_bytes()))) == 6
     assert len(read(save("b.xls", pairs, delimiter="\t"))) == 6

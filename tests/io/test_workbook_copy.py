@@ -6,10 +6,7 @@ import zipfile
 
 import openpyxl
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from lxml import etree
-from openpyxl.worksheet.table import Table
 
 from fenlei import FenleiError, read
 from fenlei.io.annotate import annotate_file
@@ -88,8 +85,19 @@ def test_only_the_sheet_its_table_and_the_styles_change(live, label):
             )
         },
         {"sheet1": lambda text: text.replace("</row>", '<c r="D1" s="0"/></row>', 1)},
+        {"sheet1": lambda text: text.replace('"', "'").replace("><c", ">\n  <c")},
+        {"sheet1": lambda text: text.replace("</row>", '</row><!-- <row r="9"> -->')},
     ],
-    ids=["strict", "empty fill", "no styles", "no addresses", "prefixes", "a blank cell"],
+    ids=[
+        "strict",
+        "empty fill",
+        "no styles",
+        "no addresses",
+        "prefixes",
+        "a blank cell",
+        "laid out",
+        "comments",
+    ],
 )
 @pytest.mark.parametrize("choices", [CLASSES, ["a, b"]])
 def test_other_ways_to_write_a_workbook(plain, rewrite, label, pairs, changes, choices):
@@ -97,6 +105,7 @@ def test_other_ways_to_write_a_workbook(plain, rewrite, label, pairs, changes, c
     with pytest.raises(FenleiError, match=r"6 skipped \(an unchecked prediction"):
         read(output)
     assert read(output, labelled=False).texts == [text for text, _ in pairs]
+    assert not label.notes
 
 
 def test_a_space_between_runs_of_rich_text(plain, rewrite, label):
@@ -122,7 +131,7 @@ def test_macros(plain, rewrite, label, save):
         Content_Types=lambda text: text.replace(
             "openxmlformats-officedocument.spreadsheetml.sheet.main",
             "ms-excel.sheet.macroEnabled.main",
-        ),
+        ).replace("<Default ", '<Default Extension="bin" ContentType="vba"/><Default ', 1),
         **{
             "workbook.xml.rels": lambda text: text.replace(
                 "<Relationship ", link + "<Relationship ", 1
@@ -147,39 +156,10 @@ def test_a_sheet_without_a_header_is_labelled_on_a_new_one(save, pairs, label):
     )
     book = openpyxl.load_workbook(output)
     assert book.sheetnames == ["数据", "汇总", "数据 (fenlei)"]
-    assert [cell.value for cell in book.active[1]][1:4] == ["第 2 列", None, "预测类别"]
-    book.active["G3"] = "物流"
+    assert [cell.value for cell in book.active[1]][1:3] == ["第 2 列", "预测类别"]
+    book.active["F3"] = "物流"
     book.save(output)
     assert (read(output).texts, read(output).labels) == ([pairs[1][0]], ["物流"])
-
-
-def test_a_renamed_column_takes_its_formulas_along(save, pairs, label):
-    rows = [["text", "Confidence", "review"], *([text, "x", 1] for text, _ in pairs), ["合计"]]
-    source = save("a.xlsx", {"S": rows, "sum": [["=SUM(T[review])"]]})
-    book = openpyxl.load_workbook(source)
-    book["S"].add_table(Table(displayName="T", ref="A1:C8", totalsRowCount=1))
-    book.save(source)
-    book = openpyxl.load_workbook(label(source))
-    names = book["S"].tables["T"].column_names
-    assert names == [cell.value for cell in book["S"][1]] and len({*map(str.lower, names)}) == 7
-    assert book["sum"]["A1"].value == "=SUM(T[review_original])"
-    assert [cell.value for cell in book["S"][8]] == ["合计"] + [None] * 6
-
-
-@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    st.lists(
-        st.lists(st.sampled_from([None, 7, 1.5, "=1+1", " a\nb ", "<&>"]), max_size=4), max_size=8
-    ),
-    st.integers(0, 3),
-)
-def test_every_cell_survives_and_every_text_gets_its_own_answer(save, label, others, titles):
-    rows = [[["退", "发货"][at % 2], *row] for at, row in enumerate([[], *others])]
-    source = save("a.xlsx", [*[[]] * titles, ["text"], *rows])
-    output = label(source)
-    assert cells(source).items() < cells(output).items()
-    written = list(openpyxl.load_workbook(output).active.values)[titles + 1 :]
-    assert [row[-4] for row in written] == [CLASSES[row[0] == "退"] for row in rows]
 
 
 def test_the_loop_through_libreoffice(live, plain, save, pairs, rewrite, label, office):

@@ -21,7 +21,7 @@ from fenlei.messages import Message, app_errors
 from fenlei.runtime.progress import task
 from fenlei.server.guard import for_the_page
 from fenlei.server.uploads import as_sent, reading_of
-from fenlei.workflows.predict import Labeller, PredictOptions
+from fenlei.workflows.predict import Labeller, PredictOptions, blank_notes
 
 _MOST_EXPLAINED = 500
 
@@ -38,9 +38,12 @@ def add_month(
 
     def answer(texts: list[str | None]) -> pl.DataFrame:
         frames.append(labeller.columns(texts).with_columns(text=pl.Series(texts, dtype=pl.String)))
-        return frames[-1].select("review")
+        return frames[-1].drop("text").with_columns(final_class="predicted")
 
-    read = _pass_through(project, file, reading, scratch / "unused.parquet", answer)
+    # A workbook is written as it will be handed back, for the notes on what becomes of its sheets.
+    upload, has_sheets = project.upload(file), any(reading["sheets"])
+    unused = _output(scratch, upload.name) if has_sheets else scratch / "unused.parquet"
+    read = _pass_through(project, file, reading, unused, answer)
     rows = pl.concat(frames).drop_nulls("text")
     reasons = predictor.decisions.reasons
     numbers = [None if why is None else reasons.index(why) for why in rows["reason"]]
@@ -53,8 +56,9 @@ def add_month(
     explained = [at for at in waiting[:_MOST_EXPLAINED] if rows["review"][at]]
     with task(Message("Explaining")):
         found = explanations(predictor, [rows["text"][at] for at in explained])
-    phrases, upload = dict(zip(explained, found, strict=True)), project.upload(file)
-    notes = [as_sent(note, upload) for note in read.notes + labeller.tally.notes(predictor, None)]
+    phrases, tally = dict(zip(explained, found, strict=True)), labeller.tally
+    notes = read.notes + blank_notes(tally, read) + tally.notes(predictor, None)
+    notes = [as_sent(note, upload) for note in notes]
     columns = (
         rows["text"],
         predicted,
@@ -117,8 +121,7 @@ def final_workbook(project: Project, folder: Path, file: int, language: str) -> 
             raise app_errors.FILE_CHANGED(name=entry["name"])
         return own.drop("text")
 
-    kind = extension(entry["name"])
-    output = folder / f"labelled.{kind if kind in ('csv', 'xlsm') else 'xlsx'}"
+    output = _output(folder, entry["name"])
     _pass_through(
         project,
         file,
@@ -129,6 +132,11 @@ def final_workbook(project: Project, folder: Path, file: int, language: str) -> 
         language=language,
     )
     return output
+
+
+def _output(folder: Path, name: str) -> Path:
+    kind = extension(name)
+    return folder / f"labelled.{kind if kind in ('csv', 'xlsm') else 'xlsx'}"
 
 
 def _pass_through(

@@ -90,8 +90,9 @@ def predict(
 def _say_labelled(labelled: "Labelled", filtered: bool) -> None:
     tally, target = labelled.tally, labelled.target_accuracy
     taken = details(labelled.read.text_columns, [], labelled.read.encodings)
-    mix = [f"{label} {count / tally.rows:.0%}" for label, count in tally.labels().items()]
-    say(terminal.LABELLED(rows=tally.rows, details=taken, mix=abridged(mix, 12)))
+    rows = tally.rows - tally.blank
+    mix = [f"{label} {count / rows:.0%}" for label, count in tally.labels().items()]
+    say(terminal.LABELLED(rows=rows, details=taken, mix=abridged(mix or ["-"], 12)))
     aim = terminal.FOR_TARGET(target=target) if target else ""
     counts = {"flagged": tally.flagged, "spot_checks": tally.spot_checks}
     say(terminal.FLAGGED(share=tally.flagged / tally.rows, aim=aim, **counts))

@@ -64,8 +64,12 @@ class _Piece:
     totals: list[int]
     suffix: str
     share_of_file: float
+    # Where sheets share one table: the columns of them all.
+    shared_columns: list[str] | None = None
 
-    def named(self, added: pl.DataFrame) -> pl.DataFrame:
+    def named(self, added: pl.DataFrame, language: str) -> pl.DataFrame:
+        if self.shared_columns is not None:
+            added = added.with_columns(pl.lit(self.table.sheet).alias(header("sheet", language)))
         return added.rename(lambda name: name + self.suffix)
 
     def own(self, for_people: bool = True) -> pl.DataFrame:
@@ -125,13 +129,16 @@ def annotate_file(
 
         tables = chain.from_iterable(tables_of(one, hints) for one in sources)
         pieces: Iterable[_Piece] = _pieces(tables, hints, keep, answering, summary)
-        original = None
-        if format == "xlsx" and not drops_rows:
-            pieces = _fitting_a_sheet(pieces)
-            original = pieces[0].table.workbook
-        if original and all(piece.table.workbook is original for piece in pieces):
+        first = next(iter(pieces))
+        pieces, workbook = chain([first], pieces), first.table.workbook
+        if format == "xlsx" and (workbook or not drops_rows):
+            pieces = list(pieces) if workbook else _fitting_a_sheet(pieces)
+        if format == "xlsx" and workbook and all(p.table.workbook is workbook for p in pieces):
             _annotate_workbook(list(pieces), output, added, choices, language, summary)
         else:
+            is_several = len(sheets) > 1 if sheets else str(options.sheet).lower() == ALL_SHEETS
+            if is_several and first.table.sheet is not None:
+                pieces = _sharing_columns(pieces, format in SHEET_FORMATS)
             batches = (
                 _batch(piece, start, added, format, language, summary)
                 for piece in pieces
@@ -218,6 +225,13 @@ def _fitting_a_sheet(pieces: Iterable[_Piece]) -> list[_Piece]:
     return fitting
 
 
+def _sharing_columns(pieces: Iterable[_Piece], for_people: bool) -> list[_Piece]:
+    """Sheets that go into one table may each have columns of their own."""
+    pieces = list(pieces)
+    names = dict.fromkeys(name for piece in pieces for name in piece.own(for_people).columns)
+    return [replace(piece, shared_columns=list(names)) for piece in pieces]
+
+
 def _annotate_workbook(
     pieces: list[_Piece],
     output: Output,
@@ -226,34 +240,32 @@ def _annotate_workbook(
     language: str,
     summary: Annotated,
 ) -> None:
-    """Label a copy of an xlsx file; or a new one, so that only the columns to keep can travel."""
-    from fenlei.io.write.xlsx_copy import Addition, write_copy
+    """Label a copy of a workbook; or a new one, where columns or rows are to stay behind."""
+    from fenlei.io.write.xlsx_copy import Addition, write_copy, write_extract
 
-    additions = []
+    additions, is_whole = [], pieces[0].keep is None
     for piece in pieces:
         is_text = ~piece.table.rows.is_in(piece.totals)
-        texts, rows = piece.texts.filter(is_text), piece.table.rows.filter(is_text)
+        texts, table = piece.texts.filter(is_text), piece.table.filtered(is_text)
         summary.rows -= len(piece.texts) - len(texts)
         starts = range(0, len(texts) or 1, _BATCH_ROWS)
         frames = [annotate(piece, texts.slice(start, _BATCH_ROWS)) for start in starts]
-        added = piece.named(pl.concat(frames, how="vertical_relaxed"))
-        table = replace(piece.table, frame=piece.table.frame.filter(is_text), rows=rows)
-        renamed = _renamed(piece.own(), added, summary)
-        additions.append(Addition(table, piece.text_columns[-1], added, renamed))
+        added = pl.concat(frames, how="vertical_relaxed")
+        if (kept := added.get_column(KEPT, default=None)) is not None:
+            table, added, is_whole = table.filtered(kept), added.filter(kept).drop(KEPT), False
+        added, own = piece.named(added, language), piece.own()
+        named = _with_our_names(own, table, language)
+        renamed = _renamed(named, added, summary)
+        headers = dict(zip(own.columns, named.rename(renamed).columns, strict=True))
+        additions.append(Addition(table, piece.text_columns, added, headers, list(renamed)))
+    if has_macros(output) and not is_whole:
+        raise write_errors.XLSM_NEEDS_A_WORKBOOK(path=output)
     with opened(output) as file:
-        if pieces[0].keep is None:
-            summary.notes += write_copy(additions, file, choices, language, has_macros(output))
-            return
-        if has_macros(output):
-            raise write_errors.XLSM_NEEDS_A_WORKBOOK(path=output)
-        from fenlei.io.write.xlsx_new import NewSheet, formatted_cells, write_workbook
-
-        sheets = []
-        for piece, (table, _, added, renamed) in zip(pieces, additions, strict=True):
-            own = _with_our_names(table.frame[piece.keep or []], table, language).rename(renamed)
-            cells = formatted_cells(table, piece.keep or [])
-            sheets.append(NewSheet(str(table.sheet), own.hstack(added), cells))
-        write_workbook(sheets, file, choices)
+        if is_whole:
+            name = pieces[0].table.name.removesuffix(f"[{pieces[0].table.sheet}]")
+            summary.notes += write_copy(name, additions, file, choices, has_macros(output))
+        else:
+            write_extract(additions, file, choices)
 
 
 def _batch(
@@ -270,7 +282,11 @@ def _batch(
     if (kept := added.get_column(KEPT, default=None)) is not None:
         own, added = own.filter(kept) if own.width else own, added.filter(kept).drop(KEPT)
         lines = lines and list(compress(lines, kept))
-    added = piece.named(added)
+    added = piece.named(added, language)
+    if piece.shared_columns and lines is None:
+        own = own.select(
+            name if name in own else pl.lit(None).alias(name) for name in piece.shared_columns
+        )
     own = _with_our_names(own, piece.table, language)
     renamed = _renamed(own, added, summary)
     batch = Batch(own.rename(renamed).hstack(added) if own.width else added)

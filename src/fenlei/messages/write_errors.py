@@ -33,6 +33,7 @@ CANNOT_COPY_WORKBOOK = ErrorTemplate(
     "Cannot copy the formats of {name} ({cause}). Open it and save it again, or write .csv, "
     ".jsonl or .parquet."
 )
+MACRO_SHEETS = ErrorTemplate("{name} has macro sheets, which xlsx cannot hold. Write .xlsm.")
 CANNOT_MAKE_FOLDER = ErrorTemplate("Cannot make the folder {folder}: {cause}.")
 CANNOT_WRITE = ErrorTemplate("Cannot write {path}: {cause}.")
 IS_A_FOLDER = ErrorTemplate("{path} is a folder. Give the name of a file to write.")

@@ -17,12 +17,15 @@ from fenlei.io.annotate import KEPT, Annotated, annotate_file
 from fenlei.io.inputs import Source
 from fenlei.io.review.rounds import Question
 from fenlei.io.write.output import SHEET_FORMATS, Output, check_format
-from fenlei.messages import Audience
+from fenlei.messages import Audience, Template
 from fenlei.workflows.drift import Tally
 
 _SPOT_CHECK_SHARE = 0.05
 _SPOT_CHECK_FEWEST = 5
 _FULLY_SAMPLED_ROWS = 2000
+_BLANK_ROWS = Template(
+    "{blank:,} of the {rows:,} rows got no label, because they have no text in {columns}."
+)
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,12 @@ class Labelled:
 
     @property
     def notes(self) -> list[str]:
-        return self.read.notes + self.drift
+        return self.read.notes + blank_notes(self.tally, self.read) + self.drift
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "rows": self.tally.rows,
+            "blank": self.tally.blank,
             "labels": self.tally.labels(),
             "review": self.tally.flagged,
             "spot_check": self.tally.spot_checks,
@@ -68,6 +72,11 @@ class Labelled:
             "encodings": self.read.encodings,
             "notes": self.notes,
         }
+
+
+def blank_notes(tally: Tally, read: Annotated) -> list[str]:
+    note = _BLANK_ROWS(blank=tally.blank, rows=tally.rows, columns=read.text_columns)
+    return [note] if tally.blank else []
 
 
 def label_file(

@@ -1,18 +1,24 @@
-"""Codes that a workbook stores as numbers and shows with their zeros, as in 000007."""
+"""Number formats, and codes that are stored as numbers and shown with their zeros: 000007."""
 
 import io
 import re
 from collections.abc import Callable, Iterator
 
-from fenlei.io.formats.ooxml import Package, numbered_cells
+from fenlei.io.formats.ooxml import Package
+from fenlei.io.formats.sheet_xml import SheetXml, attribute
 
-# Each cell's number format, by its row and column from 0. A built-in format is its number.
-Formats = dict[tuple[int, int], str | int]
+# A built-in format is its number.
+Format = str | int
+GENERAL, TWO_DECIMALS, PERCENT, TEXT = 0, 2, 10, 49
+FIRST_CUSTOM = 164
+# Each cell's, by its row and column from 1.
+Formats = dict[tuple[int, int], Format]
+Wanted = Callable[[Format], bool]
 
 _TOKEN = re.compile(r'"([^"]*)"|\\(.)|_.|\[[^\]]*\]|(.)')
 
 
-def is_code_format(format: str | int) -> bool:
+def is_code_format(format: Format) -> bool:
     tokens = list(_tokens(str(format))) if isinstance(format, str) else []
     return tokens.count(None) > 1
 
@@ -37,9 +43,9 @@ def _tokens(format: str) -> Iterator[str | None]:
     return iter(found)
 
 
-def xlsx_formats(package: Package, title: str, wanted: Callable[[str | int], bool]) -> Formats:
+def xlsx_formats(package: Package, sheet: SheetXml, wanted: Wanted) -> Formats:
     """The cells whose format is `wanted`. The sheet is read only if the workbook has such a one."""
-    styles: dict[str, str | int] = {}
+    styles: dict[str | None, Format] = {}
     for root in map(package.read, package.related(package.workbook, "styles").values()):
         codes = {e.get("numFmtId"): e.get("formatCode") for e in root.iterfind("{*}numFmts/{*}*")}
         for index, style in enumerate(root.iterfind("{*}cellXfs/{*}xf")):
@@ -47,30 +53,30 @@ def xlsx_formats(package: Package, title: str, wanted: Callable[[str | int], boo
             if wanted(format := codes.get(number) or int(number)):
                 styles[str(index)] = format
     return {
-        (number - 1, column - 1): styles[cell.get("s")]
-        for number, row in (package.rows(package.sheets()[title]) if styles else ())
-        for column, cell in numbered_cells(row)
-        if cell.get("s") in styles
+        (cell.row, cell.column): styles[style]
+        for cell in (sheet.filled() if styles else ())
+        if (style := attribute(cell.attributes, b"s")) in styles
     }
 
 
-def xls_code_formats(content: bytes, title: str) -> Formats:
+def xls_formats(content: bytes, title: str, wanted: Wanted) -> Formats:
     import xlrd
 
+    options = {"formatting_info": True, "on_demand": True, "ragged_rows": True}
     try:
-        book = xlrd.open_workbook(
-            file_contents=content, formatting_info=True, on_demand=True, logfile=io.StringIO()
-        )
-        formats = [book.format_map[style.format_key].format_str for style in book.xf_list]
-        codes = {at: format for at, format in enumerate(formats) if is_code_format(format)}
-        if not codes:
+        book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), **options)
+        keys = [style.format_key for style in book.xf_list]
+        formats = [key and (book.format_map[key].format_str or key) for key in keys]
+        styles = {at: format for at, format in enumerate(formats) if wanted(format)}
+        if not styles:
             return {}
         sheet = book.sheet_by_name(title)
     except Exception:  # xlrd is stricter than the library that has read the cells themselves.
         return {}
     return {
-        (row, column): codes[style]
+        (row + 1, column + 1): styles[style]
         for row in range(sheet.nrows)
-        for column in range(sheet.ncols)
-        if (style := sheet.cell_xf_index(row, column)) in codes
+        for column, kind in enumerate(sheet.row_types(row))
+        if kind not in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK)
+        and (style := sheet.cell_xf_index(row, column)) in styles
     }

@@ -4,7 +4,7 @@ import io
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache
 from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
@@ -13,7 +13,6 @@ from lxml import etree
 
 Element = Any
 _CONTENT_TYPES = "[Content_Types].xml"
-_SAFE = {"resolve_entities": False, "huge_tree": True}
 
 
 class Area(NamedTuple):
@@ -29,11 +28,21 @@ class Area(NamedTuple):
         ends = [re.match(r"\$?([A-Z]*)\$?(\d*)", end) for end in reference.upper().split(":")]
         first, last = ends[0], ends[-1]
         assert first and last
-        top, bottom = int(first[2] or 1), int(last[2] or 2**20)
-        return cls(top, column_number(first[1] or "A"), bottom, column_number(last[1] or "XFD"))
+        top, bottom = sorted((int(first[2] or 1), int(last[2] or 2**20)))
+        left, right = sorted((column_number(first[1] or "A"), column_number(last[1] or "XFD")))
+        return cls(top, left, bottom, right)
 
     def holds(self, row: int, column: int) -> bool:
         return self.top <= row <= self.bottom and self.left <= column <= self.right
+
+    def meets(self, other: "Area") -> bool:
+        shares_rows = self.top <= other.bottom and other.top <= self.bottom
+        return shares_rows and self.left <= other.right and other.left <= self.right
+
+    def on(self, title: str) -> str:
+        """As a formula names it."""
+        absolute = re.sub(r"[A-Z]+|\d+", r"$\g<0>", str(self))
+        return "'{}'!{}".format(title.replace("'", "''"), absolute)
 
     def __str__(self) -> str:
         return f"{column_letters(self.left)}{self.top}:{column_letters(self.right)}{self.bottom}"
@@ -53,20 +62,13 @@ def column_letters(number: int) -> str:
     return (column_letters(more) if more else "") + chr(65 + last)
 
 
-def numbered_rows(rows: Iterator[Element]) -> Iterator[tuple[int, Element]]:
-    """A row or a cell may leave out its address, and then follows the one before."""
-    number = 0
-    for row in rows:
-        number = int(row.get("r") or number + 1)
-        yield number, row
+def parsed(xml: bytes, **options: Any) -> Element:
+    parser = etree.XMLParser(resolve_entities=False, huge_tree=True, **options)
+    return etree.fromstring(xml, parser)
 
 
-def numbered_cells(row: Element) -> Iterator[tuple[int, Element]]:
-    number = 0
-    for cell in row.iterchildren("{*}c"):
-        address = cell.get("r")
-        number = column_number(address.rstrip("0123456789").upper()) if address else number + 1
-        yield number, cell
+def serialised(root: Element) -> bytes:
+    return bytes(etree.tostring(root.getroottree(), encoding="UTF-8", standalone=True))
 
 
 def child(parent: Element, name: str, before: str = "", /, **attributes: object) -> Element:
@@ -80,13 +82,25 @@ def child(parent: Element, name: str, before: str = "", /, **attributes: object)
     return element
 
 
+def section(parent: Element, name: str, order: str) -> Element:
+    """The child of this name, which is made if need be. `order` lists it and those after it."""
+    found = parent.find(f"{{*}}{name}")
+    return child(parent, name, order.partition(name)[2]) if found is None else found
+
+
+def unquoted(sheet: str) -> str:
+    """A sheet's title, from the way that a formula names it."""
+    return sheet[1:-1].replace("''", "'") if sheet.startswith("'") else sheet
+
+
 class Package:
-    """Only a part that was asked for with `edit` is written anew. Names may be Strict or not."""
+    """Only the parts given to `edit` or `write` are written anew. Names may be Strict or not."""
 
     def __init__(self, content: bytes) -> None:
         self._archive = zipfile.ZipFile(io.BytesIO(content))
         self._names = {name.replace("\\", "/").lower(): name for name in self._archive.namelist()}
         self._edited: dict[str, Element] = {}
+        self._written: dict[str, tuple[Iterable[bytes | memoryview], bool]] = {}
         self._removed: set[str] = set()
         self.workbook = next(iter(self.related("", "officeDocument").values()), "xl/workbook.xml")
 
@@ -99,18 +113,18 @@ class Package:
     def read(self, part: str) -> Element:
         if part.lower() in self._edited:
             return self._edited[part.lower()]
-        return etree.fromstring(self.bytes_of(part), etree.XMLParser(**_SAFE))
+        return parsed(self.bytes_of(part))
 
     def edit(self, part: str) -> Element:
         return self._edited.setdefault(part.lower(), self.read(part))
 
-    def rows(self, part: str) -> Iterator[tuple[int, Element]]:
-        """A sheet's rows, each forgotten as the next is read."""
-        with self._archive.open(self._names[part.lower()]) as file:
-            events = etree.iterparse(file, tag="{*}row", **_SAFE)
-            for number, row in numbered_rows(row for _, row in events):
-                yield number, row
-                row.clear()
+    def write(self, part: str, pieces: Iterable[bytes | memoryview], is_huge: bool = False) -> None:
+        """The pieces are asked for as the file is saved. A part over 2 GB must say `is_huge`."""
+        self._edited.pop(part.lower(), None)
+        self._written[part.lower()] = pieces, is_huge
+
+    def parts(self) -> list[str]:
+        return [name for name in self._names if name not in self._removed]
 
     def related(self, part: str, kind: str = "") -> dict[str, str]:
         """The parts of this kind that `part` points to, by the relationship's id."""
@@ -137,23 +151,23 @@ class Package:
         space = etree.QName(self.read(self.workbook)).namespace
         return etree.Element(f"{{{space}}}{name}", nsmap={None: space})
 
-    def add(self, kind: str, root: Element) -> str:
-        """Give the workbook a new `worksheet` or `styles`. Returns the relationship's id."""
+    def add(self, kind: str, root: Element) -> tuple[str, str]:
+        """Give the workbook a new `worksheet` or `styles`. Returns the attribute that links it."""
         links = self.edit(_links_of(self.workbook))
         folder, taken = posixpath.dirname(self.workbook), {link.get("Id") for link in links}
         form = "worksheets/sheet{}.xml" if kind == "worksheet" else "styles.xml"
         targets = (form.format(number) for number in range(1, len(self._names) + 2))
         target = next(each for each in targets if posixpath.join(folder, each) not in self)
         key = next(f"rId{n}" for n in range(1, len(taken) + 2) if f"rId{n}" not in taken)
-        sheet_link = next(link for link in links if link.get("Type").endswith("/worksheet"))
-        link_type = sheet_link.get("Type").removesuffix("worksheet") + kind
-        child(links, "Relationship", Id=key, Type=link_type, Target=target)
+        types = (link.get("Type").rpartition("/") for link in links)
+        link_type = next(start for start, _, end in types if end in ("worksheet", "styles"))
+        child(links, "Relationship", Id=key, Type=f"{link_type}/{kind}", Target=target)
         part = posixpath.join(folder, target)
         self._names[part.lower()], self._edited[part.lower()] = part, root
         self.set_type(
             part, f"application/vnd.openxmlformats-officedocument.spreadsheetml.{kind}+xml"
         )
-        return key
+        return f"{{{link_type}}}id", key
 
     def remove(self, kind: str) -> bool:
         """Drop the workbook's parts of this kind, and those that hang from them."""
@@ -181,16 +195,17 @@ class Package:
             entry(self.edit(_CONTENT_TYPES)).set("ContentType", content_type)
 
     def save(self, file: IO[bytes]) -> None:
+        """Edited parts go last, since a sheet adds to the styles while it is being written."""
         with zipfile.ZipFile(file, "w") as archive:
-            for key, name in self._names.items():
-                if key in self._edited:
-                    tree = self._edited[key].getroottree()
-                    content = etree.tostring(tree, encoding="UTF-8", standalone=True)
-                elif key in self._removed:
-                    continue
-                else:
-                    content = self.bytes_of(key)
-                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            for key in sorted(self.parts(), key=self._edited.__contains__):
+                if key not in self._written:
+                    tree = self._edited.get(key)
+                    self.write(key, [self.bytes_of(key) if tree is None else serialised(tree)])
+                pieces, is_huge = self._written.pop(key)
+                entry = zipfile.ZipInfo(self._names[key])
+                entry.compress_type = zipfile.ZIP_DEFLATED
+                with archive.open(entry, "w", force_zip64=is_huge) as part:
+                    part.writelines(pieces)
 
 
 def _links_of(part: str) -> str:

@@ -1,4 +1,8 @@
-"""Choosing among a workbook's sheets, or a JSON file's splits, by `--sheet`."""
+"""Naming new sheets, and choosing among sheets or a JSON file's splits by `--sheet`."""
+
+import re
+from collections.abc import Collection
+from itertools import count
 
 from fenlei.io.columns.names import name_key
 from fenlei.io.table import Table
@@ -7,11 +11,25 @@ from fenlei.messages.usage_errors import unknown
 
 ALL_SHEETS = "all"
 CLASSES_SHEET = "fenlei classes"
+LABELLED_ENDING = " (fenlei)"
+COPY_MARK = "_fenlei.copy_to_row_"
+"""Starts the hidden name, in a labelled sheet, that points to the sheet of which it is a copy.
+It ends with that sheet's last row. A spreadsheet keeps it right when either is renamed."""
+
+_LONGEST_TITLE = 31
+_FORBIDDEN = re.compile(r"[\x00-\x1f\[\]:*?/\\]|^'|'$")
 
 
-def labelled_title(title: str) -> str:
-    """The name of the labelled copy of a sheet that has no header. Excel allows 31 characters."""
-    return f"{title[:22]} (fenlei)"
+def free_title(wanted: str, taken: Collection[str] = (), ending: str = "") -> str:
+    """One that Excel allows. It counts a character beyond U+FFFF twice, and ignores case."""
+    used = {"", "history", *map(str.casefold, taken)}
+
+    def title(number: int) -> str:
+        end = f"{ending} {number}" if number > 1 else ending
+        start = wanted.encode("utf-16-le")[: 2 * (_LONGEST_TITLE - len(end))]
+        return _FORBIDDEN.sub("_", start.decode("utf-16-le", "ignore") + end)
+
+    return next(each for each in map(title, count(1)) if each.casefold() not in used)
 
 
 def named_sheet(titles: list[str], sheet: str | int | None) -> str | None:

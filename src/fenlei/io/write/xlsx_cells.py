@@ -4,23 +4,38 @@ import datetime
 import decimal
 import math
 import re
+from html import escape
 from typing import Any
 
 import polars as pl
+from python_calamine import CellError
 
 from fenlei.io import limits
 from fenlei.io.cells import cell_text
 from fenlei.io.review.headers import is_header
 from fenlei.messages import write_errors
 
-TINT_COLOUR = "FFFFF2CC"
 # XML cannot hold these, so Excel spells them _x0007_; text that looks like that is escaped too.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _DIGITS_KEPT = 15
+# Excel stores any newer error as the first of these.
+_ERRORS = ("#VALUE!", "#NULL!", "#DIV/0!", "#REF!", "#NAME?", "#NUM!", "#N/A")
 
 
-def escaped(value: Any) -> str:
-    return _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", cell_text(value) or "")
+def cell_xml(address: str, value: Any, style: str | None) -> str:
+    """Text is always a text cell, and so is any value that a sheet would alter."""
+    start = f'<c r="{address}" s="{style}"' if style else f'<c r="{address}"'
+    if value is None:
+        return f"{start}/>" if style else ""
+    if isinstance(value, bool):
+        return f'{start} t="b"><v>{value:d}</v></c>'
+    if isinstance(value, CellError):
+        return f'{start} t="e"><v>{value.value if value.value in _ERRORS else _ERRORS[0]}</v></c>'
+    if not isinstance(value, str) and fits(value):
+        return f"{start}><v>{value}</v></c>"
+    text = escape(cell_text(value) or "", quote=False)
+    text = _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    return f'{start} t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
 
 
 def check_fits(frame: pl.DataFrame, rows_above: int) -> None:

@@ -1,172 +1,191 @@
-"""Adding columns to a copy of the user's workbook. Parts that need not change are not touched."""
+"""Labelling a copy of the user's workbook. Parts that need not change are not touched.
 
-from collections.abc import Sequence
-from copy import deepcopy
-from typing import IO, NamedTuple
+New columns go beside the table only where that is plainly safe. Otherwise the sheet stays as it
+is, and its rows are labelled on a sheet of their own.
+"""
+
+import io
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import IO, Any, NamedTuple
 
 import polars as pl
 
-from fenlei.io import limits
-from fenlei.io.formats.ooxml import (
-    Area,
-    Element,
-    Package,
-    child,
-    column_letters,
-    numbered_cells,
-    numbered_rows,
-)
-from fenlei.io.formats.sheet_names import CLASSES_SHEET, labelled_title
-from fenlei.io.review.headers import header, is_header
-from fenlei.io.table import Table
-from fenlei.io.write import xlsx_cells, xlsx_sheet
-from fenlei.io.write.xlsx_styles import GENERAL, TEXT, TWO_DECIMALS, Styles
-from fenlei.io.write.xlsx_tables import rename_column, widen_filters
-from fenlei.messages import FenleiError, read_notes, write_errors
+from fenlei.io.formats.grids import Book
+from fenlei.io.formats.number_formats import TEXT
+from fenlei.io.formats.ooxml import Area, Package, child, column_letters, section
+from fenlei.io.formats.sheet_names import COPY_MARK, LABELLED_ENDING
+from fenlei.io.formats.sheet_xml import SheetXml, attribute
+from fenlei.io.table import Table, is_unnamed
+from fenlei.io.write import xlsx_sheet
+from fenlei.io.write.xlsx_cells import cell_xml, check_fits, flagged_rows
+from fenlei.io.write.xlsx_new import NewSheet, OutputBook, formatted_cells, write_workbook
+from fenlei.io.write.xlsx_room import Place
+from fenlei.messages import FenleiError, workbook_notes, write_errors
 
 _WORKBOOK_TYPES = {
     False: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml",
     True: "application/vnd.ms-excel.sheet.macroEnabled.main+xml",
 }
-_LONGEST_INLINE_LIST = 255
+_AFTER_NAMES = (
+    "definedNames calcPr oleSize customWorkbookViews pivotCaches smartTagPr smartTagTypes "
+    "webPublishing fileRecoveryPr webPublishObjects extLst"
+)
 
 
 class Addition(NamedTuple):
-    """`columns` has a row for each of the table's. `renamed` are its own that have our names."""
+    """`columns` has a row for each of the table's. `headers` has each of the table's own columns
+    that is passed on, with the header that it gets; the `renamed` ones had a name of ours."""
 
     table: Table
-    text_column: str
+    text_columns: list[str]
     columns: pl.DataFrame
-    renamed: dict[str, str]
+    headers: dict[str, str]
+    renamed: list[str]
+
+    def as_new_sheet(self, book: Book, title: str) -> NewSheet:
+        own = self.table.frame[list(self.headers)].rename(self.headers)
+        cells = formatted_cells(book, self.table, list(self.headers))
+        return NewSheet(title, own.hstack(self.columns) if own.width else self.columns, cells)
+
+
+def write_extract(
+    additions: Sequence[Addition], file: IO[bytes], choices: Sequence[str] | None
+) -> None:
+    """A new workbook with these rows and columns alone, so that nothing else can travel in it."""
+    book = Book(additions[0].table.name, additions[0].table.workbook or b"")
+    sheets = [each.as_new_sheet(book, str(each.table.sheet)) for each in additions]
+    write_workbook(sheets, file, choices)
 
 
 def write_copy(
+    name: str,
     additions: Sequence[Addition],
     file: IO[bytes],
     choices: Sequence[str] | None,
-    language: str,
     macros: bool,
 ) -> list[str]:
     """Returns notes. With `macros` the copy is an xlsm file, and otherwise an xlsx."""
-    name, notes = additions[0].table.name, list[str]()
     try:
-        package = Package(additions[0].table.workbook or b"")
-        if not macros and package.remove("vbaProject"):
-            notes.append(read_notes.MACROS_LEFT_OUT(name=name))
+        book, notes = Book(name, additions[0].table.workbook or b""), list[str]()
+        package, titles = (book.xlsx, {}) if book.xlsx else _converted(book)
+        if not book.xlsx:
+            notes.append(workbook_notes.CONVERTED(name=name))
+        if not macros:
+            if any(
+                package.related(package.workbook, f"xl{each}Macrosheet") for each in ("", "Intl")
+            ):
+                raise write_errors.MACRO_SHEETS(name=name)
+            if package.remove("vbaProject"):
+                notes.append(workbook_notes.MACROS_LEFT_OUT(name=name))
         package.set_type(package.workbook, _WORKBOOK_TYPES[macros])
-        styles = Styles(package)
-        headed = [_with_header(package, addition, language, notes) for addition in additions]
-        listed = _choice_list(package, choices) if choices else None
-        for addition in headed:
-            _add_columns(package, addition, styles, listed)
+        # All places are judged first, by the workbook as the user made it.
+        sheets = [titles.get(str(each.table.sheet), str(each.table.sheet)) for each in additions]
+        places = list(map(partial(_place, package), sheets, additions))
+        causes = list(map(_obstacle, places, additions))
+        output = OutputBook(package)
+        copies = [cause and _add_copy(output, at) for at, cause in zip(places, causes, strict=True)]
+        listed = output.choice_list(choices)
+        for addition, place, cause, copy in zip(additions, places, causes, copies, strict=True):
+            if copy:
+                output.fill(addition.as_new_sheet(book, copy), listed)
+                where = {"sheet": place.title, "new": copy, "cause": cause}
+                notes.append(workbook_notes.LABELLED_ON_NEW_SHEET(**where))
+            else:
+                _add_columns(output, place, addition, listed)
+        output.save(file)
     except FenleiError:
         raise
-    except (
-        SyntaxError,
-        LookupError,
-        ValueError,
-        StopIteration,
-    ) as error:  # XML that Excel forgives.
+    except (SyntaxError, LookupError, ValueError, StopIteration) as error:  # Excel forgives these.
         raise write_errors.CANNOT_COPY_WORKBOOK(name=name, cause=error) from error
-    package.save(file)
     return notes
 
 
-def _add_columns(package: Package, addition: Addition, styles: Styles, choices: str | None) -> None:
-    table, text_column, columns, renamed = addition
-    part, top = package.sheets()[str(table.sheet)], table.header_row or 1
-    sheet = xlsx_sheet.Sheet(package.edit(part))
-    first = max(table.frame.width, sheet.last_column(top)) + 1
-    last, numbers = first + columns.width - 1, table.rows.to_list()
-    if last > limits.MAX_COLUMNS:
-        raise write_errors.SHEET_COLUMNS(limit=limits.MAX_COLUMNS)
-    xlsx_cells.check_fits(columns, top)
-    for old, new in renamed.items():
-        column = table.frame.columns.index(old) + 1
-        row = next((area.top for area in sheet.merges if area.holds(top, column)), top)
-        sheet.write(row, column, [new], [sheet.style(row, column)])
-        rename_column(package, part, top, column, new)
-    formats = [
-        TEXT if is_header(name, "corrected") else TWO_DECIMALS if dtype.is_float() else GENERAL
-        for name, dtype in columns.schema.items()
-    ]
-    names = table.frame.columns  # In a sheet that we wrote, the text column may have another name.
-    text = names.index(text_column) + 1 if text_column in names else len(names)
-    for number, values, flagged in zip(
-        numbers, columns.iter_rows(), xlsx_cells.flagged_rows(columns), strict=True
-    ):
-        beside = sheet.style(number, text)
-        sheet.write(number, first, values, [styles.cell(beside, flagged, each) for each in formats])
-    bottom = max(numbers, default=top)
-    heads = widen_filters(package, part, text, Area(top, first, bottom, last), columns.columns)
-    sheet.write(top, first, heads, [sheet.style(top, text)] * columns.width)
-    sheet.set_widths(first, xlsx_cells.widths(columns))
-    sheet.extend_to(bottom, last)
-    if choices and TEXT in formats:
-        column = first + formats.index(TEXT)
-        sheet.add_drop_down(Area(top + 1, column, bottom, column), choices)
+def _converted(book: Book) -> tuple[Package, dict[str, str]]:
+    """An xls or ods workbook as xlsx, and the title that each sheet has there."""
+    output = OutputBook()
+    titles = {title: output.copy_sheet(book, title) for title in book.worksheets}
+    for title in book.visible[:1]:
+        output.open_at(titles[title])
+    output.save(content := io.BytesIO())
+    return Package(content.getvalue()), titles
 
 
-def _with_header(package: Package, addition: Addition, language: str, notes: list[str]) -> Addition:
-    """A header cannot go above the first row without moving every cell that formulas point to."""
-    table = addition.table
-    if table.header_row:
-        return addition
-    part = package.sheets()[str(table.sheet)]
-    old, (title, new) = package.read(part), _add_sheet(package, labelled_title(str(table.sheet)))
-    for columns in old.iterfind("{*}cols"):
-        new.insert(0, deepcopy(columns))
-    for number, row in numbered_rows(old.iterfind("{*}sheetData/{*}row")):
-        row.set("r", str(number + 1))
-        for column, cell in list(numbered_cells(row)):
-            cell.set("r", f"{column_letters(column)}{number + 1}")
-            cell[:] = [each for each in cell if not each.tag.endswith("}f")]
-    new.find("{*}sheetData")[:] = old.find("{*}sheetData")[:]
-    for area in xlsx_sheet.Sheet(old).merges:
-        merges = xlsx_sheet.section(new, "mergeCells")
-        child(merges, "mergeCell", ref=area._replace(top=area.top + 1, bottom=area.bottom + 1))
-    names = [header(name, language) for name in table.frame.columns]
-    xlsx_sheet.Sheet(new).write(table.rows[0], 1, names, [None] * len(names))
-    notes.append(read_notes.LABELLED_ON_NEW_SHEET(sheet=table.sheet, new=title))
-    _open_at_last_sheet(package, part)
-    copied = Table(table.name, table.frame, table.rows + 1, sheet=title, header_row=table.rows[0])
-    return addition._replace(table=copied)
+def _place(package: Package, title: str, addition: Addition) -> Place:
+    table, top = addition.table, addition.table.header_row or 1
+    numbers = dict(zip(table.frame.columns, table.column_numbers, strict=True))
+    own = table.frame if table.original is None else table.original
+    used = [numbers[each.name] for each in own if each.count() or not is_unnamed(each.name)]
+    # In a sheet that we labelled before, a text column may have another name.
+    texts = [numbers[name] for name in addition.text_columns if name in numbers] or used[:1]
+    last = max(used + texts)
+    added = Area(top, last + 1, max(table.rows, default=top), last + addition.columns.width)
+    xml = SheetXml(package.bytes_of(package.sheets()[title]))
+    return Place(package, title, xml, used, texts, added)
 
 
-def _open_at_last_sheet(package: Package, instead_of: str) -> None:
-    """Two selected sheets would be edited together, so the old one must give way."""
-    view = package.edit(package.workbook).find("{*}bookViews/{*}workbookView")
-    parts = list(package.sheets().values())
-    if view is not None and parts.index(instead_of) == int(view.get("activeTab", 0)):
-        view.set("activeTab", str(len(parts) - 1))
-        if b"tabSelected" in package.bytes_of(instead_of):
-            for shown in package.edit(instead_of).iterfind("{*}sheetViews/{*}sheetView"):
-                shown.attrib.pop("tabSelected", None)
+def _obstacle(place: Place, addition: Addition) -> str | None:
+    if not addition.table.header_row:  # A row for one would move every cell that formulas name.
+        return workbook_notes.NO_HEADER()
+    return place.obstacle(addition.columns.columns, list(_renamed_headers(addition)))
 
 
-def _choice_list(package: Package, choices: Sequence[str]) -> str:
-    """A list inside a rule takes no comma and few names; any other goes on a hidden sheet."""
-    inline = ",".join(choices)
-    is_plain = inline.isprintable() and not any(set(each) & set(',;"=_') for each in choices)
-    if is_plain and len(inline.encode("utf-16-le")) <= 2 * _LONGEST_INLINE_LIST:
-        return f'"{inline}"'
-    title, root = _add_sheet(package, CLASSES_SHEET, state="hidden")
-    sheet = xlsx_sheet.Sheet(root)
-    for row, choice in enumerate(choices, 1):
-        sheet.write(row, 1, [choice], [None])
-    return f"'{title}'!$A$1:$A${len(choices)}"
+def _renamed_headers(addition: Addition) -> dict[int, str]:
+    numbers = dict(zip(addition.table.frame.columns, addition.table.column_numbers, strict=True))
+    return {numbers[name]: addition.headers[name] for name in addition.renamed}
 
 
-def _add_sheet(package: Package, wanted: str, **state: str) -> tuple[str, Element]:
-    """It goes last, since names and views refer to sheets by their places."""
-    sheets = package.edit(package.workbook).find("{*}sheets")
-    taken = {sheet.get("name").lower() for sheet in sheets}
-    titles = (wanted, *(f"{wanted[:27]} {number}" for number in range(2, len(taken) + 3)))
-    title = next(each for each in titles if each.lower() not in taken)
-    root = package.new_root("worksheet")
-    child(root, "sheetData")
-    number = max(int(sheet.get("sheetId", 0)) for sheet in sheets) + 1
-    link = next(name for name in sheets[0].attrib if name.endswith("}id"))
-    entry = child(sheets, "sheet", name=title, sheetId=number, **state)
-    entry.set(link, package.add("worksheet", root))
-    return title, root
+def _add_columns(output: OutputBook, place: Place, addition: Addition, choices: str | None) -> None:
+    frame, added, text = addition.columns, place.added, place.text_columns[-1]
+    check_fits(frame, added.top)
+    columns = range(added.left, added.right + 1)
+    formats = xlsx_sheet.column_formats(frame)
+
+    def header(old: dict[int, bytes]) -> dict[int, str]:
+        names = _renamed_headers(addition) | dict(zip(columns, frame.columns, strict=True))
+        return {
+            column: cell_xml(
+                f"{column_letters(column)}{added.top}",
+                name,
+                attribute(old.get(text if column in columns else column, b""), b"s"),
+            )
+            for column, name in names.items()
+        }
+
+    def answer(row: int, values: Sequence[Any], flagged: bool, old: dict[int, bytes]) -> Any:
+        beside = attribute(old.get(text, b""), b"s")
+        # The cell for typing in stays editable on a protected sheet.
+        styles = (output.styles.cell(each, flagged, beside, each == TEXT) for each in formats)
+        return {
+            column: cell_xml(f"{column_letters(column)}{row}", value, style)
+            for column, value, style in zip(columns, values, styles, strict=True)
+        }
+
+    def changes() -> Iterator[xlsx_sheet.RowChange]:
+        yield added.top, header
+        for row in zip(addition.table.rows, frame.iter_rows(), flagged_rows(frame), strict=True):
+            yield row[0], partial(answer, *row)
+
+    place.widen(frame.columns)
+    xlsx_sheet.lay_out(place.outline, added, frame, choices)
+    rows = xlsx_sheet.changed_rows(place.xml, changes())
+    is_huge = len(place.xml.bytes) > 2**30
+    output.package.write(place.part, xlsx_sheet.with_rows(place.outline, rows), is_huge)
+
+
+def _add_copy(output: OutputBook, place: Place) -> str:
+    """An empty sheet, marked as the one to read in this one's place. Returns its title."""
+    package, title = output.package, output.add_sheet(place.title, LABELLED_ENDING)
+    workbook, titles = package.edit(package.workbook), output.titles()
+    mark = {"name": f"{COPY_MARK}{place.xml.last_row()}", "localSheetId": titles.index(title)}
+    name = child(section(workbook, "definedNames", _AFTER_NAMES), "definedName", hidden=1, **mark)
+    name.text = Area(1, 1, 1, 1).on(place.title)
+    view = workbook.find("{*}bookViews/{*}workbookView")
+    if view is not None and int(view.get("activeTab", 0)) == titles.index(place.title):
+        output.open_at(title)
+        # Two selected sheets would be edited together, so the old one must give way.
+        views = place.outline.iterfind("{*}sheetViews/{*}sheetView")
+        if [view.attrib.pop("tabSelected") for view in views if view.get("tabSelected")]:
+            rows = xlsx_sheet.changed_rows(place.xml, ())
+            package.write(place.part, xlsx_sheet.with_rows(place.outline, rows))
+    return title

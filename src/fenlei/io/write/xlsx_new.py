@@ -1,28 +1,39 @@
-"""Writing frames as a new workbook."""
+"""Adding sheets to a workbook, which may start out empty."""
 
+import datetime
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
 import polars as pl
 from openpyxl import Workbook
-from openpyxl.cell import Cell, WriteOnlyCell
-from openpyxl.styles import Font, PatternFill
-from openpyxl.styles.numbers import BUILTIN_FORMATS
-from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
+from fenlei.io import limits
+from fenlei.io.cells import cell_text
 from fenlei.io.formats.grids import Book
-from fenlei.io.formats.number_formats import xlsx_formats
-from fenlei.io.formats.ooxml import Area, column_letters
-from fenlei.io.formats.sheet_names import CLASSES_SHEET
-from fenlei.io.formats.sheets import stored
-from fenlei.io.review.headers import is_header
+from fenlei.io.formats.number_formats import GENERAL, TEXT, Format
+from fenlei.io.formats.ooxml import Area, Element, Package, child, column_letters
+from fenlei.io.formats.sheet_names import CLASSES_SHEET, free_title
 from fenlei.io.table import Table
-from fenlei.io.write import xlsx_cells as cells
+from fenlei.io.write import xlsx_sheet
+from fenlei.io.write.xlsx_cells import cell_xml, check_fits, fits, flagged_rows, widths
+from fenlei.io.write.xlsx_styles import Styles
+from fenlei.messages import write_errors
 
-_TINT = PatternFill("solid", fgColor=cells.TINT_COLOUR)
-_BOLD = Font("Calibri", 11, bold=True)
-# A value and its number format, if it has one.
-Formatted = tuple[Any, str | None]
+# A value and its number format.
+Formatted = tuple[Any, Format]
+
+_LONGEST_INLINE_LIST = 255
+_TIME_FORMATS = {
+    datetime.datetime: "yyyy-mm-dd h:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "h:mm:ss",
+    datetime.timedelta: "[hh]:mm:ss",
+}
+# The other built-in ones depend on the locale, and many programs take them for numbers.
+_COMMON_TIME_FORMATS = (*range(14, 23), 45, 46, 47)
+_CELL_MARKUP_BYTES, _HUGE_BYTES = 80, 2**30
 
 
 class NewSheet(NamedTuple):
@@ -36,70 +47,136 @@ class NewSheet(NamedTuple):
 def write_workbook(
     sheets: Sequence[NewSheet], file: IO[bytes], choices: Sequence[str] | None
 ) -> None:
-    for each in sheets:
-        cells.check_fits(each.frame, 1)
-    book = Workbook(write_only=True)
-    # A list inside a rule takes no comma and few names, so the classes go on a hidden sheet.
-    listed = f"'{CLASSES_SHEET}'!$A$1:$A${len(choices)}" if choices else None
-    for each in sheets:
-        _write_sheet(book.create_sheet(each.title), each, listed)
-    if choices:
-        hidden = book.create_sheet(CLASSES_SHEET)
-        hidden.sheet_state = "hidden"
-        for choice in choices:
-            hidden.append([_cell(hidden, choice)])
-    book.save(file)
+    output = OutputBook()
+    titles = [output.add_sheet(each.title) for each in sheets]
+    listed = output.choice_list(choices)
+    for title, each in zip(titles, sheets, strict=True):
+        output.fill(each._replace(title=title), listed)
+    output.save(file)
 
 
-def formatted_cells(table: Table, names: Sequence[str]) -> Iterator[list[Formatted]]:
-    """These columns of an xlsx sheet, each cell in its own type and number format."""
-    book, title = Book(table.name, table.workbook or b""), str(table.sheet)
-    assert book.xlsx
-    grid, formats = book.values(title), xlsx_formats(book.xlsx, title, bool)
+def formatted_cells(book: Book, table: Table, names: Sequence[str]) -> Iterator[list[Formatted]]:
+    """These columns of a sheet, each cell in its own type and number format."""
+    grid, formats = book.values(str(table.sheet)).fill_merges(), book.formats(str(table.sheet))
     places = [table.frame.columns.index(name) for name in names]
-    for row in table.rows - 1:
-        found = [(stored(grid[row][at]), formats.get((row, at))) for at in places]
-        yield [
-            (value, BUILTIN_FORMATS.get(form) if isinstance(form, int) else form)
-            for value, form in found
-        ]
+    for row in table.rows:
+        cells = grid.cells[grid.row_places[row]]
+        yield [(cells[at], formats.get((row, grid.columns[at]), GENERAL)) for at in places]
 
 
-def _write_sheet(sheet: Any, content: NewSheet, choices: str | None) -> None:
-    frame, first_cells = content.frame, iter(content.first_cells or ())
-    sheet.freeze_panes = "A2"
-    for number, width in enumerate(cells.widths(frame), 1):
-        sheet.column_dimensions[column_letters(number)].width = width
-    corrected = max(
-        (at for at, name in enumerate(frame.columns) if is_header(name, "corrected")), default=None
-    )
-    if choices and corrected is not None:
-        # Other values are allowed: a correction may be a new class, or several.
-        rule = DataValidation("list", formula1=choices, allow_blank=True, showErrorMessage=False)
-        rule.add(str(Area(2, corrected + 1, max(2, len(frame) + 1), corrected + 1)))
-        sheet.data_validations.append(rule)
-    header = [_cell(sheet, name) for name in frame.columns]
-    for cell in header:
-        cell.font = _BOLD
-    sheet.append(header)
-    for values, flagged in zip(frame.iter_rows(), cells.flagged_rows(frame), strict=True):
-        row = [_cell(sheet, *each) for each in next(first_cells, ())]
-        row += [_cell(sheet, value) for value in values[len(row) :]]
-        if corrected is not None:  # So that a typed 007 or 1-2 stays as typed.
-            row[corrected].number_format = "@"
-        for cell in row if flagged else ():
-            cell.fill = _TINT
-        sheet.append(row)
+class OutputBook:
+    def __init__(self, package: Package | None = None) -> None:
+        self.package = package or _empty_package()
+        self.styles = Styles(self.package)
+        settings = self.package.read(self.package.workbook).find("{*}workbookPr")
+        is_mac = settings is not None and settings.get("date1904") in ("1", "true")
+        self._epoch = MAC_EPOCH if is_mac else WINDOWS_EPOCH
+
+    def save(self, file: IO[bytes]) -> None:
+        self.package.save(file)
+
+    def titles(self) -> list[str]:
+        sheets = self.package.read(self.package.workbook).iterfind("{*}sheets/{*}sheet")
+        return [sheet.get("name") for sheet in sheets]
+
+    def add_sheet(self, wanted: str, ending: str = "", is_hidden: bool = False) -> str:
+        """Returns its title. It goes last, since names and views know sheets by their places."""
+        title, root = free_title(wanted, self.titles(), ending), self.package.new_root("worksheet")
+        child(root, "dimension", ref="A1")
+        child(root, "sheetData")
+        sheets = self.package.edit(self.package.workbook).find("{*}sheets")
+        number = max((int(sheet.get("sheetId", 0)) for sheet in sheets), default=0) + 1
+        entry = child(sheets, "sheet", name=title, sheetId=number)
+        entry.set(*self.package.add("worksheet", root))
+        if is_hidden:
+            entry.set("state", "hidden")
+        return title
+
+    def open_at(self, title: str) -> None:
+        for view in self.package.edit(self.package.workbook).iterfind("{*}bookViews/{*}*"):
+            view.set("activeTab", str(self.titles().index(title)))
+
+    def choice_list(self, choices: Sequence[str] | None) -> str | None:
+        """A list inside a rule takes no comma and few names; any other goes on a hidden sheet."""
+        if not choices:
+            return None
+        inline = ",".join(choices)
+        is_plain = inline.isprintable() and not any(set(each) & set(',;"=_') for each in choices)
+        if is_plain and len(inline.encode("utf-16-le")) <= 2 * _LONGEST_INLINE_LIST:
+            return f'"{inline}"'
+        title, area = self.add_sheet(CLASSES_SHEET, is_hidden=True), Area(1, 1, len(choices), 1)
+        rows = (self._row(n, [1], [(each, GENERAL)]) for n, each in enumerate(choices, 1))
+        xlsx_sheet.extend_to(self._write(title, rows), area)
+        return area.on(title)
+
+    def fill(self, sheet: NewSheet, choices: str | None) -> None:
+        frame = sheet.frame
+        check_fits(frame, 1)
+        size = frame.estimated_size() + _CELL_MARKUP_BYTES * frame.width * len(frame)
+        root = self._write(sheet.title, self._frame_rows(sheet), size > _HUGE_BYTES)
+        view = child(xlsx_sheet.sheet_section(root, "sheetViews"), "sheetView", workbookViewId=0)
+        child(view, "pane", ySplit=1, topLeftCell="A2", activePane="bottomLeft", state="frozen")
+        xlsx_sheet.lay_out(root, Area(1, 1, len(frame) + 1, frame.width), frame, choices)
+
+    def copy_sheet(self, book: Book, title: str) -> str:
+        """Add a sheet of an xls or ods file, with each cell where it was. Returns its new title."""
+        grid, formats = book.values(title), book.formats(title)
+        new = self.add_sheet(title, is_hidden=title not in book.visible)
+        if not grid.cells:
+            return new
+        if grid.rows[-1] > limits.SHEET_ROWS:
+            raise write_errors.SHEET_ROWS(limit=limits.SHEET_ROWS)
+        texts = [[each if type(each) is str else None for each in row] for row in grid.cells]
+        check_fits(pl.DataFrame(texts, orient="row", infer_schema_length=None), 0)
+
+        def rows() -> Iterator[bytes]:
+            for number, values in zip(grid.rows, grid.cells, strict=True):
+                forms = (formats.get((number, column), GENERAL) for column in grid.columns)
+                yield self._row(number, grid.columns, zip(values, forms, strict=True))
+
+        root = self._write(new, rows())
+        xlsx_sheet.extend_to(root, Area(1, 1, grid.rows[-1], grid.columns[-1]))
+        sample = [list(map(cell_text, row)) for row in grid.cells[:100]]
+        xlsx_sheet.set_widths(root, grid.columns, widths(pl.DataFrame(sample, orient="row")))
+        for area in grid.merges:
+            child(xlsx_sheet.sheet_section(root, "mergeCells"), "mergeCell", ref=area)
+        return new
+
+    def _write(self, title: str, rows: Iterable[bytes], is_huge: bool = False) -> Element:
+        part = self.package.sheets()[title]
+        root = self.package.read(part)
+        self.package.write(part, xlsx_sheet.with_rows(root, rows), is_huge)
+        return root
+
+    def _frame_rows(self, sheet: NewSheet) -> Iterator[bytes]:
+        frame, first_cells = sheet.frame, iter(sheet.first_cells or ())
+        columns, bold = range(1, frame.width + 1), self.styles.cell(bold=True)
+        names = zip(map(column_letters, columns), frame.columns, strict=True)
+        yield xlsx_sheet.row_xml(1, (cell_xml(f"{at}1", name, bold) for at, name in names))
+        formats = [each if each == TEXT else GENERAL for each in xlsx_sheet.column_formats(frame)]
+        rows = zip(frame.iter_rows(), flagged_rows(frame), strict=True)
+        for number, (values, flagged) in enumerate(rows, 2):
+            cells = next(first_cells, [])
+            cells += zip(values[len(cells) :], formats[len(cells) :], strict=True)
+            yield self._row(number, columns, cells, flagged)
+
+    def _row(
+        self, number: int, columns: Iterable[int], cells: Iterable[Formatted], tinted: bool = False
+    ) -> bytes:
+        xml = []
+        for column, (value, format) in zip(columns, cells, strict=True):
+            if type(value) in _TIME_FORMATS and fits(value):
+                is_known = isinstance(format, str) or format in _COMMON_TIME_FORMATS
+                format = format if is_known else _TIME_FORMATS[type(value)]
+                value = to_excel(value, self._epoch)
+            style = self.styles.cell(format, tinted) if format or tinted else None
+            xml.append(cell_xml(f"{column_letters(column)}{number}", value, style))
+        return xlsx_sheet.row_xml(number, xml)
 
 
-def _cell(sheet: Any, value: Any, format: str | None = None) -> Cell:
-    """Text is always a text cell, and so is any value that a sheet would alter."""
-    cell = WriteOnlyCell(sheet)
-    if value is None or cells.fits(value):
-        cell.value = value
-    else:
-        # The public setter would cut escaped text at the limit, and take =A1 for a formula.
-        cell._value, cell.data_type = cells.escaped(value), "s"
-    if format:
-        cell.number_format = format
-    return cell
+def _empty_package() -> Package:
+    Workbook().save(content := io.BytesIO())
+    package = Package(content.getvalue())
+    package.remove("worksheet")
+    package.edit(package.workbook).find("{*}sheets").clear()
+    return package

@@ -1,124 +1,123 @@
-"""Changing one worksheet's XML in place."""
+"""Writing a worksheet: what stands around its rows is a tree, and the rows are a stream."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
-from typing import Any
 
-from fenlei.io.formats.ooxml import (
-    Area,
-    Element,
-    child,
-    column_letters,
-    numbered_cells,
-    numbered_rows,
-)
-from fenlei.io.write.xlsx_cells import escaped, fits
+import polars as pl
 
-_KEEP_SPACES = "{http://www.w3.org/XML/1998/namespace}space"
+from fenlei.io.formats.number_formats import GENERAL, TEXT, TWO_DECIMALS, Format
+from fenlei.io.formats.ooxml import Area, Element, child, section, serialised
+from fenlei.io.formats.sheet_xml import Row, SheetXml
+from fenlei.io.review.headers import is_header
+from fenlei.io.write.xlsx_cells import widths
+
 # The order of a worksheet's sections, which Excel insists on.
 _SECTIONS = (
+    "dimension sheetViews sheetFormatPr "
     "cols sheetData sheetCalcPr sheetProtection protectedRanges scenarios autoFilter sortState "
     "dataConsolidate customSheetViews mergeCells phoneticPr conditionalFormatting dataValidations "
     "hyperlinks printOptions pageMargins pageSetup headerFooter rowBreaks colBreaks "
     "customProperties cellWatches ignoredErrors smartTags drawing legacyDrawing legacyDrawingHF "
     "drawingHF picture AlternateContent oleObjects controls webPublishItems tableParts extLst"
 )
+_SPANS = re.compile(rb"""\sspans=["'][^"']*["']|/(?=>)""")
+
+# A row's number, and what makes the XML of its new cells from the attributes of its old ones.
+# Both are by column.
+RowChange = tuple[int, Callable[[dict[int, bytes]], dict[int, str]]]
+Pieces = Iterator[bytes | memoryview]
 
 
-def section(root: Element, name: str) -> Element:
-    found = root.find(f"{{*}}{name}")
-    return child(root, name, _SECTIONS.partition(name)[2]) if found is None else found
+def sheet_section(root: Element, name: str) -> Element:
+    return section(root, name, _SECTIONS)
 
 
-class Sheet:
-    """Rows and columns count from 1."""
+def with_rows(outline: Element, rows: Iterable[bytes | memoryview]) -> Pieces:
+    """The whole sheet. `outline` may change until the first piece is asked for."""
+    sheet_section(outline, "sheetData").text = ""
+    around = SheetXml(serialised(outline))
+    yield around.bytes[: around.start]
+    yield from rows
+    yield around.bytes[around.end :]
 
-    def __init__(self, root: Element) -> None:
-        self._root, self._data = root, section(root, "sheetData")
-        self._rows = dict(numbered_rows(self._data.iterchildren("{*}row")))
-        self._last_row = max(self._rows, default=0)
-        self.merges = [Area.of(each.get("ref")) for each in root.iterfind("{*}mergeCells/{*}*")]
 
-    def last_column(self, top: int) -> int:
-        """The last that holds a value or a formula, or is merged from row `top` down."""
-        ends = [area.right for area in self.merges if area.bottom >= top]
-        for row in self._rows.values():
-            ends.append(max((at for at, cell in numbered_cells(row) if len(cell)), default=0))
-        return max(ends, default=0)
+def row_xml(number: int, cells: Iterable[str]) -> bytes:
+    return f'<row r="{number}">{"".join(cells)}</row>'.encode()
 
-    def style(self, row: int, column: int) -> str | None:
-        cells = numbered_cells(self._rows[row]) if row in self._rows else ()
-        return next((cell.get("s") for at, cell in cells if at == column), None)
 
-    def write(
-        self, number: int, first: int, values: Sequence[Any], styles: Sequence[str | None]
-    ) -> None:
-        """Put these cells in the place of any that were there."""
-        row, end = self._row(number), first + len(values)
-        row.attrib.pop("spans", None)
-        following = row.find("{*}extLst")
-        for column, cell in reversed(list(numbered_cells(row))):
-            if column < first:
-                break
-            if column < end:
-                row.remove(cell)
-            else:
-                following = cell
-        for column, (value, style) in enumerate(zip(values, styles, strict=True), first):
-            cell = _cell(row, f"{column_letters(column)}{number}", value, style)
-            if following is not None:
-                following.addprevious(cell)
+def changed_rows(sheet: SheetXml, changes: Iterable[RowChange]) -> Pieces:
+    """`changes` are in the order of the rows. All other rows and cells are copied as they are."""
+    xml, done, rows = memoryview(sheet.bytes), sheet.start, sheet.rows()
+    row = next(rows, None)
+    for number, new_cells in changes:
+        while row and row.number < number:
+            row = next(rows, None)
+        if (start := row.start if row else sheet.end) > done:
+            yield xml[done:start]
+        if row and row.number == number:
+            yield _changed_row(sheet, row, new_cells)
+            done = row.end
+        else:
+            yield sheet.tagged(row_xml(number, new_cells({}).values()))
+            done = start
+    yield xml[done : sheet.end]
 
-    def set_widths(self, first: int, widths: Sequence[float]) -> None:
-        """One width or hidden state often covers every column to the right of the table."""
-        columns, last = section(self._root, "cols"), first + len(widths) - 1
-        for old in list(columns):
-            low, high = int(old.get("min")), int(old.get("max"))
-            if low <= last and high >= first:
-                columns.remove(old)
-                for start, end in ((low, first - 1), (last + 1, high)):
-                    if start <= end:
-                        columns.append(deepcopy(old))
-                        columns[-1].attrib.update({"min": str(start), "max": str(end)})
-        for number, width in enumerate(widths, first):
-            child(columns, "col", min=number, max=number, width=width, customWidth=1)
-        columns[:] = sorted(columns, key=lambda column: int(column.get("min")))
 
-    def extend_to(self, bottom: int, right: int) -> None:
-        for size in self._root.iterfind("{*}dimension"):
-            old = Area.of(size.get("ref", "A1"))
-            new = old._replace(bottom=max(old.bottom, bottom), right=max(old.right, right))
-            size.set("ref", str(new))
+def _changed_row(
+    sheet: SheetXml, row: Row, new_cells: Callable[[dict[int, bytes]], dict[int, str]]
+) -> bytes:
+    old = dict(sheet.cells(row))
+    cells = {column: cell[0] for column, cell in old.items()}
+    for column, cell in new_cells({column: cell[1] for column, cell in old.items()}).items():
+        cells[column] = sheet.tagged(cell.encode())
+    opening = _SPANS.sub(b"", sheet.bytes[row.start : row.inside.start])
+    rest = sheet.bytes[old[max(old)].end() if old else row.inside.start : row.inside.stop]
+    return b"".join(
+        [opening, *map(cells.__getitem__, sorted(cells)), rest, sheet.tagged(b"</row>")]
+    )
 
-    def add_drop_down(self, area: Area, choices: str) -> None:
-        """Other values are allowed: a correction may be a new class, or several."""
-        rules = section(self._root, "dataValidations")
-        rule = child(rules, "dataValidation", type="list", allowBlank=1, sqref=area)
+
+def column_formats(frame: pl.DataFrame) -> list[Format]:
+    """For our own columns. A `TEXT` cell is for typing in: it keeps 007 or 1-2 as typed."""
+    return [
+        TEXT if is_header(name, "corrected") else TWO_DECIMALS if dtype.is_float() else GENERAL
+        for name, dtype in frame.schema.items()
+    ]
+
+
+def lay_out(root: Element, area: Area, frame: pl.DataFrame, choices: str | None) -> None:
+    """Size the `area` that a frame and its header take, and offer `choices` in `corrected`."""
+    set_widths(root, range(area.left, area.right + 1), widths(frame))
+    extend_to(root, area)
+    corrected = [at for at, name in enumerate(frame.columns) if is_header(name, "corrected")]
+    if choices and corrected:
+        # Other values are allowed: a correction may be a new class, or several.
+        column, rules = area.left + corrected[-1], sheet_section(root, "dataValidations")
+        cells = Area(area.top + 1, column, max(area.bottom, area.top + 1), column)
+        rule = child(rules, "dataValidation", type="list", allowBlank=1, sqref=cells)
         child(rule, "formula1").text = choices
         rules.set("count", str(len(rules)))
 
-    def _row(self, number: int) -> Element:
-        if number not in self._rows:
-            row = child(self._data, "row", r=number)
-            if number < self._last_row:
-                later = next(at for at in range(number, self._last_row + 1) if at in self._rows)
-                self._rows[later].addprevious(row)
-            self._rows[number], self._last_row = row, max(self._last_row, number)
-        return self._rows[number]
+
+def extend_to(root: Element, area: Area) -> None:
+    for size in root.iterfind("{*}dimension"):
+        old = Area.of(size.get("ref", "A1"))
+        new = old._replace(bottom=max(old.bottom, area.bottom), right=max(old.right, area.right))
+        size.set("ref", str(new))
 
 
-def _cell(row: Element, address: str, value: Any, style: str | None) -> Element:
-    cell = child(row, "c", r=address)
-    if style is not None:
-        cell.set("s", style)
-    if isinstance(value, bool):
-        cell.set("t", "b")
-        child(cell, "v").text = str(int(value))
-    elif isinstance(value, int | float) and fits(value):
-        child(cell, "v").text = repr(value)
-    elif value is not None:
-        cell.set("t", "inlineStr")
-        text = child(child(cell, "is"), "t")
-        text.text = escaped(value)
-        text.set(_KEEP_SPACES, "preserve")
-    return cell
+def set_widths(root: Element, numbers: Sequence[int], sizes: Sequence[float]) -> None:
+    """One width or hidden state often covers every column to the right of the table."""
+    columns = sheet_section(root, "cols")
+    for old in list(columns):
+        low, high = int(old.get("min")), int(old.get("max"))
+        if low <= numbers[-1] and high >= numbers[0]:
+            columns.remove(old)
+            for start, end in ((low, numbers[0] - 1), (numbers[-1] + 1, high)):
+                if start <= end:
+                    columns.append(deepcopy(old))
+                    columns[-1].attrib.update({"min": str(start), "max": str(end)})
+    for number, width in zip(numbers, sizes, strict=True):
+        child(columns, "col", min=number, max=number, width=width, customWidth=1)
+    columns[:] = sorted(columns, key=lambda column: int(column.get("min")))
