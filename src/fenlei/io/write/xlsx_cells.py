@@ -25,7 +25,7 @@ _ERRORS = ("#VALUE!", "#NULL!", "#DIV/0!", "#REF!", "#NAME?", "#NUM!", "#N/A")
 def cell_xml(address: str, value: Any, style: str | None) -> str:
     """Text is always a text cell, and so is any value that a sheet would alter."""
     start = f'<c r="{address}" s="{style}"' if style else f'<c r="{address}"'
-    if value is None:
+    if value is None or value == "":
         return f"{start}/>" if style else ""
     if isinstance(value, bool):
         return f'{start} t="b"><v>{value:d}</v></c>'
