@@ -223,6 +223,16 @@ def test_stray_quotes_anywhere_in_a_tsv_file(save, places, order):
     assert read_pairs(save("a.tsv", "\n".join(lines))) == rows
 
 
+def test_rows_inside_a_cell_stay_there_if_every_cell_is_quoted(save, pairs):
+    rows = [*pairs, ["\n".join(map("\t".join, pairs)) + "\n还有", "物流"]]
+    assert read_pairs(save("a.tsv", rows, delimiter="\t", quoting=csv.QUOTE_ALL)) == rows
+
+
+def test_tabs_and_line_breaks_in_a_quoted_cell(save):
+    rows = [[text, "0"] for text in ("one", "two", "three", "\t0\n")]
+    assert read_pairs(save("a.tsv", [["text", "label"], *rows], delimiter="\t")) == rows
+
+
 def test_a_poem_with_a_comma_in_each_line_is_one_text(save, pairs):
     rows = [*pairs, ["\n".join(f"line {word}, and so on" for word in "abcdefghij"), "物流"]]
     assert read_pairs(save("a.csv", [["text", "label"], *rows])) == rows

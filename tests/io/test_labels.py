@@ -112,7 +112,8 @@ def test_only_accepted_labels_count(reported):
     assert len(data) == 24 and data.labels == frame.filter(answer="accept")["label"].to_list()
     assert {each.reason for each in data.skipped} == {"its label was rejected or ignored"}
     chosen = frame.with_columns(accept=pl.concat_list("label")).drop("label")
-    assert read(chosen).labels == data.labels
+    retyped = frame.with_columns(pl.col("answer").str.to_titlecase() + " ")
+    assert read(chosen).labels == read(retyped).labels == data.labels
 
 
 @pytest.mark.parametrize("name", ["topic", "taxonomy"])

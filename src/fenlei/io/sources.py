@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -59,6 +59,10 @@ class File:
             return archive.open(member)
 
         return cls(name, opened)
+
+    @cached_property
+    def extension(self) -> str:
+        return extension(self.name)
 
     @property
     def size(self) -> int | None:

@@ -225,6 +225,3 @@ SEVERAL_SHEETS = ErrorTemplate(
 NOT_A_SOURCE = ErrorTemplate(
     "Cannot read {source}. Give the path of a file or a folder, or a pandas or Polars data frame."
 )
-WEB_PAGE_AS_WORKBOOK = ErrorTemplate(
-    "{name} is a web page or XML under a workbook's name. Open it and save it as xlsx."
-)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from fenlei.io.cells import as_text, filled_text
+from fenlei.io.cells import filled_text
 from fenlei.io.columns.label_lists import is_stray
-from fenlei.io.columns.names import is_annotator, is_id
+from fenlei.io.columns.names import called, is_annotator, is_id
 from fenlei.io.table import Table
 from fenlei.messages import read_notes
 
@@ -16,13 +16,13 @@ _ANSWERS = ["accept", "reject", "ignore"]
 
 def accepted(table: Table, labels: Sequence[str], cells: pl.Series) -> pl.Series:
     """In Prodigy's exports, a label holds only where the `answer` accepts it."""
-    if "answer" not in table.frame or "answer" in labels:
-        return cells
-    answers = filled_text(table.frame["answer"])
-    if not (answers.count() and answers.is_in(_ANSWERS).all()):
-        return cells
-    table.no_label_reason = read_notes.NOT_ACCEPTED()
-    return cells.set(answers.ne_missing("accept"), None)
+    for name in called([n for n in table.frame.columns if n not in labels], frozenset({"answer"})):
+        answers = filled_text(table.frame[name]).str.normalize("NFKC").str.to_lowercase()
+        answers = answers.str.strip_chars(" .")
+        if answers.is_in(_ANSWERS).sum() * 2 > answers.count():
+            table.no_label_reason = read_notes.NOT_ACCEPTED()
+            return cells.set(answers.ne_missing("accept"), None)
+    return cells
 
 
 def with_labels_gathered(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
@@ -34,10 +34,12 @@ def with_labels_gathered(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
     if table.fixed_columns or any(map(is_annotator, columns)):
         return rows
     for name in filter(is_id, columns):
-        ids = as_text(table.frame[name]).alias("id")
-        if is_stray(ids.count() - ids.drop_nulls().n_unique(), len(ids)):
+        ids = table.frame[name].alias("id")
+        if name in table.structured or is_stray(len(ids) - ids.hash().n_unique(), len(ids)):
             continue
-        own = rows.with_columns(ids, at=pl.int_range(pl.len())).drop_nulls(["id", "text", "label"])
+        own = rows.with_columns(filled_text(ids), at=pl.int_range(pl.len())).drop_nulls(
+            ["id", "text", "label"]
+        )
         own = own.filter(pl.col("label").str.strip_chars() != "")
         texts = own.group_by("id", "text").agg(pl.col("label").unique(maintain_order=True), "at")
         several = texts.filter(pl.col("label").list.len() > 1)

@@ -21,18 +21,17 @@ from fenlei.io.formats.json_files import is_json_lines, read_json, read_json_lin
 from fenlei.io.formats.layout import find_layout
 from fenlei.io.formats.lines import is_fasttext, read_fasttext, read_pattern, read_plain
 from fenlei.io.packing import ZIP, packed_ending
-from fenlei.io.sources import File, extension, refuse_oversized
+from fenlei.io.sources import File, refuse_oversized
 from fenlei.io.stream import Stream
 from fenlei.io.table import Table, is_unnamed
-from fenlei.messages import Message, read_errors, read_notes
+from fenlei.messages import read_errors, read_notes
 
 _SAMPLE_BYTES = 2**16
 _SAMPLE_ROWS = 20
-_ON_ONE_LINE = ("json",)  # A whole document often is.
+_ON_ONE_LINE = ("json", "xls")  # A whole document often is.
 _starts_as_json = re.compile(rb'\s*(?:\[\s*[{"\]]|\[\s*\[\s*"|\{\s*")').match
-_is_web_page = re.compile(
-    r"(?i)\s*(?:<!doctype html|<html\b[^>]*>\s*(?:<head|<body|<meta|<table))"
-).match
+_is_markup = re.compile(r"(?i)\s*<(?:!doctype html|html|\?xml|table|meta|head|style)\b").match
+_is_excel_xml = re.compile(r"<(?:\w+:)?Workbook\b[^>]*office:spreadsheet").search
 
 
 @dataclass(frozen=True)
@@ -100,11 +99,7 @@ def _container_tables(file: File, content: bytes, hints: ReadHints) -> Iterator[
     refuse_oversized([File(name, lambda: io.BytesIO(content))], file.size or len(content))
     archive = archive_listing(name, content, options.encoding) if content.startswith(ZIP) else None
     if archive is None:
-        from fenlei.io.formats.sheets import read_workbook
-
-        yield from read_workbook(
-            name, content, options.sheet, hints.wanted, hints.text_columns, hints.sheets or ()
-        )
+        yield from _workbook_tables(name, content, hints)
         return
     listing, names = archive
     if len(listing) == 1:
@@ -116,9 +111,16 @@ def _container_tables(file: File, content: bytes, hints: ReadHints) -> Iterator[
         yield _as_decoded(table, names) if table.fixed_columns and names.notes else table
 
 
+def _workbook_tables(name: str, content: bytes, hints: ReadHints) -> Iterator[Table]:
+    from fenlei.io.formats.sheets import read_workbook
+
+    sheet, only = hints.options.sheet, hints.sheets or ()
+    return iter(read_workbook(name, content, sheet, hints.wanted, hints.text_columns, only))
+
+
 def _text_tables(file: File, raw: Iterator[bytes], hints: ReadHints) -> Iterator[Table]:
     decoded = Decoded(file.name, raw, hints.options.encoding, hints.stream)
-    if extension(file.name) in _ON_ONE_LINE and not hints.options.pattern:
+    if file.extension in _ON_ONE_LINE and not hints.options.pattern:
         decoded.longest_line = limits.unpacked_limit(file.size or limits.MAX_UNPACKED_BYTES)
     blocks = iter(decoded)
     first = next(blocks, b"")
@@ -146,7 +148,7 @@ def _decodable(table: Table, stream: Stream) -> Table:
 
 
 def _parse(file: File, first: bytes, rest: Iterator[bytes], hints: ReadHints) -> Iterator[Table]:
-    name, kind = file.name, extension(file.name)
+    name, kind = file.name, file.extension
     # The last line of a file arrives by itself if it has no line end.
     while len(first) < _SAMPLE_BYTES and not _must_answer(first, kind, hints):
         if not (more := next(rest, b"")):
@@ -160,13 +162,17 @@ def _parse(file: File, first: bytes, rest: Iterator[bytes], hints: ReadHints) ->
     if kind in ("json", "jsonl", "ndjson") or (
         _starts_as_json(first) and _ends_as_json(sample, first)
     ):
-        return read_json(name, _whole(file, blocks).decode(), hints.wanted, hints.options.sheet)
+        return read_json(
+            name, _whole(file, blocks).decode(), hints.wanted, hints.options.sheet, hints.stream
+        )
     if is_fasttext(sample):
         return read_fasttext(name, blocks)
-    if kind in ("xls", "xlsx") and sample.lstrip().startswith("<"):
-        raise read_errors.WEB_PAGE_AS_WORKBOOK(name=name)
-    if _is_web_page(sample) and kind not in ("txt", "csv", "tsv"):
-        raise read_errors.FOREIGN_FILE(name=name, kind=Message("a saved web page"))
+    is_table = kind in ("xls", "xlsx", "et") and sample.lstrip().startswith("<")
+    if is_table or (_is_markup(sample) and kind not in ("txt", "csv", "tsv")):
+        from fenlei.io.formats.markup import as_workbook
+
+        content = as_workbook(name, _whole(file, blocks), bool(_is_excel_xml(sample)))
+        return _workbook_tables(name, content, hints)
     expect_table = hints.needs_labels or bool(hints.named_columns)
     layout = find_layout(sample, kind, hints.wanted, expect_table)
     if layout is None:

@@ -18,7 +18,7 @@ from fenlei.io.formats.detect import ReadHints, file_tables
 from fenlei.io.formats.foreign import COMPOUND_FILE, foreign_kind
 from fenlei.io.formats.word import WORD_EXTENSIONS, word_text
 from fenlei.io.packing import ZIP, unpacked_name
-from fenlei.io.sources import File, extension, refuse_oversized
+from fenlei.io.sources import File, refuse_oversized
 from fenlei.io.table import Table
 from fenlei.messages import abridged, read_errors, read_notes
 
@@ -68,7 +68,7 @@ def folder_tables(folder: str, listing: Listing, hints: ReadHints) -> Iterator[T
 
 
 def _is_foreign(file: File) -> bool:
-    kind = extension(file.name)
+    kind = file.extension
     if kind in TABLE_EXTENSIONS or kind in WORD_EXTENSIONS or _is_not_text(kind):
         return bool(_is_not_text(kind))
     start = next(file.blocks(2**14), b"")
@@ -77,9 +77,9 @@ def _is_foreign(file: File) -> bool:
 
 def _tables(folder: str, files: Listing, hints: ReadHints) -> Iterator[Table]:
     nested = [path for path in files if len(path) > 1]
-    tables = [path for path in files if extension(path[-1]) in TABLE_EXTENSIONS]
+    tables = [path for path in files if files[path].extension in TABLE_EXTENSIONS]
     classes: dict[tuple[str, ...], str] = {}
-    plain = {path: file for path, file in files.items() if not _is_word(file)}
+    plain = {path: file for path, file in files.items() if file.extension not in WORD_EXTENSIONS}
     if hints.options.pattern:
         tables = list(plain)
     elif set(nested) - set(tables):
@@ -97,10 +97,6 @@ def _tables(folder: str, files: Listing, hints: ReadHints) -> Iterator[Table]:
     remaining = iter(sorted(files.keys() - tables))
     while batch := {path: files[path] for path in islice(remaining, _DOCUMENTS_IN_A_TABLE)}:
         yield _documents(folder, batch, hints, labelled=bool(nested or tables))
-
-
-def _is_word(file: File) -> bool:
-    return extension(file.name) in WORD_EXTENSIONS
 
 
 def _first_table(file: File, hints: ReadHints) -> Table | None:
@@ -136,7 +132,7 @@ def _file_a_class(
 
 def _one_class(file: File, label: str, folder: str, hints: ReadHints) -> Iterator[Table]:
     plain = ReadHints(ReadOptions(encoding=hints.options.encoding, pattern="(?P<text>.*)"))
-    is_table = extension(file.name) in TABLE_EXTENSIONS
+    is_table = file.extension in TABLE_EXTENSIONS
     for table in file_tables(file, hints if is_table else plain):
         texts = as_text(table.frame.to_series())
         frame = pl.DataFrame({"text": texts}).with_columns(label=pl.lit(label))
@@ -149,7 +145,7 @@ def _one_class(file: File, label: str, folder: str, hints: ReadHints) -> Iterato
 def _refuse_unclear_classes(folder: str, files: Listing, hints: ReadHints) -> None:
     nested = [path for path in files if len(path) > 1]
     for path in nested:
-        if extension(path[-1]) in TABLE_EXTENSIONS:
+        if files[path].extension in TABLE_EXTENSIONS:
             raise read_errors.TABLE_AMONG_DOCUMENTS(folder=folder, file=files[path].name)
     parts = {path[0].lower() for path in nested}
     is_split = "train" in parts and len(parts & _SPLITS) > 1
@@ -160,7 +156,7 @@ def _refuse_unclear_classes(folder: str, files: Listing, hints: ReadHints) -> No
 def _documents(folder: str, files: Listing, hints: ReadHints, labelled: bool) -> Table:
     texts, encodings, notes = [], [], list[str]()
     for file in files.values():
-        if _is_word(file):
+        if file.extension in WORD_EXTENSIONS:
             texts.append(word_text(file))
             continue
         decoded = Decoded(file.name, _limited(file), hints.options.encoding)

@@ -26,7 +26,8 @@ _OTHER_KEYS = "other keys"
 
 def _parse(text: str) -> Any:
     value = _decode(text)
-    level = [value]
+    rows = len(value) if isinstance(value, list) else 0
+    level = [value] * (text.count("{") + text.count("[") > rows + 1)  # Flat rows need no look.
     for _ in range(limits.MAX_JSON_DEPTH + 1):
         level = gc.get_referents(*level)  # All that these lists and objects hold, at C's speed.
     if level:
@@ -75,13 +76,13 @@ def read_json_lines(
             values, lines = list(compress(values, good)), list(compress(lines, good))
             rows = list(compress(rows, good))
         if values:
-            table = _table(name, values, pl.Series(rows, dtype=pl.Int64), wanted)
+            table = _table(name, values, pl.Series(rows, dtype=pl.Int64), wanted, stream)
             table.json_lines = lines if isinstance(values[0], dict) else None
             yield table
 
 
 def read_json(
-    name: str, text: str, wanted: Collection[str], sheet: str | int | None
+    name: str, text: str, wanted: Collection[str], sheet: str | int | None, stream: Stream | None
 ) -> Iterator[Table]:
     """Rows count from 1, in the order of the array. Named splits are chosen as sheets are."""
     document = _load(name, text, 1)
@@ -90,7 +91,7 @@ def read_json(
     tables = []
     for title, values in splits.items():
         if values and chosen in (None, title):
-            table = _table(name, values, numbered(len(values)), wanted)
+            table = _table(name, values, numbered(len(values)), wanted, stream)
             if isinstance(values[0], dict):
                 table.json_lines = [cell_text(value) or "" for value in values]
             if len(splits) > 1:
@@ -197,7 +198,9 @@ def _stored_by_keys(document: dict[str, Any]) -> list[Any] | None:
     return None
 
 
-def _table(name: str, values: list[Any], rows: pl.Series, wanted: Collection[str]) -> Table:
+def _table(
+    name: str, values: list[Any], rows: pl.Series, wanted: Collection[str], stream: Stream | None
+) -> Table:
     kind = type(values[0]) if isinstance(values[0], dict | list) else str
     if odd := set(map(type, values)) - ({str, type(None)} if kind is str else {kind}):
         place = next(at for at, value in enumerate(values) if type(value) in odd)
@@ -215,7 +218,15 @@ def _table(name: str, values: list[Any], rows: pl.Series, wanted: Collection[str
         others = ({key: each[key] for key in each if key not in taken} for each in records)
         cells.append([cell_text(each or None) for each in others])
     columns = dict(zip(column_names(names), cells, strict=True))
-    frame = pl.DataFrame([typed_column(*column) for column in columns.items()])
+    # Whole objects are slow to type, and only a file that is passed on needs them.
+    frame = pl.DataFrame(
+        [
+            typed_column(
+                column, own if stream or dict not in map(type, own[:9]) else [None] * len(own)
+            )
+            for column, own in columns.items()
+        ]
+    )
     table = Table(name, frame, rows, structured=set() if are_all else {frame.columns[-1]})
     table = flattened(table, columns, fields)
     limits.check_width(name, table.frame.width)

@@ -13,7 +13,7 @@ from fenlei.io.columns.names import ALL_LABEL_NAMES, called, is_known, name_key
 from fenlei.io.table import Table, column_names
 from fenlei.messages import read_notes
 
-MOST_RARE_KEYS = 100
+MOST_RARE_KEYS, _MOST_NESTED_FIELDS = 100, 2000
 _CHOICES = ({"choices"}, {"taxonomy"})
 # A column, and whether it holds lists or objects.
 _Part = tuple[pl.Series, bool]
@@ -33,12 +33,15 @@ class Fields:
     """
 
     def __init__(self, wanted: Collection[str] = ()) -> None:
-        self._wanted, self._allowance = wanted, MOST_RARE_KEYS
+        self._wanted, self._allowance, self._room = wanted, MOST_RARE_KEYS, _MOST_NESTED_FIELDS
 
     def keys(self, prefix: str, objects: list[Any], rows: int) -> tuple[list[Any], bool]:
         """The keys that get a column, and whether those are all."""
-        counts = Counter(chain.from_iterable(objects))
-        is_lookup = bool(prefix) and len(counts) > MOST_FIELDS
+        counts = dict.fromkeys(chain.from_iterable(objects), len(objects))
+        if sum(map(len, objects)) < len(counts) * len(objects):
+            counts = Counter(chain.from_iterable(objects))
+        is_lookup = bool(prefix) and len(counts) > min(MOST_FIELDS, self._room)
+        self._room -= len(counts) if prefix and not is_lookup else 0
         spare = {key for key, count in counts.items() if is_lookup or count * RARE < rows}
         if len(spare) <= self._allowance:
             self._allowance -= len(spare)

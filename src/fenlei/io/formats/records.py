@@ -12,6 +12,9 @@ import polars as pl
 # Stands in for a separator that Polars cannot take, and for that of a table with one column.
 UNIT_SEPARATOR = "\x1f"
 _QUOTE, _LF, _CR = b'"\n\r'
+_MANY_LINES = 4
+# One opens some words, the other follows a word, and the row has no more.
+_has_two_stray_quotes = re.compile(r'[^"]*"[^\s"][^\t\n"]{2}[^"]*[^\s"]"[^"]*').fullmatch
 
 
 @dataclass(frozen=True)
@@ -68,13 +71,13 @@ class Records:
 
     def swallowing(self) -> list[int]:
         """The rows in which two stray quotes seem to have made one cell of several rows."""
-        if not len(self.quotes) or self.content.count(b"\n") == len(self):
+        if not (len(self.quotes) and len(self)):
             return []
-        lines, separators = (
-            np.diff(np.searchsorted(_places(self.content, byte), self._starts))
-            for byte in (_LF, ord(self.separator))
-        )
-        width = int(np.median(self.widths)) if len(self) else 1
+        lines = self._counts(_LF)
+        if lines.max() < (2 if self.separator == "\t" else _MANY_LINES):
+            return []
+        separators = self._counts(ord(self.separator))
+        width = int(np.median(self.widths))
         is_even = abs(separators - lines * (width - 1)) <= lines * (width - 1) // 5
         suspects = np.flatnonzero(is_even & (lines > 1) & (width > 1)).tolist()
         if not suspects:
@@ -90,8 +93,10 @@ class Records:
                 sum(_shape(row[at]) in cells for row in rows) >= 0.8 * lines[index]
                 for at, cells in enumerate(known)
             )
-            signs = is_alike + (self.separator == "\t") + (len(rows) > 3)
-            return signs > 1 and '""' not in text
+            if len(rows) < 0.8 * lines[index]:
+                return False
+            signs = is_alike + (self.separator == "\t") + (len(rows) >= _MANY_LINES)
+            return signs > 1 and bool(_has_two_stray_quotes(text))
 
         return list(filter(holds_rows, suspects))
 
@@ -119,6 +124,10 @@ class Records:
     @cached_property
     def _starts(self) -> np.ndarray:
         return np.concatenate([[0], self.ends])
+
+    def _counts(self, byte: int) -> np.ndarray:
+        """How often each row has it, inside quotes too."""
+        return np.diff(np.searchsorted(_places(self.content, byte), self._starts))
 
     def _parse(self, content: bytes, width: int, cut: bool) -> pl.DataFrame:
         # Polars takes the width from the first line, and some first bytes for a packed file.

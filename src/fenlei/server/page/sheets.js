@@ -6,6 +6,8 @@ const ENCODINGS = {
   "utf-8": "UTF-8",
   gb18030: "GBK / GB18030",
   big5hkscs: "Big5",
+  cp932: "Shift JIS",
+  cp949: "EUC-KR",
   "utf-16": "UTF-16",
   cp1252: "Windows-1252",
 };
