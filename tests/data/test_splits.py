@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 import samples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fenlei import FenleiError
@@ -12,6 +12,9 @@ from fenlei.data.splits import Splitting
 splittings = st.sampled_from([Splitting(2), Splitting(5), Splitting(holdout=0.3)])
 rows = st.lists(st.tuples(st.integers(0, 39), st.integers(0, 2), st.integers(0, 60)), max_size=60)
 TEXTS = samples.unrelated(40)
+MANY = samples.examples(
+    samples.unrelated(1500), random.Random(0).choices(range(3), [6, 3, 1], k=1500)
+)
 
 
 def groups_by_position(texts):
@@ -45,6 +48,37 @@ def test_folds_score_every_row_once_and_share_each_class_evenly():
     scored = [rows for _, rows in Splitting(5).split(data, 0)]
     assert sorted(np.concatenate(scored)) == list(range(200))
     assert [np.bincount(data.targets.values[rows]).tolist() for rows in scored] == [[36, 4]] * 5
+
+
+@settings(max_examples=25, deadline=None)
+@given(
+    st.lists(st.integers(1, 12), min_size=1, max_size=4),
+    st.sampled_from(
+        [
+            Splitting(5),
+            Splitting(holdout=0.2),
+            Splitting(holdout=0.2, steps=2),
+            Splitting(holdout=0.13),
+        ]
+    ),
+    st.integers(0, 99),
+)
+def test_every_part_is_like_the_whole_in_classes_and_in_sizes_of_groups(sizes, splitting, seed):
+    kinds = np.random.default_rng(seed).choice([1, *sizes], 1500)
+    data = MANY.take(np.repeat(np.arange(1500), kinds))
+    data.split_groups = np.repeat(np.arange(1500), kinds)
+    share = splitting.holdout / splitting.steps if splitting.holdout else 1 / splitting.folds
+    for _, scored in splitting.split(data, seed):
+        assert len(scored) / len(data) == pytest.approx(share, abs=0.01)
+        for column in (data.targets.values, np.repeat(kinds, kinds)):
+            mix = [np.bincount(each, minlength=13) / len(each) for each in (column, column[scored])]
+            assert np.abs(mix[0] - mix[1]).max() < 0.05
+
+
+def test_a_large_group_is_held_out_as_often_as_a_single_row():
+    data = samples.examples(samples.unrelated(300), [0, 1] * 150, [0] * 30 + [*range(1, 271)])
+    drawn = [Splitting(holdout=0.2).split(data, seed)[0][1] for seed in range(200)]
+    assert np.mean([0 in data.positions[rows] for rows in drawn]) == pytest.approx(0.2, abs=0.07)
 
 
 def test_a_holdout_takes_its_share_and_each_seed_draws_another():

@@ -1,6 +1,7 @@
 """Stratified splits that keep each group on one side."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from fenlei.runtime.kernels import kernel
 
 Split = tuple[np.ndarray, np.ndarray]
 """The rows to fit on, and the rows to score."""
+
+_MOST_PARTS = 100
 
 
 @dataclass(frozen=True)
@@ -38,48 +41,61 @@ class Splitting:
 
     def split(self, data: Examples, seed: int) -> list[Split]:
         """No split has an empty side, so data that is all one group gives none."""
-        if self.holdout is not None:
-            shares = [1 - self.holdout, *[self.holdout / self.steps] * self.steps]
-            parts, scored = _deal(data, np.array(shares), seed), list(range(1, len(shares)))
+        random = np.random.default_rng(seed)
+        if self.holdout is None:
+            count = min(self.folds or 5, len(data))
+            parts, scored = _equal_parts(data, count, random), list(np.arange(count)[:, None])
         else:
-            folds = min(self.folds or 5, len(data))
-            parts, scored = _deal(data, np.full(folds, 1 / folds), seed), list(range(folds))
-        splits = [(np.flatnonzero(parts != part), np.flatnonzero(parts == part)) for part in scored]
+            parts, scored = self._held_out(data, self.holdout, random)
+        sides = (np.isin(parts, own) for own in scored)
+        splits = [(np.flatnonzero(~side), np.flatnonzero(side)) for side in sides]
         return [split for split in splits if all(map(len, split))]
 
+    def _held_out(
+        self, data: Examples, share: float, random: np.random.Generator
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Each row's part, and the parts that each step holds out.
 
-def _deal(data: Examples, shares: np.ndarray, seed: int) -> np.ndarray:
-    """The part that each row goes to.
+        They are drawn from equal parts, so that a group's chance of being held out does not depend
+        on its size. Filling a small part directly would favour the small groups.
+        """
+        finest = max(_MOST_PARTS, round(1 / min(share, 1 - share)))
+        groups = len(np.unique(data.split_groups))
+        count = min(Fraction(share).limit_denominator(finest).denominator * self.steps, groups)
+        drawn = int(np.clip(round(count * share), 1, max(count - 1, 1)))
+        parts = _equal_parts(data, count, random)
+        evenly = (np.arange(drawn) * count + random.integers(count)) // drawn
+        return parts, [evenly[step :: self.steps] for step in range(self.steps)]
+
+
+def _equal_parts(data: Examples, count: int, random: np.random.Generator) -> np.ndarray:
+    """The part that each row goes to. The parts are alike in classes and in sizes of groups.
 
     scikit-learn's StratifiedGroupKFold loops over groups in Python, which takes longer than
-    fitting does, and it has no held-out share.
+    fitting does.
     """
     _, firsts, groups, sizes = np.unique(
         data.split_groups, return_index=True, return_inverse=True, return_counts=True
     )
     strata = data.targets.strata()[firsts]
-    shuffled = np.random.default_rng(seed).permutation(len(sizes))
-    # A big group goes early, while smaller ones remain to even the parts out.
-    bulk = sizes * 20 // np.bincount(strata, sizes)[strata].astype(np.int64) * (sizes > 2)
-    order = np.lexsort([shuffled, -bulk, strata])
+    order = np.lexsort([random.permutation(len(sizes)), -sizes, strata])
     parts = np.empty(len(sizes), np.int64)
-    parts[order] = _deal_in_order(strata[order], sizes[order], shares)
+    parts[order] = _fill_in_order(strata[order], sizes[order], count)
     return parts[groups]
 
 
 @kernel
-def _deal_in_order(strata: np.ndarray, sizes: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Give each group to the part furthest below its share of the stratum, then of all rows."""
+def _fill_in_order(strata: np.ndarray, sizes: np.ndarray, count: int) -> np.ndarray:
+    """Give each group to the part with the fewest rows of its stratum, and then of all rows."""
     parts = np.empty(len(sizes), np.int64)
-    in_stratum, in_all = np.zeros(len(shares)), np.zeros(len(shares))
+    in_stratum, in_all = np.zeros(count, np.int64), np.zeros(count, np.int64)
     for group in range(len(sizes)):
-        best, least = 0, (np.inf, np.inf)
-        for part in range(len(shares)):
-            if group and strata[group] != strata[group - 1]:
-                in_stratum[part] = 0
-            load = (in_stratum[part] + sizes[group] / 2) / shares[part], in_all[part] / shares[part]
-            if load < least:
-                best, least = part, load
+        if group and strata[group] != strata[group - 1]:
+            in_stratum[:] = 0
+        best = 0
+        for part in range(1, count):
+            if (in_stratum[part], in_all[part]) < (in_stratum[best], in_all[best]):
+                best = part
         parts[group] = best
         in_stratum[best] += sizes[group]
         in_all[best] += sizes[group]

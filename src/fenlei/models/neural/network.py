@@ -163,7 +163,12 @@ def _validation_split(data: Examples, seed: int) -> Split | None:
         return None
     share = 0.2 if len(data) < _SMALL_DATA else min(0.1, _MOST_VALIDATION_ROWS / len(data))
     splits = Splitting(holdout=share).split(data, seed)
-    return splits[0] if splits else None
+    if not splits:
+        return None
+    fitted, held = splits[0]
+    # The network must see every class, even one that has a single group.
+    is_needed = data.targets[held].matrix() @ (data.targets[fitted].sizes() == 0) > 0
+    return None if is_needed.all() else (np.union1d(fitted, held[is_needed]), held[~is_needed])
 
 
 def _start_from_class_shares(network: Network, data: Examples) -> None:
