@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -32,6 +33,7 @@ class Result:
     right: int
     rows: int
     false_alarm: bool = False
+    said_unflagged: float | None = None
 
 
 class Draws:
@@ -63,7 +65,7 @@ def dataset(rows: Rows, **columns: object) -> fenlei.Dataset:
     return fenlei.Dataset(*zip(*rows, strict=True), **columns)
 
 
-def judged(name: str, scores: dict, model: fenlei.Classifier, fresh: Rows, **more: bool) -> Result:
+def judged(name: str, scores: dict, model: fenlei.Classifier, fresh: Rows, **more: Any) -> Result:
     answers = model.classify([text for text, _ in fresh])
     pairs = [
         (a["predicted"], label, a["review"]) for a, (_, label) in zip(answers, fresh, strict=True)
@@ -78,7 +80,8 @@ def judged(name: str, scores: dict, model: fenlei.Classifier, fresh: Rows, **mor
 
 def trained(draws: Draws, name: str, data: fenlei.Dataset, fresh: Rows) -> Result:
     training = fenlei.train(data, draws.model)
-    return judged(name, training.scores, training.classifier, fresh)
+    share = training.evaluation.unflagged.share
+    return judged(name, training.scores, training.classifier, fresh, said_unflagged=share)
 
 
 def plain(draws: Draws) -> Iterator[Result]:
@@ -107,6 +110,34 @@ def copies(draws: Draws) -> Iterator[Result]:
     for name, change in changes.items():
         again = [(change(text), label) for text, label in rows]
         yield trained(draws, f"each text again {name}", dataset(rows + again), fresh)
+
+
+def large_data(draws: Draws) -> Iterator[Result]:
+    """Above 3,000 rows, where a held-out fifth gives the score."""
+    rng = draws.random
+    labels = sorted({label for _, label in draws.take("thucnews", 500)})
+
+    def disputed(count: int) -> Rows:
+        rows = draws.take("thucnews", count)
+        return rows + [(text, rng.choice(labels)) for text, _ in rows[: count // 4]]
+
+    name = "6,000 rows, a quarter of the texts again with a random label"
+    yield trained(draws, name, dataset(disputed(4800)), disputed(FRESH_ROWS))
+
+    def by_caller(count: int) -> tuple[Rows, list[int]]:
+        """Those who call often are hard to understand."""
+        rows, often = draws.take("thucnews", count), count // 3
+        groups = [at // 6 if at < often else at for at in range(count)]
+        return [(text[:5], label) for text, label in rows[:often]] + rows[often:], groups
+
+    for count in (6000, 15_000):
+        rows, groups = by_caller(count)
+        name = f"{count:,} rows, a hard third of them in groups of six"
+        yield trained(draws, name, dataset(rows, groups=groups), by_caller(FRESH_ROWS)[0])
+    rows = draws.take("thucnews", 2500)
+    again = [(f"回复：{text} #{rng.randrange(10**5)}", label) for text, label in rows]
+    name = "5,000 rows, each text again between 回复： and a number"
+    yield trained(draws, name, dataset(rows + again), draws.take("thucnews", FRESH_ROWS))
 
 
 def templates(draws: Draws) -> Iterator[Result]:
@@ -249,6 +280,7 @@ def unlabelled(draws: Draws) -> Iterator[Result]:
 SCENARIOS = (
     plain,
     copies,
+    large_data,
     templates,
     frequent_texts,
     oversampled,

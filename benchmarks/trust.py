@@ -56,7 +56,9 @@ def near_copy_accuracy(texts: list[str]) -> float:
 
 
 def scenario_table(given: Namespace, targets: common.Targets) -> None:
-    common.header("scenario", "reported", "fresh", "unflagged", "right", "promised")
+    common.header(
+        "scenario", "reported", "fresh", "said unflagged", "unflagged", "right", "promised"
+    )
     for scenario in (each for each in SCENARIOS if each.__name__ in given.only):
         runs = [
             list(scenario(Draws(given.corpora, seed, given.model))) for seed in range(given.seeds)
@@ -74,9 +76,14 @@ def _scenario_row(results: tuple[Result, ...], targets: common.Targets) -> None:
     promised = counts[0] @ counts[3] / max(unflagged, 1)
     kept = (f"{right / unflagged:.3f}", f"{promised:.3f}") if unflagged else ("-", "-")
     score = "no score" if reported is None else f"{reported:.3f}"
-    common.row(name, score, f"{fresh:.3f}", f"{unflagged / rows:.0%}", *kept)
+    shares = [each.said_unflagged for each in results]
+    said = "-" if None in shares else f"{np.mean(shares):.0%}"
+    common.row(name, score, f"{fresh:.3f}", said, f"{unflagged / rows:.0%}", *kept)
     if reported is not None:
         targets.at_most(f"{name}: gap in points", 100 * abs(reported - fresh), 2, "{:.1f}")
+    if None not in shares:
+        gap = 100 * np.abs(np.array(shares) - counts[0] / counts[2]).mean()
+        targets.at_most(f"{name}: share to review, off by points", gap, 7, "{:.1f}")
     if unflagged:
         error = np.sqrt(promised * (1 - promised) / unflagged)
         targets.at_least(

@@ -1,3 +1,4 @@
+import json
 import random
 from datetime import date
 
@@ -54,7 +55,46 @@ def test_rows_that_either_model_saw_are_not_compared(model):
         model, Dataset(seen[0] + texts, seen[1] + labels), against=old
     ).against
     assert against.new == 1
-    assert 180 < against.rows < 300
+    assert 130 < against.rows < 300
+    assert "neither model saw" in against.sentences()[-1]
+
+
+def test_a_tenth_of_the_old_models_own_rows_does_not_make_a_tie_worse():
+    def rows(count, seed):
+        rng = random.Random(seed)
+        texts, labels = samples.noisy(count, seed, wrong=0.8)
+        noise = ("".join(chr(0x4E00 + rng.randrange(60)) for _ in range(14)) for _ in texts)
+        return [a + b for a, b in zip(texts, noise, strict=True)], labels
+
+    own = rows(600, 0)
+    old, new = (
+        fenlei.Classifier("linear", {"strength": 30}).fit(*each) for each in (own, rows(600, 1))
+    )
+    results = []
+    for seed in range(20):
+        seen, fresh = (each[30 * seed : 30 * seed + 30] for each in own), rows(270, 2 + seed)
+        data = Dataset(*(a + b for a, b in zip(seen, fresh, strict=True)))
+        results.append(fenlei.evaluate(new, data, against=old).against)
+    assert sum(each.verdict == "worse" for each in results) <= 1
+    assert sum("neither model saw" in each.basis for each in results) >= 17
+    assert all(("neither model saw" in each.basis) == (each.rows < 300) for each in results)
+
+
+def test_a_lost_class_fails_the_gate_though_accuracy_ties(cli):
+    def rows(seed):
+        texts, labels = samples.noisy(1500, seed, wrong=0.6)
+        rare = [f"着火了{text}" for text in samples.unrelated(12, seed)]
+        return texts + rare, labels + ["紧急"] * 12
+
+    texts, labels = rows(0)
+    fenlei.Classifier("linear").fit(texts, labels).save("old.fenlei")
+    fenlei.Classifier("linear").fit(texts[:-12], labels[:-12]).save("new.fenlei")
+    table(*rows(1)).write_csv("t.csv")
+    ran = cli("evaluate", "new.fenlei", "t.csv", "--against", "old.fenlei", "--json")
+    against = json.loads(ran.out)["against"]
+    assert (ran.code, against["verdict"], against["passes"]) == (1, "tied", False)
+    assert [each["label"] for each in against["worse_classes"] if each["lost"]] == ["紧急"]
+    assert cli("evaluate", "old.fenlei", "t.csv", "--against", "new.fenlei").code == 0
 
 
 @pytest.mark.parametrize("rows", [20, 400])

@@ -19,6 +19,7 @@ from fenlei.report.figures import whole_percents
 from fenlei.report.labels import columns, shortened
 from fenlei.report.terms import telling_terms
 from fenlei.report.verdict import Verdict
+from fenlei.scoring.promise import Target
 from fenlei.text.segment import Segmenter
 
 NAMES = [f"pending_card_payment_number_{number}_not_recognised" for number in range(77)]
@@ -54,8 +55,8 @@ def test_the_first_screen_has_the_score_the_weak_classes_the_review_and_the_next
 def test_a_missed_target_is_said_to_be_missed():
     training = fenlei.train(fenlei.Dataset(*noisy(300)), "linear")
     for target, word in ((1.01, "misses"), (0.5, "meets")):
-        aimed = replace(training, evaluation=replace(training.evaluation, target_accuracy=target))
-        assert f"That {word} the target" in Verdict.of(aimed).points[2][1][-1]
+        aimed = replace(training, evaluation=replace(training.evaluation, target=Target(target)))
+        assert f"That {word} the target" in Verdict.of(aimed).points[2][1][1]
 
 
 def test_the_cut_matrix_and_the_exports_hold_every_row(many):
@@ -74,7 +75,8 @@ def test_it_is_legible_on_a_phone_and_whole_in_print(many, browser):
     page = browser.new_page(viewport={"width": 390, "height": 800})
     page.goto((many[1] / "r.html").as_uri())
     names = page.locator("#classes table").first.locator("td:first-child:visible")
-    assert names.count() == 30 and names.first.inner_text() == NAMES[0]
+    worst = min(many[0].evaluation.per_class, key=lambda each: each.f1)
+    assert names.count() == 30 and names.first.inner_text() == worst.label
     assert min(cell.bounding_box()["width"] for cell in names.all()) > 110
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert page.evaluate(SMALLEST_TEXT) >= 10

@@ -76,7 +76,7 @@ def test_a_promise_is_for_rows_as_they_are_weighted():
 def test_the_least_sure_rows_are_flagged_however_accurate_the_model(target):
     confidence = np.linspace(0.6, 1, 5000)
     assert promise(confidence, np.ones(5000, bool)).threshold(target) == pytest.approx(
-        0.656, abs=0.002
+        0.632, abs=0.002
     )
     assert promise(confidence / 20 + 0.95, np.ones(5000, bool)).threshold(target) == pytest.approx(
         0.95
@@ -87,12 +87,6 @@ def test_copies_count_once_towards_a_promise():
     confidence, correct = np.tile(np.linspace(0.96, 1, 20), 50), np.ones(1000, bool)
     assert promise(confidence, correct).most >= 0.99
     assert promise(confidence, correct, groups=np.tile(np.arange(20), 50)).most == 0.86
-
-
-@pytest.mark.parametrize(("rows", "target"), [(100, 0.95), (40, 0.9), (20, 0.8), (5, 0.8)])
-def test_the_default_target_is_the_highest_that_answers_half(rows, target):
-    faultless = promise(np.linspace(0.96, 1, rows), np.ones(rows, bool))
-    assert faultless.default_target == target
 
 
 def test_unflagged_rows_meet_the_target_and_confidence_is_calibrated(classifier):

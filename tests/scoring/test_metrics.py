@@ -17,7 +17,7 @@ def outcomes(truth, predicted, groups=None, weights=None):
     kind, rows = SingleLabel if truth.ndim == 1 else MultiLabel, np.arange(len(truth))
     truth, predicted = kind([*range(5)], truth), kind([*range(5)], predicted)
     weights = np.ones(len(rows)) if weights is None else weights
-    return Outcomes(truth, predicted, best, groups, weights, *[rows] * 12)
+    return Outcomes(truth, predicted, best, groups, weights, *[rows] * 14)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

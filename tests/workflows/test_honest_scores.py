@@ -40,6 +40,7 @@ def accuracy(data, **options):
     [
         lambda text: f"{text[:3]}，{text[3:]}！",
         lambda text: f"回复：{text}",
+        lambda text: f"转发的消息：{text}（已转交有关部门办理）",
         lambda text: f"{text}。本条消息由系统自动转发，如有疑问请与经办人员联系",
         lambda text: f"{text[:4]}的{text[5:]}",
     ],
@@ -137,13 +138,88 @@ def test_with_a_test_file_known_copies_are_in_the_verdict(tmp_path):
     assert "600 of the 900 test rows are copies" in verdict
 
 
+def test_groups_of_copies_are_held_out_in_large_data_too():
+    texts, labels = samples.separable(3000)
+    wrong = [labels[at + 1] for at in range(750)]
+    data = Dataset(texts + texts[:750], labels + wrong)  # No model can pass 0.8.
+    assert accuracy(data) == pytest.approx(0.8, abs=0.02)
+
+
+def test_a_few_large_groups_are_all_scored():
+    data = Dataset(*samples.separable(3300), groups=[at // 300 for at in range(3300)])
+    assert len(fenlei.train(data, "bayes").evaluation.outcomes) == 3300
+
+
+ALTERED = {
+    "prefix": lambda at, text: f"回复：{text}",
+    "number": lambda at, text: f"{text} #{1000 + 37 * at}",
+    "both": lambda at, text: f"{['Re', 'FW', '转发'][at % 3]}: {text}（工单{at}）",
+    "signature": lambda at, text: f"{text}。本条消息由系统自动转发，如有疑问请与经办人员联系",
+}
+
+
+@pytest.mark.parametrize("alter", ALTERED.values(), ids=ALTERED)
+def test_near_copies_of_training_rows_do_not_pass_as_new(learnt_by_heart, alter):
+    (texts, labels), fresh = hard(600, 0), hard(900, 1)
+    copies = [alter(*each) for each in enumerate(texts)]
+    assert fenlei.evaluate(learnt_by_heart, Dataset(copies, labels)).scores == {}
+    mixed = Dataset(copies[:300] + fresh[0], labels[:300] + fresh[1])
+    with_test = fenlei.train(Dataset(texts, labels), "linear", {"strength": 30}, test=mixed)
+    for evaluation in (fenlei.evaluate(learnt_by_heart, mixed), with_test.evaluation):
+        assert evaluation.outcomes.positions.min() >= 300
+        assert evaluation.scores["accuracy"] == pytest.approx(0.7, abs=0.04)
+    compared = fenlei.compare(Dataset(texts, labels), ["bayes"], test=mixed)
+    assert compared.evaluation.outcomes.positions.min() >= 300
+    new = Dataset([alter(*each) for each in enumerate(fresh[0])], fresh[1])
+    assert len(fenlei.evaluate(learnt_by_heart, new).outcomes) == 900
+
+
+@pytest.mark.parametrize("alter", ALTERED.values(), ids=ALTERED)
+def test_training_rows_that_lost_their_boilerplate_or_changed_their_numbers_are_known(alter):
+    texts, labels = hard(400, 0)
+    model = fenlei.Classifier("bayes").fit([alter(0, text) for text in texts], labels)
+    for again in (texts, [alter(3 * at, text) for at, text in enumerate(texts)]):
+        assert fenlei.evaluate(model, Dataset(again, labels)).scores == {}
+
+
+def test_reworded_training_rows_show_in_a_score_that_is_too_good(learnt_by_heart):
+    texts, labels = hard(600, 0)
+    reworded = Dataset([f"{text[:9]}的{text[9:]}" for text in texts], labels)
+    assert "far above" in str(fenlei.evaluate(learnt_by_heart, reworded).notes)
+    assert "far above" not in str(fenlei.evaluate(learnt_by_heart, Dataset(*hard(600, 2))).notes)
+
+
+@pytest.mark.parametrize("where", ["everywhere", "in the rows to check", "in the flagged rows"])
+def test_a_sheet_corrected_only_where_wrong_teaches_but_gives_no_score(
+    learnt_by_heart, where, tmp_path
+):
+    texts, labels = hard(1000, 3)
+    label_file(learnt_by_heart, pl.DataFrame({"text": texts}), tmp_path / "m.parquet")
+    truth, flagged, spot = pl.Series(labels), pl.col("review"), pl.col("spot_check")
+    wrong = pl.col("predicted") != truth
+    filled = {
+        "everywhere": wrong,
+        "in the rows to check": wrong & (flagged | spot),
+        "in the flagged rows": (wrong & flagged) | spot,
+    }[where]
+    sheet = pl.read_parquet(tmp_path / "m.parquet").with_columns(
+        corrected=pl.when(filled).then(truth)
+    )
+    evaluation = fenlei.evaluate(learnt_by_heart, sheet)
+    assert evaluation.scores == {}
+    assert "only where the prediction was wrong" in str(evaluation.notes)
+    training = fenlei.train([pl.DataFrame(hard(600, 0), ["text", "label"]), sheet], "linear")
+    assert len(training.summary.data) == 600 + sheet["corrected"].count()
+    assert len(training.evaluation.outcomes) == 600
+
+
 def test_the_sketch_cannot_confirm_one_text():
     texts = gibberish(random.Random(0), 6000, 10)
     sketch = Sketch.of(Texts(texts[:3000]).codes)
-    hits = sketch.overlap(Texts(texts).codes)
+    hits = sketch.overlap(Texts(texts).codes).hits
     assert hits[:3000].all()
     assert hits[3000:].mean() == pytest.approx(0.25, abs=0.03)
-    assert sketch.overlap(Texts(texts[:1]).codes) is None
+    assert not sketch.overlap(Texts(texts[:1]).codes).is_certain
 
 
 def test_a_models_own_answers_give_no_score_even_with_every_other_column_gone(learnt_by_heart):

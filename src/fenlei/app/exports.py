@@ -19,6 +19,7 @@ from fenlei.io.partly_labelled import read_partly_labelled
 from fenlei.io.review.headers import header
 from fenlei.io.write.output import write_table
 from fenlei.messages.shell import command_line
+from fenlei.scoring.promise import Target
 from fenlei.text.normalise import normalise
 from fenlei.workflows.commands import Command
 
@@ -37,6 +38,7 @@ class Exported:
     classes: dict[str, int]
     labelled: list[int]
     changes: int
+    target: Target | None
 
     def read(self) -> Dataset:
         return read_partly_labelled(
@@ -46,6 +48,7 @@ class Exported:
     def command(self) -> str:
         given = {name: getattr(value, "name", value) for name, value in self.options.items()}
         given["set"] = given.pop("settings")
+        given["target-accuracy"] = self.target and self.target.accuracy
         words = Command("train", [each.name for each in self.data], given, self.reading).words()
         return command_line([*words, "-o", "model.fenlei"])
 
@@ -63,6 +66,7 @@ def export(project: Project, folder: Path, language: str = "en") -> Exported:
         ]
         labelled = [id for (id,) in project.rows("SELECT id FROM rows WHERE label IS NOT NULL")]
         vectors, changes = project.setting("vectors"), project.setting("changes", 0)
+        target = project.setting("target")
         separator = None if project.setting("multilabel") else "none"
         has_groups = project.value("SELECT 1 FROM rows WHERE group_name IS NOT NULL LIMIT 1")
     if not has_groups:
@@ -85,7 +89,9 @@ def export(project: Project, folder: Path, language: str = "en") -> Exported:
     )
     ids = {path: id for id, path in paths.items()}
     reading = ReadOptions(group=has_groups and header("group", language), label_sep=separator)
-    return Exported(data, reading, options, ids, labelled, changes)
+    return Exported(
+        data, reading, options, ids, labelled, changes, target and Target.restore(target)
+    )
 
 
 def export_archive(project: Project, folder: Path, language: str) -> Path:

@@ -10,7 +10,7 @@ from fenlei.app.labelling import count_in
 from fenlei.app.project import TO_MEND, Project
 from fenlei.features.vectors.sources import DEFAULT_VECTORS
 
-_SETTINGS = ("name", "multilabel", "vectors", "model", "curve", "changes", "group_column")
+_SETTINGS = ("name", "multilabel", "vectors", "target", "model", "curve", "changes", "group_column")
 
 
 def overview(project: Project, jobs: Jobs) -> dict[str, Any]:

@@ -72,3 +72,5 @@ class Search(Sent):
 
 class Training(Sent):
     vectors: Phrase | None = None
+    target: float | None = Field(None, gt=0, lt=1)
+    """Given only when the person changes it."""

@@ -20,6 +20,7 @@ from fenlei.messages.language import LANGUAGES
 from fenlei.report.sections import notes_on_verdict
 from fenlei.report.verdict import Verdict
 from fenlei.runtime.progress import task
+from fenlei.scoring.promise import Target
 from fenlei.search.plan import SMALL_DATA
 from fenlei.server.guard import for_the_page
 from fenlei.text.normalise import normalise
@@ -35,7 +36,7 @@ def train_model(project: Project, scratch: Path) -> None:
     if len(exported.classes) < 2 or not exported.data:
         raise app_errors.NOT_READY_TO_TRAIN()
     with task(Message("Training and scoring"), worth=0.8, total=1):
-        training = train(exported.read(), **exported.options)
+        training = train(exported.read(), **exported.options, target_accuracy=exported.target)
     (made := scratch / "model").mkdir()
     training.classifier.save(made / "model.fenlei")
     verdict = Verdict(plain_words.NO_SCORE(), [(plain_words.NEXT(), training.notes)])
@@ -75,7 +76,15 @@ def train_model(project: Project, scratch: Path) -> None:
         if not project.value("SELECT 1 FROM files WHERE model IS NOT NULL"):
             project.set("model", model)  # Once one is in use, a person decides.
         if isinstance(training, Training):
+            _keep_target(project, training)
             keep_curve(project, training.learning_curve, len(exported.labelled))
+
+
+def _keep_target(project: Project, training: Training) -> None:
+    """The first target that a model can promise stays, so that later models compare with it."""
+    target = training.evaluation.target
+    if target and training.evaluation.unflagged.share and not project.setting("target"):
+        project.set("target", Target(target.accuracy, "earlier model"))
 
 
 def _doubts(project: Project, exported: Exported, data: Dataset) -> list[tuple[Any, ...]]:
@@ -113,4 +122,8 @@ def _against(project: Project, training: Training) -> dict[str, Any] | None:
     except FenleiError as error:
         return {"model": old, "verdict": "unknown", "sentences": [for_the_page(error.message)]}
     sentences = list(map(for_the_page, found.sentences()))
-    return {"model": old, "verdict": found.verdict, "sentences": sentences}
+    return {
+        "model": old,
+        "verdict": found.verdict if found.passes else "worse",
+        "sentences": sentences,
+    }

@@ -69,7 +69,7 @@ def evaluate(
         aim = {"target-accuracy": target_accuracy, "against": against}
         command = Command("evaluate", [str(model_file), *data], aim, reading)
         reporting.write(Findings.of_evaluation(evaluation, classifier, command), model_file)
-    if evaluation.against and evaluation.against.verdict == "worse":
+    if evaluation.against and not evaluation.against.passes:
         raise Exit(1)
 
 

@@ -40,6 +40,8 @@ def show_scores(evaluation: "Evaluation") -> None:
     if not evaluation.scores:
         show(report_words.VERDICT_NO_SCORE())
         return
+    if evaluation.never_given:
+        show(terminal.NEVER_GIVEN(classes=abridged(evaluation.never_given)))
     show(terminal.SCORES_FROM(method=evaluation.method, rows=len(evaluation.outcomes)))
     scores, baseline = evaluation.scores, evaluation.baseline
     between = Template("{low:.3f} to {high:.3f}")
@@ -75,7 +77,7 @@ def show_classes(evaluation: "Evaluation") -> None:
 
 
 def show_review(evaluation: "Evaluation") -> None:
-    from fenlei.report.verdict import missed_target
+    from fenlei.report.verdict import missed_target, who_chose_target
 
     unflagged, target = evaluation.unflagged, evaluation.target_accuracy
     if unflagged.accuracy is not None:
@@ -83,6 +85,8 @@ def show_review(evaluation: "Evaluation") -> None:
         show(terminal.AT_TARGET(target=target, outcome=outcome) if target else outcome)
         if missed := missed_target(evaluation):
             show(missed)
+    for sentence in who_chose_target(evaluation) if evaluation.scores else ():
+        show(sentence)
 
 
 def show_policy(evaluation: "Evaluation") -> None:

@@ -38,6 +38,7 @@ def train(
     model: str = "auto",
     budget: float | None = None,
     max_size: float | None = None,
+    target_accuracy: float | None = None,
     unlabelled: list[str] | None = None,
     codebook: str | None = None,
     rules: str | None = None,
@@ -67,7 +68,13 @@ def train(
     with options.on_cluster(search.cluster):
         left = budget and max(budget - reserved - (time.monotonic() - started), 0.01)
         training = workflow.train(
-            model=model, settings=given, budget=left, max_size=max_size, **policy, **shared
+            model=model,
+            settings=given,
+            budget=left,
+            max_size=max_size,
+            target_accuracy=target_accuracy,
+            **policy,
+            **shared,
         )
     training.classifier.save(output)
     if not isinstance(training, workflow.Training):  # With no labels, there is nothing to report.

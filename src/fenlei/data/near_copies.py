@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fenlei.data.wording import stir, weight
+from fenlei.data.affixes import shared_affixes
+from fenlei.data.wording import stir, text_hashes, weight
 from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.codes import Codes
@@ -18,6 +19,7 @@ _HASHES = 64
 _BANDS = [(first, width) for width in (3, 8) for first in range(0, _HASHES - width + 1, width)]
 _LEAST_EQUAL_HASHES = 22
 _FEWEST_WITH_AN_AFFIX = 5
+_LEAST_SHARE_WRAPPED = 0.005
 _SHARD_ROWS = 8192
 _FACTORS = np.random.default_rng(0).integers(0, 1 << 32, _HASHES, np.uint32) | np.uint32(1)
 
@@ -40,9 +42,26 @@ def near_pairs(wordings: Codes) -> Links:
     _, affix, counts = np.unique(affixes, return_inverse=True, return_counts=True)
     whole, part = wordings.lengths[extended].T
     shares = np.where(counts[affix] >= _FEWEST_WITH_AN_AFFIX, 1, part / whole)
+    wrapped = _wrapped(wordings)
     return Links(
-        np.concatenate([pairs, extended]), np.concatenate([overlaps_of(wordings, pairs), shares])
+        np.concatenate([pairs, extended, wrapped]),
+        np.concatenate([overlaps_of(wordings, pairs), shares, np.ones(len(wrapped))]),
     )
+
+
+def _wrapped(wordings: Codes) -> np.ndarray:
+    """Pairs of a text and the one that it holds between a common start and a common end."""
+    fewest = max(_FEWEST_WITH_AN_AFFIX, int(_LEAST_SHARE_WRAPPED * len(wordings)))
+    rows, affixes, rests = shared_affixes(wordings, fewest)
+    both = (rests.spans != wordings.spans[rows]).all(axis=1)
+    if not both.any():
+        return np.empty((0, 2), np.int64)
+    hashes, inner = text_hashes(wordings), text_hashes(rests[np.flatnonzero(both)])
+    order = np.argsort(hashes)
+    held = order.take(np.searchsorted(hashes, inner, sorter=order), mode="clip")
+    found, affixes = hashes[held] == inner, affixes[both]
+    found &= np.bincount(affixes, found)[affixes] >= _FEWEST_WITH_AN_AFFIX
+    return np.stack([rows[both], held], axis=1)[found]
 
 
 def overlaps_of(wordings: Codes, pairs: np.ndarray) -> np.ndarray:

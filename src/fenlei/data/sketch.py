@@ -1,9 +1,12 @@
 """A sketch of the training texts: it shows when a file overlaps them, but confirms no one text."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from fenlei.data.affixes import shared_affixes, without_boilerplate
+from fenlei.data.copies import are_templates, number_copies
 from fenlei.data.wording import text_hashes, wordings
 from fenlei.runtime import checks
 from fenlei.runtime.late import late
@@ -11,11 +14,17 @@ from fenlei.text.codes import Codes
 
 _FALSE_HITS = 0.25
 _SIGNIFICANCE = 0.002
+# Fewer texts than this could all hit by chance, among the many affixes that are tried.
+_FEWEST_WITH_AN_AFFIX = 8
 
 
-def fingerprints(codes: Codes) -> np.ndarray:
-    """Equal for texts that differ only in signs and spaces."""
-    return text_hashes(wordings(codes, masks_numbers=False))
+class Overlap(NamedTuple):
+    """`hits` marks each text that may be a training text, and `misses` has each text's chance of
+    not being marked if it is new. `is_certain` says whether more hit than chance explains."""
+
+    hits: np.ndarray
+    misses: np.ndarray
+    is_certain: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,29 +32,69 @@ class Sketch:
     """A Bloom filter with one hash, so small that a quarter of all other texts hit it too."""
 
     bits: np.ndarray
+    masks_numbers: bool
 
     @classmethod
     def of(cls, codes: Codes) -> "Sketch":
-        keys = np.unique(fingerprints(codes))
+        distinct = codes[np.unique(number_copies(codes), return_index=True)[1]]
+        # Where a few templates make all texts, only their numbers tell them apart.
+        masks = not are_templates(distinct)
+        keys = np.unique(text_hashes(wordings(without_boilerplate(distinct), masks)))
         size = 8 * int(np.ceil(len(keys) / -np.log(1 - _FALSE_HITS) / 8))
-        return cls(np.packbits(np.bincount(_places(keys, size), minlength=size) > 0))
+        return cls(np.packbits(np.bincount(_places(keys, size), minlength=size) > 0), masks)
 
     @property
     def false_hits(self) -> float:
         return float(np.unpackbits(self.bits).mean())
 
-    def overlap(self, codes: Codes) -> np.ndarray | None:
-        """Which texts may be training texts; None unless more hit than chance explains."""
-        keys, texts = np.unique(fingerprints(codes), return_inverse=True)
-        hits = np.unpackbits(self.bits)[_places(keys, 8 * len(self.bits))] > 0
-        by_chance = late("scipy.special").bdtrc(hits.sum() - 1, len(keys), self.false_hits)
-        return hits[texts] if by_chance < _SIGNIFICANCE else None
+    def keys(self, codes: Codes) -> np.ndarray:
+        return text_hashes(wordings(codes, self.masks_numbers))
+
+    def overlap(self, codes: Codes) -> Overlap:
+        """Texts are looked up as they are, and without each start or end that some of them share.
+
+        Such an affix counts if removing it makes more texts hit than chance explains.
+        """
+        _, firsts, texts = np.unique(number_copies(codes), return_index=True, return_inverse=True)
+        codes = codes[firsts]
+        whole = self.keys(codes)
+        rows, affixes, rests = shared_affixes(codes, _FEWEST_WITH_AN_AFFIX)
+        keys = self.keys(rests)
+        rows, affixes, keys = (each[keys != whole[rows]] for each in (rows, affixes, keys))
+        chances = self._chances(affixes, keys)
+        counted = (chances * len(chances) < _SIGNIFICANCE)[affixes]
+        is_certain = counted.any() or self.chance_of(whole) < _SIGNIFICANCE
+        rows, keys = _distinct_pairs(
+            np.append(rows[counted], np.arange(len(codes))), np.append(keys[counted], whole)
+        )
+        hits, tries = np.bincount(rows, self._has(keys)) > 0, np.bincount(rows)
+        return Overlap(hits[texts], (1 - self.false_hits) ** tries[texts], bool(is_certain))
+
+    def chance_of(self, keys: np.ndarray) -> float:
+        """The chance that as many of these would hit if all their texts were new."""
+        return float(self._chances(np.zeros(len(keys), np.int64), keys).min(initial=1))
+
+    def _chances(self, sets: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        sets, keys = _distinct_pairs(sets, keys)
+        hits, sizes = np.bincount(sets, self._has(keys)), np.bincount(sets)
+        return late("scipy.special").bdtrc(hits - 1, sizes, self.false_hits)
+
+    def _has(self, keys: np.ndarray) -> np.ndarray:
+        return np.unpackbits(self.bits)[_places(keys, 8 * len(self.bits))] > 0
+
+    def state(self) -> checks.State:
+        return dict(vars(self))
 
     @classmethod
-    def restore(cls, bits: object) -> "Sketch":
-        made = cls(checks.array(bits, np.uint8, None))
+    def restore(cls, state: checks.State) -> "Sketch":
+        made = cls(checks.array(state["bits"], np.uint8, None), bool(state["masks_numbers"]))
         checks.require(len(made.bits) and made.false_hits < 1, "a number is out of range")
         return made
+
+
+def _distinct_pairs(numbers: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    kept = np.unique(keys + numbers.astype(np.uint64), return_index=True)[1]
+    return numbers[kept], keys[kept]
 
 
 def _places(keys: np.ndarray, size: int) -> np.ndarray:

@@ -10,13 +10,19 @@ import numpy as np
 from fenlei.data.examples import Examples
 from fenlei.data.levels import Level, parent_levels, parts, under
 from fenlei.data.policy import Policy
+from fenlei.data.targets import Targets
+from fenlei.features.familiarity import UNFAMILIAR
 from fenlei.inference.answers import NO_PROMISE, REASONS, UNSURE, Judgement, doubt
 from fenlei.messages import policy_notes
 from fenlei.runtime import checks
 from fenlei.scoring.calibration import Calibration
 from fenlei.scoring.catch import Catch
-from fenlei.scoring.promise import Promise
+from fenlei.scoring.profiles import Profiles
+from fenlei.scoring.promise import Promise, group_weights
 from fenlei.text.texts import Texts
+
+# A rule starts with one imagined row, which it gets right less often than any threshold allows.
+_IMAGINED_HIT = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +34,7 @@ class Decisions:
     rule_accuracy: np.ndarray
     catches: Sequence[Catch]
     level_promises: Sequence[Promise] = ()
+    profiles: Profiles | None = None
     thresholds: Mapping[int, float] = field(default_factory=dict)
     """By class number. They are asked for with each run, and never saved."""
 
@@ -42,22 +49,24 @@ class Decisions:
         rules = policy.first_rules(data.texts)
         right = data.targets.includes(made.rule_classes[rules])
         weights = data.score_weights / (data.score_weights.max(initial=0) or 1)
-        # With one imagined hit, a rule that has matched nothing is believed.
+        weights = weights * group_weights(data.split_groups)  # Copies are one piece of evidence.
         hits, matched = (
-            np.bincount(rules + 1, each, len(policy.rules) + 1)[1:] + 1
+            np.bincount(rules + 1, each, len(policy.rules) + 1)[1:]
             for each in (weights * right, weights)
         )
-        return replace(made, rule_accuracy=hits / matched)
+        return replace(made, rule_accuracy=(hits + _IMAGINED_HIT) / (matched + 1))
 
-    def with_evidence(self, judged: Judgement, rows: Examples, groups: np.ndarray) -> "Decisions":
+    def with_evidence(
+        self, judged: Judgement, truth: Targets, weights: np.ndarray, groups: np.ndarray
+    ) -> "Decisions":
         """From the judgement of held-out rows."""
-        weights, catches, promises = rows.score_weights, [], []
-        for at, (catch, own) in enumerate(zip(self.catches, self._caught, strict=True)):
-            kept = rows.targets.includes_any(own) & (weights > 0)
+        catches, promises = [], []
+        for at, (catch, own) in enumerate(zip(self.catches, self.caught, strict=True)):
+            kept = truth.includes_any(own) & (weights > 0)
             evidence = judged.risks[:, at], self._sureness_to_catch(judged), weights, groups
             catches.append(Catch.fit(catch.recall, *(each[kept] for each in evidence)))
         for level, confidence in zip(self.levels, judged.parents.T, strict=True):
-            right = level.targets(judged.chosen).matches(level.targets(rows.targets))
+            right = level.targets(judged.chosen).matches(level.targets(truth))
             sureness = np.where(judged.sureness < 0, -1, confidence)
             promises.append(Promise.fit(sureness, right, weights, groups))
         return replace(self, catches=catches, level_promises=promises)
@@ -90,14 +99,14 @@ class Decisions:
         return np.array([-1 if label is None else self.classes.index(label) for label in labels])
 
     @cached_property
-    def _caught(self) -> list[list[int]]:
+    def caught(self) -> list[list[int]]:
         return [under(label, self.classes, self.policy.levels) for label, _ in self.policy.catch]
 
     def judge(self, calibration: Calibration, scores: np.ndarray, texts: Texts) -> Judgement:
         empty, count = texts.codes.lengths == 0, len(texts)
         probabilities = calibration.probabilities(scores, empty)
         risks = np.empty((count, len(self.catches)))
-        for at, own in enumerate(self._caught):
+        for at, own in enumerate(self.caught):
             risks[:, at] = probabilities[:, own].sum(axis=1)
         rules = self.policy.first_rules(texts)
         if self.policy.rules:
@@ -109,10 +118,12 @@ class Decisions:
         chosen = calibration.decide(self.classes, possible, self.thresholds)
         chosen.clear(empty)
         confidence, sureness = calibration.sureness(possible, chosen)
+        if self.profiles:
+            sureness = self.profiles.discounted(scores, chosen.values, sureness)
         confidence[empty] = 0
         if self.levels:
             parents[empty] = 0
-        for at, own in enumerate(self._caught):
+        for at, own in enumerate(self.caught):
             risks[chosen.includes_any(own), at] = -1
         if self.policy.rules:
             for each in (confidence, sureness, *parents.T):
@@ -130,11 +141,13 @@ class Decisions:
         return probabilities, parents
 
     def flags(
-        self, judged: Any, threshold: float, target: float | None
+        self, judged: Judgement, threshold: float, target: float | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The reasons and review flags, from the `sureness`, `rules` and `risks` of some rows."""
+        """Each row's reason, and whether it needs review."""
         review = judged.sureness < threshold
         reasons = review * doubt(threshold)
+        if self.profiles:
+            reasons[review & (judged.confidence >= threshold)] = UNFAMILIAR
         if self.policy.rules:
             ruled = judged.rules >= 0
             review[ruled] &= judged.sureness[ruled] < (target or 0.5)
@@ -150,7 +163,7 @@ class Decisions:
         """A row that is flagged only for being unsure may still be sure enough of its parents."""
         flags = review[:, None].repeat(len(self.levels), axis=1)
         for at, promise in enumerate(self.level_promises if target else ()):
-            unsure = np.isin(reasons, (UNSURE, NO_PROMISE))
+            unsure = np.isin(reasons, (UNSURE, NO_PROMISE)) & (judged.sureness >= 0)
             flags[unsure, at] = judged.parents[unsure, at] < promise.threshold(target or 1)
         return flags
 
@@ -164,6 +177,7 @@ class Decisions:
             "rule_accuracy": self.rule_accuracy,
             "catches": [each.state() for each in self.catches],
             "level_promises": [each.state() for each in self.level_promises],
+            "profiles": self.profiles and self.profiles.state(),
         }
 
     @classmethod
@@ -177,9 +191,10 @@ class Decisions:
             checks.array(state["rule_accuracy"], np.float64, len(policy.rules)),
             list(map(Catch.restore, state["catches"])),
             list(map(Promise.restore, state["level_promises"])),
+            Profiles.restore(state["profiles"], len(classes)) if state["profiles"] else None,
         )
         whole = (
-            len(made.catches) == len(policy.catch) and all(made._caught) and len(made.rule_classes)
+            len(made.catches) == len(policy.catch) and all(made.caught) and len(made.rule_classes)
         )
         checks.require(
             whole and len(made.level_promises) <= len(made.levels),

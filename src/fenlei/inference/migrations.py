@@ -26,5 +26,17 @@ def _from_format_1(state: State) -> State:
 
 
 def _from_format_2(state: State) -> State:
-    """It told traditional Chinese from simplified, and took a vowel sign for no letter."""
-    return state | {"scripts": Scripts.AS_WRITTEN.value}
+    """It told traditional Chinese from simplified, and took a vowel sign for no letter. It had
+    no profiles, its sketch kept numbers, and its target followed from its promise."""
+    promise, bits, decisions = state["promise"], state["sketch"], state["decisions"]
+    return state | {
+        "scripts": Scripts.AS_WRITTEN.value,
+        "target": promise and [_format_2_target(promise), "default"],
+        "sketch": None if bits is None else {"bits": bits, "masks_numbers": False},
+        "decisions": decisions and decisions | {"profiles": None},
+    }
+
+
+def _format_2_target(promise: State) -> float:
+    most = promise["bounds"][promise["answered"] >= 0.5].max(initial=0)
+    return next((target for target in (0.95, 0.90) if most >= target), 0.80)

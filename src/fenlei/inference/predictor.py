@@ -12,7 +12,7 @@ from fenlei.data.policy import Policy
 from fenlei.data.sketch import Sketch
 from fenlei.data.targets import concatenate
 from fenlei.features.familiarity import EMPTY, FAMILIAR, UNFAMILIAR, Familiarity
-from fenlei.inference.answers import NO_LABEL, Answers, Prediction, doubt
+from fenlei.inference.answers import NO_LABEL, Answers, Judgement, Prediction, doubt
 from fenlei.inference.decisions import Decisions
 from fenlei.messages import model_errors, score_notes, usage_errors
 from fenlei.messages.message import recognised
@@ -24,7 +24,7 @@ from fenlei.runtime.collector import collector_paused
 from fenlei.runtime.threads import parallel_map
 from fenlei.scoring.calibration import Calibration, Softmax
 from fenlei.scoring.confusion import Confusion, state_count
-from fenlei.scoring.promise import Promise, check_target
+from fenlei.scoring.promise import Promise, Target, check_target
 from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
 
@@ -98,6 +98,7 @@ class Predictor:
     masks_identifiers: bool = True
     flags_all: bool = True
     scripts: Scripts = Scripts.FOLDED
+    target: Target | None = None
 
     @property
     def multilabel(self) -> bool:
@@ -121,13 +122,25 @@ class Predictor:
         """How many texts to answer at once, so that many classes do not fill the memory."""
         return max(1, _MOST_PROBABILITIES // len(self.classes))
 
-    def target_accuracy(self, asked: float | None = None) -> float | None:
-        """The accuracy that `review` aims at, if there is one."""
+    def target_for(self, asked: float | None = None) -> Target | None:
+        """What `review` aims at, if there is anything."""
         if asked is None:
-            return self.promise.default_target if self.promise else None
+            return self.target if self.promise else None
         if not self.flags_all:
             raise usage_errors.NO_TARGET_FOR_MULTILABEL()
-        return check_target(asked)
+        return Target(check_target(asked))
+
+    def target_accuracy(self, asked: float | None = None) -> float | None:
+        target = self.target_for(asked)
+        return target and target.accuracy
+
+    def promising_as(self, other: "Predictor") -> "Predictor":
+        """This model, flagging the rows that another model of the same data would."""
+        theirs = other.decisions
+        decisions = replace(
+            self.decisions, rule_accuracy=theirs.rule_accuracy, level_promises=theirs.level_promises
+        )
+        return replace(self, promise=other.promise, target=other.target, decisions=decisions)
 
     def check_usable(self) -> None:
         """Refuse a model that reads nothing. One fold's model may be so; the user's may not."""
@@ -163,13 +176,15 @@ class Predictor:
         # Python's share comes after the kernels', which would otherwise wait for its lock.
         found, reasons = [], self._reasons
         classes, unsure = self.classes, reasons[doubt(least)]
-        for best, confidence, verdicts in parts:
-            rows = zip(best.tolist(), confidence.tolist(), verdicts.tolist(), strict=True)
-            for number, share, verdict in rows:
+        for columns in parts:
+            for number, share, sureness, verdict in zip(
+                *(c.tolist() for c in columns), strict=True
+            ):
                 answer = _UNFLAGGED.copy()
                 answer["predicted"], answer["confidence"] = classes[number], share
-                if verdict or share < least:
-                    answer["review"], answer["reason"] = True, reasons[verdict] or unsure
+                if verdict or sureness < least:
+                    why = unsure if share < least else reasons[UNFAMILIAR]
+                    answer["review"], answer["reason"] = True, reasons[verdict] or why
                     if verdict == EMPTY:
                         answer["predicted"], answer["confidence"] = None, 0.0
                 found.append(answer)
@@ -183,9 +198,11 @@ class Predictor:
             for label, confidence, review, why in zip(answers.labels(), *columns, strict=True)
         ]
 
-    def _likeliest(self, texts: Texts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        _, best, confidence = cast(Softmax, self.calibration).likeliest(self.model.scores(texts))
-        return best, confidence, self.familiarity.verdicts(texts.codes)
+    def _likeliest(self, texts: Texts) -> tuple[np.ndarray, ...]:
+        scores, profiles = self.model.scores(texts), self.decisions.profiles
+        _, best, confidence = cast(Softmax, self.calibration).likeliest(scores)
+        sureness = profiles.discounted(scores, best, confidence) if profiles else confidence
+        return best, confidence, sureness, self.familiarity.verdicts(texts.codes)
 
     @cached_property
     def _is_plain(self) -> bool:
@@ -207,7 +224,7 @@ class Predictor:
             return self.promise.threshold(target)
         return np.inf if self.flags_all else 0
 
-    def flags(self, judged: Any, target: float | None) -> tuple[np.ndarray, np.ndarray]:
+    def flags(self, judged: Judgement, target: float | None) -> tuple[np.ndarray, np.ndarray]:
         """The reasons and review flags that rows would get at this target."""
         return self.decisions.flags(judged, self.threshold(target), target)
 
@@ -258,12 +275,13 @@ class Predictor:
             "promise": self.promise and self.promise.state(),
             "familiarity": self.familiarity.state(),
             "about": self.about.state(),
-            "sketch": self.sketch and self.sketch.bits,
+            "sketch": self.sketch and self.sketch.state(),
             "decisions": self.decisions.state(),
             "confusion": self.confusion and self.confusion.state(),
             "masks_identifiers": self.masks_identifiers,
             "flags_all": self.flags_all,
             "scripts": self.scripts.value,
+            "target": self.promise and self.target and list(self.target),
         }
 
     @classmethod
@@ -289,4 +307,5 @@ class Predictor:
             bool(state["masks_identifiers"]),
             bool(state["flags_all"]),
             Scripts(state["scripts"]),
+            Target.restore(state["target"]) if state["promise"] else None,
         )

@@ -180,3 +180,5 @@ LABELS_HELP = Template(
     "Sheets of every label, class and rule, with the command that trains the same model from them."
 )
 DOWNLOAD_LABELS = Template("Download all labels")
+TARGET_LIST = Template("Target accuracy")
+TARGET_AUTOMATIC = Template("automatic")

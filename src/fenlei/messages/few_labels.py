@@ -91,3 +91,7 @@ MORE_UNCLEAR = Template(
     "Too few rows were scored to say whether more labels will help: the last doubling changed "
     "the score by {points:+.1f} points."
 )
+MORE_FOR_SOME = Template(
+    "More labels are needed for the classes that are never given. Over all rows, the last "
+    "doubling changed the score by {points:+.1f} points."
+)

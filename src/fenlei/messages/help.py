@@ -127,6 +127,10 @@ PARAMETERS = {
     "holdout": ("FRACTION", Message("Score on this share of rows.")),
     "repeats": ("N", Message("Score on N different splits.")),
     "test": ("DATA", Message("Take the score from this data.")),
+    "train target_accuracy": (
+        "P",
+        Message("Save this target: the model flags rows so that the others are at least P right."),
+    ),
     "target_accuracy": ("P", Message("Flag rows so that the others are at least P right.")),
     "top": ("K", Message("Add the K likeliest classes.")),
     "evaluate top": ("K", Message("Add precision and recall among the 1 to K likeliest classes.")),

@@ -182,6 +182,8 @@ _NO_CONTROL = Template("{option} on the command line")
 _CONTROLS = {
     "--sheet": Template("the tick boxes of the sheets"),
     "--encoding": Template("the list “Encoding”"),
+    "--target-accuracy": Template("the list “Target accuracy”"),
+    "--catch": Template("the class's box “Must catch, %”"),
     "--text": Template("the tick boxes of the columns"),
 }
 _SYSTEM_CAUSES = (

@@ -43,3 +43,19 @@ CHECK_DATA = Template(
 )
 USE_IT = Template("To label a new file with this model, run `{command}`.")
 READY = Template("Use it on new texts, and correct the rows that it marks.")
+NEVER_GIVEN = Template(
+    "The model never answers {classes}, though it should get about {right} of 100 new texts right"
+)
+QUOTED = Template("“{label}”")
+TARGET_BY_DEFAULT = Template(
+    "fenlei chose the target: the highest of 95% and 90% that safely leaves half the rows "
+    "unmarked, or else 80%. To review fewer rows or to be surer, set another with "
+    "{--target-accuracy}."
+)
+TARGET_BY_USER = Template(
+    "You set the target with {--target-accuracy}. A lower one marks fewer rows."
+)
+TARGET_KEPT = Template(
+    "The target is the earlier model's, so that the two can be compared. Set another with "
+    "{--target-accuracy}."
+)

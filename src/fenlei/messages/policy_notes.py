@@ -15,11 +15,12 @@ CATCH_TOO_FEW = Template(
     "flagged, which adds {cost:.1%} of all rows to review."
 )
 RULES_UNUSED = Template(
-    "These rules matched no training text, so their accuracy is unknown: {rules}. Part several "
-    "phrases with |."
+    "These rules matched no training text, so their accuracy is unknown and their rows are "
+    "flagged: {rules}. Part several phrases with |."
 )
 RULES_WRONG = Template(
-    "These rules are right too seldom for the target accuracy, so their rows are flagged: {rules}."
+    "These rules were right too seldom, or on too few texts, for the target accuracy, so their "
+    "rows are flagged: {rules}."
 )
 SHORTCUT = Template(
     "The score rests on a fixed part of the texts, such as {example!r}, and will not hold if "
@@ -33,8 +34,8 @@ TIED = Template(
     "which chance can explain."
 )
 DIFFERENCE = Template(
-    "New minus old: {difference:+.3f} (95% interval {low:+.3f} to {high:+.3f}), on {rows:,} "
-    "rows that neither model saw. {changed:,} answers changed."
+    "New minus old: {difference:+.3f} (95% interval {low:+.3f} to {high:+.3f}), on {basis}. "
+    "{changed:,} answers changed."
 )
 WORSE_CLASSES = Template("Classes that got worse")
 NO_SKETCH = Template(
@@ -55,4 +56,15 @@ COUNTS = Template("Estimated rows in each class, with 95% intervals")
 COUNTS_METHOD = Template(
     "Checked rows count as they are. The others are shared out by the mistakes that the model "
     "made on held-out rows."
+)
+UNSEEN_BY_BOTH = Template("{rows:,} rows that neither model saw")
+NO_SIGN_OF_SEEING = Template(
+    "all {rows:,} rows, which show no sign of being either model's training rows"
+)
+LABELLED_SINCE = Template(
+    "{rows:,} rows labelled since the old model, each answered by a new model that was fitted "
+    "without it"
+)
+LOST_CLASSES = Template(
+    "The new model fails the check, because it has lost much of these classes: {classes}."
 )

@@ -11,3 +11,8 @@ CORRECTIONS_UNUSED = Template(
     "{name}: its corrections are for other classes ({classes}) than those in {column}, and are not"
     " used."
 )
+ONLY_MISTAKES = Template(
+    "{name}: `corrected` is filled only where the prediction was wrong, so an empty cell may be"
+    " right or unchecked. These corrections teach, but give no score. For a score, also tick "
+    "the right predictions among the rows marked `review` or `spot_check`."
+)

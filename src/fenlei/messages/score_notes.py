@@ -78,9 +78,12 @@ STOCK_TEXTS = Template(
     "{rows:,} of the rows have a text so frequent that new rows will have it too. These count "
     "as often as they occur, and may be on both sides of a split."
 )
-TEST_COPIES = Template("{copies:,} of the {rows:,} test rows are copies of training rows.")
+TEST_COPIES = Template(
+    "{copies:,} of the {rows:,} test rows are copies or near copies of training rows."
+)
 OVERLAP = Template(
-    "About {share:.0%} of the {rows:,} rows are texts that the model was trained on."
+    "About {share:.0%} of the {rows:,} rows are texts that the model was trained on, or near "
+    "copies of them."
 )
 SCORED_WITH_COPIES = Template("{overlap} Without them, {measure} is {score:.3f}.")
 SCORED_WITHOUT_COPIES = Template("{overlap} The score is from {others:,} other rows.")
@@ -93,8 +96,8 @@ LABELS_ARE_ANSWERS = Template(
     "person has checked."
 )
 NO_RANDOM_ROWS = Template(
-    "No labelled row was drawn at random, so there is no honest score. Label the rows marked "
-    "`spot_check` too."
+    "The labelled rows are no fair sample, so there is no honest score. Label every row that is"
+    " marked `spot_check`, also where the prediction is right."
 )
 UNSEEN_ROWS = Template("the test rows that the model has not seen")
 LATEST_ROWS = Template("the latest rows, by models of the earlier ones")
@@ -104,12 +107,29 @@ LATEST_AS_GOOD = Template(
 )
 LATEST_WORSE = Template(
     "From {since} on (by {column}), rows do clearly worse than the {overall:.3f} of {method}. "
-    "The texts or the way of labelling have changed, so those rows give the score and the "
-    "review threshold. Check whether the older labels still hold."
+    "The texts or the way of labelling have changed, so those rows give the score and set every"
+    " promise. Check whether the older labels still hold."
 )
 METHODS = (FOLDS, HOLDOUT, TEST_DATA, UNSEEN_ROWS, LATEST_ROWS)
 FASTTEXT_UNCALIBRATED = Template(
     "This model came from fastText and is uncalibrated, so no accuracy can be promised and every "
     "row is flagged for review. To calibrate it, give labelled rows that it has not seen: "
     "`fenlei convert MODEL DATA -o MODEL.fenlei`."
+)
+NEVER_GIVEN = Template(
+    "The model never gives {classes}. Label more rows of such a class, or train with "
+    "`{--catch:{catch}}`, which flags the rows that may be of it."
+)
+FAR_ABOVE_HELD_OUT = Template(
+    "This is far above the {usual:.3f} that the model scored in training. Either these rows are"
+    " easier, or they are reworded copies of its training rows. Expect {usual:.3f} on new texts"
+    " like those it learnt from."
+)
+LATEST_BREAK_PROMISE = Template(
+    "From {since} on (by {column}), rows break a promise that the earlier ones supported, so "
+    "they give the score and set every promise. By {method}, the score is {overall:.3f}."
+)
+ONLY_CAUGHT = Template(
+    "The model never gives {classes}, and only flags the rows that may be of such a class. "
+    "Label more rows of it."
 )

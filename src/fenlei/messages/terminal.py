@@ -65,3 +65,6 @@ APP_OPEN = Template(
     "The app is at {url} and keeps its projects in {folder}. Leave this window open; Ctrl+C "
     "stops it.\nIf a browser is refused, give it this private address: {private}"
 )
+NEVER_GIVEN = Template(
+    "Never given, whatever the score: {classes}. The notes below have the remedy."
+)

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from fenlei.data.dataset import by_reason
-from fenlei.messages import abridged, policy_notes, score_notes
+from fenlei.messages import abridged, policy_notes, review_notes, score_notes
 from fenlei.messages.measures import measure_names, worth_showing
 from fenlei.messages.message import is_from
 from fenlei.messages.principles import PRINCIPLES
@@ -22,6 +22,8 @@ from fenlei.workflows.commands import last_name, without_folders
 from fenlei.workflows.findings import Findings, Trial
 
 _VERDICT_NOTES = (
+    score_notes.NEVER_GIVEN,
+    score_notes.ONLY_CAUGHT,
     score_notes.TEST_COPIES,
     score_notes.SCORED_WITH_COPIES,
     score_notes.SCORED_WITHOUT_COPIES,
@@ -29,6 +31,9 @@ _VERDICT_NOTES = (
     score_notes.LABELS_ARE_ANSWERS,
     score_notes.NO_RANDOM_ROWS,
     score_notes.LATEST_WORSE,
+    score_notes.LATEST_BREAK_PROMISE,
+    score_notes.FAR_ABOVE_HELD_OUT,
+    review_notes.ONLY_MISTAKES,
     policy_notes.SHORTCUT,
     score_notes.NO_BETTER,
     score_notes.ROUGH,

@@ -10,6 +10,11 @@ from fenlei.workflows.findings import Findings
 
 _FEWEST_ROWS, _MOST_NAMED = 5, 3
 _GOOD_ENOUGH, _FAR_BEHIND, _POOR = 0.8, 0.1, 0.5
+_CHOSEN_BY = {
+    "default": plain_words.TARGET_BY_DEFAULT,
+    "user": plain_words.TARGET_BY_USER,
+    "earlier model": plain_words.TARGET_KEPT,
+}
 
 
 @dataclass(frozen=True)
@@ -35,8 +40,11 @@ class Verdict:
         kind = plain_words.RIGHT if measure == "accuracy" else plain_words.FIRST_RIGHT
         headline, steps = kind(right=_of_100(right)), [_use(model_file)]
         curve = getattr(findings, "learning_curve", None)
+        if lost := evaluation.never_given:
+            names = abridged([plain_words.QUOTED(label=each) for each in lost], _MOST_NAMED)
+            headline = plain_words.NEVER_GIVEN(classes=names, right=_of_100(right))
         if not evaluation.beats_baseline:
-            headline = plain_words.NO_BETTER(label=commonest)
+            headline = headline if lost else plain_words.NO_BETTER(label=commonest)
             steps = [plain_words.CHECK_DATA(), *steps[: bool(model_file)]]
         elif curve and curve.more_labels_help == "likely":
             steps.append(plain_words.LABEL_MORE())
@@ -57,6 +65,10 @@ def missed_target(evaluation: Evaluation) -> str | None:
     right, target = evaluation.unflagged.accuracy, evaluation.target_accuracy
     is_missed = right is not None and target is not None and right < target
     return plain_words.TARGET_MISSED(target=target) if is_missed else None
+
+
+def who_chose_target(evaluation: Evaluation) -> list[str]:
+    return [_CHOSEN_BY[evaluation.target.chosen_by]()] if evaluation.target else []
 
 
 def _of_100(share: float) -> int:
@@ -93,11 +105,12 @@ def _on_classes(classes: list[ClassScore], overall: float) -> tuple[bool, list[s
 def _on_review(evaluation: Evaluation) -> list[str]:
     unflagged, target = evaluation.unflagged, evaluation.target_accuracy
     if unflagged.accuracy is None:
-        return [plain_words.ALL_FLAGGED()]
+        return [plain_words.ALL_FLAGGED(), *who_chose_target(evaluation)]
     flagged = max(_of_100(1 - unflagged.share), unflagged.share < 1)
     said: list[str] = [plain_words.FLAGGED(flagged=int(flagged), right=unflagged.accuracy)]
     if target:
         said.append(missed_target(evaluation) or plain_words.TARGET_MET(target=target))
+        said += who_chose_target(evaluation)
     missed = (
         each for each in evaluation.catch if each.caught is not None and each.caught < each.recall
     )

@@ -17,11 +17,13 @@ from fenlei.scoring.policy_scores import (
     level_scores,
     rule_scores,
 )
-from fenlei.scoring.promise import SHOWN_TARGETS
+from fenlei.scoring.promise import SHOWN_TARGETS, Target
 from fenlei.scoring.reliability import calibration_error
 
 if TYPE_CHECKING:
     from fenlei.scoring.against import Against
+
+_FEWEST_TO_MISS = 3
 
 
 @dataclass(frozen=True)
@@ -44,15 +46,21 @@ class Evaluation:
     outcomes: Outcomes
     method: str
     majority: int
-    target_accuracy: float | None = None
+    target: Target | None = None
     notes: list[str] = field(default_factory=list)
     policy: Policy = field(default_factory=Policy)
     against: "Against | None" = None
+    known_classes: int | None = None
+    """How many of the classes the model has, if not all."""
 
     @property
     def classes(self) -> list[Any]:
         """The model's, then any that only the data has."""
         return self.outcomes.truth.classes
+
+    @property
+    def target_accuracy(self) -> float | None:
+        return self.target and self.target.accuracy
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -79,6 +87,14 @@ class Evaluation:
     @cached_property
     def per_class(self) -> list[ClassScore]:
         return self.outcomes.per_class() if self.scores else []
+
+    @cached_property
+    def never_given(self) -> list[Any]:
+        """The model's classes that it gave to no scored row, the commonest first."""
+        truth, given = self.outcomes.truth.sizes(), self.outcomes.predicted.sizes()
+        lost = (truth >= _FEWEST_TO_MISS) & (given == 0)
+        lost[self.known_classes or len(lost) :] = False
+        return [self.classes[at] for at in np.argsort(-truth, kind="stable") if lost[at]]
 
     @property
     def at_k(self) -> list[AtK]:
@@ -141,10 +157,12 @@ class Evaluation:
                 asdict(each) | {"unflagged_accuracy": unflagged.by_class.get(each.label)}
                 for each in self.per_class
             ],
+            "never_given": self.never_given,
             "at_k": list(map(asdict, self.at_k)),
             "calibration_error": self.calibration_error,
             "review": {
                 "target_accuracy": self.target_accuracy,
+                "target_chosen_by": self.target and self.target.chosen_by,
                 "answered": unflagged.share,
                 "accuracy": unflagged.accuracy,
             },

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
+from scipy.special import bdtr
 
 from fenlei.data.targets import Targets, concatenate
 from fenlei.scoring.promise import running_sample_sizes
@@ -58,8 +59,12 @@ class Outcomes:
     review: np.ndarray
     passes: np.ndarray
     catching: np.ndarray
+    caught: np.ndarray
+    """For each class to catch, whether the row is given it or flagged, by a threshold that was set
+    without the row."""
     rules: np.ndarray
     risks: np.ndarray
+    parents: np.ndarray
     parents_review: np.ndarray
     top_correct: np.ndarray
     """Whether each of the row's likeliest classes is true, as far down as was asked for."""
@@ -99,7 +104,7 @@ class Outcomes:
         intervals = {}
         for name, score in self.scores().items():
             low, middle, high = np.quantile(self.resampled[name], [0.025, 0.5, 0.975])
-            floor, ceiling = wilson(score, self._sample_size, _Z)
+            floor, ceiling = wilson(score, self.sample_size, _Z)
             intervals[name] = (
                 float(max(0, min(score + low - middle, floor))),
                 float(min(1, max(score + high - middle, ceiling))),
@@ -124,7 +129,7 @@ class Outcomes:
         ]
 
     @cached_property
-    def _sample_size(self) -> float:
+    def sample_size(self) -> float:
         """The groups, or fewer where unequal weights let some of them decide the score."""
         return float(running_sample_sizes(self.weights, self.groups)[-1])
 
@@ -194,6 +199,12 @@ def paired_difference(
     by_group = np.bincount(np.unique(groups, return_inverse=True)[1], gaps)
     reach = _Z * float(np.sqrt(by_group @ by_group + np.mean(weights**2)) / weights.sum())
     return before, after, (max(after - before - reach, -1), min(after - before + reach, 1))
+
+
+def chance_of_fall(old: np.ndarray, new: np.ndarray, groups: np.ndarray) -> float:
+    """The exact sign test: the chance that as many groups would get worse if neither is better."""
+    changes = np.bincount(np.unique(groups, return_inverse=True)[1], new.astype(float) - old)
+    return float(bdtr((changes > 0).sum(), np.count_nonzero(changes), 0.5))
 
 
 def macro_f1(hits: np.ndarray, either: np.ndarray) -> np.ndarray:

@@ -70,7 +70,7 @@ def catch_scores(rows: Outcomes, policy: Policy) -> list[CatchScore]:
     scores = []
     for at, (label, recall) in enumerate(policy.catch):
         own = rows.truth.includes_any(under(label, rows.truth.classes, policy.levels))
-        caught = _share(rows, (rows.risks[:, at] < 0) | rows.review, own)
+        caught = _share(rows, rows.caught[:, at], own)
         scores.append(
             CatchScore(label, recall, int(own.sum()), caught, _share(rows, rows.catching == at))
         )

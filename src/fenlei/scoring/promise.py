@@ -1,7 +1,7 @@
 """The confidence above which answers can be promised to be right at a given rate."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,14 +10,34 @@ from fenlei.runtime import checks
 from fenlei.runtime.late import late
 
 SHOWN_TARGETS = (0.90, 0.95, 0.97, 0.99)
-_DEFAULT_TARGETS = (0.95, 0.90, 0.80)
+DEFAULT_TARGETS = (0.95, 0.90, 0.80)
 RISK = 0.05  # The bound is one-sided, at 95%.
 _STEPS = 200
 _ARRAYS = ("thresholds", "answered", "bounds")
-# A text of no known class is seldom as sure as most texts are, however accurate the model is.
-_SHARE_BELOW_FLOOR = 0.14
+# A text of no known class is seldom as sure as most texts are, so the least sure rows are flagged
+# at any target: about twice as many as the model gets wrong, within these shares.
+_SHARES_BELOW_FLOOR = (0.08, 0.16)
+_FLAGGED_FOR_EACH_MISTAKE = 2.2
 _FLOORS = (0.5, 0.95)
 _HAIR = 1e-9  # So that rounding cannot flag a row with just the threshold's sureness.
+
+
+class Target(NamedTuple):
+    """The accuracy that a model's unflagged answers are to reach, unless a run asks for another."""
+
+    accuracy: float
+    chosen_by: Literal["default", "user", "earlier model"] = "user"
+
+    @classmethod
+    def of(cls, given: "float | Target") -> "Target":
+        return given if isinstance(given, Target) else cls(check_target(given))
+
+    @classmethod
+    def restore(cls, state: list[Any]) -> "Target":
+        accuracy, chosen_by = state
+        is_known = chosen_by in ("default", "user", "earlier model")
+        checks.require(0 < accuracy <= 1 and is_known, "a number is out of range")
+        return cls(float(accuracy), chosen_by)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +62,9 @@ class Promise:
         order = np.argsort(-sureness, kind="stable")
         order = order[weights[order] > 0]
         falling, weights, totals = sureness[order], weights[order], np.cumsum(weights[order])
-        usual = falling[np.searchsorted(totals, (1 - _SHARE_BELOW_FLOOR) * totals[-1])]
+        mistakes = 1 - weights @ correct[order] / totals[-1]
+        below = np.clip(_FLAGGED_FOR_EACH_MISTAKE * mistakes, *_SHARES_BELOW_FLOOR)
+        usual = falling[np.searchsorted(totals, (1 - below) * totals[-1])]
         floor = float(np.clip(usual, *_FLOORS)) - _HAIR
         steps = np.linspace(0, max((falling >= floor).sum() - 1, 0), _STEPS).astype(int)
         # Rows of equal sureness are answered together or not at all.
@@ -73,11 +95,6 @@ class Promise:
         """The highest accuracy that can be promised, rounded down."""
         return float(np.floor(self.bounds.max() * 1000) / 1000)
 
-    @cached_property
-    def default_target(self) -> float:
-        enough = (target for target in _DEFAULT_TARGETS if self.share_answered(target) >= 0.5)
-        return next(enough, _DEFAULT_TARGETS[-1])
-
     def state(self) -> checks.State:
         return {name: getattr(self, name) for name in (*_ARRAYS, "floor")}
 
@@ -92,6 +109,11 @@ def lower_bounds(hits: np.ndarray, sizes: np.ndarray | float) -> np.ndarray:
     """Clopper-Pearson's bound on each share. Effective counts need not be whole."""
     hits = np.clip(hits, 1e-9, np.maximum(sizes, 1e-9))
     return np.nan_to_num(late("scipy.special").betaincinv(hits, sizes - hits + 1, RISK))
+
+
+def is_clearly_below(share: float, size: float, least: float) -> bool:
+    """Whether a share of this many rows falls short by more than chance explains."""
+    return bool(lower_bounds(np.array((1 - share) * size), size) > 1 - least)
 
 
 def check_target(target: float) -> float:

@@ -21,6 +21,7 @@ from fenlei.messages import (
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS, model_type
 from fenlei.models.settings import FLAG, Settings, read_value
+from fenlei.scoring.promise import Target
 from fenlei.search.settings import AutoSettings
 
 METRICS = ("accuracy", "macro_f1")
@@ -39,6 +40,7 @@ class FitConfig:
     metric: str
     class_weights: tuple[tuple[str, float], ...]
     max_size: float | None = None
+    target: Target | None = None
 
     @classmethod
     def of(

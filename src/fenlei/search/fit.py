@@ -96,6 +96,7 @@ def _predictor(config: FitConfig, fitted: Fitted, data: Examples) -> Predictor:
         about.expecting(sizes, float(data.distinct_texts)),
         Sketch.of(data.texts.codes) if len(data) else None,
         Decisions.of(data),
+        target=config.target,
     )
     held_out = fitted.held_out
     if not (held_out and data.score_weights[held_out.rows].any()):
@@ -106,7 +107,7 @@ def _predictor(config: FitConfig, fitted: Fitted, data: Examples) -> Predictor:
     stock = np.flatnonzero(is_stock(data.copies, data.targets.strata())[held_out.rows])
     if len(stock):
         held_out.scores[stock] = fitted.model.scores(rows.texts.take(stock))
-    return calibrated(predictor, held_out.scores, rows, groups, config.metric)
+    return calibrated(predictor, held_out.scores, rows, groups, config.metric, not config.max_size)
 
 
 def _favour_rare_classes(fitted: Fitted, data: Examples) -> None:

@@ -9,40 +9,62 @@ from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
 from fenlei.data.renaming import present_names
 from fenlei.data.targets import Targets
-from fenlei.messages import abridged, policy_errors
+from fenlei.messages import Template, abridged, policy_errors, policy_notes
 from fenlei.scoring.against import Against, WorseClass
 from fenlei.scoring.evaluation import Evaluation
-from fenlei.scoring.outcomes import Outcomes, paired_difference
+from fenlei.scoring.outcomes import Outcomes, chance_of_fall, paired_difference
 from fenlei.text.normalise import normalise
-from fenlei.workflows.overlap import sketch_hits
+from fenlei.workflows.overlap import scored_texts
+
+_RISK = 0.05
+_LEAST_LOSS = 0.1  # Of a class's F1. A model that only stops overusing a class has lost nothing.
+# Leaving rows out on a false alarm costs only some precision, so a weak sign of overlap is enough.
+_SIGN_OF_OVERLAP = 0.02
 
 
 def compare_with_old(every_row: Evaluation, new: Classifier, old: Classifier) -> Against:
-    """On the rows that neither model saw."""
-    unseen = np.ones(len(every_row.outcomes), bool)
-    for classifier in (new, old):
-        if (hits := sketch_hits(every_row, classifier.predictor)) is not None:
-            unseen &= ~hits
-    return compare_on(unseen, every_row, new, old)
+    """If either model seems to have seen some rows, on those that neither can have seen.
+
+    Seen rows gather among those that only their model gets right, so those are tested apart too.
+    """
+    before, after = _paired(every_row, new, old)
+    was, now = (each.truth.matches(each.predicted) for each in (before, after))
+    unseen, has_sign = np.ones(len(after), bool), False
+    for predictor, wins in ((new.predictor, now & ~was), (old.predictor, was & ~now)):
+        if sketch := predictor.sketch:
+            codes = scored_texts(every_row, predictor).codes
+            overlap, keys = sketch.overlap(codes), sketch.keys(codes)
+            chance = min(sketch.chance_of(keys), sketch.chance_of(keys[wins]))
+            has_sign |= overlap.is_certain or chance < _SIGN_OF_OVERLAP
+            unseen &= ~overlap.hits
+    if not has_sign:
+        return _compared(every_row.data, before, after, policy_notes.NO_SIGN_OF_SEEING)
+    before, after = before.take(unseen), after.take(unseen)
+    return _compared(every_row.data, before, after, policy_notes.UNSEEN_BY_BOTH)
 
 
 def compare_on(
-    unseen: np.ndarray, every_row: Evaluation, new: Classifier, old: Classifier
+    later: np.ndarray, held_out: Evaluation, new: Classifier, old: Classifier
 ) -> Against:
-    rows, data = every_row.outcomes, every_row.data
-    answers = _old_answers(every_row, new, old)
-    rows = replace(
-        rows,
-        truth=rows.truth.among(answers.classes),
-        predicted=rows.predicted.among(answers.classes),
-    )
-    before = replace(rows, predicted=answers)
-    if not unseen.any():
+    """The new model's held-out answers, on the rows that were labelled after the old one."""
+    before, after = (each.take(later) for each in _paired(held_out, new, old))
+    return _compared(held_out.data, before, after, policy_notes.LABELLED_SINCE)
+
+
+def _paired(evaluation: Evaluation, new: Classifier, old: Classifier) -> tuple[Outcomes, Outcomes]:
+    rows, answers = evaluation.outcomes, _old_answers(evaluation, new, old)
+    classes = answers.classes
+    rows = replace(rows, truth=rows.truth.among(classes), predicted=rows.predicted.among(classes))
+    return replace(rows, predicted=answers), rows
+
+
+def _compared(data: Dataset, before: Outcomes, after: Outcomes, basis: Template) -> Against:
+    if not (rows := len(after)):
         raise policy_errors.NOTHING_TO_COMPARE()
-    rows, before = rows.take(unseen), before.take(unseen)
-    was, now = (each.truth.matches(each.predicted) for each in (before, rows))
-    shares = paired_difference(was, now, rows.weights, rows.groups)
-    return Against(len(rows), *shares, _worse_classes(before, rows), _changed(data, before, rows))
+    was, now = (each.truth.matches(each.predicted) for each in (before, after))
+    shares = paired_difference(was, now, after.weights, after.groups)
+    worse, changed = _worse_classes(before, after), _changed(data, before, after)
+    return Against(basis(rows=rows), rows, *shares, worse, changed)
 
 
 def _old_answers(evaluation: Evaluation, new: Classifier, old: Classifier) -> Targets:
@@ -67,13 +89,16 @@ def _old_answers(evaluation: Evaluation, new: Classifier, old: Classifier) -> Ta
 
 def _worse_classes(before: Outcomes, after: Outcomes) -> list[WorseClass]:
     """Those whose recall fell by more than chance, the largest fall first."""
-    worse = []
-    for number in np.flatnonzero(after.truth.sizes()).tolist():
+    worse, present = [], np.flatnonzero(after.truth.sizes()).tolist()
+    old_f1, new_f1 = ({own.label: own.f1 for own in each.per_class()} for each in (before, after))
+    for number in present:
         own = after.truth.includes_any([number])
         was, now = (each.predicted[own].includes_any([number]) for each in (before, after))
         old, new, (_, high) = paired_difference(was, now, after.weights[own], after.groups[own])
-        if high < 0:
-            worse.append(WorseClass(after.truth.classes[number], int(own.sum()), old, new))
+        label, chance = after.truth.classes[number], chance_of_fall(was, now, after.groups[own])
+        lost = chance < _RISK / len(present) and new_f1[label] < (1 - _LEAST_LOSS) * old_f1[label]
+        if high < 0 or lost:
+            worse.append(WorseClass(label, int(own.sum()), old, new, lost))
     return sorted(worse, key=lambda each: each.new_recall - each.old_recall)
 
 

@@ -10,7 +10,7 @@ from fenlei.data.examples import Examples
 from fenlei.data.policy import Policy, spelt_as
 from fenlei.data.renaming import renamed
 from fenlei.data.targets import Targets
-from fenlei.inference.answers import Answers, catching
+from fenlei.inference.answers import Answers, Judgement, catching
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import (
     usage_errors,
@@ -81,26 +81,37 @@ def _outcomes(
         answers.review,
         _passes(answers, predictor),
         answers.catching,
+        caught_by(answers.review, answers.risks),
         answers.rules,
         answers.risks,
+        answers.parents,
         answers.parents_review,
         np.take_along_axis(members, ranked, axis=1),
     ).take(scored.score_weights > 0)
 
 
+def caught_by(review: np.ndarray, risks: np.ndarray) -> np.ndarray:
+    return (risks < 0) | review[:, None]
+
+
+def judgement_of(rows: Outcomes) -> Judgement:
+    """Without the probabilities, which outcomes do not keep."""
+    kept = rows.predicted, rows.confidence, rows.sureness, rows.rules, rows.risks, rows.parents
+    return Judgement(np.empty((len(rows), 0)), *kept)
+
+
 def flagged_by(predictor: Predictor, outcomes: Outcomes) -> Outcomes:
-    """The outcomes, flagged by another promise than their own models'."""
-    reasons, review = predictor.flags(outcomes, predictor.target_accuracy())
-    parents = np.broadcast_to(review[:, None], outcomes.parents_review.shape)
-    passes = _passes(outcomes, predictor)
+    """The outcomes, flagged by other promises than their own models'. `caught` stays."""
+    judged, target = judgement_of(outcomes), predictor.target_accuracy()
+    reasons, review = predictor.flags(judged, target)
     return replace(
         outcomes,
         catching=catching(reasons, outcomes.risks),
         review=review,
-        passes=passes,
-        parents_review=parents,
+        passes=_passes(judged, predictor),
+        parents_review=predictor.decisions.parents_review(judged, review, reasons, target),
     )
 
 
-def _passes(rows: Answers | Outcomes, predictor: Predictor) -> np.ndarray:
+def _passes(rows: Judgement, predictor: Predictor) -> np.ndarray:
     return ~np.stack([predictor.flags(rows, target)[1] for target in SHOWN_TARGETS], axis=1)

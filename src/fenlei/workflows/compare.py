@@ -22,7 +22,7 @@ from fenlei.workflows.evaluate import notes_on_score
 from fenlei.workflows.findings import Findings, Trial, segmenter_of
 from fenlei.workflows.holding_out import check_splitting, outer_splits, usual_splitting
 from fenlei.workflows.lineup import Lineup, line_up
-from fenlei.workflows.overlap import known_copies
+from fenlei.workflows.overlap import rows_to_compare_on
 from fenlei.workflows.trial_runs import Experiment, TrialRun, run_trial
 
 _DRAWS_A_REPEAT = 20
@@ -114,6 +114,7 @@ def compare(
         if test is None
         else aligned_examples(test, examples.classes, type(truth), examples.policy)
     )
+    scored, on_copies = rows_to_compare_on(scored, examples) if scored else (None, [])
     experiment = Experiment(data, examples, splits, scored)
     trials, config, outcomes = _ranked(lineup, experiment, measure)
     evaluation = Evaluation(
@@ -131,9 +132,7 @@ def compare(
         ),
         "winner": Command("train", sources_of(data), winner | shared, data.options),
     }
-    notes = notes_on_score(evaluation, examples.classes)
-    if test and (copies := int(known_copies(evaluation, examples).sum())):
-        notes.append(score_notes.TEST_COPIES(copies=copies, rows=len(outcomes)))
+    notes = notes_on_score(evaluation, examples.classes) + on_copies
     return Comparison(
         summary=summary,
         evaluation=evaluation,

@@ -8,6 +8,7 @@ import numpy as np
 from fenlei.classifier import Classifier
 from fenlei.data.agreement import agrees_too_well
 from fenlei.data.dataset import Dataset
+from fenlei.inference.predictor import About
 from fenlei.messages import (
     Message,
     abridged,
@@ -17,6 +18,7 @@ from fenlei.messages import (
 )
 from fenlei.runtime.progress import task
 from fenlei.scoring.evaluation import Evaluation
+from fenlei.scoring.promise import is_clearly_below
 from fenlei.workflows.against import compare_with_old
 from fenlei.workflows.answering import examples_for, outcomes_of
 from fenlei.workflows.arguments import ModelSource, as_classifier, as_dataset
@@ -26,6 +28,7 @@ from fenlei.workflows.overlap import without_sketched_rows
 _FEWEST_FOR_A_FIRM_SCORE = 100
 # A model of noisy labels is unsure of clean rows that it gets right, so only guesses are evidence.
 _GUESSING = 0.6
+_LEAST_OF_USUAL, _NEARLY_PERFECT = 0.4, 0.95  # As a share of the usual mistakes; as a score.
 
 
 def evaluate(
@@ -50,6 +53,7 @@ def evaluate(
         evaluation = replace(
             evaluation.only(np.arange(0)), notes=[score_notes.LABELS_ARE_ANSWERS()]
         )
+    evaluation.notes.extend(_notes_on_flattery(evaluation, predictor.about))
     if isinstance(old, Classifier):
         if not evaluation.scores:
             raise policy_errors.NOTHING_TO_COMPARE()
@@ -79,9 +83,27 @@ def evaluate_every_row(
         outcomes,
         score_notes.TEST_DATA(),
         int(np.argmax(predictor.about.class_sizes)),
-        predictor.target_accuracy(target_accuracy),
+        predictor.target_for(target_accuracy),
         policy=predictor.policy,
+        known_classes=len(predictor.classes),
     )
+
+
+def _notes_on_flattery(evaluation: Evaluation, about: About) -> list[str]:
+    """Reworded copies miss the sketch, and show only in a score that is too good."""
+    usual, rows = about.scores.get(evaluation.headline), evaluation.outcomes
+    if usual is None or not evaluation.scores:
+        return []
+    mistakes, least = 1 - evaluation.scores[evaluation.headline], _LEAST_OF_USUAL * (1 - usual)
+    is_too_good = usual < _NEARLY_PERFECT and is_clearly_below(mistakes, rows.sample_size, least)
+    return [score_notes.FAR_ABOVE_HELD_OUT(usual=usual)] * is_too_good
+
+
+def _note_on_never_given(evaluation: Evaluation) -> str:
+    classes, caught = evaluation.never_given, dict(evaluation.policy.catch)
+    loose = [each for each in classes if each not in caught]
+    note = score_notes.NEVER_GIVEN if loose else score_notes.ONLY_CAUGHT
+    return note(classes=abridged(classes, 3), catch=f"{(loose or classes)[0]}=0.9")
 
 
 def notes_on_score(evaluation: Evaluation, known: list[Any]) -> list[str]:
@@ -89,6 +111,8 @@ def notes_on_score(evaluation: Evaluation, known: list[Any]) -> list[str]:
     notes: list[str] = []
     if not evaluation.scores:
         return [] if evaluation.notes else [score_notes.NO_RANDOM_ROWS()]
+    if evaluation.never_given:
+        notes.append(_note_on_never_given(evaluation))
     if not evaluation.beats_baseline:
         notes.append(score_notes.NO_BETTER(label=known[evaluation.majority]))
     if (texts := len(np.unique(evaluation.outcomes.groups))) < _FEWEST_FOR_A_FIRM_SCORE:

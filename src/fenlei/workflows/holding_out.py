@@ -10,13 +10,15 @@ import numpy as np
 from fenlei.classifier import Classifier
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
+from fenlei.inference.predictor import Predictor
 from fenlei.messages import Message, usage_errors
 from fenlei.models.registry import MODELS
 from fenlei.runtime.progress import task
 from fenlei.scoring.outcomes import Outcomes
+from fenlei.scoring.promise import running_sample_sizes
 from fenlei.search.config import FitConfig
 from fenlei.search.fit import share_of
-from fenlei.workflows.answering import outcomes_of
+from fenlei.workflows.answering import flagged_by, outcomes_of
 from fenlei.workflows.learning_curve import CurveMaker
 
 _MOST_ROWS_TO_NEST = 3000
@@ -24,6 +26,8 @@ _MOST_ROWS_TO_NEST_A_NETWORK = 1000
 _MOST_ROWS_FOR_TEN_FOLDS = 1000
 _MOST_ROWS_FOR_TWO_STEPS = 8000
 _MOST_HELD_OUT = 100_000
+# A fifth of a few large groups, such as hospitals, cannot be like the whole.
+_FEWEST_GROUPS_TO_HOLD_OUT = 100
 
 
 def check_splitting(
@@ -48,6 +52,8 @@ def usual_splitting(examples: Examples, models: Sequence[str], hurried: bool = F
     if rows <= (_MOST_ROWS_TO_NEST_A_NETWORK if neural else _MOST_ROWS_TO_NEST):
         is_few = rows <= _MOST_ROWS_FOR_TEN_FOLDS or np.ptp(examples.score_weights) > 0
         return Splitting(folds=10 if by_tenths and is_few else 5)
+    if running_sample_sizes(np.ones(rows), examples.split_groups)[-1] < _FEWEST_GROUPS_TO_HOLD_OUT:
+        return Splitting(folds=5)
     share = max(0.01, min(0.2, round(_MOST_HELD_OUT / rows, 2)))
     return Splitting(
         holdout=share, steps=2 if by_tenths and rows <= _MOST_ROWS_FOR_TWO_STEPS else 1
@@ -68,13 +74,18 @@ def fit_and_score(
     training: Examples,
     scored: Examples,
     deadline: float | None = None,
-    target_accuracy: float | None = None,
+    saved: Predictor | None = None,
 ) -> tuple[Classifier, Outcomes, float]:
-    """A classifier of the training rows, how it answers the others, and its seconds to fit."""
+    """A classifier of the training rows, how it answers the others, and its seconds to fit.
+
+    It flags by the threshold of the `saved` model, whose behaviour the score is to describe.
+    """
     started = time.perf_counter()
     classifier = Classifier(config.model).fit_examples(config, training, deadline)
     seconds = time.perf_counter() - started
-    return classifier, outcomes_of(classifier.predictor, scored, target_accuracy), seconds
+    predictor = classifier.predictor.promising_as(saved) if saved else classifier.predictor
+    outcomes = outcomes_of(predictor, scored, None)
+    return classifier, flagged_by(saved, outcomes) if saved else outcomes, seconds
 
 
 def score_splits(
@@ -82,7 +93,7 @@ def score_splits(
     examples: Examples,
     splits: list[Split],
     deadline: float | None = None,
-    target_accuracy: float | None = None,
+    saved: Predictor | None = None,
     curve: CurveMaker | None = None,
 ) -> Outcomes:
     """Fit on one side of each split and score the other, with equal shares of the time left."""
@@ -91,7 +102,7 @@ def score_splits(
         for done, split in enumerate(splits):
             own = share_of(deadline, 1 / (len(splits) - done))
             training, scored = map(examples.take, split)
-            classifier, outcomes, _ = fit_and_score(config, training, scored, own, target_accuracy)
+            classifier, outcomes, _ = fit_and_score(config, training, scored, own, saved)
             parts.append(outcomes)
             if curve:
                 curve.add(classifier, training, scored)

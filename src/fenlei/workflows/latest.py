@@ -12,14 +12,16 @@ from fenlei.messages import score_notes
 from fenlei.messages.measures import measure_names
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.scoring.outcomes import Outcomes
-from fenlei.scoring.promise import Promise, running_sample_sizes
-from fenlei.workflows.answering import flagged_by
+from fenlei.scoring.promise import is_clearly_below
+from fenlei.search.calibrating import with_promises
+from fenlei.workflows.answering import caught_by, flagged_by, judgement_of
 
 # Two steps, so that the last model has seen nearly as much of the recent rows as the saved one.
 _CUTS = (0.8, 0.9)
 _FEWEST_LATEST_ROWS = 30
 _LEAST_FALL = 0.02
 _Z = 1.645
+_CATCH_FOLDS = 10
 
 
 def latest_splits(data: Dataset, examples: Examples) -> list[Split]:
@@ -42,35 +44,55 @@ def latest_splits(data: Dataset, examples: Examples) -> list[Split]:
 def with_latest(
     overall: Evaluation, latest: Outcomes, predictor: Predictor
 ) -> tuple[Evaluation, Predictor]:
-    """Where the latest rows do clearly worse, they give the score and the promise."""
+    """Where the latest rows do clearly worse, they give the score and every promise."""
     data, measure = overall.data, overall.headline
     since = min(filter(None, map((data.times or []).__getitem__, latest.positions.tolist())))
     facts = {"since": since.date().isoformat(), "column": data.time_column or "times"}
     score, usual = latest.scores()[measure], overall.scores[measure]
-    sizes = (
-        running_sample_sizes(each.weights, each.groups)[-1] for each in (latest, overall.outcomes)
-    )
     pooled = (score + usual) / 2
-    error = np.sqrt(pooled * (1 - pooled) * sum(1 / size for size in sizes))
-    if usual - score < max(_Z * error, _LEAST_FALL):
+    variance = pooled * (1 - pooled) * (1 / latest.sample_size + 1 / overall.outcomes.sample_size)
+    is_worse = usual - score >= max(_Z * np.sqrt(variance), _LEAST_FALL)
+    if not (is_worse or _break_a_promise(latest, predictor)):
         name = measure_names(latest.truth.measures)[measure]
         note = score_notes.LATEST_AS_GOOD(rows=len(latest), measure=name, score=score, **facts)
         return replace(overall, notes=[note]), predictor
     if predictor.promise:
-        promise = Promise.fit(latest.sureness, latest.given_correct, latest.weights, latest.groups)
-        evidence = float(running_sample_sizes(latest.weights, latest.groups)[-1])
-        about = predictor.about.expecting(latest.predicted.sizes(latest.weights), evidence)
-        predictor = replace(
-            predictor,
-            promise=promise,
-            about=about,
-            decisions=replace(predictor.decisions, level_promises=()),
-        )
-    target = predictor.target_accuracy()
+        predictor = _promising(predictor, latest)
+        latest = _flagged_anew(latest, predictor)
+    why = score_notes.LATEST_WORSE if is_worse else score_notes.LATEST_BREAK_PROMISE
     return replace(
         overall,
-        outcomes=flagged_by(predictor, latest),
+        outcomes=latest,
         method=score_notes.LATEST_ROWS(),
-        target_accuracy=target,
-        notes=[score_notes.LATEST_WORSE(overall=usual, method=overall.method, **facts)],
+        target=predictor.target_for(),
+        notes=[why(overall=usual, method=overall.method, **facts)],
     ), predictor
+
+
+def _break_a_promise(rows: Outcomes, predictor: Predictor) -> bool:
+    """Whether the unflagged rows, or a class to catch, fall short by more than chance."""
+    promises = [(~rows.review, rows.given_correct, predictor.target_accuracy() or 0)]
+    for at, catch in enumerate(predictor.decisions.catches):
+        own = rows.truth.includes_any(predictor.decisions.caught[at])
+        promises.append((own, rows.caught[:, at], catch.recall))
+    return any(
+        is_clearly_below(
+            np.average(kept[own], weights=rows.weights[own]), rows.take(own).sample_size, least
+        )
+        for own, kept, least in promises
+        if own.any()
+    )
+
+
+def _promising(predictor: Predictor, rows: Outcomes) -> Predictor:
+    return with_promises(predictor, judgement_of(rows), rows.truth, rows.weights, rows.groups)
+
+
+def _flagged_anew(rows: Outcomes, predictor: Predictor) -> Outcomes:
+    """By the new threshold. No row helps to set the threshold that is to catch it."""
+    caught, folds = rows.caught.copy(), rows.groups % _CATCH_FOLDS
+    for fold in np.unique(folds) if predictor.policy.catch else ():
+        own, others = rows.take(folds == fold), rows.take(folds != fold)
+        judge = _promising(predictor, others).promising_as(predictor) if others else predictor
+        caught[folds == fold] = caught_by(flagged_by(judge, own).review, own.risks)
+    return replace(flagged_by(predictor, rows), caught=caught)

@@ -23,6 +23,7 @@ _VERDICTS = {
     "likely": few_labels.MORE_LIKELY,
     "unlikely": few_labels.MORE_UNLIKELY,
     "unclear": few_labels.MORE_UNCLEAR,
+    "for some classes": few_labels.MORE_FOR_SOME,
 }
 
 
@@ -33,7 +34,7 @@ class LearningCurve:
     labels: list[int]
     scores: list[float]
     more_labels_help: str
-    """`likely`, `unlikely` or `unclear`."""
+    """`likely`, `unlikely`, `unclear` or `for some classes`."""
 
     @property
     def verdict(self) -> str:
@@ -69,7 +70,8 @@ class CurveMaker:
         self.sizes.append([*map(len, parts), len(training)])
         self.scored.append((right, scored.score_weights, scored.split_groups))
 
-    def curve(self) -> LearningCurve | None:
+    def curve(self, lacks_a_class: bool = False) -> LearningCurve | None:
+        """Accuracy hardly shows what more labels would do for a class that is never given."""
         if not any(weights.any() for _, weights, _ in self.scored):
             return None
         right, weights, groups = map(np.concatenate, zip(*self.scored, strict=True))
@@ -80,6 +82,8 @@ class CurveMaker:
         verdict = "likely" if gain >= max(_WORTHWHILE, error) else "unclear"
         if verdict != "likely" and gain + _Z * error < _RULED_OUT:
             verdict = "unlikely"
+        if lacks_a_class and verdict != "likely":
+            verdict = "for some classes"
         labels = np.mean(self.sizes, axis=0).round().astype(int)
         return LearningCurve(labels.tolist(), scores.tolist(), verdict)
 

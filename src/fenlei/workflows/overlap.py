@@ -1,63 +1,80 @@
-"""Keeping rows that a model was trained on out of its score."""
+"""Keeping rows that a model was trained on, and near copies of them, out of its score."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from fenlei.data.copies import is_stock, number_copies
+from fenlei.data.copies import is_stock, near_copies, number_copies
 from fenlei.data.examples import Examples
-from fenlei.data.sketch import fingerprints
+from fenlei.data.wording import text_hashes, wordings
 from fenlei.inference.predictor import Predictor
-from fenlei.messages import score_notes
+from fenlei.messages import FenleiError, score_notes
 from fenlei.messages.measures import measure_names
 from fenlei.scoring.evaluation import Evaluation
-from fenlei.text.codes import Codes
-from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
 
 # Some texts recur by nature, and a test file is no less fair for having a few of them.
 _MOST_COPIES = 0.25
 _MOST_FLATTERY = 0.02
+# A sketch misses the odd near copy, so a small remainder of an altered file is not surely new.
+_LEAST_REMAINDER = 0.1
 
 
-def known_copies(evaluation: Evaluation, training: Examples) -> np.ndarray:
-    """Whether each scored row is a copy of a training row."""
-    return np.isin(fingerprints(_codes(evaluation)), fingerprints(training.texts.codes))
+def known_copies(test: Texts, training: Examples) -> np.ndarray:
+    """Whether each test text would have stayed with a training text in a split."""
+    codes, first = Texts([*training.texts.raw, *test.raw]).codes, len(training)
+    kinds = text_hashes(wordings(codes, False)), near_copies(codes, number_copies(codes))
+    return np.any([np.isin(each[first:], each[:first]) for each in kinds], axis=0)
 
 
-def without_known_copies(evaluation: Evaluation, copied: np.ndarray) -> Evaluation:
+def without_known_copies(evaluation: Evaluation, copied: np.ndarray, test: Texts) -> Evaluation:
+    if not copied.any():
+        return evaluation
     overlap = score_notes.TEST_COPIES(copies=int(copied.sum()), rows=len(copied))
-    return _without(evaluation, copied, 1, overlap) if copied.any() else evaluation
+    return _without(evaluation, 1.0 * ~copied, number_copies(test.codes), overlap)
+
+
+def rows_to_compare_on(test: Examples, training: Examples) -> tuple[Examples, list[str]]:
+    """Many copies would favour the model that memorises best, so they are left out."""
+    copied = known_copies(test.texts, training)
+    overlap = score_notes.TEST_COPIES(copies=int(copied.sum()), rows=len(copied))
+    if copied.all():
+        raise FenleiError(score_notes.NOTHING_UNSEEN(overlap=overlap))
+    kept = np.flatnonzero(~copied | is_stock(test.copies, test.targets.strata()))
+    if len(kept) > (1 - _MOST_COPIES) * len(test):
+        return test, [overlap] if copied.any() else []
+    return test.take(kept), [score_notes.SCORED_WITHOUT_COPIES(overlap=overlap, others=len(kept))]
 
 
 def without_sketched_rows(evaluation: Evaluation, predictor: Predictor) -> Evaluation:
     """A text that misses the sketch is new, and new texts miss it at random."""
-    sketch = predictor.sketch
-    hits = sketch_hits(evaluation, predictor)
-    if sketch is None or hits is None:
+    if (sketch := predictor.sketch) is None or not evaluation.scores:
         return evaluation
-    stands_for = 1 / (1 - sketch.false_hits)
-    overlap = score_notes.OVERLAP(share=max(1 - (~hits).mean() * stands_for, 0), rows=len(hits))
-    return _without(evaluation, hits, stands_for, overlap)
+    codes = scored_texts(evaluation, predictor).codes
+    hits, misses, is_certain = sketch.overlap(codes)
+    if not is_certain:
+        return evaluation
+    counts = ~hits / misses
+    overlap = score_notes.OVERLAP(share=max(1 - counts.mean(), 0), rows=len(hits))
+    if misses.min() < 1 - sketch.false_hits:  # Some texts hit only without an affix.
+        counts *= counts.mean() >= _LEAST_REMAINDER
+    copies = np.unique(sketch.keys(codes), return_inverse=True)[1]
+    return _without(evaluation, counts, copies, overlap)
 
 
-def sketch_hits(evaluation: Evaluation, predictor: Predictor) -> np.ndarray | None:
-    """Which scored rows may be training rows; None if there is no sign that any is."""
-    if predictor.sketch is None or not evaluation.scores:
-        return None
-    codes = _codes(replace(evaluation, policy=predictor.policy), predictor.scripts)
-    return predictor.sketch.overlap(codes)
+def scored_texts(evaluation: Evaluation, predictor: Predictor) -> Texts:
+    """Those of the scored rows, as this model reads them."""
+    return predictor.texts(evaluation.data.texts).take(evaluation.outcomes.positions)
 
 
 def _without(
-    evaluation: Evaluation, seen: np.ndarray, stands_for: float, overlap: str
+    evaluation: Evaluation, new: np.ndarray, copies: np.ndarray, overlap: str
 ) -> Evaluation:
-    """Each row that is not `seen` stands for this many new ones."""
+    """`new` has how many new rows each row stands for, which is 0 if the model may have seen it."""
     rows = evaluation.outcomes
-    stock = is_stock(number_copies(_codes(evaluation)), rows.truth.strata())
-    counts = np.where(stock, 1, stands_for * ~seen)
+    counts = np.where(is_stock(copies, rows.truth.strata()), 1, new)
     if counts.mean() < 0.5:  # In a file of training rows, its stock texts are all that is left.
-        counts = stands_for * ~seen
+        counts = new
     weighted = replace(evaluation, outcomes=replace(rows, weights=rows.weights * counts))
     others, measure = weighted.only(counts > 0), evaluation.headline
     if not others.scores:
@@ -68,8 +85,3 @@ def _without(
         return replace(evaluation, notes=[note])
     note = score_notes.SCORED_WITHOUT_COPIES(overlap=overlap, others=len(others.outcomes))
     return replace(others, method=score_notes.UNSEEN_ROWS(), notes=[note])
-
-
-def _codes(evaluation: Evaluation, scripts: Scripts = Scripts.FOLDED) -> Codes:
-    texts = Texts(evaluation.policy.visible(evaluation.data.texts), scripts=scripts)
-    return texts.codes[evaluation.outcomes.positions]

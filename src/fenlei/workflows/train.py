@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from fenlei.io.policy import Instructions
 from fenlei.messages import Message, score_notes
 from fenlei.models.blend import members_of
 from fenlei.runtime.progress import task
+from fenlei.scoring.promise import Target
 from fenlei.search.calibrating import FEWEST_TEXTS_TO_CALIBRATE
 from fenlei.search.candidate import Candidate
 from fenlei.search.config import FitConfig
@@ -104,18 +105,22 @@ def train(
     folds: int | None = None,
     holdout: float | None = None,
     max_size: float | None = None,
+    target_accuracy: float | Target | None = None,
 ) -> Training | FirstModel:
     """Fit on a Dataset, or on anything that `read` takes, and score the result honestly.
 
     The score comes from `test` if it is given; otherwise from `folds` or a `holdout` share, chosen
     from the data's size by default. `budget` is in seconds and covers the scoring too.
     `max_size` limits the model's file, in megabytes.
+    `target_accuracy` becomes the model's own target for the rows that it does not flag.
     `unlabelled` is a list of texts, or data to read. With a `codebook`, no row needs a label.
     `levels` parts the levels in a label, `ignore` has patterns to leave out of the texts, `rules`
     is a table, and `catch` maps classes to the share of each that must be given or flagged.
     """
     started = time.monotonic()
     config = FitConfig.of(model, settings, budget, seed, metric, max_size)
+    if target_accuracy is not None:
+        config = replace(config, target=Target.of(target_accuracy))
     splitting = check_splitting(folds, holdout, test)
     instructions = Instructions.read(codebook, levels, ignore, rules, catch)
     data, besides = gathered(data, unlabelled, instructions)
@@ -151,7 +156,7 @@ def train(
     tuned = _tuned(config, classifier.settings_)
     options = {"model": model, "set": {**(settings or {}), **tuned}, "metric": metric, "seed": seed}
     options |= {"test": test and sources_of(test)[0], "folds": folds, "holdout": holdout}
-    options |= {"max-size": max_size}
+    options |= {"max-size": max_size, "target-accuracy": config.target and config.target.accuracy}
     command = Command("train", sources_of(data), besides | options, data.options)
     notes = evaluation.notes + summary.notes + _model_notes(classifier, config)
     notes += notes_on_borrowing(classifier, config, data, examples, unlabelled is not None)
@@ -160,7 +165,9 @@ def train(
         summary=summary,
         evaluation=evaluation,
         notes=notes,
-        learning_curve=curve.curve() if curve and evaluation.scores else None,
+        learning_curve=curve.curve(bool(evaluation.never_given))
+        if curve and evaluation.scores
+        else None,
         commands={"tuned" if budget else "again": command},
         segmenter=segmenter_of(classifier.settings_),
         shortcut=shortcut,

@@ -8,7 +8,6 @@ import numpy as np
 from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
-from fenlei.data.sketch import fingerprints
 from fenlei.data.splits import Split, Splitting
 from fenlei.scoring.evaluation import Evaluation
 from fenlei.search.config import FitConfig
@@ -18,7 +17,7 @@ from fenlei.workflows.evaluate import evaluate, evaluate_every_row
 from fenlei.workflows.holding_out import outer_splits, score_splits
 from fenlei.workflows.latest import latest_splits, with_latest
 from fenlei.workflows.learning_curve import CurveMaker
-from fenlei.workflows.overlap import known_copies, without_known_copies
+from fenlei.workflows.overlap import known_copies, scored_texts, without_known_copies
 
 
 @dataclass(frozen=True)
@@ -51,16 +50,22 @@ class Scorer:
             return self._on_test(classifier, self.test, curve)
         config = self.config
         examples = self.examples
-        target = classifier.predictor.target_accuracy()
+        saved = classifier.predictor
         own = share_of(self.deadline, len(self.splits) / len(self.splits + self.later))
-        outcomes = score_splits(config, examples, self.splits, own, target, curve)
+        outcomes = score_splits(config, examples, self.splits, own, saved, curve)
         majority = int(examples.targets.sizes(examples.score_weights).argmax())
         method = self.splitting.describe()
         evaluation = Evaluation(
-            config.model, self.data, outcomes, method, majority, target, policy=examples.policy
+            config.model,
+            self.data,
+            outcomes,
+            method,
+            majority,
+            saved.target_for(),
+            policy=examples.policy,
         )
         if self.later and evaluation.scores:
-            latest = score_splits(config, examples, self.later, self.deadline, target)
+            latest = score_splits(config, examples, self.later, self.deadline, saved)
             evaluation, classifier.predictor_ = with_latest(
                 evaluation, latest, classifier.predictor
             )
@@ -78,12 +83,13 @@ class Scorer:
 
     def _on_test(self, classifier: Classifier, test: Dataset, curve: CurveMaker | None) -> Scored:
         evaluation, examples = evaluate_every_row(classifier, test), self.examples
-        copied = known_copies(evaluation, examples)
+        texts = scored_texts(evaluation, classifier.predictor)
+        copied = known_copies(texts, examples)
         if curve:
             scored = examples_for(
                 classifier.predictor, replace(test, texts=list(examples.policy.visible(test.texts)))
             )
-            seen = np.isin(fingerprints(scored.texts.codes), fingerprints(examples.texts.codes))
+            seen = np.isin(scored.positions, evaluation.outcomes.positions[copied])
             curve.add(classifier, examples, scored.take(np.flatnonzero(~seen)))
         without = evaluation.only(~copied).scores or None
-        return Scored(without_known_copies(evaluation, copied), int(copied.sum()), without)
+        return Scored(without_known_copies(evaluation, copied, texts), int(copied.sum()), without)

@@ -14,19 +14,24 @@ export function trainView({ classes, models: [latest], doubts, jobs }) {
 }
 
 export function trainingCard() {
-  const { vectors, default_vectors: name, models, jobs, changes } = app.project;
+  const { vectors, default_vectors: name, models, jobs, changes, target } = app.project;
   const title = say(models.length ? "train_again" : "step_train");
   if (jobs.train?.running) return card(title, jobStatus("train"), quiet(say("training_help")));
   const folder = textField("vectors_folder", { value: vectors === "auto" ? "" : vectors ?? "" });
   const more = element("div", { hidden: !vectors }, quiet(say("vectors_download", { name })), row(folder));
   const box = element("input", { id: "vectors", type: "checkbox", checked: Boolean(vectors), onchange: () => (more.hidden = !box.checked) });
+  const kept = String(target?.[0] ?? "");
+  const choices = [0.8, 0.9, 0.95, 0.97, 0.99].map((each) => new Option(`${Math.round(100 * each)}%`, each));
+  const targets = element("select", { id: "target" }, new Option(say("target_automatic"), ""), choices);
+  targets.value = kept;
+  const aim = () => (targets.value === kept ? {} : { target: Number(targets.value) || null });
   // Windows copies a path with quotes around it.
-  const start = () => act(() => post("train", { vectors: box.checked ? folder.value.trim().replace(/^"(.*)"$/, "$1") || "auto" : null }));
+  const start = () => act(() => post("train", { ...aim(), vectors: box.checked ? folder.value.trim().replace(/^"(.*)"$/, "$1") || "auto" : null }));
   const labelled = countOf("labelled");
   const facts = say(labelled ? "will_learn" : "will_guess", { labelled, others: countOf("rows") - labelled });
   const isCurrent = models[0]?.changes === changes;
   const train = button("train", start, { autofocus: !isCurrent, className: isCurrent ? "plain" : "" });
-  return card(title, element("p", {}, facts), more, jobStatus("train"), row(train, element("label", {}, box, say("add_vectors"))));
+  return card(title, element("p", {}, facts), more, jobStatus("train"), row(train, element("label", {}, box, say("add_vectors")), element("label", {}, say("target_list"), targets)));
 }
 
 export function resultCard(model) {

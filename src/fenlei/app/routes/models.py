@@ -9,6 +9,7 @@ from fenlei.app import requests
 from fenlei.app.requests import Id, Language
 from fenlei.app.routes import Services
 from fenlei.messages import app_errors
+from fenlei.scoring.promise import Target
 from fenlei.server.files import Folder
 
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -22,6 +23,8 @@ def add_model_routes(routes: APIRouter, services: Services) -> None:
     async def train(id: str, asked: requests.Training) -> None:
         with opened(id).changing():
             opened(id).set("vectors", asked.vectors)
+            if "target" in asked.model_fields_set:
+                opened(id).set("target", asked.target and Target(asked.target))
         if suggesting := jobs.of(opened(id)).pop("suggest", None):
             suggesting.cancel()  # A laptop has too few cores for both.
         jobs.start(opened(id), "train")

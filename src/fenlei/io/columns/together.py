@@ -1,6 +1,7 @@
 """Files that are read together must label the same thing."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -43,7 +44,10 @@ def are_same_classes(one: pl.Series, other: pl.Series) -> bool | None:
 
 
 def _classes(cells: pl.Series) -> set[str]:
+    return classes_in(cells.drop_nulls().unique(maintain_order=True).head(_MOST_CELLS))
+
+
+def classes_in(cells: Iterable[str]) -> set[str]:
     """Roughly: the parts of joined labels, and the leaves of paths."""
-    distinct = cells.drop_nulls().unique(maintain_order=True).head(_MOST_CELLS)
-    parts = {part for cell in distinct for part in _BETWEEN_LABELS.split(cell)}
+    parts = {part for cell in cells for part in _BETWEEN_LABELS.split(cell)}
     return {normalise(part).rpartition(SEPARATOR)[2].strip() for part in parts} - {""}

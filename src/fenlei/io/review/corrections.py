@@ -1,9 +1,12 @@
 """Learning from checked sheets: which label each row ends with, and what it stands for."""
 
+from itertools import compress
+
 import polars as pl
 
 from fenlei.io.columns.extract import ExtractedRows
-from fenlei.messages import read_notes
+from fenlei.io.review.checking import lists_only_mistakes
+from fenlei.messages import read_notes, review_notes
 from fenlei.text.normalise import normalise
 
 
@@ -41,14 +44,20 @@ def sampling_weights(parts: list[ExtractedRows]) -> tuple[pl.Series, list[str]]:
     """How many rows each checked row stands for, and notes on the rows that none stands for.
 
     A sheet in which a kind of row went unchecked cannot be weighted back. Its rows then count in
-    no score, unless there are no others.
+    no score, unless there are no others. One that lists only mistakes never counts.
     """
     weights, notes = zip(*map(_own_weights, parts), strict=True)
+    unfair = [lists_only_mistakes(part.sheet, _given(part)) for part in parts]
+    weights = tuple(each * (not is_unfair) for each, is_unfair in zip(weights, unfair, strict=True))
+    notes = tuple([] if is_unfair else own for own, is_unfair in zip(notes, unfair, strict=True))
+    said: list[str] = [
+        review_notes.ONLY_MISTAKES(name=p.table.name) for p in compress(parts, unfair)
+    ]
     counted = [each * (not gaps) for each, gaps in zip(weights, notes, strict=True)]
     labelled = pl.concat([_is_checked(part) & (not part.sheet.is_audit) for part in parts])
     if pl.concat(counted).filter(labelled).sum():
-        return pl.concat(counted), []
-    return pl.concat(weights), [note for own in notes for note in own]
+        return pl.concat(counted), said
+    return pl.concat(weights), said + [note for own in notes for note in own]
 
 
 def _own_weights(rows: ExtractedRows) -> tuple[pl.Series, list[str]]:
@@ -76,4 +85,8 @@ def _own_weights(rows: ExtractedRows) -> tuple[pl.Series, list[str]]:
 
 
 def _is_checked(rows: ExtractedRows) -> pl.Series:
-    return rows.frame["corrected"].is_not_null() | rows.frame["label"].is_not_null()
+    return _given(rows).is_not_null()
+
+
+def _given(rows: ExtractedRows) -> pl.Series:
+    return rows.frame["corrected"].fill_null(rows.frame["label"])
