@@ -40,7 +40,7 @@ CAUSES = {
     "query-table": "a query",
     "refs-right": "a formula or a validation",
     "space-cq": None,
-    "stray-z": "sorting",
+    "stray-z": None,
     "table-and-gap": "sorting",
     "table-case": "cannot be renamed",
 }
@@ -433,7 +433,8 @@ def test_a_far_cell_costs_no_more_than_a_near_one(save, tmp_path, corner, value)
     done = annotate_file(source, tmp_path / "out.xlsx", echo)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 20e6 and done.rows == 6 + (corner != "XFD3" and value != " ")
+    assert peak < 20e6 and done.rows == 6 + (corner == "B1048576" and value != " ")
+    assert (corner in " ".join(done.notes)) == (corner != "B1048576" and value != " ")
     assert read(source, labelled=False).texts[:6] == texts(6)
 
 
@@ -441,7 +442,7 @@ def test_a_far_cell_in_ods_and_xls(save, office):
     source = edited(save("a.xlsx", tickets()), lambda book: book["S"].__setitem__("AZ60000", 1))
     for path in (*office("ods", source), *office("xls", source)):
         data = read(path, labelled=False)
-        assert (data.texts, data.skipped) == (texts(6), [(60000, "blank text")])
+        assert data.texts == texts(6) and "AZ60000" in data.notes[0]
 
 
 def test_cells_strewn_over_a_whole_sheet_are_refused(save):

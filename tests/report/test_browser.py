@@ -1,6 +1,9 @@
+import io
+import random
 from xml.etree import ElementTree
 
 import pytest
+from matplotlib.image import imread
 from samples import TOPICS, noisy
 
 import fenlei
@@ -37,3 +40,37 @@ def test_the_page_shows_markup_as_text_and_loads_nothing(folder, browser):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert (loaded, complaints) == ([address], [])
+
+
+@pytest.mark.parametrize(
+    ("language", "name"),
+    [
+        ("en", "balance_not_updated_after_cheque_deposit_{}"),
+        ("zh", "城市管理与市容环境卫生第{}类问题"),
+    ],
+)
+def test_on_a_phone_no_column_and_no_row_name_is_lost(browser, tmp_path, language, name):
+    chance, classes = random.Random(0), [at % 12 for at in range(1200)]
+    texts = [
+        " ".join("abcdefghijkl"[chance.choice([c, chance.randrange(12)])] * n for n in range(3, 9))
+        for c in classes
+    ]
+    training = fenlei.train(fenlei.Dataset(texts, list(map(name.format, classes))), "bayes")
+    training.save_report(tmp_path / "report.html", language=language)
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator("#classes table").first.locator("th").count() == 6
+    cut = "cells => cells.filter(cell => cell.getBoundingClientRect().right > 375).length"
+    assert page.eval_on_selector_all("th, td", cut) == 0
+
+    matrix = page.locator(".scrolls:has(#chart-confusion)")
+    matrix.scroll_into_view_if_needed()
+    names = matrix.locator(".names").bounding_box()
+
+    def shown():
+        return imread(io.BytesIO(page.screenshot(clip=names))).mean(axis=2)
+
+    before = shown()
+    assert matrix.evaluate("box => { box.scrollLeft = 999; return box.scrollLeft }") > 100
+    assert (before < 0.5).mean() > 0.02 > (abs(shown() - before) > 0.3).mean()
+    page.close()

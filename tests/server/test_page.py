@@ -1,6 +1,7 @@
 """The page, in real Chromium."""
 
 import re
+import shutil
 
 import polars as pl
 import pytest
@@ -150,3 +151,86 @@ def test_several_labels_and_many_classes_on_a_phone(visit, start_server, tmp_pat
         each.bounding_box()["height"] for each in page.locator("#mix li > :first-child").all()
     ]
     assert max(heights) < 30 and page.evaluate("document.body.scrollWidth") <= 390
+
+
+def save_workbook(path, sheets):
+    book = Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_rows_with_no_text_do_not_count_as_labelled(visit, server, tmp_path):
+    (tmp_path / "a.csv").write_text("编号,内容\n" + "".join(f"{n},\n" for n in range(20)), "utf-8")
+    page = visit(server, "en-GB")
+    expect(page.locator("#drop")).to_be_visible()
+    drop(page, tmp_path / "a.csv")
+    downloaded(page, "#run", tmp_path)
+    expect(page.locator("#counts")).to_contain_text("Rows labelled: 0.")
+    expect(page.locator("#notes")).to_contain_text("20 of the 20 rows got no label, because")
+
+
+def test_sheets_that_differ_go_into_one_csv_and_every_note_is_shown(visit, server, tmp_path):
+    texts = pl.read_csv(TICKETS)["内容"].to_list()
+    sheets = {
+        f"第{n}周": [["件数", ["内容", "留言"][n % 2]], *enumerate(texts[n : n + 4]), [6, "合计"]]
+        for n in range(60)
+    }
+    page = visit(server, "en-GB")
+    expect(page.locator("#drop")).to_be_visible()
+    drop(page, save_workbook(tmp_path / "a.xlsx", sheets))
+    page.select_option("#format", "csv")
+    frame = pl.read_csv(downloaded(page, "#run", tmp_path)).drop_nulls("predicted")
+    assert frame["sheet"].to_list() == [title for title in sheets for _ in range(4)]
+    expect(page.locator("#notes p", has_text="a row of totals")).to_have_count(60)
+    assert "not read" not in page.inner_text("#notes")
+
+
+def test_the_page_follows_a_swapped_model(visit, start_server, tickets_model, tmp_path):
+    served = start_server(shutil.copy(tickets_model, tmp_path / "m.fenlei"))
+
+    def swap(write):
+        old = served.http.get("/model").json()["checksum"]
+        write(tmp_path / "m.fenlei")
+        served.wait_for(lambda: served.http.get("/model").json()["checksum"] != old)
+
+    page = visit(served, "en-GB")
+    expect(page.locator("#about")).to_contain_text("from 200 texts")
+    drop(page, TICKETS)
+    downloaded(page, "#run", tmp_path)
+    swap(fenlei.Classifier("linear").fit(*separable(60)).save)
+    page.fill("#text", "足球比赛冠军")
+    expect(page.locator("#label")).to_have_text("体育")
+    assert "from 60 texts" in page.inner_text("#about") and page.is_visible("#old-model")
+
+    swap(lambda path: shutil.copy(tickets_model, path))
+    downloaded(page, "#run", tmp_path)
+    expect(page.locator("#about")).to_contain_text("from 200 texts")
+    expect(page.locator("#label")).not_to_have_text("体育")
+    expect(page.locator("#old-model")).to_be_hidden()
+
+
+def test_long_names_stay_on_a_phones_screen(visit, start_server, tmp_path):
+    names = ["balance_not_updated_after_cheque_or_cash_deposit" * 2, "城市管理与市容环境卫生" * 4]
+    texts, labels = separable(topics=dict(zip(names, TOPICS.values(), strict=False)))
+    fenlei.Classifier("linear").fit(texts, labels).save(tmp_path / "m.fenlei")
+    rows = [["text", names[0]], *([text, at] for at, text in enumerate(texts))]
+    sheets = {"W" * 31: rows, "二月" * 15: rows, "M" * 31: [["封面"]]}
+    source = save_workbook(tmp_path / f"{'hotline_export_2026' * 5}.xlsx", sheets)
+    served = start_server(tmp_path / "m.fenlei")
+    for locale in ("en-GB", "zh-CN"):
+        page = visit(served, locale)
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.fill("#text", texts[labels.index(names[0])])
+        expect(page.locator("#label")).to_have_text(names[0])
+        drop(page, source, source)
+        downloaded(page, "#run", tmp_path)
+        expect(page.locator("#notes")).to_contain_text(source.name)
+        outside = """parts => parts.filter(part => !part.closest(".grid") && (
+            part.getBoundingClientRect().right > 378 || part.scrollWidth > 378)).map(p => p.id)"""
+        assert page.eval_on_selector_all("main *", outside) == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -1,7 +1,9 @@
 import gzip
 import io
 import json
+from pathlib import Path
 
+import excel_rules
 import polars as pl
 import pytest
 from openpyxl import Workbook, load_workbook
@@ -22,7 +24,9 @@ def workbook(**sheets):
 
 
 def post(server, route, content, **options):
-    return server.http.post(route, content=content, params=options)
+    response = server.http.post(route, content=content, params=options)
+    assert not (response.content.startswith(b"PK") and excel_rules.faults(response.content))
+    return response
 
 
 def test_a_labelled_upload_equals_the_command_lines(server, cli, tickets_model, tmp_path):
@@ -87,3 +91,22 @@ def test_uploads_are_not_kept_nor_logged(server):
     assert post(server, "/label", TICKETS.read_bytes(), text="missing").status_code == 422
     server.wait_for(lambda: not any(server.temporary.iterdir()))
     assert len(server.log.read_text("utf-8").splitlines()) == 1
+
+
+def test_the_summary_counts_blank_rows_and_the_notes_that_do_not_fit(server):
+    rows = [["编号", "内容"], *enumerate(TEXTS[:3]), [3, None], [6, "合计"]]
+    content = workbook(**{f"第{n}周": rows for n in range(90)})
+    header = post(server, "/label", content, sheet="all").headers["Fenlei-Summary"]
+    summary = json.loads(header)
+    assert (summary["rows"], summary["blank"]) == (360, 90) and len(header) < 13_000
+    assert 5 < len(summary["notes"]) < 90 < len(summary["notes"]) + summary["more_notes"]
+
+
+def test_an_xls_workbook_says_what_it_lost(server):
+    content = (Path(__file__).parents[1] / "io" / "merged.xls").read_bytes()
+    response = post(server, "/label", content, name="旧.xls")
+    assert (
+        "旧.xls is not an xlsx file"
+        in json.loads(response.headers["Fenlei-Summary"])["notes"][0]["en"]
+    )
+    assert load_workbook(io.BytesIO(response.content)).active.merged_cells.ranges

@@ -39,6 +39,7 @@ FORMAT = Template("Save as")
 RUN = Template("Label and download")
 WORKING = Template("Working. A large file can take some minutes…")
 COUNTS = Template("Rows labelled: {rows}. To review: {review}. To spot-check: {spot}.")
+OLD_MODEL = Template("The model has been replaced since this file was labelled.")
 NEXT = Template(
     "Rows to review have TRUE under “review”, and are tinted in Excel; rows to spot-check have "
     "TRUE under “spot_check”. Put the right label under “corrected”, and the file can be used "

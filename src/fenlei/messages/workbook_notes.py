@@ -12,6 +12,7 @@ COPY_READ = Template(
     "{name}: the labelled sheet {copy} is read in place of {sheet}. To read {sheet} itself, hide "
     "or delete {copy}."
 )
+STRAY_CELLS = Template("{name}: not read, for standing far from the table: {cells}.")
 CELLS = Template("{count:,} cells, from {first}")
 UNSAVED_TEXTS = ErrorTemplate(
     "{name} has formulas with no saved value ({cells}), so its texts or labels cannot be read. "

@@ -48,6 +48,8 @@ class Chart:
     name: str
     svg: str
     caption: str = ""
+    # In points from the top left corner: the row names, which stay in view as the chart scrolls.
+    names_box: tuple[float, float] | None = None
 
     @property
     def width(self) -> float:
@@ -59,7 +61,10 @@ class Chart:
         """Matplotlib has escaped every label, so this is safe in a page."""
         tag, end, rest = self.svg[self.svg.index("<svg") :].partition(">")
         # The same group names are in every chart, and a page's ids must differ.
-        return Markup(_NOT_FOR_A_PAGE.sub("", tag) + end + re.sub(r'<g id="[^"]*"', "<g", rest))
+        rest = re.sub(r'<g id="[^"]*"', "<g", rest)
+        if self.names_box:
+            rest = rest.replace("<g", f'<g id="chart-{self.name}"', 1)
+        return Markup(_NOT_FOR_A_PAGE.sub("", tag) + end + rest)
 
 
 @contextmanager
@@ -80,13 +85,15 @@ def new_axes(
     return Figure((width, height)).add_axes(box)
 
 
-def finish(axes: Axes, name: str, caption: str = "") -> Chart:
+def finish(axes: Axes, name: str, caption: str = "", has_row_names: bool = False) -> Chart:
     figure, svg = axes.figure, io.StringIO()
     assert isinstance(figure, Figure)
     with matplotlib.rc_context({"svg.hashsalt": name}):
         unstamped = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         FigureCanvasSVG(figure).print_svg(svg, metadata=unstamped)
-    return Chart(name, svg.getvalue(), caption)
+    (width, height), box = 72 * figure.get_size_inches(), axes.get_position()
+    names_box = round(width * box.x0, 1), round(height * (1 - box.y0), 1)
+    return Chart(name, svg.getvalue(), caption, names_box if has_row_names else None)
 
 
 def spaced_ticks(places: Sequence[float], labels: Sequence[str], room: float) -> list[str]:

@@ -80,7 +80,9 @@ def confusion_chart(evaluation: Evaluation, say: Wording) -> Chart:
     axes.set(xlabel=say.phrase("predicted_class"), ylabel=say.phrase("true_class"))
     _pin_labels(axes, left, bottom)
     cut = say.phrase("confusion_cut", shown=len(shown), classes=len(present)) if is_cut else ""
-    return canvas.finish(axes, "confusion", say.phrase("confusion_caption") + cut)
+    return canvas.finish(
+        axes, "confusion", say.phrase("confusion_caption") + cut, has_row_names=True
+    )
 
 
 def rows_chart(evaluation: Evaluation, say: Wording) -> Chart:
@@ -119,7 +121,7 @@ def rows_chart(evaluation: Evaluation, say: Wording) -> Chart:
     axes.figure.legend(loc="lower center", ncols=3)
     total = len(outcomes.positions)
     cut = say.phrase("rows_cut", shown=len(order), rows=total) if len(order) < total else ""
-    return canvas.finish(axes, "rows", say.phrase("rows_caption") + cut)
+    return canvas.finish(axes, "rows", say.phrase("rows_caption") + cut, has_row_names=True)
 
 
 def reliability_chart(evaluation: Evaluation, say: Wording) -> Chart:

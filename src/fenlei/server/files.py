@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,8 +10,8 @@ from typing import Annotated, Any, TypeVar
 
 import anyio
 from anyio import to_process, to_thread
-from fastapi import APIRouter, Depends, Query, Request
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import FileResponse, StreamingResponse
 
 from fenlei.io.packing import unpacked_name
 from fenlei.messages import server_errors
@@ -22,7 +23,9 @@ from fenlei.server.uploads import Upload
 
 SUMMARY_HEADER = "Fenlei-Summary"
 _PROCESSES = 2
-_SUMMARY_LABELS = 12  # The summary travels in a header, which must stay small.
+_SUMMARY_LABELS = 12
+_HEADER_BYTES = 12_000  # Clients refuse headers of 16 KB.
+_FORM = "multipart/form-data"
 _FILE_BODY = {
     "requestBody": {
         "required": True,
@@ -74,8 +77,11 @@ def file_routes(slot: Slot, metrics: Metrics, device: str | None) -> APIRouter:
     @routes.post("/label", openapi_extra=_FILE_BODY, response_class=FileResponse)
     async def label(
         request: Request, labelling: Annotated[Labelling, Query()], folder: Folder
-    ) -> FileResponse:
-        """The file as `fenlei predict` writes it, with a JSON summary in `Fenlei-Summary`."""
+    ) -> Response:
+        """The file as `fenlei predict` writes it, with a JSON summary in `Fenlei-Summary`.
+
+        With `Accept: multipart/form-data`, the body has the whole `summary` and the `file`.
+        """
         upload = await receive(request, Upload(folder, labelling.name))
         # From memory, since the file that was served may have been retrained since.
         served = slot.current
@@ -88,15 +94,42 @@ def file_routes(slot: Slot, metrics: Metrics, device: str | None) -> APIRouter:
             "classes": len(labels),
             "checksum": served.checksum,
         }
+        headers = {SUMMARY_HEADER: _as_header(summary), "Cache-Control": "no-store"}
+        if request.headers.get("accept") == _FORM:
+            return _as_form(summary, upload.labelled, headers)
         stem = re.sub(r"[^\w\- ]", "_", Path(unpacked_name(labelling.name)).stem)
         return FileResponse(
             upload.labelled,
             media_type="application/octet-stream",
             filename=f"{stem}-labelled.{labelling.format}",
-            headers={SUMMARY_HEADER: json.dumps(summary), "Cache-Control": "no-store"},
+            headers=headers,
         )
 
     return routes
+
+
+def _as_header(summary: dict[str, Any]) -> str:
+    """With the notes that fit. `more_notes` counts the others."""
+    notes, room = [], _HEADER_BYTES - len(json.dumps(summary | {"notes": []}))
+    for note in summary["notes"]:
+        if (size := len(json.dumps(note)) + 2) <= room:
+            notes.append(note)
+            room -= size
+    return json.dumps(summary | {"notes": notes, "more_notes": len(summary["notes"]) - len(notes)})
+
+
+def _as_form(summary: dict[str, Any], file: Path, headers: dict[str, str]) -> Response:
+    boundary = secrets.token_hex()
+
+    def parts() -> Iterator[str | bytes]:
+        part = f"--{boundary}\r\nContent-Disposition: form-data; name="
+        yield f'{part}"summary"\r\n\r\n{json.dumps(summary)}\r\n'
+        yield f'{part}"file"; filename="labelled"\r\nContent-Type: application/octet-stream\r\n\r\n'
+        with file.open("rb") as content:
+            yield from iter(lambda: content.read(2**20), b"")
+        yield f"\r\n--{boundary}--\r\n"
+
+    return StreamingResponse(parts(), 200, headers, f"{_FORM}; boundary={boundary}")
 
 
 async def receive(request: Request, upload: Upload) -> Upload:

@@ -24,9 +24,6 @@ from fenlei.server.schemas import Column, Labelling, Preview, Reading
 from fenlei.workflows.predict import PredictOptions, label_file
 
 _EXAMPLES = 3
-# The summary travels in a header, which must stay small.
-_SUMMARY_NOTES = 5
-_NOTE_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,7 @@ def preview(upload: Upload, reading: Reading, trained_columns: Sequence[str]) ->
 
 
 def label(upload: Upload, labelling: Labelling, device: str | None) -> dict[str, Any]:
-    """Write `upload.labelled`, and return a short summary."""
+    """Write `upload.labelled`, and return a summary."""
     reading = ReadOptions(labelling.text, sheet=labelling.sheet, encoding=labelling.encoding)
     selection = Selection.of(
         labelling.probability, by_class(labelling.threshold, "threshold"), labelling.only
@@ -84,13 +81,9 @@ def label(upload: Upload, labelling: Labelling, device: str | None) -> dict[str,
     classifier = load(upload.model, device)
     with reading_of(upload):
         labelled = label_file(classifier, upload.source, upload.labelled, options, labelling.format)
-    notes = [
-        {key: text[:_NOTE_CHARACTERS] for key, text in for_the_page(as_sent(note, upload)).items()}
-        for note in labelled.notes[-_SUMMARY_NOTES:]
-    ]
     return labelled.to_dict() | {
         "labels": list(labelled.tally.labels().items()),
-        "notes": notes,
+        "notes": [for_the_page(as_sent(note, upload)) for note in labelled.notes],
     }
 
 

@@ -3,8 +3,9 @@
 import io
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
@@ -28,6 +29,7 @@ Cells = list[list[Any]]
 
 # Longer runs of empty rows and columns lead to a stray cell, and are no part of a table.
 _MOST_EMPTY_ROWS, _MOST_EMPTY_COLUMNS = 100, 20
+_MOST_STRAYS = 3
 # The library loads a full rectangle. It may be this large, or this many times the filled cells.
 _SMALL_RECTANGLE, _MOST_PADDING = 1_000_000, 30
 _LISTED_IN_A_ROW = 1000
@@ -43,6 +45,8 @@ class Grid:
     rows: Sequence[int]
     columns: Sequence[int]
     merges: list[Area]
+    # The addresses of cells that were left out for standing far from the rest.
+    strays: list[str] = field(default_factory=list)
 
     @cached_property
     def row_places(self) -> dict[int, int]:
@@ -116,7 +120,7 @@ class Book:
                 cells, at = grid.cells[grid.row_places[row]], grid.column_places[column]
                 if isinstance(cells[at], int | float) and cells[at] >= 0 and cells[at] % 1 == 0:
                     cells[at] = as_code(int(cells[at]), str(format))
-        return grid.fill_merges()
+        return _without_strays(grid.fill_merges())
 
     def totals_rows(self, title: str) -> dict[int, int]:
         """For each Excel table that has one, the number of its totals row by that of its first."""
@@ -214,6 +218,31 @@ def _trimmed(grid: Grid) -> Grid:
         }
     cells = [filled.get(number) or [None] * len(columns) for number in rows]
     return Grid(cells, rows, columns, grid.merges)
+
+
+def _without_strays(grid: Grid) -> Grid:
+    """Leave out any column that has only a few cells, all beyond a long empty run."""
+    last_row, last_column = _unbroken(grid.rows), _unbroken(grid.columns)
+    if (last_row, last_column) == (len(grid.rows), len(grid.columns)):
+        return grid
+    strays = []
+    for at, number in enumerate(grid.columns):
+        filled = (row for row, cells in enumerate(grid.cells) if cells[at] is not None)
+        rows = list(islice(filled, _MOST_STRAYS + 1))
+        if len(rows) <= _MOST_STRAYS and all(row >= last_row or at >= last_column for row in rows):
+            strays += [(row, at, f"{column_letters(number)}{grid.rows[row]}") for row in rows]
+    # What is near must be the table, and not a title with the table far from it.
+    near = sum(cell is not None for row in grid.cells[:last_row] for cell in row[:last_column])
+    if not strays or near <= len(strays):
+        return grid
+    for row, at, _ in strays:
+        grid.cells[row][at] = None
+    return replace(_trimmed(grid), strays=[address for *_, address in strays])
+
+
+def _unbroken(numbers: Sequence[int]) -> int:
+    """How many come before the first gap."""
+    return bisect_right(range(len(numbers)), 0, key=lambda at: numbers[at] - numbers[0] - at)
 
 
 def _shows(cell: Any) -> bool:

@@ -33,7 +33,7 @@ from fenlei.io.formats.sheet_names import (
 )
 from fenlei.io.formats.sheet_xml import Cell
 from fenlei.io.table import Table, column_names, is_unnamed
-from fenlei.messages import FenleiError, read_errors, workbook_notes
+from fenlei.messages import FenleiError, abridged, read_errors, workbook_notes
 
 # The rows that make a sheet of texts, under a header that says so and under any other.
 _FEWEST_NAMED_TEXTS, _FEWEST_TEXTS = 3, 10
@@ -73,6 +73,8 @@ def read_workbook(
         table.workbook, table.sheets = content, shown
         table.totals_row = totals[str(table.sheet)].get(table.header_row or 0)
         _check_unsaved(table, unsaved[str(table.sheet)], wanted, text_columns)
+        if strays := grids[str(table.sheet)].strays:
+            table.notes.append(workbook_notes.STRAY_CELLS(name=name, cells=abridged(strays)))
         table.notes += [
             workbook_notes.COPY_READ(name=name, copy=copy, sheet=title)
             for title, copy in copies.items()

@@ -58,10 +58,11 @@ def write_workbook(
 def formatted_cells(book: Book, table: Table, names: Sequence[str]) -> Iterator[list[Formatted]]:
     """These columns of a sheet, each cell in its own type and number format."""
     grid, formats = book.values(str(table.sheet)).fill_merges(), book.formats(str(table.sheet))
-    places = [table.frame.columns.index(name) for name in names]
+    columns = [table.column_numbers[table.frame.columns.index(name)] for name in names]
+    down, across = grid.row_places, grid.column_places
     for row in table.rows:
-        cells = grid.cells[grid.row_places[row]]
-        yield [(cells[at], formats.get((row, grid.columns[at]), GENERAL)) for at in places]
+        cells = grid.cells[down[row]]
+        yield [(cells[across[column]], formats.get((row, column), GENERAL)) for column in columns]
 
 
 class OutputBook:

@@ -25,10 +25,10 @@ function start(job) {
   run(job);
 }
 
-async function send(route, options, signal) {
+async function send(route, options, signal, accept) {
   await checkFile(files[0], session.model.limits.upload_bytes);
   const query = new URLSearchParams({ name: files[0].name, ...(encoding && { encoding }), ...options });
-  return call(`${route}?${query}`, files[0], signal);
+  return call(`${route}?${query}`, files[0], signal, accept);
 }
 
 function look(chosen) {
@@ -44,13 +44,16 @@ function look(chosen) {
 async function label(signal) {
   const format = byId("format").value;
   const sheets = Object.fromEntries(wantedSheets(preview, choices).map(([{ name }, { text }]) => [name, text]));
-  const response = await send("label", { format, lang: language, sheets: JSON.stringify(sheets) }, signal);
+  const options = { format, lang: language, sheets: JSON.stringify(sheets) };
+  // A header has no room for every note.
+  const form = await (await send("label", options, signal, "multipart/form-data")).formData();
   const link = byId("download");
   URL.revokeObjectURL(link.href);
-  link.href = URL.createObjectURL(await response.blob());
+  link.href = URL.createObjectURL(form.get("file"));
   link.download = `${stemOf(files[0].name)}-${say("labelled")}.${format}`;
-  summary = JSON.parse(response.headers.get("Fenlei-Summary"));
+  summary = JSON.parse(form.get("summary"));
   link.click();
+  if (summary.checksum !== session.model.checksum) await session.onNewModel(signal);
 }
 
 function take(chosen) {
@@ -63,8 +66,11 @@ function take(chosen) {
 const forget = () => start(() => {});
 
 function showSummary() {
-  const { rows, review, spot_check: spot, labels, classes, notes } = summary;
-  byId("counts").textContent = say("counts", { rows, review, spot });
+  const { blank, review, spot_check: spot, labels, classes, notes, checksum } = summary;
+  const rows = summary.rows - blank;
+  byId("old-model").hidden = checksum === session.model.checksum;
+  byId("next").hidden = !rows;
+  byId("counts").textContent = say("counts", { rows, review: review - blank, spot }); // A note counts the blank rows.
   byId("mix").replaceChildren(
     ...labels.map(([name, count]) => barRow(name, count / rows, count.toLocaleString(language))),
   );

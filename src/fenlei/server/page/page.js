@@ -2,8 +2,8 @@
 
 import { showFile } from "./file.js";
 import { Problem, byId, call, latestOnly, session, showProblem } from "./shared.js";
-import { showText } from "./text.js";
-import { say, sayFixedWords, switchLanguage } from "./words.js";
+import { dropOldAnswer, showText } from "./text.js";
+import { fetchWords, say, sayFixedWords, switchLanguage } from "./words.js";
 
 let problem = null;
 
@@ -37,6 +37,13 @@ function showPage() {
 // The key may be changed while the page is open.
 session.onWrongKey = () => {
   problem = new Problem("wrong_key");
+  showPage();
+};
+
+// The server may swap its model at any time, and each answer says which one gave it.
+session.onNewModel = async (signal) => {
+  await Promise.all([fetchModel(signal), fetchWords()]);
+  dropOldAnswer();
   showPage();
 };
 

@@ -2,7 +2,7 @@
 
 import { language, say } from "./words.js";
 
-export const session = { key: "", model: null, onWrongKey() {} };
+export const session = { key: "", model: null, onWrongKey() {}, async onNewModel() {} };
 
 export class Problem extends Error {
   constructor(kind, details = {}, values = {}) {
@@ -14,8 +14,8 @@ export class Problem extends Error {
 const KINDS = { 401: "wrong_key", 413: "too_large", 422: "unreadable" };
 
 /** The response to a GET, or to a POST of `body`. Throws a Problem. */
-export async function call(path, body, signal) {
-  const headers = session.key ? { Authorization: `Bearer ${session.key}` } : {};
+export async function call(path, body, signal, accept = "*/*") {
+  const headers = { Accept: accept, ...(session.key && { Authorization: `Bearer ${session.key}` }) };
   if (typeof body === "string") headers["Content-Type"] = "application/json";
   const response = await fetch(path, { method: body ? "POST" : "GET", headers, body, signal });
   if (response.ok) return response;

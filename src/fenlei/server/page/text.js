@@ -16,17 +16,28 @@ const run = latestOnly((found) => {
   showText();
 });
 
-async function classify(signal) {
-  const text = byId("text").value;
-  if (!text.trim()) {
-    answer = null;
-    return;
-  }
+async function ask(text, signal) {
   const explain = text.length <= session.model.limits.explained_characters;
   const top = session.model.multilabel ? session.model.classes.length : GUESSES;
   const body = JSON.stringify({ texts: [text], top, explain });
-  const { predictions } = await (await call("predict", body, signal)).json();
-  answer = { text, ...predictions[0] };
+  const { predictions, checksum } = await (await call("predict", body, signal)).json();
+  return { text, checksum, ...predictions[0] };
+}
+
+async function classify(signal) {
+  const text = byId("text").value;
+  let found = text.trim() ? await ask(text, signal) : null;
+  if (found && found.checksum !== session.model.checksum) {
+    await session.onNewModel(signal);
+    found = await ask(text, signal); // What to ask for depends on the model.
+  }
+  answer = found;
+}
+
+export function dropOldAnswer() {
+  if (!answer || answer.checksum === session.model.checksum) return;
+  answer = null;
+  run(classify);
 }
 
 export function showText() {

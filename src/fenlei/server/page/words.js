@@ -1,5 +1,12 @@
 // Everything that a page says comes from the server's catalogue.
-const WORDS = await (await fetch("page/words.json")).json();
+const WORDS = {};
+
+/** They include the reasons that the served model gives. */
+export async function fetchWords() {
+  Object.assign(WORDS, await (await fetch("page/words.json")).json());
+}
+
+await fetchWords();
 const chosen = localStorage.getItem("language");
 
 export let language = chosen in WORDS ? chosen : navigator.language.startsWith("zh") ? "zh" : "en";
