@@ -88,7 +88,7 @@ def test_a_lost_class_fails_the_gate_though_accuracy_ties(cli):
 
     texts, labels = rows(0)
     fenlei.Classifier("linear").fit(texts, labels).save("old.fenlei")
-    fenlei.Classifier("linear").fit(texts[:-12], labels[:-12]).save("new.fenlei")
+    fenlei.Classifier("linear").fit(*(each[:-12] for each in rows(2))).save("new.fenlei")
     table(*rows(1)).write_csv("t.csv")
     ran = cli("evaluate", "new.fenlei", "t.csv", "--against", "old.fenlei", "--json")
     against = json.loads(ran.out)["against"]
