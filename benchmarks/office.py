@@ -10,7 +10,7 @@ import polars as pl
 
 import fenlei
 from fenlei.data.examples import Examples
-from fenlei.search.shortcuts import suspect_pattern
+from fenlei.evaluation.checks.shortcuts import suspect_pattern
 
 RECALL = 0.95
 MONTH_ROWS = 1500
@@ -40,7 +40,7 @@ def catch(corpora: Path, targets: common.Targets) -> None:
     model = fenlei.Classifier().fit(train.texts, train.labels, catch=dict.fromkeys(chosen, RECALL))
     predictor, truth = model.predictor, np.array(test.labels)
     answers, least = predictor.answer(test.texts), predictor.threshold(predictor.target_accuracy())
-    passed = answers.sureness >= least
+    passed = answers.certainty >= least
     common.header(
         "class",
         "training rows",

@@ -18,9 +18,9 @@ import numpy as np
 import polars as pl
 from common import peak_megabytes
 
-from fenlei.io.annotate import annotate_file
-from fenlei.io.read import read
 from fenlei.io.write.output import write_table
+from fenlei.reading.read import read
+from fenlei.review.annotate import annotate_file
 
 FORMATS = ("csv", "jsonl", "parquet", "xlsx")
 STREAMED = ("csv", "jsonl", "parquet", "txt")

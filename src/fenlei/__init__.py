@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from fenlei.classifier import Classifier as Classifier
     from fenlei.classifier import load as load
     from fenlei.data.dataset import Dataset as Dataset
-    from fenlei.io.read import read as read
     from fenlei.messages import FenleiError as FenleiError
+    from fenlei.reading.read import read as read
     from fenlei.runtime.threads import set_threads as set_threads
     from fenlei.workflows.audit import audit as audit
     from fenlei.workflows.calibrate import calibrate as calibrate
@@ -31,7 +31,7 @@ _HOMES = {
     "evaluate": "workflows.evaluate",
     "load": "classifier",
     "pick": "workflows.pick",
-    "read": "io.read",
+    "read": "reading.read",
     "set_threads": "runtime.threads",
     "train": "workflows.train",
     "trends": "workflows.trends",

@@ -81,7 +81,7 @@ class Classifier:
         data = Dataset(texts, labels, groups=groups, weights=sample_weight, unlabelled=others)
         policy = codebook, levels, ignore, rules, catch
         if any(each is not None for each in policy):
-            from fenlei.io.policy import Instructions
+            from fenlei.reading.instructions import Instructions
 
             data = Instructions.read(*policy).applied(data)
         self.fit_examples(config, Examples.of(data, classes=columns))

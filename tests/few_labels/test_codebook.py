@@ -8,7 +8,7 @@ import pytest
 
 import fenlei
 from fenlei import Dataset, FenleiError
-from fenlei.io.codebook import read_codebook
+from fenlei.reading.codebook import read_codebook
 
 POOL, TEST = made_up.rows(600, 1)[0], made_up.rows(300, 2)
 BOTH, NAMES = {"体育": "足球 比赛", "财经": ""}, {"体育": "", "财经": ""}

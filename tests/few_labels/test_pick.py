@@ -12,7 +12,7 @@ import fenlei
 from fenlei import Dataset, FenleiError
 from fenlei.data.examples import Examples
 from fenlei.data.options import ReadOptions
-from fenlei.io.partly_labelled import read_partly_labelled
+from fenlei.reading.read import read_partly_labelled
 from fenlei.text.normalise import normalise
 from fenlei.workflows.pick import pick_rows
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from reference import any_text
 
 import fenlei
-from fenlei.inference.blanking import blank, by_blanking
+from fenlei.inference.occlusion import blank, by_occlusion
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def test_neighbouring_words_merge_and_a_repeated_word_is_still_found():
     def odds(texts):
         return np.array([("lost" in text) + 0.5 * ("card" in text) for text in texts])
 
-    phrases = by_blanking("my lost card, yes lost", odds)
+    phrases = by_occlusion("my lost card, yes lost", odds)
     assert [phrase["text"] for phrase in phrases] == ["lost card", "lost"]
 
 

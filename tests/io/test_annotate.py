@@ -13,7 +13,7 @@ from openpyxl.worksheet.table import Table
 from fenlei import FenleiError
 from fenlei.data.options import ReadOptions
 from fenlei.io import limits
-from fenlei.io.annotate import annotate_file
+from fenlei.review.annotate import annotate_file
 
 ADDED = ["predicted", "confidence", "review", "corrected"]
 
@@ -218,7 +218,7 @@ def test_what_a_sheet_cannot_hold_is_refused_first(save, monkeypatch, tmp_path):
 
 def test_plain_text_needs_no_workbook_library():
     program = (
-        "import sys, polars; from fenlei.io.annotate import annotate_file;"
+        "import sys, polars; from fenlei.review.annotate import annotate_file;"
         "annotate_file('-', sys.stdout.buffer, lambda texts: polars.DataFrame({'n': [1]}));"
         "assert not {'openpyxl', 'python_calamine', 'pandas', 'lxml', 'xlrd'} & set(sys.modules)"
     )

@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 
 from fenlei import FenleiError, read
-from fenlei.io.annotate import annotate_file
 from fenlei.io.write.output import write_table
+from fenlei.review.annotate import annotate_file
 
 OURS = ["predicted", "confidence", "review", "reason", "corrected", "spot_check"]
 

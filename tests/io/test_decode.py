@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from fenlei import FenleiError, read
 from fenlei.io import limits
-from fenlei.io.codebook import read_codebook
 from fenlei.io.decode import read_text
+from fenlei.reading.codebook import read_codebook
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fenlei import FenleiError, read
-from fenlei.io.annotate import annotate_file
+from fenlei.review.annotate import annotate_file
 
 RECORDS = [{"text": "one", "label": 1}, {"text": "two", "label": "007"}, {"text": "three"}]
 

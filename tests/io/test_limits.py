@@ -11,10 +11,10 @@ import pytest
 from fenlei import FenleiError, read
 from fenlei.data.options import ReadOptions
 from fenlei.io import limits
-from fenlei.io.annotate import annotate_file
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.packing import zstd
-from fenlei.io.read import whole_tables
+from fenlei.reading.read import whole_tables
+from fenlei.review.annotate import annotate_file
 
 SPARSE = {
     "in an object": lambda n: {"meta": {f"k{n}": n}},

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fenlei import FenleiError, read
-from fenlei.io.annotate import annotate_file
+from fenlei.review.annotate import annotate_file
 
 SPACE = "urn:schemas-microsoft-com:office:spreadsheet"
 

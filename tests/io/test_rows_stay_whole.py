@@ -23,7 +23,7 @@ from openpyxl.worksheet.table import Table
 
 from fenlei import FenleiError, read
 from fenlei.data.options import ReadOptions
-from fenlei.io.annotate import KEPT, annotate_file
+from fenlei.review.annotate import KEPT, annotate_file
 
 # Model-written, like their texts.
 WORKBOOKS = Path(__file__).with_name("workbooks")

@@ -2,7 +2,7 @@ import pytest
 
 from fenlei import FenleiError
 from fenlei.data.policy import Rule
-from fenlei.io.policy import Instructions
+from fenlei.reading.instructions import Instructions
 
 RULE = Rule("退款", "发票", "退货退款")
 

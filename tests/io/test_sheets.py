@@ -7,7 +7,7 @@ import pytest
 from openpyxl.worksheet.table import Table
 
 from fenlei import FenleiError, read
-from fenlei.io.annotate import annotate_file
+from fenlei.review.annotate import annotate_file
 
 COVER = [["客服记录导出"], ["导出人", "小李"], ["日期", "2024-01-05"]]
 

@@ -9,7 +9,7 @@ import pytest
 from lxml import etree
 
 from fenlei import FenleiError, read
-from fenlei.io.annotate import annotate_file
+from fenlei.review.annotate import annotate_file
 
 CLASSES = ["物流", "退货"]
 ADDED = ["predicted", "confidence", "review", "corrected"]

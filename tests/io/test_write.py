@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from fenlei import FenleiError, read
-from fenlei.io.convert import convert
 from fenlei.io.write.output import check_format, write_table
+from fenlei.workflows.convert import convert
 
 texts = st.text("a好😀 ,\t\"'\n\r=+-@1_xD0\x07", min_size=1, max_size=8).filter(str.strip)
 

@@ -6,7 +6,7 @@ from string import Formatter
 import catalogue
 import pytest
 
-from fenlei.io.review.headers import header
+from fenlei.io.headers import header
 from fenlei.messages import Audience, Message, read_errors, usage_errors
 from fenlei.messages.language import system_language
 

@@ -19,7 +19,7 @@ from fenlei.features.vectors.sources import load_vectors
 from fenlei.features.vectors.words import unit_rows
 from fenlei.models.blend import blend, is_neural, members_of
 from fenlei.models.neural import devices, pretrained
-from fenlei.search.borrowing import borrowing
+from fenlei.search.semi_supervised import borrowing
 from fenlei.search.settings import AutoSettings
 from fenlei.text.segment import PLAIN
 from fenlei.text.texts import Texts

@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 
 import fenlei
 from fenlei import Dataset, FenleiError
-from fenlei.scoring.catch import Catch
+from fenlei.calibration.selective import Catch
 from fenlei.server.app import create_app
 
 RULES = "包含,不包含,类别\n足球|ＶＡＲ,股票,体育\n火锅,,\n银行,,美食\n"

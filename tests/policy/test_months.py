@@ -9,7 +9,7 @@ import samples
 
 import fenlei
 from fenlei import Dataset, FenleiError
-from fenlei.scoring.outcomes import paired_difference
+from fenlei.evaluation.outcomes import paired_difference
 
 
 @pytest.fixture(scope="module")

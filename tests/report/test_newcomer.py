@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from samples import noisy, separable
 
 import fenlei
+from fenlei.calibration.selective import Target
 from fenlei.report.canvas import spaced_ticks
 from fenlei.report.figures import whole_percents
 from fenlei.report.labels import columns, shortened
 from fenlei.report.terms import telling_terms
 from fenlei.report.verdict import Verdict
-from fenlei.scoring.promise import Target
 from fenlei.text.segment import Segmenter
 
 NAMES = [f"pending_card_payment_number_{number}_not_recognised" for number in range(77)]

@@ -110,4 +110,4 @@ def test_among_many_classes_a_text_that_fits_its_class_badly_is_flagged(tmp_path
     assert answers == [{k: a[k] for k in answers[0]} for a in model.classify(texts, top=1)]
     assert np.mean([each["review"] for each in answers[:240]]) < 0.15
     judged = model.predictor.answer(mixed)
-    assert (1 - judged.sureness > 2 * (1 - judged.confidence)).all()
+    assert (1 - judged.certainty > 2 * (1 - judged.confidence)).all()

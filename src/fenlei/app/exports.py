@@ -12,14 +12,14 @@ import polars as pl
 
 from fenlei.app.classes import Classes
 from fenlei.app.project import Project
+from fenlei.calibration.selective import Target
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
-from fenlei.io.codebook import read_codebook
-from fenlei.io.partly_labelled import read_partly_labelled
-from fenlei.io.review.headers import header
+from fenlei.io.headers import header
 from fenlei.io.write.output import write_table
 from fenlei.messages.shell import command_line
-from fenlei.scoring.promise import Target
+from fenlei.reading.codebook import read_codebook
+from fenlei.reading.read import read_partly_labelled
 from fenlei.text.normalise import normalise
 from fenlei.workflows.commands import Command
 

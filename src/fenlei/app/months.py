@@ -15,9 +15,9 @@ from fenlei.classifier import load
 from fenlei.data.options import ReadOptions
 from fenlei.inference.answers import REASONS
 from fenlei.inference.explanations import explanations
-from fenlei.io.annotate import Annotated, annotate_file
 from fenlei.io.sources import extension
 from fenlei.messages import Message, app_errors
+from fenlei.review.annotate import Annotated, annotate_file
 from fenlei.runtime.progress import task
 from fenlei.server.guard import for_the_page
 from fenlei.server.uploads import as_sent, reading_of

@@ -14,10 +14,9 @@ from fenlei.app.project import Project
 from fenlei.data.dataset import Dataset, by_reason
 from fenlei.data.options import ReadOptions
 from fenlei.data.renaming import classes_in
-from fenlei.io.partly_labelled import as_unlabelled, read_partly_labelled
-from fenlei.io.read import read_with
 from fenlei.messages import Message, abridged, read_notes, score_errors, terminal
 from fenlei.messages.message import is_from
+from fenlei.reading.read import as_unlabelled, read_partly_labelled, read_with
 from fenlei.runtime.progress import task
 from fenlei.server.guard import for_the_page
 from fenlei.server.uploads import as_sent, reading_of

@@ -10,9 +10,9 @@ from fenlei.app.exports import Exported, export
 from fenlei.app.labelling import draw_rows
 from fenlei.app.project import TO_LABEL, Project
 from fenlei.data.dataset import Dataset
+from fenlei.evaluation.learning_curve import LearningCurve
 from fenlei.inference.explanations import explanations
 from fenlei.server.guard import for_the_page
-from fenlei.workflows.learning_curve import LearningCurve
 from fenlei.workflows.pick import pick_rows
 from fenlei.workflows.train import Training, train
 

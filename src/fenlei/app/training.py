@@ -13,18 +13,18 @@ from fenlei.app.classes import stored_label
 from fenlei.app.exports import Exported, export
 from fenlei.app.project import TO_MEND, Project
 from fenlei.app.suggesting import keep_curve
+from fenlei.calibration.selective import Target
 from fenlei.classifier import load
 from fenlei.data.dataset import Dataset
+from fenlei.evaluation.against import compare_on
 from fenlei.messages import FenleiError, Message, app_errors, plain_words
 from fenlei.messages.language import LANGUAGES
 from fenlei.report.sections import notes_on_verdict
 from fenlei.report.verdict import Verdict
 from fenlei.runtime.progress import task
-from fenlei.scoring.promise import Target
 from fenlei.search.plan import SMALL_DATA
 from fenlei.server.guard import for_the_page
 from fenlei.text.normalise import normalise
-from fenlei.workflows.against import compare_on
 from fenlei.workflows.audit import audit
 from fenlei.workflows.train import Training, train
 

@@ -13,7 +13,7 @@ def convert(
     data: list[str], output: Path, running: Running, reading: Reading, format: str | None = None
 ) -> None:
     from fenlei.inference.model_file import is_model_file
-    from fenlei.io import convert as converting
+    from fenlei.workflows import convert as converting
 
     check_output(output, reading.inputs(*data), running.force)
     if is_model_file(data[0]):

@@ -12,7 +12,7 @@ from fenlei.cli.summaries import show_classes, show_policy, show_review, show_sc
 from fenlei.messages import Message, policy_errors, policy_notes, terminal
 
 if TYPE_CHECKING:
-    from fenlei.scoring.against import Against
+    from fenlei.evaluation.against import Against
 
 
 def evaluate(

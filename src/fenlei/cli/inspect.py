@@ -18,7 +18,7 @@ def inspect(paths: list[str], reading: Reading, json: bool = False) -> None:
         (show_json if json else _show_model)(load(paths[0]).describe())
         return
     from fenlei.data.summary import DataSummary
-    from fenlei.io.read import read_with
+    from fenlei.reading.read import read_with
 
     dataset = read_with(paths, reading, labelled=None)
     summary = DataSummary.of(dataset)

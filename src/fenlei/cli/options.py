@@ -45,14 +45,14 @@ class Reading(ReadOptions):
         return [path for path in (*given, self.label_names) if isinstance(path, str | Path)]
 
     def read(self, data: list[str] | str, **how: Any) -> Dataset:
-        from fenlei.io.read import read_with
+        from fenlei.reading.read import read_with
 
         dataset = read_with(data, self, **how)
         say_what_was_read(dataset)
         return dataset
 
     def read_partly_labelled(self, data: list[str], codebook: Codebook) -> Dataset:
-        from fenlei.io.partly_labelled import read_partly_labelled
+        from fenlei.reading.read import read_partly_labelled
 
         dataset = read_partly_labelled(data, self, codebook.names)
         say_what_was_read(dataset)
@@ -150,7 +150,7 @@ def on_cluster(address: str | None) -> AbstractContextManager[Any]:
     if address is None:
         return nullcontext()
     require_extra("cluster", "--cluster")
-    from fenlei.workflows.cluster import connect
+    from fenlei.search.cluster import connect
 
     return connect(address)
 

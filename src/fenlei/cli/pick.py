@@ -18,8 +18,8 @@ def pick(
     settings: list[str] | None = None,
     seed: int = 0,
 ) -> None:
-    from fenlei.io.codebook import read_codebook
     from fenlei.io.write.output import check_format
+    from fenlei.reading.codebook import read_codebook
     from fenlei.workflows.pick import pick_rows
 
     given = options.parse_pairs(settings)

@@ -9,7 +9,7 @@ from fenlei.messages.measures import measure_names, worth_showing
 from fenlei.report.policy_tables import policy_tables
 
 if TYPE_CHECKING:
-    from fenlei.scoring.evaluation import Evaluation
+    from fenlei.evaluation.scores import Evaluation
 
 _MOST_CLASSES_SHOWN = 100
 

@@ -46,7 +46,7 @@ def train(
     catch: list[str] | None = None,
 ) -> None:
     started = time.monotonic()
-    from fenlei.io.codebook import read_codebook
+    from fenlei.reading.codebook import read_codebook
     from fenlei.search.config import FitConfig, with_device
     from fenlei.workflows import train as workflow
 

@@ -6,20 +6,20 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from fenlei.data.targets import Targets
-from fenlei.features.familiarity import EMPTY, UNFAMILIAR
+from fenlei.features.out_of_distribution import EMPTY, OUT_OF_DISTRIBUTION
 from fenlei.inference.phrases import Phrase
 from fenlei.messages import score_notes, usage_errors
 
 REASONS = (
     None,
     score_notes.EMPTY_TEXT(),
-    score_notes.UNFAMILIAR(),
+    score_notes.OUT_OF_DISTRIBUTION(),
     score_notes.NO_LIKELY_LABEL(),
     score_notes.LOW_CONFIDENCE(),
     score_notes.TARGET_NOT_PROMISED(),
 )
 """The reasons that every model has. Those for its classes to catch follow, and then its rules."""
-NO_LABEL, UNSURE, NO_PROMISE = range(UNFAMILIAR + 1, len(REASONS))
+NO_LABEL, UNSURE, NO_PROMISE = range(OUT_OF_DISTRIBUTION + 1, len(REASONS))
 
 
 class Guess(TypedDict):
@@ -50,7 +50,7 @@ class Prediction(TypedDict):
 class Judgement:
     """All that does not depend on the target accuracy.
 
-    `sureness` is what review goes by, or -1 for a text that is flagged at any target. `rules` has
+    `certainty` is what review goes by, or -1 for a text that is flagged at any target. `rules` has
     the number of the rule that matched, or -1. `risks` has a column for each class to catch: its
     probability, or -1 where it was given. `parents` has the confidence at each level but the last.
     """
@@ -58,7 +58,7 @@ class Judgement:
     probabilities: np.ndarray
     chosen: Targets
     confidence: np.ndarray
-    sureness: np.ndarray
+    certainty: np.ndarray
     rules: np.ndarray
     risks: np.ndarray
     parents: np.ndarray
@@ -105,7 +105,7 @@ class Answers(Judgement):
 
 
 def doubt(threshold: float) -> int:
-    """The reason for flagging a row whose sureness is below the threshold."""
+    """The reason for flagging a row whose certainty is below the threshold."""
     return UNSURE if threshold <= 1 else NO_PROMISE
 
 

@@ -4,16 +4,16 @@ import os
 
 import numpy as np
 
-from fenlei.features.familiarity import Familiarity
+from fenlei.calibration.scaling import Sigmoids, Softmax
+from fenlei.features.out_of_distribution import OutOfDistribution
 from fenlei.inference.decisions import Decisions
 from fenlei.inference.model_file import refusing_damage
 from fenlei.inference.predictor import About, Predictor
 from fenlei.models.converted.file import LABEL_PREFIX, read_fasttext_model
 from fenlei.models.converted.model import Converted
 from fenlei.runtime.checks import require
-from fenlei.scoring.calibration import Sigmoids, Softmax
 
-_KNOWS_ANY_WORDING = Familiarity(np.empty(0, np.uint32), -1.0, -1.0)
+_KNOWS_ANY_WORDING = OutOfDistribution(np.empty(0, np.uint32), -1.0, -1.0)
 
 
 def predictor_of(path: str | os.PathLike[str]) -> Predictor:

@@ -7,18 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from fenlei.calibration.profiles import Profiles
+from fenlei.calibration.scaling import Calibration
+from fenlei.calibration.selective import Catch, Promise, group_weights
 from fenlei.data.examples import Examples
 from fenlei.data.levels import Level, parent_levels, parts, under
 from fenlei.data.policy import Policy
 from fenlei.data.targets import Targets
-from fenlei.features.familiarity import UNFAMILIAR
+from fenlei.features.out_of_distribution import OUT_OF_DISTRIBUTION
 from fenlei.inference.answers import NO_PROMISE, REASONS, UNSURE, Judgement, doubt
 from fenlei.messages import policy_notes
 from fenlei.runtime import checks
-from fenlei.scoring.calibration import Calibration
-from fenlei.scoring.catch import Catch
-from fenlei.scoring.profiles import Profiles
-from fenlei.scoring.promise import Promise, group_weights
 from fenlei.text.texts import Texts
 
 # A rule starts with one imagined row, which it gets right less often than any threshold allows.
@@ -63,12 +62,12 @@ class Decisions:
         catches, promises = [], []
         for at, (catch, own) in enumerate(zip(self.catches, self.caught, strict=True)):
             kept = truth.includes_any(own) & (weights > 0)
-            evidence = judged.risks[:, at], self._sureness_to_catch(judged), weights, groups
+            evidence = judged.risks[:, at], self._certainty_to_catch(judged), weights, groups
             catches.append(Catch.fit(catch.recall, *(each[kept] for each in evidence)))
         for level, confidence in zip(self.levels, judged.parents.T, strict=True):
             right = level.targets(judged.chosen).matches(level.targets(truth))
-            sureness = np.where(judged.sureness < 0, -1, confidence)
-            promises.append(Promise.fit(sureness, right, weights, groups))
+            certainty = np.where(judged.certainty < 0, -1, confidence)
+            promises.append(Promise.fit(certainty, right, weights, groups))
         return replace(self, catches=catches, level_promises=promises)
 
     @cached_property
@@ -117,19 +116,19 @@ class Decisions:
         possible, parents = self._down_the_levels(allowed)
         chosen = calibration.decide(self.classes, possible, self.thresholds)
         chosen.clear(empty)
-        confidence, sureness = calibration.sureness(possible, chosen)
+        confidence, certainty = calibration.certainty(possible, chosen)
         if self.profiles:
-            sureness = self.profiles.discounted(scores, chosen.values, sureness)
+            certainty = self.profiles.discounted(scores, chosen.values, certainty)
         confidence[empty] = 0
         if self.levels:
             parents[empty] = 0
         for at, own in enumerate(self.caught):
             risks[chosen.includes_any(own), at] = -1
         if self.policy.rules:
-            for each in (confidence, sureness, *parents.T):
+            for each in (confidence, certainty, *parents.T):
                 each[fixed] *= self.rule_accuracy[rules[fixed]]
-            sureness[(rules >= 0) & (self.rule_classes[rules] < 0)] = -1
-        return Judgement(probabilities, chosen, confidence, sureness, rules, risks, parents)
+            certainty[(rules >= 0) & (self.rule_classes[rules] < 0)] = -1
+        return Judgement(probabilities, chosen, confidence, certainty, rules, risks, parents)
 
     def _down_the_levels(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities under the likeliest parent at each level, and those parents' own."""
@@ -144,13 +143,13 @@ class Decisions:
         self, judged: Judgement, threshold: float, target: float | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each row's reason, and whether it needs review."""
-        review = judged.sureness < threshold
+        review = judged.certainty < threshold
         reasons = review * doubt(threshold)
         if self.profiles:
-            reasons[review & (judged.confidence >= threshold)] = UNFAMILIAR
+            reasons[review & (judged.confidence >= threshold)] = OUT_OF_DISTRIBUTION
         if self.policy.rules:
             ruled = judged.rules >= 0
-            review[ruled] &= judged.sureness[ruled] < (target or 0.5)
+            review[ruled] &= judged.certainty[ruled] < (target or 0.5)
             reasons[ruled] = len(REASONS) + len(self.catches) + judged.rules[ruled]
         for at, catch in enumerate(self.catches):
             doubted = ~review & (judged.risks[:, at] >= max(catch.threshold(min(threshold, 1)), 0))
@@ -163,13 +162,13 @@ class Decisions:
         """A row that is flagged only for being unsure may still be sure enough of its parents."""
         flags = review[:, None].repeat(len(self.levels), axis=1)
         for at, promise in enumerate(self.level_promises if target else ()):
-            unsure = np.isin(reasons, (UNSURE, NO_PROMISE)) & (judged.sureness >= 0)
+            unsure = np.isin(reasons, (UNSURE, NO_PROMISE)) & (judged.certainty >= 0)
             flags[unsure, at] = judged.parents[unsure, at] < promise.threshold(target or 1)
         return flags
 
-    def _sureness_to_catch(self, judged: Judgement) -> np.ndarray:
+    def _certainty_to_catch(self, judged: Judgement) -> np.ndarray:
         """A rule's rows may pass below the threshold, so none of them counts as flagged."""
-        return np.where(self.rule_classes[judged.rules] >= 0, 1, judged.sureness)
+        return np.where(self.rule_classes[judged.rules] >= 0, 1, judged.certainty)
 
     def state(self) -> checks.State:
         return {

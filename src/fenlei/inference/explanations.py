@@ -7,7 +7,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from fenlei.inference.blanking import by_blanking
+from fenlei.calibration.scaling import joint_lead
+from fenlei.inference.occlusion import by_occlusion
 from fenlei.inference.phrases import Phrase, deciding, phrases_of
 from fenlei.inference.predictor import Predictor
 from fenlei.inference.word_pushes import Words, add_pushes
@@ -16,7 +17,6 @@ from fenlei.models.blend import narrowed, shares_of
 from fenlei.models.cross_fitted import CrossFitted, part_numbers
 from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime.progress import Advance, task
-from fenlei.scoring.calibration import joint_lead
 from fenlei.text.texts import Texts
 
 _CHARACTERS_AT_ONCE = 200_000  # Between them, the work can be stopped.
@@ -39,7 +39,7 @@ def explanations(
         for text, own in zip(predictor.policy.visible(texts), best, strict=True):
             log_odds = partial(_log_odds, predictor, own if target is None else target, advance)
             scorer = partial(log_odds, len(text))
-            found.append(by_blanking(text, scorer, predictor.scripts) if own >= 0 else [])
+            found.append(by_occlusion(text, scorer, predictor.scripts) if own >= 0 else [])
             advance(1)
     return found
 

@@ -8,10 +8,18 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from fenlei.calibration.quantification import Quantifier, state_count
+from fenlei.calibration.scaling import Calibration, Softmax
+from fenlei.calibration.selective import Promise, Target, check_target
 from fenlei.data.policy import Policy
 from fenlei.data.sketch import Sketch
 from fenlei.data.targets import concatenate
-from fenlei.features.familiarity import EMPTY, FAMILIAR, UNFAMILIAR, Familiarity
+from fenlei.features.out_of_distribution import (
+    EMPTY,
+    IN_DISTRIBUTION,
+    OUT_OF_DISTRIBUTION,
+    OutOfDistribution,
+)
 from fenlei.inference.answers import NO_LABEL, Answers, Judgement, Prediction, doubt
 from fenlei.inference.decisions import Decisions
 from fenlei.messages import model_errors, score_notes, usage_errors
@@ -22,9 +30,6 @@ from fenlei.models.registry import restore_model, save_model
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.collector import collector_paused
 from fenlei.runtime.threads import parallel_map
-from fenlei.scoring.calibration import Calibration, Softmax
-from fenlei.scoring.confusion import Confusion, state_count
-from fenlei.scoring.promise import Promise, Target, check_target
 from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
 
@@ -90,11 +95,11 @@ class Predictor:
     calibration: Calibration
     calibrated: bool
     promise: Promise | None
-    familiarity: Familiarity
+    out_of_distribution: OutOfDistribution
     about: About
     sketch: Sketch | None
     decisions: Decisions
-    confusion: Confusion | None = None
+    quantifier: Quantifier | None = None
     masks_identifiers: bool = True
     flags_all: bool = True
     scripts: Scripts = Scripts.FOLDED
@@ -177,13 +182,13 @@ class Predictor:
         found, reasons = [], self._reasons
         classes, unsure = self.classes, reasons[doubt(least)]
         for columns in parts:
-            for number, share, sureness, verdict in zip(
+            for number, share, certainty, verdict in zip(
                 *(c.tolist() for c in columns), strict=True
             ):
                 answer = _UNFLAGGED.copy()
                 answer["predicted"], answer["confidence"] = classes[number], share
-                if verdict or sureness < least:
-                    why = unsure if share < least else reasons[UNFAMILIAR]
+                if verdict or certainty < least:
+                    why = unsure if share < least else reasons[OUT_OF_DISTRIBUTION]
                     answer["review"], answer["reason"] = True, reasons[verdict] or why
                     if verdict == EMPTY:
                         answer["predicted"], answer["confidence"] = None, 0.0
@@ -201,8 +206,8 @@ class Predictor:
     def _likeliest(self, texts: Texts) -> tuple[np.ndarray, ...]:
         scores, profiles = self.model.scores(texts), self.decisions.profiles
         _, best, confidence = cast(Softmax, self.calibration).likeliest(scores)
-        sureness = profiles.discounted(scores, best, confidence) if profiles else confidence
-        return best, confidence, sureness, self.familiarity.verdicts(texts.codes)
+        certainty = profiles.discounted(scores, best, confidence) if profiles else confidence
+        return best, confidence, certainty, self.out_of_distribution.verdicts(texts.codes)
 
     @cached_property
     def _is_plain(self) -> bool:
@@ -219,7 +224,7 @@ class Predictor:
         return [reason and str(reason) for reason in self.decisions.reasons]
 
     def threshold(self, target: float | None) -> float:
-        """The least sureness that needs no review."""
+        """The least certainty that needs no review."""
         if self.promise and target:
             return self.promise.threshold(target)
         return np.inf if self.flags_all else 0
@@ -238,10 +243,10 @@ class Predictor:
 
     def _answer(self, texts: Texts, target: float | None) -> Answers:
         judged = self.decisions.judge(self.calibration, self.model.scores(texts), texts)
-        verdicts = self.familiarity.verdicts(texts.codes)
-        verdicts[(verdicts == UNFAMILIAR) & (judged.rules >= 0)] = FAMILIAR
-        hopeless = np.where(verdicts, verdicts, (judged.sureness == 0) * NO_LABEL)
-        judged.sureness[hopeless > 0] = -1
+        verdicts = self.out_of_distribution.verdicts(texts.codes)
+        verdicts[(verdicts == OUT_OF_DISTRIBUTION) & (judged.rules >= 0)] = IN_DISTRIBUTION
+        hopeless = np.where(verdicts, verdicts, (judged.certainty == 0) * NO_LABEL)
+        judged.certainty[hopeless > 0] = -1
         reasons, review = self.flags(judged, target)
         reasons = np.where(hopeless, hopeless, reasons)
         parents = self.decisions.parents_review(judged, review, reasons, target)
@@ -273,11 +278,11 @@ class Predictor:
             "calibration": self.calibration.state(),
             "calibrated": self.calibrated,
             "promise": self.promise and self.promise.state(),
-            "familiarity": self.familiarity.state(),
+            "familiarity": self.out_of_distribution.state(),
             "about": self.about.state(),
             "sketch": self.sketch and self.sketch.state(),
             "decisions": self.decisions.state(),
-            "confusion": self.confusion and self.confusion.state(),
+            "confusion": self.quantifier and self.quantifier.state(),
             "masks_identifiers": self.masks_identifiers,
             "flags_all": self.flags_all,
             "scripts": self.scripts.value,
@@ -299,11 +304,11 @@ class Predictor:
             Calibration.restore(state["calibration"]),
             bool(state["calibrated"]),
             Promise.restore(state["promise"]) if state["promise"] else None,
-            Familiarity.restore(state["familiarity"]),
+            OutOfDistribution.restore(state["familiarity"]),
             about,
             None if state["sketch"] is None else Sketch.restore(state["sketch"]),
             Decisions.restore(state["decisions"], classes),
-            Confusion.restore(state["confusion"], states) if state["confusion"] else None,
+            Quantifier.restore(state["confusion"], states) if state["confusion"] else None,
             bool(state["masks_identifiers"]),
             bool(state["flags_all"]),
             Scripts(state["scripts"]),

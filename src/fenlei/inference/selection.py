@@ -9,7 +9,7 @@ import numpy as np
 
 from fenlei.inference.answers import Answers
 from fenlei.inference.predictor import Predictor
-from fenlei.io.review.headers import PROBABILITY
+from fenlei.io.headers import PROBABILITY
 from fenlei.messages import usage_errors
 from fenlei.messages.message import option
 

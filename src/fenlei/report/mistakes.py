@@ -7,10 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fenlei.classifier import Classifier
+from fenlei.evaluation.scores import Evaluation
 from fenlei.inference.explanations import explanations
 from fenlei.inference.phrases import Phrase
 from fenlei.models.blend import is_neural
-from fenlei.scoring.evaluation import Evaluation
 from fenlei.text.identifiers import masked
 
 _MOST_MISTAKES = 20

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from fenlei import __version__
 from fenlei.classifier import Classifier
+from fenlei.evaluation.scores import Evaluation
 from fenlei.messages import Message, abridged
 from fenlei.messages.message import Medium
 from fenlei.messages.usage_errors import check_language
@@ -17,7 +18,6 @@ from fenlei.report.sections import Sections
 from fenlei.report.wording import Wording
 from fenlei.runtime.files import replacing
 from fenlei.runtime.progress import task
-from fenlei.scoring.evaluation import Evaluation
 from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
 from fenlei.workflows.findings import Findings
 

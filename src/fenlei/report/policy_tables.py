@@ -6,7 +6,7 @@ from fenlei.messages import Message
 from fenlei.report import figures
 
 if TYPE_CHECKING:
-    from fenlei.scoring.evaluation import Evaluation
+    from fenlei.evaluation.scores import Evaluation
 
 
 class Table(NamedTuple):

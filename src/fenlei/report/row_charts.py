@@ -5,13 +5,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
+from fenlei.evaluation.outcomes import reliability
+from fenlei.evaluation.scores import Evaluation
 from fenlei.report import canvas
 from fenlei.report.canvas import BLUE, FULL_WIDTH, GREY, HALF_WIDTH, INK, RED, Chart
 from fenlei.report.labels import shortened
 from fenlei.report.mistakes import confusion
 from fenlei.report.wording import Wording
-from fenlei.scoring.evaluation import Evaluation
-from fenlei.scoring.reliability import reliability
 
 _MOST_CLASSES = 20
 _MOST_ROWS = 400

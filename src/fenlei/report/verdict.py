@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from fenlei.evaluation.outcomes import ClassScore
+from fenlei.evaluation.scores import Evaluation
 from fenlei.messages import abridged, plain_words
 from fenlei.messages.shell import command_line
-from fenlei.scoring.evaluation import Evaluation
-from fenlei.scoring.outcomes import ClassScore
 from fenlei.workflows.findings import Findings
 
 _FEWEST_ROWS, _MOST_NAMED = 5, 3

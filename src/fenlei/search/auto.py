@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
+from fenlei.calibration.selective import group_weights
 from fenlei.data.examples import Examples
 from fenlei.messages import Message
 from fenlei.models.base import HeldOut
@@ -14,7 +15,6 @@ from fenlei.models.blend import blend
 from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map, thread_count
-from fenlei.scoring.promise import group_weights
 from fenlei.search.blending import Evidence, Mix, better, clearly_better
 from fenlei.search.candidate import Candidate, Fitted
 from fenlei.search.config import FitConfig

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.data.examples import Examples
-from fenlei.data.targets import Targets
-from fenlei.inference.answers import Judgement
-from fenlei.inference.predictor import Predictor
-from fenlei.scoring.confusion import Confusion
-from fenlei.scoring.profiles import Profiles
-from fenlei.scoring.promise import (
+from fenlei.calibration.profiles import Profiles
+from fenlei.calibration.quantification import Quantifier
+from fenlei.calibration.selective import (
     DEFAULT_TARGETS,
     Promise,
     Target,
     is_clearly_below,
     running_sample_sizes,
 )
+from fenlei.data.examples import Examples
+from fenlei.data.targets import Targets
+from fenlei.inference.answers import Judgement
+from fenlei.inference.predictor import Predictor
 
 FEWEST_TEXTS_TO_CALIBRATE = 50
 
@@ -59,15 +59,15 @@ def with_promises(
     (own, known), evidence = _among_classes(truth, predictor), _as_evidence(weights, groups)
     predictor = replace(
         predictor,
-        promise=Promise.fit(judged.sureness, judged.chosen.within(own), weights, groups),
+        promise=Promise.fit(judged.certainty, judged.chosen.within(own), weights, groups),
         about=predictor.about.expecting(judged.chosen.sizes(weights), float(evidence.sum())),
         decisions=predictor.decisions.with_evidence(judged, truth, weights, groups),
     )
     if predictor.target is None or predictor.target.chosen_by == "default":
         predictor = replace(predictor, target=_default_target(predictor, judged, evidence))
     _, review = predictor.flags(judged, predictor.target_accuracy())
-    confusion = Confusion.fit(own[known], judged.chosen[known], review[known], evidence[known])
-    return replace(predictor, confusion=confusion)
+    quantifier = Quantifier.fit(own[known], judged.chosen[known], review[known], evidence[known])
+    return replace(predictor, quantifier=quantifier)
 
 
 def _default_target(predictor: Predictor, judged: Judgement, evidence: np.ndarray) -> Target:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fenlei.calibration.selective import Target
 from fenlei.data.examples import Examples
 from fenlei.messages import (
     Message,
@@ -21,7 +22,6 @@ from fenlei.messages import (
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS, model_type
 from fenlei.models.settings import FLAG, Settings, read_value
-from fenlei.scoring.promise import Target
 from fenlei.search.settings import AutoSettings
 
 METRICS = ("accuracy", "macro_f1")

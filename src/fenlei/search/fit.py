@@ -6,10 +6,11 @@ import warnings
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from fenlei.calibration.scaling import Softmax, calibration_for
 from fenlei.data.copies import is_stock
 from fenlei.data.examples import Examples
 from fenlei.data.sketch import Sketch
-from fenlei.features.familiarity import Familiarity
+from fenlei.features.out_of_distribution import OutOfDistribution
 from fenlei.inference.decisions import Decisions
 from fenlei.inference.predictor import About, Predictor
 from fenlei.messages import Message
@@ -17,13 +18,12 @@ from fenlei.models.base import HeldOut
 from fenlei.models.blend import blend
 from fenlei.models.settings import show_value
 from fenlei.runtime.progress import task
-from fenlei.scoring.calibration import Softmax, calibration_for
 from fenlei.search.auto import AutoSearch
-from fenlei.search.borrowing import fit_without_labels
 from fenlei.search.calibrating import calibrated
 from fenlei.search.candidate import Fitted
 from fenlei.search.config import FitConfig
 from fenlei.search.folds import selection_score
+from fenlei.search.semi_supervised import fit_without_labels
 from fenlei.search.settings import AutoSettings
 from fenlei.search.single import fit_as_given, tune
 from fenlei.search.size_limit import most_terms, shrunk
@@ -92,7 +92,7 @@ def _predictor(config: FitConfig, fitted: Fitted, data: Examples) -> Predictor:
         calibration_for(data.targets)(),
         False,
         None,
-        Familiarity.fit(data or data.pool, fitted.settings.get("min_df", 2), terms),
+        OutOfDistribution.fit(data or data.pool, fitted.settings.get("min_df", 2), terms),
         about.expecting(sizes, float(data.distinct_texts)),
         Sketch.of(data.texts.codes) if len(data) else None,
         Decisions.of(data),

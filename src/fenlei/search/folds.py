@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fenlei.calibration.scaling import Sigmoids, macro_f1
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
 from fenlei.data.targets import SingleLabel, Targets
@@ -14,8 +15,6 @@ from fenlei.messages import Message
 from fenlei.models.base import Model
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map
-from fenlei.scoring.calibration import Sigmoids
-from fenlei.scoring.outcomes import macro_f1
 from fenlei.search.candidate import Candidate
 from fenlei.search.workers import is_spread, jobs_at_once, run_jobs
 

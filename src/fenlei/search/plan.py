@@ -13,8 +13,8 @@ from fenlei.models.likeness import Centroids, ClassNames
 from fenlei.models.ngram_settings import LONG_TEXT, ReducibleSettings
 from fenlei.models.registry import model_type, takes_several_labels
 from fenlei.models.settings import show_value
-from fenlei.search.borrowing import borrowing
 from fenlei.search.candidate import Candidate
+from fenlei.search.semi_supervised import borrowing
 from fenlei.search.settings import AutoSettings
 
 SMALL_DATA = 2000

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.features.familiarity import MOST_TERMS
+from fenlei.features.out_of_distribution import MOST_TERMS
 from fenlei.inference.model_file import to_bytes
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import model_errors

@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError
 
-from fenlei.io.preview import SheetPreview
 from fenlei.messages import Message, server_errors
+from fenlei.reading.preview import SheetPreview
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_UPLOAD_BYTES = 100 * 2**20

@@ -15,10 +15,10 @@ from typing import Any
 from fenlei.classifier import load
 from fenlei.data.options import ReadOptions, by_class
 from fenlei.inference.selection import Selection
-from fenlei.io.preview import preview_sheets
 from fenlei.io.sources import extension, refuse_oversized_packing
 from fenlei.messages import FenleiError, server_errors
 from fenlei.messages.message import respelt
+from fenlei.reading.preview import preview_sheets
 from fenlei.server.guard import for_the_page, options_asked
 from fenlei.server.schemas import Column, Labelling, Preview, Reading
 from fenlei.workflows.predict import PredictOptions, label_file

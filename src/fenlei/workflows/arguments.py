@@ -16,6 +16,6 @@ def as_classifier(model: ModelSource) -> Classifier:
 def as_dataset(data: Any, **reading: Any) -> Dataset:
     if isinstance(data, Dataset):
         return data
-    from fenlei.io.read import read
+    from fenlei.reading.read import read
 
     return read(data, **reading)

@@ -11,12 +11,12 @@ import polars as pl
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Splitting
 from fenlei.data.summary import DataSummary
+from fenlei.evaluation.outcomes import Outcomes
+from fenlei.evaluation.splitting import outer_splits, score_splits
 from fenlei.io.write.output import write_table
 from fenlei.messages import Audience, abridged, joined, score_notes
-from fenlei.scoring.outcomes import Outcomes
 from fenlei.search.config import FitConfig
 from fenlei.workflows.arguments import as_dataset
-from fenlei.workflows.holding_out import outer_splits, score_splits
 
 
 class Suspect(TypedDict):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fenlei.classifier import Classifier
+from fenlei.evaluation.answering import examples_for
 from fenlei.messages import abridged, model_errors, score_notes
 from fenlei.models.registry import is_converted
 from fenlei.search.calibrating import FEWEST_TEXTS_TO_CALIBRATE, calibrated
-from fenlei.workflows.answering import examples_for
 from fenlei.workflows.arguments import ModelSource, as_classifier, as_dataset
 from fenlei.workflows.evaluate import evaluate
 

@@ -9,20 +9,20 @@ import numpy as np
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
 from fenlei.data.summary import DataSummary
+from fenlei.evaluation.answering import aligned_examples
+from fenlei.evaluation.checks.overlap import rows_to_compare_on
+from fenlei.evaluation.outcomes import Outcomes, tied_with_best
+from fenlei.evaluation.scores import Evaluation
+from fenlei.evaluation.splitting import check_splitting, outer_splits, usual_splitting
 from fenlei.messages import FenleiError, Message, model_errors, score_notes, usage_errors
 from fenlei.runtime.progress import task
-from fenlei.scoring.evaluation import Evaluation
-from fenlei.scoring.outcomes import Outcomes, tied_with_best
 from fenlei.search.config import FitConfig
 from fenlei.search.workers import is_spread, run_jobs
-from fenlei.workflows.answering import aligned_examples
 from fenlei.workflows.arguments import as_dataset
 from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.evaluate import notes_on_score
 from fenlei.workflows.findings import Findings, Trial, segmenter_of
-from fenlei.workflows.holding_out import check_splitting, outer_splits, usual_splitting
 from fenlei.workflows.lineup import Lineup, line_up
-from fenlei.workflows.overlap import rows_to_compare_on
 from fenlei.workflows.trial_runs import Experiment, TrialRun, run_trial
 
 _DRAWS_A_REPEAT = 20

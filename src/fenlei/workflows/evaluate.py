@@ -5,9 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from fenlei.calibration.selective import is_clearly_below
 from fenlei.classifier import Classifier
 from fenlei.data.agreement import agrees_too_well
 from fenlei.data.dataset import Dataset
+from fenlei.evaluation.against import compare_with_old
+from fenlei.evaluation.answering import examples_for, outcomes_of
+from fenlei.evaluation.checks.drift import promise_notes
+from fenlei.evaluation.checks.overlap import without_sketched_rows
+from fenlei.evaluation.scores import Evaluation
 from fenlei.inference.predictor import About
 from fenlei.messages import (
     Message,
@@ -17,13 +23,7 @@ from fenlei.messages import (
     score_notes,
 )
 from fenlei.runtime.progress import task
-from fenlei.scoring.evaluation import Evaluation
-from fenlei.scoring.promise import is_clearly_below
-from fenlei.workflows.against import compare_with_old
-from fenlei.workflows.answering import examples_for, outcomes_of
 from fenlei.workflows.arguments import ModelSource, as_classifier, as_dataset
-from fenlei.workflows.drift import promise_notes
-from fenlei.workflows.overlap import without_sketched_rows
 
 _FEWEST_FOR_A_FIRM_SCORE = 100
 # A model of noisy labels is unsure of clean rows that it gets right, so only guesses are evidence.

@@ -10,16 +10,15 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.options import ReadOptions
 from fenlei.data.values import as_texts
+from fenlei.evaluation.scores import Evaluation
 from fenlei.io.formats.frames import is_frame
-from fenlei.io.partly_labelled import as_unlabelled, read_partly_labelled
-from fenlei.io.policy import Instructions
-from fenlei.io.read import read, read_with
 from fenlei.messages import abridged, few_labels
-from fenlei.scoring.evaluation import Evaluation
-from fenlei.search.borrowing import FEWEST_UNLABELLED, fewest_unlabelled
+from fenlei.reading.instructions import Instructions
+from fenlei.reading.read import as_unlabelled, read, read_partly_labelled, read_with
 from fenlei.search.candidate import Knows
 from fenlei.search.config import FitConfig
 from fenlei.search.plan import SMALL_DATA
+from fenlei.search.semi_supervised import FEWEST_UNLABELLED, fewest_unlabelled
 from fenlei.search.settings import AutoSettings
 from fenlei.workflows.commands import sources_of
 from fenlei.workflows.evaluate import evaluate
@@ -83,7 +82,7 @@ def _as_rows(unlabelled: Any, data: Dataset) -> Dataset:
     return Dataset(as_texts(unlabelled), None)
 
 
-def notes_on_borrowing(
+def notes_on_unlabelled(
     classifier: Classifier, config: FitConfig, data: Dataset, examples: Examples, asked: bool
 ) -> list[str]:
     """`asked` says whether unlabelled texts were given as such, and not only left blank."""

@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 
 from fenlei.classifier import Classifier
 from fenlei.data.summary import DataSummary
+from fenlei.evaluation.profile import Profile
+from fenlei.evaluation.scores import Evaluation
 from fenlei.messages import score_notes
 from fenlei.messages.message import is_from
-from fenlei.scoring.evaluation import Evaluation
 from fenlei.text.segment import Segmenter
 from fenlei.workflows.commands import Command, setting_text, sources_of
-from fenlei.workflows.profile import Profile
 
 
 @dataclass(frozen=True, eq=False)

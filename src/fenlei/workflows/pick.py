@@ -14,13 +14,13 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.values import MISSING, as_list, as_texts
 from fenlei.inference.predictor import Predictor
-from fenlei.io.partly_labelled import as_unlabelled
-from fenlei.io.policy import Instructions
 from fenlei.io.write.output import write_table
+from fenlei.labelling.active_learning import Batch, pick_batch
 from fenlei.messages import FenleiError, few_labels, model_errors, score_errors, usage_errors
 from fenlei.messages.message import is_from
+from fenlei.reading.instructions import Instructions
+from fenlei.reading.read import as_unlabelled
 from fenlei.search.config import FitConfig
-from fenlei.search.picking import Batch, pick_batch
 from fenlei.text.texts import Texts
 
 _FEWEST_LABELS_FOR_DOUBT = 30

@@ -1,9 +1,9 @@
 """What `train` says of the rules and the classes to catch."""
 
 from fenlei.data.examples import Examples
+from fenlei.evaluation.scores import Evaluation
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import abridged, policy_notes
-from fenlei.scoring.evaluation import Evaluation
 
 
 def notes_on_policy(predictor: Predictor, examples: Examples, evaluation: Evaluation) -> list[str]:

@@ -9,16 +9,16 @@ import polars as pl
 
 from fenlei.classifier import Classifier
 from fenlei.data.options import ReadOptions
+from fenlei.evaluation.checks.drift import Tally
 from fenlei.inference.answers import Answers
 from fenlei.inference.explanations import explanations
 from fenlei.inference.predictor import Predictor
 from fenlei.inference.selection import Selection
-from fenlei.io.annotate import KEPT, Annotated, annotate_file
 from fenlei.io.inputs import Source
-from fenlei.io.review.rounds import Question
 from fenlei.io.write.output import SHEET_FORMATS, Output, check_format
 from fenlei.messages import Audience, Template
-from fenlei.workflows.drift import Tally
+from fenlei.review.annotate import KEPT, Annotated, annotate_file
+from fenlei.review.corrections import Question
 
 _SPOT_CHECK_SHARE = 0.05
 _SPOT_CHECK_FEWEST = 5

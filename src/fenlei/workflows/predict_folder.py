@@ -12,9 +12,9 @@ from uuid import uuid4
 from fenlei import __version__
 from fenlei.classifier import Classifier
 from fenlei.data.dataset import Skipped
+from fenlei.evaluation.checks.drift import Tally
 from fenlei.inference.model_file import to_bytes
 from fenlei.inference.predictor import Predictor
-from fenlei.io.annotate import Annotated
 from fenlei.io.formats.folders import TABLE_EXTENSIONS, visible_files
 from fenlei.io.packing import packed_ending
 from fenlei.io.sources import extension
@@ -28,14 +28,14 @@ from fenlei.messages import (
     read_notes,
     write_errors,
 )
+from fenlei.review.annotate import Annotated
 from fenlei.runtime.files import check_output, file_hash, stamp
 from fenlei.runtime.progress import task
-from fenlei.workflows.drift import Tally
 from fenlei.workflows.predict import Labelled, PredictOptions, label_file
 from fenlei.workflows.receipts import Receipt
 
 if TYPE_CHECKING:
-    from fenlei.workflows.cluster import Cluster
+    from fenlei.search.cluster import Cluster
 
 RECEIPTS = ".fenlei"
 _UNFINISHED = ".unfinished"

@@ -7,14 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from fenlei.calibration.selective import Target
 from fenlei.classifier import Classifier
 from fenlei.data.examples import Examples
 from fenlei.data.summary import DataSummary
-from fenlei.io.policy import Instructions
+from fenlei.evaluation.checks.drift import promise_notes
+from fenlei.evaluation.checks.shortcuts import Shortcut, find_shortcut
+from fenlei.evaluation.learning_curve import CurveMaker, LearningCurve
+from fenlei.evaluation.profile import Profile
+from fenlei.evaluation.splitting import (
+    check_splitting,
+    usual_splitting,
+)
 from fenlei.messages import Message, score_notes
 from fenlei.models.blend import members_of
+from fenlei.reading.instructions import Instructions
 from fenlei.runtime.progress import task
-from fenlei.scoring.promise import Target
 from fenlei.search.calibrating import FEWEST_TEXTS_TO_CALIBRATE
 from fenlei.search.candidate import Candidate
 from fenlei.search.config import FitConfig
@@ -23,18 +31,10 @@ from fenlei.text.scripts import Scripts
 from fenlei.text.stopwords import droppable
 from fenlei.workflows.arguments import as_dataset
 from fenlei.workflows.commands import Command, sources_of
-from fenlei.workflows.drift import promise_notes
 from fenlei.workflows.evaluate import notes_on_score
-from fenlei.workflows.few_labels import FirstModel, gathered, notes_on_borrowing
+from fenlei.workflows.few_labels import FirstModel, gathered, notes_on_unlabelled
 from fenlei.workflows.findings import Findings, segmenter_of
-from fenlei.workflows.holding_out import (
-    check_splitting,
-    usual_splitting,
-)
-from fenlei.workflows.learning_curve import CurveMaker, LearningCurve
 from fenlei.workflows.policy import notes_on_policy
-from fenlei.workflows.profile import Profile
-from fenlei.workflows.shortcut import Shortcut, find_shortcut
 from fenlei.workflows.training_score import Scorer
 
 
@@ -159,7 +159,7 @@ def train(
     options |= {"max-size": max_size, "target-accuracy": config.target and config.target.accuracy}
     command = Command("train", sources_of(data), besides | options, data.options)
     notes = evaluation.notes + summary.notes + _model_notes(classifier, config)
-    notes += notes_on_borrowing(classifier, config, data, examples, unlabelled is not None)
+    notes += notes_on_unlabelled(classifier, config, data, examples, unlabelled is not None)
     return Training(
         classifier=classifier,
         summary=summary,

@@ -9,15 +9,15 @@ from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
-from fenlei.scoring.evaluation import Evaluation
+from fenlei.evaluation.answering import examples_for
+from fenlei.evaluation.checks.latest import latest_splits, with_latest
+from fenlei.evaluation.checks.overlap import known_copies, scored_texts, without_known_copies
+from fenlei.evaluation.learning_curve import CurveMaker
+from fenlei.evaluation.scores import Evaluation
+from fenlei.evaluation.splitting import outer_splits, score_splits
 from fenlei.search.config import FitConfig
 from fenlei.search.fit import share_of
-from fenlei.workflows.answering import examples_for
 from fenlei.workflows.evaluate import evaluate, evaluate_every_row
-from fenlei.workflows.holding_out import outer_splits, score_splits
-from fenlei.workflows.latest import latest_splits, with_latest
-from fenlei.workflows.learning_curve import CurveMaker
-from fenlei.workflows.overlap import known_copies, scored_texts, without_known_copies
 
 
 @dataclass(frozen=True)

@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fenlei.calibration.quantification import signals_of, state_count
 from fenlei.data.copies import number_copies
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
+from fenlei.evaluation.answering import examples_for
 from fenlei.inference.predictor import Predictor
 from fenlei.io.formats.detect import ReadHints
-from fenlei.io.periods import PeriodRows, read_periods
-from fenlei.io.review.headers import header
+from fenlei.io.headers import header
 from fenlei.io.table import column_names
 from fenlei.io.write.output import Batch, check_format, write_batches
+from fenlei.labelling.rising import Group, risen
 from fenlei.messages import Message, policy_notes
+from fenlei.reading.periods import PeriodRows, read_periods
 from fenlei.runtime.progress import task
-from fenlei.scoring.confusion import signals_of, state_count
 from fenlei.text.names import Names
 from fenlei.text.texts import Texts
-from fenlei.workflows.answering import examples_for
 from fenlei.workflows.arguments import ModelSource, as_classifier
-from fenlei.workflows.rising import Group, risen
 
 _MOST_TEXTS_TO_SEARCH = 60_000
 _UNSURE_SHARE = 0.3
@@ -127,24 +127,24 @@ def trends(classifier: ModelSource, data: Any, **options: Any) -> Trends:
     predictor = as_classifier(classifier).predictor
     reading = ReadOptions(**options)
     periods, notes = read_periods(data, ReadHints(reading, False, **predictor.reading))
-    if predictor.confusion is None:
+    if predictor.quantifier is None:
         notes.append(policy_notes.PLAIN_COUNTS())
     counted, searched = [], []
     with task(Message("Counting"), len(periods)) as advance:
         for rows in periods:
-            facts, sureness = _counted(predictor, rows)
+            facts, certainty = _counted(predictor, rows)
             counted.append(facts)
             searched.append(
                 _distinct_sample(
-                    predictor, rows.texts, sureness, _MOST_TEXTS_TO_SEARCH // len(periods) + 1
+                    predictor, rows.texts, certainty, _MOST_TEXTS_TO_SEARCH // len(periods) + 1
                 )
             )
             advance(1)
     texts = [text for own, _ in searched for text in own]
-    sureness = np.concatenate([own for _, own in searched])
+    certainty = np.concatenate([own for _, own in searched])
     numbers = np.repeat(np.arange(len(periods)), [len(own) for own, _ in searched])
     with task(Message("Looking for what is rising")):
-        found = risen(predictor, texts, numbers, sureness <= np.quantile(sureness, _UNSURE_SHARE))
+        found = risen(predictor, texts, numbers, certainty <= np.quantile(certainty, _UNSURE_SHARE))
     pairs = zip(counted, found, strict=True)
     phrases = {each for own in found for part in (own, *own.groups) for each in part.phrases}
     return Trends(
@@ -155,10 +155,10 @@ def trends(classifier: ModelSource, data: Any, **options: Any) -> Trends:
 
 
 def _counted(predictor: Predictor, rows: PeriodRows) -> tuple[dict[str, Any], np.ndarray]:
-    """A period's counts, and each row's sureness."""
+    """A period's counts, and each row's certainty."""
     classes, checked = predictor.classes, np.array([each is not None for each in rows.labels])
     states = state_count(len(classes), predictor.multilabel)
-    signals, predicted, sureness = np.zeros(2 * states), np.zeros(len(classes), np.int64), []
+    signals, predicted, certainty = np.zeros(2 * states), np.zeros(len(classes), np.int64), []
     size = predictor.batch_rows
     for start in range(0, len(checked), size):
         answers = predictor.answer(rows.texts[start : start + size])
@@ -168,11 +168,11 @@ def _counted(predictor: Predictor, rows: PeriodRows) -> tuple[dict[str, Any], np
             minlength=2 * states,
         )
         predicted += answers.chosen.sizes()
-        sureness.append(answers.sureness)
+        certainty.append(answers.certainty)
     known, others = _known(predictor, rows, checked)
     plain = known + signals.reshape(-1, 2).sum(axis=1)
     counts, low, high = (
-        predictor.confusion.counts(signals, known) if predictor.confusion else [plain] * 3
+        predictor.quantifier.counts(signals, known) if predictor.quantifier else [plain] * 3
     )
     names = list(map(str, classes))
     facts = {"period": rows.name, "rows": len(checked), "checked": int(checked.sum())}
@@ -185,7 +185,7 @@ def _counted(predictor: Predictor, rows: PeriodRows) -> tuple[dict[str, Any], np
         )
         | {name: (count, count) for name, count in others.items()},
         "predicted": dict(zip(names, predicted.tolist(), strict=True)),
-    }, np.concatenate(sureness)
+    }, np.concatenate(certainty)
 
 
 def _known(
@@ -204,9 +204,9 @@ def _known(
 
 
 def _distinct_sample(
-    predictor: Predictor, raw: list[str], sureness: np.ndarray, most: int
+    predictor: Predictor, raw: list[str], certainty: np.ndarray, most: int
 ) -> tuple[list[str], np.ndarray]:
     rows = np.sort(np.random.default_rng(0).permutation(len(raw))[:most])
     texts = Texts(predictor.policy.visible([raw[row] for row in rows.tolist()]))
     firsts = np.unique(number_copies(texts.codes), return_index=True)[1]
-    return list(texts.take(firsts).raw), sureness[rows[firsts]]
+    return list(texts.take(firsts).raw), certainty[rows[firsts]]

@@ -10,14 +10,14 @@ import numpy as np
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split
+from fenlei.evaluation.outcomes import Outcomes
+from fenlei.evaluation.profile import Profile
+from fenlei.evaluation.splitting import fit_and_score
 from fenlei.inference.model_file import to_bytes
 from fenlei.messages import FenleiError
 from fenlei.runtime.progress import shown_by
-from fenlei.scoring.outcomes import Outcomes
 from fenlei.search.config import FitConfig
 from fenlei.text.texts import Texts
-from fenlei.workflows.holding_out import fit_and_score
-from fenlei.workflows.profile import Profile
 
 _TIMING_SECONDS = 0.05
 _WARM_UP_ROWS = 30

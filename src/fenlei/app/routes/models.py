@@ -8,8 +8,8 @@ from fastapi.responses import FileResponse
 from fenlei.app import requests
 from fenlei.app.requests import Id, Language
 from fenlei.app.routes import Services
+from fenlei.calibration.selective import Target
 from fenlei.messages import app_errors
-from fenlei.scoring.promise import Target
 from fenlei.server.files import Folder
 
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}

@@ -1,10 +1,13 @@
 """Choosing the text and label columns: by the user's word, then by name, then by content."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 
 import polars as pl
 
-from fenlei.data.options import Columns, listed
+from fenlei.data.options import Columns, ReadOptions, listed
+from fenlei.io import limits
 from fenlei.io.cells import as_text, is_blank
 from fenlei.io.columns.names import (
     ALL_LABEL_NAMES,
@@ -200,3 +203,53 @@ def joined_text(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
         return parts[0]
     joined = pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True)).to_series()
     return joined.set(joined == "", None)
+
+
+def text_columns(table: Table, options: ReadOptions, trained: Sequence[str]) -> list[str]:
+    """The text columns among the user's own, where labels are not needed."""
+    chooser = Chooser(table)
+    if listed(options.text):
+        return chooser.named(options.text, "text")
+    others = [name for name in listed(options.label) + listed(options.group) if name in table.frame]
+    return chooser.text(others, trained)
+
+
+def checked_text(table: Table, columns: Sequence[str]) -> pl.Series:
+    texts, faults = texts_and_faults(table, columns)
+    if faults:
+        raise faults[min(faults)]
+    return texts
+
+
+def texts_and_faults(
+    table: Table, columns: Sequence[str]
+) -> tuple[pl.Series, dict[int, FenleiError]]:
+    """Each row's text, and by their places the rows whose text cannot be used."""
+    faults: dict[int, FenleiError] = {}
+    cells = [
+        _words(table, name, faults) if name in table.structured else table.frame[name]
+        for name in columns
+    ]
+    texts = joined_text(pl.DataFrame(cells), columns)
+    if (texts.str.len_bytes() > limits.MAX_TEXT_CHARACTERS).any():
+        for at in (texts.str.len_chars() > limits.MAX_TEXT_CHARACTERS).arg_true():
+            place = Message("{name}, row {row}", name=table.name, row=table.rows[at])
+            faults[at] = limits.text_too_long(place)
+    return texts, faults
+
+
+def _words(table: Table, column: str, faults: dict[int, FenleiError]) -> pl.Series:
+    """A list of sentences or words is one text. Any other list or object is none."""
+    texts = []
+    for at, cell in enumerate(as_text(table.frame[column])):
+        value = cell
+        if cell and cell[0] in "[{":
+            with suppress(ValueError):
+                value = json.loads(cell)
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            value = " ".join(value)
+        if isinstance(value, list | dict):
+            where = {"name": table.name, "row": table.rows[at], "column": column}
+            faults[at] = read_errors.OBJECT_AS_TEXT(**where)
+        texts.append(value if isinstance(value, str) else cell)
+    return pl.Series(column, texts, pl.String)

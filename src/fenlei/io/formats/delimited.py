@@ -11,7 +11,7 @@ from fenlei.io import limits
 from fenlei.io.cells import is_blank
 from fenlei.io.formats.layout import Layout
 from fenlei.io.formats.records import Records
-from fenlei.io.review.own_columns import take_apart
+from fenlei.io.headers import are_our_headers
 from fenlei.io.stream import Stream, skip
 from fenlei.io.table import Table, column_names, numbered
 from fenlei.io.write.formulas import restored
@@ -27,7 +27,7 @@ def read_delimited(
     """Rows are numbered as a spreadsheet shows them, whatever line breaks their cells hold."""
     limits.check_width(name, layout.width)
     heads = pl.Series(layout.header or [""] * layout.width, dtype=pl.String)
-    is_ours = take_apart(pl.DataFrame(schema=column_names(heads))).is_ours
+    is_ours = are_our_headers(column_names(heads))
     names = column_names(restored(heads.to_frame()).to_series() if is_ours else heads)
     first, row = layout.skipped, layout.skipped - layout.hidden + 1
     for records in _whole_records(blocks, layout):

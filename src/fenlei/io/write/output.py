@@ -12,8 +12,8 @@ from typing import IO
 import polars as pl
 
 from fenlei.io.cells import as_text
+from fenlei.io.headers import header
 from fenlei.io.packing import packed_ending, packing
-from fenlei.io.review.headers import header
 from fenlei.io.schemas import SharedSchema, conformed, stacked
 from fenlei.io.sources import extension
 from fenlei.io.write.exact_json import json_bytes

@@ -12,7 +12,7 @@ from python_calamine import CellError
 
 from fenlei.io import limits
 from fenlei.io.cells import cell_text
-from fenlei.io.review.headers import is_header
+from fenlei.io.headers import is_header
 from fenlei.messages import write_errors
 
 # XML cannot hold these, so Excel spells them _x0007_; text that looks like that is escaped too.

@@ -9,7 +9,7 @@ import polars as pl
 from fenlei.io.formats.number_formats import GENERAL, TEXT, TWO_DECIMALS, Format
 from fenlei.io.formats.ooxml import Area, Element, child, section, serialised
 from fenlei.io.formats.sheet_xml import Row, SheetXml
-from fenlei.io.review.headers import is_header
+from fenlei.io.headers import is_header
 from fenlei.io.write.xlsx_cells import widths
 
 # The order of a worksheet's sections, which Excel insists on.

@@ -1,0 +1,1 @@
+"""From held-out scores to confidence, review thresholds and corrected counts."""

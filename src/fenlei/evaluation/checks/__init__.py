@@ -1,0 +1,1 @@
+"""Checks on a score, its model and its data. Each returns findings."""

@@ -1,0 +1,64 @@
+"""The headers of fenlei's own columns. Stored sheets have them, so none may ever change."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from fenlei.messages import Audience, Template
+from fenlei.messages.language import LANGUAGES
+from fenlei.messages.message import recognised
+
+PROBABILITY = "p_"
+"""What starts the header of one class's probability, in every language."""
+
+_HEADERS = (
+    Template("predicted"),
+    Template("confidence"),
+    Template("review"),
+    Template("reason"),
+    Template("corrected"),
+    Template("spot_check"),
+    Template("explanation"),
+    Template("top_{number}"),
+    Template("top_{number}_confidence"),
+    Template("level_{number}"),
+    Template("level_{number}_confidence"),
+    Template("level_{number}_review"),
+    Template("period"),
+    Template("rows"),
+    Template("rising"),
+    Template("old"),
+    Template("new"),
+    Template("row"),
+    Template("text"),
+    Template("label"),
+    Template("suggested"),
+    Template("file"),
+    Template("sheet"),
+    Template("group"),
+    Template("column {number}"),
+    Template("_original"),
+    Template("final_class"),
+)
+
+
+@cache
+def header(name: str, language: str) -> str:
+    """The header for the column that has this name in English."""
+    return Audience(language)(recognised(name, _HEADERS))
+
+
+def is_header(column: str, name: str) -> bool:
+    """Whether this column is, in any language, the one with that English name, or its like for
+    a second label column."""
+    return any(column.partition("_")[0] == header(name, language) for language in LANGUAGES)
+
+
+def are_our_headers(columns: Sequence[str]) -> bool:
+    """Whether fenlei wrote this table, though some of its columns may be gone or retyped."""
+
+    def has(*names: str) -> bool:
+        return any(is_header(column.lower(), name) for column in columns for name in names)
+
+    is_prediction = has("confidence") and has("review") and has("predicted", "reason")
+    is_audit = has("suggested") and has("reason")
+    return is_prediction or is_audit or (has("corrected") and has("predicted", "suggested"))

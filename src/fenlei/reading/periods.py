@@ -1,0 +1,84 @@
+"""Reading rows that are to be counted month by month, with any labels that people gave them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from fenlei.data.levels import SEPARATOR
+from fenlei.data.options import listed
+from fenlei.io import limits
+from fenlei.io.columns.choose import Chooser
+from fenlei.io.columns.dates import obvious_time_column, times
+from fenlei.io.columns.labels import interpret
+from fenlei.io.formats.detect import ReadHints
+from fenlei.io.inputs import Source, source_list
+from fenlei.io.table import Table, column_names
+from fenlei.messages import policy_errors, policy_notes
+from fenlei.reading.extract import ExtractedRows, extract
+from fenlei.reading.read import whole_tables
+from fenlei.review.own_columns import take_apart
+
+
+@dataclass(frozen=True)
+class PeriodRows:
+    """Each text's `labels` are a list, or None if nobody checked it."""
+
+    name: str
+    texts: list[str]
+    labels: list[Any]
+
+
+def read_periods(source: Source, hints: ReadHints) -> tuple[list[PeriodRows], list[str]]:
+    """The months of the date column; or with several files and no such option, the files."""
+    tables: list[Table] = []
+    for one in source_list(source):
+        tables += whole_tables(one, hints, limits.MAX_ROWS - sum(map(len, tables)))
+    names = column_names(table.name for table in tables)  # Data frames all have one name.
+    tables = [replace(table, name=name) for table, name in zip(tables, names, strict=True)]
+    parts = [
+        extract(table, hints, None if _has_labels(table, hints) else False, None)
+        for table in tables
+    ]
+    frame = pl.concat(_with_period(part, hints, len(parts) == 1) for part in parts).drop_nulls(
+        "text"
+    )
+    notes = list(dict.fromkeys(note for part in parts for note in part.table.notes))
+    if undated := frame["period"].null_count():
+        notes.append(policy_notes.UNDATED(rows=undated))
+    counts = dict(frame["label"].drop_nulls().value_counts().iter_rows())
+    has_levels = any(part.has_levels for part in parts)
+    meanings = (
+        interpret(
+            counts, (), replace(hints.options, levels=SEPARATOR) if has_levels else hints.options
+        ).meanings
+        if counts
+        else {}
+    )
+    frame = frame.drop_nulls("period").sort("month", maintain_order=True)
+    return [
+        PeriodRows(str(name), own["text"].to_list(), list(map(meanings.get, own["label"])))
+        for (name,), own in frame.group_by("period", maintain_order=True)
+    ], notes
+
+
+def _has_labels(table: Table, hints: ReadHints) -> bool:
+    """Any other column of categories, such as a channel, must not pass for the classes."""
+    sheet = take_apart(table.frame)
+    own = map(Chooser(replace(table, frame=sheet.frame)).find, hints.trained_labels)
+    return sheet.is_ours or bool(listed(hints.options.label)) or any(own)
+
+
+def _with_period(part: ExtractedRows, hints: ReadHints, is_alone: bool) -> pl.DataFrame:
+    table = replace(part.table, frame=part.sheet.frame)
+    dates = part.frame["time"]
+    column = part.time_column
+    if column is None and is_alone and (column := obvious_time_column(table, part.text_columns)):
+        dates = times(table, column, strict=False)
+    if column and not dates.count():
+        raise policy_errors.NO_DATED_ROW(name=table.name, column=column)
+    month = dates.dt.strftime("%Y-%m")
+    period = month if column else pl.lit(table.name.encode(errors="replace").decode())
+    return part.frame.select(
+        "text", label=pl.coalesce("corrected", "label"), month=month, period=period
+    )

@@ -1,0 +1,180 @@
+"""`fenlei.read`: any file, folder or frame as texts and labels."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import polars as pl
+
+from fenlei.data.dataset import Dataset
+from fenlei.data.options import ReadOptions
+from fenlei.io import limits
+from fenlei.io.columns.names import ALL_LABEL_NAMES, called
+from fenlei.io.formats.detect import ReadHints
+from fenlei.io.formats.frames import FRAME
+from fenlei.io.formats.nested import MOST_RARE_KEYS, is_needed
+from fenlei.io.inputs import Source, source_list, tables_of
+from fenlei.io.schemas import stacked
+from fenlei.io.sources import display_name, refuse_oversized_packing
+from fenlei.io.table import Table
+from fenlei.messages import FenleiError, read_errors
+from fenlei.messages.message import is_from
+from fenlei.reading.assemble import assemble
+from fenlei.reading.extract import ExtractedRows, extract
+from fenlei.review.own_columns import ReviewSheet, take_apart
+
+
+def read(
+    source: Source,
+    *,
+    labelled: bool | None = True,
+    trained_columns: Sequence[str] | None = None,
+    trained_labels: Sequence[str] = (),
+    named_classes: Collection[str] = (),
+    **options: Any,
+) -> Dataset:
+    """Read a file, a folder, a data frame, "-" (standard input), or a list of them.
+
+    The `options` are those of `ReadOptions`: text, label, group, sheet, encoding, pattern,
+    label_names, label_sep, classes, time, weight and levels. Columns are named, or numbered from 1.
+    `labelled` is True if labels are required, None to take them where they exist, and False to
+    ignore them. `trained_columns` says that the data is for an existing model: its text columns
+    are looked for first, as are its `trained_labels`, and the data may have any mix of classes.
+    `named_classes` are further names, such as a codebook's, that a corrected sheet may use.
+    """
+    return read_with(
+        source,
+        ReadOptions(**options),
+        labelled=labelled,
+        trained_columns=trained_columns,
+        trained_labels=trained_labels,
+        named_classes=named_classes,
+    )
+
+
+def read_with(
+    source: Source,
+    options: ReadOptions,
+    *,
+    labelled: bool | None = True,
+    trained_columns: Sequence[str] | None = None,
+    trained_labels: Sequence[str] = (),
+    named_classes: Collection[str] = (),
+    expected_classes: Collection[str] | None = None,
+) -> Dataset:
+    """`read`, with the options in one object. `expected_classes` is as in `ReadHints`."""
+    sources = source_list(source)
+    hints = ReadHints(
+        options, labelled is not False, trained_columns or (), trained_labels, named_classes
+    )
+    tables: list[Table] = []
+    for one in sources:
+        tables += whole_tables(one, hints, limits.MAX_ROWS - sum(map(len, tables)))
+    sheets = [take_apart(table.frame) for table in tables]
+    if picked := _picked_classes(sheets):
+        expected_classes = [*(expected_classes or ()), *picked]
+    parts = _extracted(tables, sheets, replace(hints, expected_classes=expected_classes), labelled)
+    data = assemble(parts, options, labelled, for_training=trained_columns is None)
+    data.options = options
+    data.sources = [display_name(one) if isinstance(one, str) else FRAME for one in sources]
+    return data
+
+
+def _picked_classes(sheets: list[ReviewSheet]) -> list[str]:
+    columns = (
+        each for sheet in sheets if sheet.is_picked for each in (sheet.corrected, sheet.predicted)
+    )
+    return [cell for column in columns if column is not None for cell in column.drop_nulls()]
+
+
+def _extracted(
+    tables: list[Table], sheets: list[ReviewSheet], hints: ReadHints, labelled: bool | None
+) -> list[ExtractedRows]:
+    """The table whose labels are plainest leads, so that the order of the files does not matter."""
+
+    def plainness(at: int) -> tuple[bool, ...]:
+        sheet = sheets[at]
+        is_named = bool(called(sheet.frame.columns, ALL_LABEL_NAMES))
+        is_table = not tables[at].fixed_columns
+        is_labelled = is_named or (is_table and sheet.frame.width > 1)
+        return is_labelled and not sheet.is_ours, not sheet.is_audit, is_named, is_table
+
+    first = max(range(len(tables)), key=plainness)
+    leading = extract(tables[first], hints, labelled, None)
+    lead = leading.as_lead()
+    return [
+        leading if at == first else extract(table, hints, labelled, lead)
+        for at, table in enumerate(tables)
+    ]
+
+
+def whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table]:
+    if isinstance(source, str):
+        refuse_oversized_packing(source)
+    for name, run in groupby(tables_of(source, hints), lambda table: table.name):
+        pieces, columns = list[Table](), dict[str, None]()
+        for piece in run:
+            # Keys that come and go along a JSON file would each fill a column of every row.
+            late = [name for name in piece.frame.columns if name not in columns]
+            if pieces and len(columns) + len(late) > pieces[0].frame.width + MOST_RARE_KEYS:
+                spare = {name for name in late if not is_needed(name, hints.wanted)}
+                piece.frame = piece.frame.drop(spare - {piece.frame.columns[0]})
+            columns |= dict.fromkeys(piece.frame.columns)
+            pieces.append(replace(piece, json_lines=None, original=None, workbook=None))
+            room -= len(piece)
+            if room < 0:
+                raise read_errors.TOO_MANY_ROWS(name=name, limit=limits.MAX_ROWS)
+        if any(map(len, pieces)):
+            yield replace(
+                pieces[0],
+                frame=stacked([piece.frame for piece in pieces]),
+                rows=pl.concat([piece.rows for piece in pieces]),
+                structured={name for piece in pieces for name in piece.structured},
+                annotations=list(
+                    dict.fromkeys(name for piece in pieces for name in piece.annotations)
+                ),
+                encodings=_encodings(pieces),
+                doubtful_encoding=pieces[-1].doubtful_encoding,
+                notes=[note for piece in pieces for note in piece.notes],
+            )
+        else:
+            raise read_errors.NO_ROWS(name=name)
+
+
+def _encodings(pieces: list[Table]) -> list[str]:
+    """Documents each have their own; one file's is known for sure only at its end."""
+    if pieces[0].rows.dtype == pl.String:
+        return [encoding for piece in pieces for encoding in piece.encodings]
+    return pieces[-1].encodings
+
+
+def read_partly_labelled(
+    source: Source, options: ReadOptions, named_classes: Collection[str] = ()
+) -> Dataset:
+    """Its `labels` are None if no row has one."""
+    try:
+        return read_with(
+            source,
+            options,
+            labelled=None,
+            named_classes=named_classes,
+            expected_classes=named_classes,
+        )
+    except FenleiError as error:
+        if not is_from(error.message, read_errors.NO_USABLE_ROWS, read_errors.ONLY_BLANK_ROWS):
+            raise
+    return read_with(source, options, labelled=False)
+
+
+def as_unlabelled(data: Dataset) -> Dataset:
+    """Data without labels, as no labelled rows beside its texts."""
+    if data.labels is not None:
+        return data
+    return replace(
+        data.take([]),
+        labels=[],
+        unlabelled=data.texts,
+        unlabelled_rows=data.rows,
+        unlabelled_groups=data.groups,
+    )
