@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from fenlei.data.annotations import Source
 from fenlei.data.levels import SEPARATOR
 from fenlei.data.options import ReadOptions, listed
 from fenlei.io.cells import is_blank
@@ -19,30 +20,31 @@ from fenlei.io.formats.detect import ReadHints
 from fenlei.io.table import Table, is_unnamed
 from fenlei.messages import read_errors, read_notes, review_notes
 from fenlei.reading.label_columns import found_labels, given_labels, label_cells, same_columns
+from fenlei.review.annotations import annotations_in
 from fenlei.review.corrections import confirmed, copied_predictions, round_for
 from fenlei.review.own_columns import ReviewSheet, take_apart
 
 
 @dataclass
 class ExtractedRows:
-    """`frame` has `row`, `text`, `label`, `group`, `corrected`, `given_weight` and `time`.
+    """One table's part of the `Rows` and the `Annotations`, as their frames.
 
-    A blank cell is null. Labels are still as written, and several of them are a JSON list. Where
-    the text starts with a title, `body` is the rest of it.
+    Labels are still as written, and several of them are a JSON list.
     """
 
     table: Table
     sheet: ReviewSheet
-    frame: pl.DataFrame
+    rows: pl.DataFrame
+    annotations: pl.DataFrame
     text_columns: list[str]
     label_columns: list[str] = field(default_factory=list)
     time_column: str | None = None
     has_levels: bool = False
 
     def as_lead(self) -> Lead:
-        labels = self.frame["label"]
-        if not labels.count() and self.sheet.predicted is not None:
-            labels = pl.concat([self.sheet.predicted.alias("label"), self.frame["corrected"]])
+        labels = self.annotations.filter(pl.col("source") == Source.FILE)["label"]
+        if not len(labels) and self.sheet.predicted is not None:
+            labels = pl.concat([self.sheet.predicted.alias("label"), self.annotations["label"]])
         return Lead(self.table.name, self.text_columns, self.label_columns, labels)
 
 
@@ -57,7 +59,7 @@ def extract(
     sheet = take_apart(table.frame)
     own, options, trained = replace(table, frame=sheet.frame), hints.options, hints.trained_columns
     separator = options.levels or SEPARATOR
-    if sheet.is_audit or sheet.is_picked:  # Its columns are ours, whatever the data's were.
+    if sheet.quotes_rows:  # Its columns are ours, whatever the data's were.
         grouped = options.group is not None and "group" in own.frame
         own = replace(own, fixed_columns=True)
         options = ReadOptions(group="group" if grouped else None)
@@ -96,22 +98,21 @@ def extract(
         corrected = confirmed(table, sheet, cells, hints.named_classes)
     if labels and sheet.is_prediction:
         copied = copied_predictions(sheet, cells, corrected, labels[0] in sheet.added_later)
-        if rows := copied.sum():
+        if count := copied.sum():
             cells = cells.set(copied, None)
-            note = review_notes.COPIED_PREDICTIONS(name=table.name, rows=rows, column=labels[0])
+            note = review_notes.COPIED_PREDICTIONS(name=table.name, rows=count, column=labels[0])
             table.notes.append(note)
     time = next(iter(chooser.named(options.time, "time")), None)
     if not time and (labelled or hints.expected_classes is not None):
         time = obvious_time_column(own, texts + labels)
     frame = pl.DataFrame(
         {
-            "row": table.rows,
+            "place": table.rows,
             "text": checked_text(own, texts),
             "body": checked_text(own, texts[1:]) if is_guessed and texts[1:] else nothing,
             "label": cells,
             "group": joined_text(own.frame, group).str.strip_chars() if group else nothing,
-            "corrected": corrected,
-            "given_weight": weights(own, weight[0]) if weight else nothing.cast(pl.Float64),
+            "weight": weights(own, weight[0]) if weight else nothing.cast(pl.Float64),
             "time": times(own, time, options.time is not None)
             if time
             else nothing.cast(pl.Datetime),
@@ -125,7 +126,8 @@ def extract(
             raise read_errors.CLASSES_IN_DOUBT(name=table.name, encoding=encoding, words=words)
     if len(labels) == 1 and not (sheet.is_ours or options.levels or options.label_sep):
         frame = with_labels_gathered(table, frame)
-    return ExtractedRows(table, sheet, frame, texts, labels, time, has_levels)
+    rows, annotations = annotations_in(table, sheet, frame, corrected)
+    return ExtractedRows(table, sheet, rows, annotations, texts, labels, time, has_levels)
 
 
 def _first_label_is_unique(labels: pl.Series) -> bool:

@@ -5,14 +5,15 @@ from typing import Any
 
 import polars as pl
 
+from fenlei.data.annotations import Annotations, Source
 from fenlei.data.levels import SEPARATOR
 from fenlei.data.options import listed
-from fenlei.io import limits
+from fenlei.io import inputs, limits
 from fenlei.io.columns.choose import Chooser
 from fenlei.io.columns.dates import obvious_time_column, times
 from fenlei.io.columns.labels import interpret
 from fenlei.io.formats.detect import ReadHints
-from fenlei.io.inputs import Source, source_list
+from fenlei.io.inputs import source_list
 from fenlei.io.table import Table, column_names
 from fenlei.messages import policy_errors, policy_notes
 from fenlei.reading.extract import ExtractedRows, extract
@@ -29,7 +30,7 @@ class PeriodRows:
     labels: list[Any]
 
 
-def read_periods(source: Source, hints: ReadHints) -> tuple[list[PeriodRows], list[str]]:
+def read_periods(source: inputs.Source, hints: ReadHints) -> tuple[list[PeriodRows], list[str]]:
     """The months of the date column; or with several files and no such option, the files."""
     tables: list[Table] = []
     for one in source_list(source):
@@ -71,7 +72,7 @@ def _has_labels(table: Table, hints: ReadHints) -> bool:
 
 def _with_period(part: ExtractedRows, hints: ReadHints, is_alone: bool) -> pl.DataFrame:
     table = replace(part.table, frame=part.sheet.frame)
-    dates = part.frame["time"]
+    dates = part.rows["time"]
     column = part.time_column
     if column is None and is_alone and (column := obvious_time_column(table, part.text_columns)):
         dates = times(table, column, strict=False)
@@ -79,6 +80,5 @@ def _with_period(part: ExtractedRows, hints: ReadHints, is_alone: bool) -> pl.Da
         raise policy_errors.NO_DATED_ROW(name=table.name, column=column)
     month = dates.dt.strftime("%Y-%m")
     period = month if column else pl.lit(table.name.encode(errors="replace").decode())
-    return part.frame.select(
-        "text", label=pl.coalesce("corrected", "label"), month=month, period=period
-    )
+    labels = Annotations(part.annotations).latest(len(part.rows), Source.FILE, Source.PERSON)
+    return part.rows.select("text", label=labels["label"], month=month, period=period)

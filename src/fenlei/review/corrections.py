@@ -1,17 +1,15 @@
 """Which label column a sheet's corrections were made for."""
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from fenlei.data.agreement import agrees_too_seldom, agrees_too_well
+from fenlei.data.agreement import agrees_too_well
 from fenlei.data.options import listed
 from fenlei.io.cells import as_text
 from fenlei.io.columns.labels import label_names
-from fenlei.io.columns.together import Lead, are_same_classes, classes_in
+from fenlei.io.columns.together import Lead, are_same_classes
 from fenlei.io.formats.detect import ReadHints
 from fenlei.io.table import Table, is_unnamed
 from fenlei.messages import abridged, review_errors, review_notes
@@ -184,36 +182,6 @@ def copied_predictions(
         return unchecked & agrees
     # With nothing in `corrected`, the rows to review were mended in the user's own column.
     return others & agrees if is_copy(others) else nowhere
-
-
-def lists_only_mistakes(sheet: ReviewSheet, checked: pl.Series) -> bool:
-    """Whether the person left right predictions blank, in the whole sheet or in a kind of row.
-
-    `checked` has the class that they gave each row.
-    """
-    if sheet.predicted is None or sheet.is_picked or sheet.corrected is None:
-        return False
-    if not sheet.corrected.count():
-        return False
-    has_class = checked.is_not_null().to_numpy()
-    pairs = zip(checked.drop_nulls(), sheet.predicted.filter(has_class).fill_null(""), strict=True)
-    agrees, confidence = np.zeros(len(checked), bool), np.full(len(checked), 0.5)
-    agrees[has_class] = [_classes(one) == _classes(other) for one, other in pairs]
-    if sheet.confidence is not None:
-        confidence = sheet.confidence.to_numpy()
-    if has_class.any() and not (has_class.all() or agrees.any()):
-        return True
-    kinds = (each.to_numpy() for each in (sheet.flagged, sheet.spot_checked) if each is not None)
-    return any(
-        not has_class[kind].all()
-        and agrees_too_seldom(confidence[kind & has_class], agrees[kind & has_class])
-        for kind in (np.ones(len(checked), bool), *kinds)
-    )
-
-
-@lru_cache(4096)
-def _classes(cell: str) -> set[str]:
-    return classes_in([cell])
 
 
 def _spelt(cells: pl.Series) -> pl.Series:

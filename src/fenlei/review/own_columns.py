@@ -42,6 +42,11 @@ class ReviewSheet:
         return self.is_prediction or self.is_audit
 
     @property
+    def quotes_rows(self) -> bool:
+        """Whether its texts come from other files, under headers of ours."""
+        return self.is_audit or self.is_picked
+
+    @property
     def is_prediction(self) -> bool:
         return self.predicted is not None
 

@@ -146,7 +146,8 @@ def trends(classifier: ModelSource, data: Any, **options: Any) -> Trends:
     with task(Message("Looking for what is rising")):
         found = risen(predictor, texts, numbers, certainty <= np.quantile(certainty, _UNSURE_SHARE))
     pairs = zip(counted, found, strict=True)
-    phrases = {each for own in found for part in (own, *own.groups) for each in part.phrases}
+    phrases = {each for own in found for each in own.phrases}
+    phrases |= {each for own in found for group in own.groups for each in group.phrases}
     return Trends(
         [Period(**facts, rising=own.phrases, groups=own.groups) for facts, own in pairs],
         notes,

@@ -1,0 +1,239 @@
+"""Rows, who gave each label, and what follows from that: which labels teach, and which score.
+
+Sheets and the app's database are adapters that make `Rows` and `Annotations`. Both hold columns,
+since there may be a million of each.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fenlei.data.dataset import Dataset
+from fenlei.messages import read_notes
+from fenlei.text.normalise import normalise
+
+
+class Source(StrEnum):
+    FILE = "file"
+    """The label came with its row."""
+    PERSON = "person"
+    """Someone gave it afterwards. It overrules the file's, for every copy of the text."""
+
+
+class Sampling(StrEnum):
+    """How a row came to be labelled, which decides how many rows it stands for in a score."""
+
+    AS_FOUND = "as found"
+    """It stands for itself."""
+    RANDOM = "random"
+    """Drawn at random from the unlabelled rows. It stands for itself."""
+    CHOSEN = "chosen"
+    """Chosen for being hard or wrong. It teaches, and counts in no score."""
+    FLAGGED = "flagged"
+    """It stands for the rows of its batch that a model flagged."""
+    SPOT_CHECK = "spot check"
+    """It stands for the rows of its batch that were neither flagged nor checked."""
+
+
+class Annotation(NamedTuple):
+    """`row` is a position among the `Rows`. Equal labels are equal strings, whatever they mean."""
+
+    row: int
+    label: str
+    source: Source
+    sampling: Sampling = Sampling.AS_FOUND
+    by: str = ""
+
+
+_ANNOTATION: dict[str, Any] = {
+    "row": pl.Int64,
+    "label": pl.String,
+    "source": pl.Enum(Source),
+    "sampling": pl.Enum(Sampling),
+    "by": pl.String,
+}
+_ROW: dict[str, Any] = {
+    "group": pl.String,
+    "time": pl.Datetime,
+    "weight": pl.Float64,
+    "batch": pl.Int32,
+    "flagged": pl.Boolean,
+    "is_quoted": pl.Boolean,
+    "body": pl.String,
+}
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """Oldest first. `frame` has a column for each field of an `Annotation`."""
+
+    frame: pl.DataFrame
+
+    @classmethod
+    def of(cls, annotations: Iterable[Annotation]) -> "Annotations":
+        return cls(pl.DataFrame(list(annotations), _ANNOTATION, orient="row"))
+
+    @classmethod
+    def joined(cls, frames: Iterable[pl.DataFrame]) -> "Annotations":
+        return cls(
+            pl.concat(each.select(*_ANNOTATION).cast(pl.Schema(_ANNOTATION)) for each in frames)
+        )
+
+    def latest(self, rows: int, *sources: Source) -> pl.DataFrame:
+        """Each row's last annotation from these sources, or nulls."""
+        own, places = self.frame.filter(pl.col("source").is_in(sources)), np.full(rows, -1)
+        places[own["row"].to_numpy()] = np.arange(len(own))
+        return own.select(pl.all().gather(pl.Series(places).replace(-1, None)))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Every row, labelled or not. `frame` has these columns, all but the first two often null.
+
+    `text` is null where it is blank, and `place` is what the user calls the row. `group`, `time`
+    and `weight` are the user's. `batch` numbers the sheet or month, among `batches`, and `flagged`
+    is the flag that a model gave the row there. A row `is_quoted` if it only repeats another, as
+    in an audit sheet. `body` is the text without its title.
+    """
+
+    frame: pl.DataFrame
+    batches: Sequence[str] = ("",)
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, batches: Sequence[str] = ("",)) -> "Rows":
+        """From `text`, `place` and any of the other columns."""
+        missing = (
+            pl.lit(None, kind).alias(name) for name, kind in _ROW.items() if name not in frame
+        )
+        filled = pl.col("batch").fill_null(0), pl.col("is_quoted").fill_null(False)
+        return cls(frame.with_columns(missing).with_columns(filled), batches)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """`frame` has the rows that are no repeats, with their `label` (null for none), whether it
+    `is_correction`, its `sampling`, and how many rows it `stands_for`."""
+
+    frame: pl.DataFrame
+    notes: list[str]
+
+    def dataset(self, labels: Mapping[str, Any] | None, has_groups: bool) -> Dataset:
+        """`labels` has the class, or the list of classes, that each label means; one that it lacks
+        is no label. With None, the rows are a dataset without labels."""
+        data, frame = Dataset([], None, notes=list(self.notes)), self.frame.drop_nulls("text")
+        if labels is not None:
+            is_labelled = frame["label"].is_in(list(labels)).fill_null(False)
+            others = frame.filter(~is_labelled & ~pl.col("is_quoted"))
+            data.unlabelled, data.unlabelled_rows = (
+                others["text"].to_list(),
+                others["place"].to_list(),
+            )
+            data.unlabelled_groups = (
+                others["group"].to_list() if has_groups and len(others) else None
+            )
+            frame = frame.filter(is_labelled)
+            data.labels = _meanings(frame["label"], labels)
+        data.texts, data.rows = frame["text"].to_list(), frame["place"].to_list()
+        if has_groups:
+            # A row with a blank group is a group by itself. That of a picked row may yet be found.
+            is_picked = (
+                pl.col("sampling").is_in([Sampling.RANDOM, Sampling.CHOSEN]).fill_null(False)
+            )
+            alone = pl.when(~is_picked).then(pl.format("(row {})", pl.col("place")))
+            data.groups = frame.select(pl.coalesce("group", alone)).to_series().to_list()
+        if frame["time"].count():
+            data.times = frame["time"].to_list()
+        if (frame["stands_for"] != 1).any():
+            data.sampling_weights = frame["stands_for"].to_list()
+        if frame["weight"].count():
+            return replace(data, weights=frame["weight"].fill_null(1).to_list())
+        return data
+
+
+def resolve(rows: Rows, annotations: Annotations) -> Resolution:
+    """Each row's label, and its weight in a score."""
+    given = annotations.latest(len(rows), Source.FILE)["label"]
+    last = annotations.latest(len(rows), Source.FILE, Source.PERSON)
+    frame = rows.frame.with_columns(
+        label=last["label"], sampling=last["sampling"], is_correction=False
+    )
+    stands_for, notes = _sampling_weights(frame, rows.batches)
+    frame = frame.with_columns(stands_for=stands_for)
+    corrections = annotations.frame.filter(pl.col("source") == Source.PERSON)
+    if len(corrections) or frame["is_quoted"].any():
+        frame = _corrected(frame.with_columns(given=given), corrections)
+        changed = (frame["label"] != frame["given"]).sum()
+        notes += [read_notes.CORRECTIONS(read=len(corrections), changed=changed)][
+            : len(corrections)
+        ]
+    return Resolution(frame, notes)
+
+
+def _corrected(frame: pl.DataFrame, corrections: pl.DataFrame) -> pl.DataFrame:
+    """Every labelled copy of a corrected text takes the last correction, and a quoted row goes if
+    the row that it repeats is there."""
+    keys = [text and normalise(text) for text in frame["text"].to_list()]
+    if frame["body"].count():  # A sheet may have a text without its title.
+        bodies = zip(frame["body"].to_list(), keys, strict=True)
+        whole = {normalise(body): key for body, key in bodies if body}
+        keys = [whole.get(key, key) for key in keys]
+    last = {keys[row]: label for row, label in corrections.select("row", "label").iter_rows()}
+    corrected, has_label = (
+        pl.Series(map(last.get, keys), dtype=pl.String),
+        pl.col("label").is_not_null(),
+    )
+    has_original = (has_label & ~pl.col("is_quoted")).any().over(pl.Series(keys, dtype=pl.String))
+    return frame.with_columns(
+        label=pl.when(has_label).then(corrected.fill_null(frame["label"])),
+        is_correction=corrected.is_not_null(),
+    ).filter(~(pl.col("is_quoted") & has_original))
+
+
+def _sampling_weights(frame: pl.DataFrame, batches: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+    """How many rows each labelled row stands for, and notes on the rows that none stands for.
+
+    A batch in which a kind of row went unchecked cannot be weighted back. Its rows then count in no
+    score, unless there are no others.
+    """
+
+    def where(condition: pl.Expr) -> np.ndarray:
+        return frame.select(condition.fill_null(False)).to_series().to_numpy()
+
+    sampling, notes = pl.col("sampling"), list[str]()
+    weights = 1.0 - where(sampling == Sampling.CHOSEN)
+    if not frame["flagged"].count():
+        return weights, notes
+    flagged, has_label = pl.col("flagged"), where(sampling.is_not_null())
+    strata = {
+        read_notes.NO_FLAGGED_ROW_CHECKED: flagged,
+        read_notes.NO_UNFLAGGED_ROW_CHECKED: ~flagged
+        & (sampling.is_null() | (sampling == Sampling.SPOT_CHECK)),
+    }
+    batch, is_whole = frame["batch"].to_numpy(), np.ones(len(frame), bool)
+    for unchecked, stratum in strata.items():
+        members = where(stratum & pl.col("text").is_not_null())
+        sizes, seen, checked = (
+            np.bincount(batch, each, len(batches))
+            for each in (members, members & has_label, has_label)
+        )
+        weights[members] = (sizes / np.maximum(seen, 1))[batch[members]]
+        for at in np.flatnonzero((sizes > 0) & (seen == 0) & (checked > 0)).tolist():
+            notes.append(unchecked(name=batches[at], rows=int(sizes[at])))
+            is_whole &= batch != at
+    if (weights * is_whole)[has_label & ~where(pl.col("is_quoted"))].any():
+        return weights * is_whole, []
+    return weights, notes
+
+
+def _meanings(cells: pl.Series, labels: Mapping[str, Any]) -> list[Any]:
+    """Rows share one string for each class, which saves time and memory."""
+    values = np.fromiter(labels.values(), object, len(labels))
+    found = values[cells.cast(pl.Enum(list(labels))).to_physical().to_numpy()].tolist()
+    return list(map(list, found)) if found and isinstance(found[0], list) else found

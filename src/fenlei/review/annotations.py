@@ -1,0 +1,80 @@
+"""A sheet's labels as annotations: who gave each, and how its row came to be checked."""
+
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+
+from fenlei.data.agreement import agrees_too_seldom
+from fenlei.data.annotations import Annotations, Sampling, Source
+from fenlei.io.columns.together import classes_in
+from fenlei.io.table import Table
+from fenlei.messages import review_notes
+from fenlei.review.own_columns import ReviewSheet
+
+
+def annotations_in(
+    table: Table, sheet: ReviewSheet, rows: pl.DataFrame, corrected: pl.Series
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows without their `label` column, and the labels in that and in `corrected`."""
+    given, flagged, spot = rows["label"], sheet.flagged, sheet.spot_checked
+    is_spot = pl.lit(False) if spot is None else pl.lit(spot)
+    sampling = _named(Sampling.AS_FOUND)
+    if corrected.count() and _lists_only_mistakes(sheet, corrected.fill_null(given)):
+        table.notes.append(review_notes.ONLY_MISTAKES(name=table.name))
+        sampling, flagged = _named(Sampling.CHOSEN), None
+    elif sheet.is_picked and spot is not None:
+        sampling = pl.when(is_spot).then(_named(Sampling.RANDOM)).otherwise(_named(Sampling.CHOSEN))
+    elif flagged is not None:
+        unflagged = pl.when(is_spot).then(_named(Sampling.SPOT_CHECK)).otherwise(sampling)
+        sampling = pl.when(flagged).then(_named(Sampling.FLAGGED)).otherwise(unflagged)
+    elif sheet.is_audit:  # It shows the old label only to say what is doubted.
+        given = given.set(corrected.is_null(), None)
+    labels = {Source.FILE: given} | ({Source.PERSON: corrected} if corrected.count() else {})
+    annotations = Annotations.joined(
+        pl.DataFrame({"label": cells})
+        .with_columns(
+            row=pl.int_range(pl.len()),
+            source=pl.lit(source, pl.Enum(Source)),
+            sampling=sampling,
+            by=pl.lit(table.name.encode(errors="replace").decode()),
+        )
+        .drop_nulls("label")
+        for source, cells in labels.items()
+    )
+    flags = pl.lit(None, pl.Boolean) if flagged is None else flagged
+    return rows.drop("label").with_columns(
+        flagged=flags, is_quoted=sheet.is_audit
+    ), annotations.frame
+
+
+def _named(sampling: Sampling) -> pl.Expr:
+    return pl.lit(sampling, pl.Enum(Sampling))
+
+
+def _lists_only_mistakes(sheet: ReviewSheet, checked: pl.Series) -> bool:
+    """Whether the person left right predictions blank, in the whole sheet or in a kind of row.
+
+    `checked` has the class that they gave each row.
+    """
+    if sheet.predicted is None or sheet.is_picked:
+        return False
+    has_class = checked.is_not_null().to_numpy()
+    pairs = zip(checked.drop_nulls(), sheet.predicted.filter(has_class).fill_null(""), strict=True)
+    agrees, confidence = np.zeros(len(checked), bool), np.full(len(checked), 0.5)
+    agrees[has_class] = [_classes(one) == _classes(other) for one, other in pairs]
+    if sheet.confidence is not None:
+        confidence = sheet.confidence.to_numpy()
+    if has_class.any() and not (has_class.all() or agrees.any()):
+        return True
+    kinds = (each.to_numpy() for each in (sheet.flagged, sheet.spot_checked) if each is not None)
+    return any(
+        not has_class[kind].all()
+        and agrees_too_seldom(confidence[kind & has_class], agrees[kind & has_class])
+        for kind in (np.ones(len(checked), bool), *kinds)
+    )
+
+
+@lru_cache(4096)
+def _classes(cell: str) -> set[str]:
+    return classes_in([cell])
