@@ -99,7 +99,7 @@ def test_row_order_does_not_matter_and_runs_repeat(new, fitted, name):
     np.testing.assert_array_equal(again.predict_proba(probe), fitted(name).predict_proba(probe))
 
 
-@pytest.mark.parametrize("name", [n for n in NAMES if n == AUTO or not MODELS[n].neural])
+@pytest.mark.parametrize("name", [n for n in NAMES if n == AUTO or not MODELS[n].extra])
 def test_any_thread_count_gives_the_same_file(new, name, tmp_path):
     for threads in (1, 3):
         fenlei.set_threads(threads)

@@ -17,7 +17,7 @@ from fenlei import FenleiError
 from fenlei.data.examples import Examples
 from fenlei.features.vectors.sources import load_vectors
 from fenlei.features.vectors.words import unit_rows
-from fenlei.models.blend import blend, is_neural, members_of
+from fenlei.models.blend import blend, is_slow, members_of
 from fenlei.models.neural import devices, pretrained
 from fenlei.search.semi_supervised import borrowing
 from fenlei.search.settings import AutoSettings
@@ -169,7 +169,7 @@ def test_a_downloaded_encoder_keeps_its_pooling_and_never_asks_again(
 def test_a_distilled_model_has_no_encoder(encoder):
     classifier = fenlei.Classifier("auto", {"encoder": encoder, "distil": True})
     classifier.fit(*separable(18), unlabelled=separable(300, 1)[0])
-    assert not is_neural(classifier.predictor.model)
+    assert not is_slow(classifier.predictor.model)
     taught = next(each for each in classifier.ranking_ if "taught by" in each.label)
     assert taught.model.teachers[0].name == "embedding"
     assert classifier.score(*separable(90, 2)) > 0.95

@@ -48,7 +48,7 @@ def test_files_of_one_name_stay_different_trials(tmp_path):
 
 def test_the_default_models_need_no_download_and_suit_the_labels(monkeypatch):
     monkeypatch.setattr("fenlei.models.registry.has_extra", lambda extra: False)
-    assert labels(None, None, None) == ["auto", *(n for n, e in MODELS.items() if not e.neural)]
+    assert labels(None, None, None) == ["auto", *(n for n, e in MODELS.items() if not e.extra)]
     assert labels(None, None, None, multilabel=True) == ["auto", "linear", "fasttext"]
 
 

@@ -10,7 +10,7 @@ from fenlei.calibration.selective import running_sample_sizes
 from fenlei.classifier import Classifier
 from fenlei.data.examples import Examples
 from fenlei.messages import few_labels
-from fenlei.models.registry import AUTO, model_type
+from fenlei.models.registry import AUTO, Cost, cost_of, model_type
 from fenlei.runtime.threads import parallel_map
 from fenlei.search.candidate import Candidate
 from fenlei.search.config import FitConfig
@@ -55,7 +55,7 @@ class CurveMaker:
     def add(self, classifier: Classifier, training: Examples, scored: Examples) -> None:
         members = self._members(classifier)
         is_possible = members and len(training) >= _FEWEST_ROWS and len(scored)
-        if not is_possible or members[0].model.is_network:
+        if not is_possible or cost_of(members[0].model) is Cost.NETWORK:
             return
         random = np.random.default_rng(self.config.seed)
         order = random.permutation(len(training))

@@ -9,7 +9,7 @@ import numpy as np
 from fenlei.data.dataset import Dataset
 from fenlei.inference.predictor import Predictor
 from fenlei.models.base import Description
-from fenlei.models.blend import is_neural, members_of
+from fenlei.models.blend import is_slow, members_of
 
 _MOST_TEXTS = 5000
 _MOST_TEXTS_FOR_A_NETWORK = 200
@@ -37,7 +37,7 @@ class Profile:
         cls, predictor: Predictor, data: Dataset, trained_on: np.ndarray, seconds: float = 0
     ) -> "Profile":
         """Predict a sample of the rows from their raw strings, again and again for `seconds`."""
-        rows = _sample(data.texts, trained_on, is_neural(predictor.model))
+        rows = _sample(data.texts, trained_on, is_slow(predictor.model))
         texts = [data.texts[row] for row in rows]
         times: list[float] = []
         while not times or sum(times) < seconds:
@@ -52,8 +52,8 @@ class Profile:
         return cls(plain.members, plain.description, float(np.mean(right)), len(right), speed)
 
 
-def _sample(texts: Sequence[str], rows: np.ndarray, neural: bool) -> list[int]:
-    most = _MOST_TEXTS_FOR_A_NETWORK if neural else _MOST_TEXTS
+def _sample(texts: Sequence[str], rows: np.ndarray, slow: bool) -> list[int]:
+    most = _MOST_TEXTS_FOR_A_NETWORK if slow else _MOST_TEXTS
     drawn = np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False).tolist()
     characters = np.cumsum([len(texts[row]) for row in drawn])
     return drawn[: max(_FEWEST_TEXTS, int((characters <= most * _CHARACTERS_A_TEXT).sum()))]

@@ -16,7 +16,7 @@ from fenlei.evaluation.learning_curve import CurveMaker
 from fenlei.evaluation.outcomes import Outcomes
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import Message, usage_errors
-from fenlei.models.registry import MODELS
+from fenlei.models.registry import MODELS, Cost
 from fenlei.runtime.progress import task
 from fenlei.search.config import FitConfig
 from fenlei.search.fit import share_of
@@ -47,9 +47,10 @@ def usual_splitting(examples: Examples, models: Sequence[str], hurried: bool = F
     A model that lacks a fifth of few rows is about 2 points worse than the saved one, so where
     fitting is cheap and that matters, each model lacks only a tenth.
     """
-    neural, rows = any(model in MODELS and MODELS[model].neural for model in models), len(examples)
-    by_tenths = not (neural or hurried)
-    if rows <= (_MOST_ROWS_TO_NEST_A_NETWORK if neural else _MOST_ROWS_TO_NEST):
+    rows = len(examples)
+    slow = any(model in MODELS and MODELS[model].cost is not Cost.LIGHT for model in models)
+    by_tenths = not (slow or hurried)
+    if rows <= (_MOST_ROWS_TO_NEST_A_NETWORK if slow else _MOST_ROWS_TO_NEST):
         is_few = rows <= _MOST_ROWS_FOR_TEN_FOLDS or np.ptp(examples.score_weights) > 0
         return Splitting(folds=10 if by_tenths and is_few else 5)
     if running_sample_sizes(np.ones(rows), examples.split_groups)[-1] < _FEWEST_GROUPS_TO_HOLD_OUT:

@@ -25,7 +25,7 @@ from fenlei.inference.decisions import Decisions
 from fenlei.messages import model_errors, score_notes, usage_errors
 from fenlei.messages.message import recognised
 from fenlei.models.base import Model
-from fenlei.models.blend import is_neural
+from fenlei.models.blend import is_slow
 from fenlei.models.registry import restore_model, save_model
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.collector import collector_paused
@@ -259,7 +259,7 @@ class Predictor:
     def by_chunk(self, work: Callable[[Texts], Part], texts: Sequence[str] | Texts) -> list[Part]:
         if isinstance(texts, Texts):  # Its features may be worked out already.
             return [work(texts)]
-        if len(texts) <= _FEW_TEXTS or self._neural:
+        if len(texts) <= _FEW_TEXTS or self._is_slow:
             return [work(self.texts(texts))]
         sample = texts[:: len(texts) // _FEW_TEXTS]
         size = max(1, _CHUNK_CHARACTERS * len(sample) // (sum(map(len, sample)) + len(sample)))
@@ -268,8 +268,8 @@ class Predictor:
         return parallel_map(lambda start: work(self.texts(texts[start : start + size])), starts)
 
     @cached_property
-    def _neural(self) -> bool:
-        return is_neural(self.model)
+    def _is_slow(self) -> bool:
+        return is_slow(self.model)
 
     def state(self) -> State:
         return {

@@ -41,13 +41,9 @@ class Model(ABC):
     settings_type: ClassVar[type[Settings]] = Settings
     holds_rows: ClassVar[bool] = False
     """Its file keeps the features of each training row."""
-    is_network: ClassVar[bool] = False
-    """It uses every thread itself, and `fit` leaves its validation scores in `held_out`."""
-
-    is_pretrained: ClassVar[bool] = False
-    """It is a pretrained encoder, whose answers are worth more than n-grams' guesses."""
 
     held_out: HeldOut | None = None
+    """A network's `fit` leaves its validation scores here."""
 
     def __init_subclass__(cls) -> None:
         cls.settings_type = get_annotations(cls).get("settings", cls.settings_type)

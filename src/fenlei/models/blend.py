@@ -8,7 +8,7 @@ import numpy as np
 from fenlei.messages import Message, joined
 from fenlei.models.base import Description, Model
 from fenlei.models.cross_fitted import CrossFitted
-from fenlei.models.registry import needs_torch, restore_model, save_model
+from fenlei.models.registry import Cost, cost_of, restore_model, save_model
 from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts
@@ -87,6 +87,6 @@ def members_of(model: Model) -> list[Model]:
     return [member for member, _ in shares_of(model)]
 
 
-def is_neural(model: Model) -> bool:
-    """Whether scoring runs PyTorch, which uses every thread itself."""
-    return any(map(needs_torch, members_of(model)))
+def is_slow(model: Model) -> bool:
+    """Whether any member is slow to score."""
+    return any(cost_of(member) is not Cost.LIGHT for member in members_of(model))

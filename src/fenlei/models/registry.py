@@ -1,6 +1,7 @@
 """Every model by name. A model's module is imported only when it is asked for."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from importlib import import_module
 
 from fenlei.messages import Message
@@ -10,20 +11,33 @@ from fenlei.runtime.checks import State
 from fenlei.runtime.extras import has_extra, require_extra
 
 
+class Cost(Enum):
+    """How costly a family is to run. All but the light ones use every thread themselves."""
+
+    LIGHT = auto()
+    ENCODER = auto()
+    """A frozen pretrained encoder: slow to score, but each text is encoded once for all folds."""
+    NETWORK = auto()
+    """Slow to score and to fit, so it is fitted once, with a validation part of its own."""
+
+
 @dataclass(frozen=True)
 class Entry:
+    """`extra` names the optional dependencies that the family needs."""
+
     home: str
     multilabel: bool = False
-    neural: bool = False
+    cost: Cost = Cost.LIGHT
+    extra: str | None = None
     downloads: bool = False
 
     @property
     def installed(self) -> bool:
-        return not self.neural or has_extra("neural")
+        return not self.extra or has_extra(self.extra)
 
 
-def _network(home: str, downloads: bool = False) -> Entry:
-    return Entry(f"neural.{home}", multilabel=True, neural=True, downloads=downloads)
+def _network(home: str, cost: Cost = Cost.NETWORK, downloads: bool = False) -> Entry:
+    return Entry(f"neural.{home}", True, cost, "neural", downloads)
 
 
 MODELS = {
@@ -38,7 +52,7 @@ MODELS = {
     "textrnn": _network("textrnn:TextRnn"),
     "textrcnn": _network("textrcnn:TextRcnn"),
     "dpcnn": _network("dpcnn:Dpcnn"),
-    "embedding": _network("embedding:Embedding", downloads=True),
+    "embedding": _network("embedding:Embedding", Cost.ENCODER, downloads=True),
     "bert": _network("bert:Bert", downloads=True),
 }
 AUTO = "auto"
@@ -60,8 +74,8 @@ def is_converted(model: Model) -> bool:
     return model.name == "converted"
 
 
-def needs_torch(model: Model) -> bool:
-    return _STORED[model.name].neural
+def cost_of(model: Model | type[Model]) -> Cost:
+    return _STORED[model.name].cost
 
 
 def takes_several_labels(model: Model) -> bool:
@@ -77,7 +91,7 @@ def restore_model(state: State, classes: int) -> Model:
 
 
 def _load(name: str, entry: Entry) -> type[Model]:
-    if entry.neural:
-        require_extra("neural", Message("The model `{name}`", name=name))
+    if entry.extra:
+        require_extra(entry.extra, Message("The model `{name}`", name=name))
     module, attribute = entry.home.split(":")
     return getattr(import_module(f"fenlei.models.{module}"), attribute)

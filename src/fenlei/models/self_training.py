@@ -17,6 +17,7 @@ from fenlei.models.cross_fitted import PARTS, CrossFitted, Part, part_numbers
 from fenlei.models.dense import fit_dense
 from fenlei.models.emphasis import class_totals
 from fenlei.models.ngram_settings import NgramSettings
+from fenlei.models.registry import Cost, cost_of
 from fenlei.models.shares import (
     LABEL_WORTH,
     SHARPNESS,
@@ -184,7 +185,7 @@ class Student(SelfTrained):
     def fit(self, data: Examples, seed: int) -> None:
         featuriser, pool, labelled, _ = self.matrices(data)
         # An encoder knows better than n-grams do, so its answers hold in every round.
-        distils = any(teacher.is_pretrained for teacher in self.teachers)
+        distils = any(cost_of(teacher) is Cost.ENCODER for teacher in self.teachers)
         first = (
             joint(self._teachers_scores(data, seed)) if distils else self._first_scores(data, seed)
         )

@@ -10,7 +10,7 @@ from fenlei.classifier import Classifier
 from fenlei.evaluation.scores import Evaluation
 from fenlei.inference.explanations import explanations
 from fenlei.inference.phrases import Phrase
-from fenlei.models.blend import is_neural
+from fenlei.models.blend import is_slow
 from fenlei.text.identifiers import masked
 
 _MOST_MISTAKES = 20
@@ -74,7 +74,7 @@ def worst_mistakes(
     outcomes, data, classes = evaluation.outcomes, evaluation.data, evaluation.classes
     wrong = mistaken(evaluation)
     worst = wrong[np.sort(np.unique(outcomes.groups[wrong], return_index=True)[1])][:_MOST_MISTAKES]
-    slow = classifier is not None and is_neural(classifier.predictor.model)
+    slow = classifier is not None and is_slow(classifier.predictor.model)
     mistakes = []
     for rank, at in enumerate(worst.tolist()):
         position = outcomes.positions[at]

@@ -12,6 +12,7 @@ from fenlei.data.examples import Examples
 from fenlei.messages import Message
 from fenlei.models.base import HeldOut
 from fenlei.models.blend import blend
+from fenlei.models.registry import Cost, cost_of
 from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map, thread_count
@@ -162,7 +163,7 @@ class AutoSearch:
         for member in members:
             model, knows = self.pool[member].model, self.pool[member].knows
             reads = model.feature_set(self.data) if isinstance(model, WeightsModel) else member
-            key = model.settings if model.is_pretrained else (reads, knows)
+            key = model.settings if cost_of(model) is Cost.ENCODER else (reads, knows)
             families.setdefault(key, []).append(member)
         return sorted(families.values(), key=lambda family: mix.importance[family].sum())
 

@@ -13,6 +13,7 @@ from fenlei.data.splits import Split, Splitting
 from fenlei.data.targets import SingleLabel, Targets
 from fenlei.messages import Message
 from fenlei.models.base import Model
+from fenlei.models.registry import Cost, cost_of
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map
 from fenlei.search.candidate import Candidate
@@ -77,7 +78,7 @@ class Folds:
         ]
         if not is_spread():
             self._prepare(jobs)
-        serial = any(candidate.model.is_network for candidate in candidates)
+        serial = any(cost_of(candidate.model) is Cost.NETWORK for candidate in candidates)
         items = [(each.model, fold, self.times_forgotten) for each, fold in jobs]
         with task(Message("Fitting on part of the rows"), len(items), worth) as advance:
             results = run_jobs(_fit_on_fold, self, items, serial, advance)

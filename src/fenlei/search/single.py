@@ -7,7 +7,7 @@ from typing import Any
 from fenlei.data.examples import Examples
 from fenlei.messages import FenleiError, Message
 from fenlei.models.base import HeldOut, Model
-from fenlei.models.registry import model_type
+from fenlei.models.registry import Cost, cost_of, model_type
 from fenlei.models.settings import Between, show_value
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import thread_count
@@ -22,7 +22,8 @@ _MOST_ROWS_TO_TUNE_BY_FOLDS = 2000
 def fit_as_given(config: FitConfig, data: Examples) -> Fitted:
     candidate = Candidate(config.model, model_type(config.model)(config.settings))
     held_out = None
-    if (config.calibrate or config.metric != "accuracy") and not candidate.model.is_network:
+    needs_held_out = config.calibrate or config.metric != "accuracy"
+    if needs_held_out and cost_of(candidate.model) is not Cost.NETWORK:
         folds = Folds.of(data, _MOST_ROWS_TO_CROSS_VALIDATE, config.seed, config.metric)
         folds.try_out([candidate], worth=folds.share_of_work)
         held_out = HeldOut(folds.rows(), candidate.scores) if folds else None
@@ -33,9 +34,8 @@ def fit_as_given(config: FitConfig, data: Examples) -> Fitted:
 def tune(config: FitConfig, data: Examples, deadline: float) -> Fitted:
     """The best candidate that finishes in time. The one with the settings as given always runs."""
     kind = model_type(config.model)
-    folds = Folds.of(
-        data, 0 if kind.is_network else _MOST_ROWS_TO_TUNE_BY_FOLDS, config.seed, config.metric
-    )
+    most = 0 if cost_of(kind) is Cost.NETWORK else _MOST_ROWS_TO_TUNE_BY_FOLDS
+    folds = Folds.of(data, most, config.seed, config.metric)
     if not folds:
         return fit_as_given(config, data)
     tuner = _Tuner(config, kind, folds)

@@ -11,6 +11,7 @@ from fenlei.inference.predictor import Predictor
 from fenlei.messages import model_errors
 from fenlei.models.blend import members_of
 from fenlei.models.ngram_settings import NgramSettings
+from fenlei.models.registry import Cost, cost_of
 from fenlei.search.candidate import Fitted
 from fenlei.search.config import FitConfig
 
@@ -43,4 +44,4 @@ def most_terms(config: FitConfig) -> int:
 
 
 def _holds_encoder(predictor: Predictor) -> bool:
-    return any(member.is_pretrained for member in members_of(predictor.model))
+    return any(cost_of(member) is Cost.ENCODER for member in members_of(predictor.model))

@@ -12,7 +12,7 @@ from fenlei.classifier import Classifier, load
 from fenlei.inference.model_file import to_bytes
 from fenlei.messages import FenleiError, model_errors, read_errors, terminal
 from fenlei.messages.message import respelt
-from fenlei.models.blend import is_neural
+from fenlei.models.blend import is_slow
 from fenlei.runtime.files import file_hash, stamp
 from fenlei.runtime.progress import shown_by
 
@@ -38,8 +38,8 @@ class Served:
         checksum = checksum or hashlib.sha256(to_bytes(classifier.state())).hexdigest()
         predictor = classifier.predictor
         # A pattern can take seconds over one text, and then fails every text that came with it.
-        is_slow = is_neural(predictor.model) or predictor.policy.ignore
-        return cls(classifier, checksum, not is_slow)
+        may_stall = is_slow(predictor.model) or predictor.policy.ignore
+        return cls(classifier, checksum, not may_stall)
 
     @classmethod
     def opened(cls, path: Path, device: str | None) -> "Served":

@@ -44,7 +44,6 @@ class EmbeddingSettings(EncoderSettings):
 class Embedding(Model):
     name = "embedding"
     settings: EmbeddingSettings
-    is_pretrained = True
 
     encoder: Encoder
     length: int

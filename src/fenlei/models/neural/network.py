@@ -47,7 +47,6 @@ class TrainingSettings(Settings):
 
 class NetworkModel(Model):
     settings: TrainingSettings
-    is_network = True
     usual_dropout: ClassVar[float]
 
     network: Network
