@@ -37,9 +37,6 @@ FIRST_ROW_AS_DATA = Template(
     "{name}: row {row} was read as data, though no other row has its label. If it is a header, "
     "pass its names as {--text} and {--label}."
 )
-SHEETS_PASSED_OVER = Template(
-    "{name}: passed over as not data: the sheet {sheets} (see {--sheet})."
-)
 NOT_TABLES = Template("Not tables, and not read: {files}.")
 STALE_OUTPUTS = Template("Left from an earlier run, and not outputs of this one: {files}.")
 NOT_ANNOTATED = Template("not annotated yet, or the annotators disagree")
@@ -59,14 +56,6 @@ PROSE_UNUSED = Template(
 TOTALS = Template("{name}: a row of totals is not a text: row {rows}.")
 FILE_A_CLASS = Template(
     "Each file in {folder} was read as one class, named after the file, with one text a line."
-)
-HIDDEN_SHEETS = Template("{name}: a hidden sheet is read only when {--sheet} names it: {sheets}.")
-LABELLED_ON_NEW_SHEET = Template(
-    "The sheet {sheet} has no header row, so it is unchanged and its labelled copy is the new "
-    "sheet {new}."
-)
-MACROS_LEFT_OUT = Template(
-    "An xlsx file cannot hold the macros of {name}. To keep them, write .xlsm."
 )
 BAD_BYTES = Template("bytes that are not text in the file's encoding")
 BAD_JSON = Template("not valid JSON")

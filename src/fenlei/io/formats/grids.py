@@ -201,15 +201,15 @@ def _covered(spans: Iterable[tuple[int, int]]) -> list[int]:
 
 def _trimmed(grid: Grid) -> Grid:
     """From A1 to the last cell that shows something, without the long empty runs."""
-    filled = {
-        number: row
-        for number, row in zip(grid.rows, grid.cells, strict=True)
-        if any(row) or row.count(None) < len(row)
-    }
-    while filled and not any(map(_shows, filled[next(reversed(filled))])):
-        filled.popitem()
-    places = grid.column_places
-    used = (n for n, at in places.items() if any(_shows(row[at]) for row in filled.values()))
+    cells, places = grid.cells, grid.column_places
+    while cells and not any(map(_shows, cells[-1])):
+        cells.pop()
+    used = [number for number, at in places.items() if any(_shows(row[at]) for row in cells)]
+    is_unbroken = cells and grid.rows[len(cells) - 1] == len(cells) and all(map(any, cells))
+    if is_unbroken and used == list(range(1, len(places) + 1)):
+        return replace(grid, rows=range(1, len(cells) + 1))
+    numbered = zip(grid.rows, cells, strict=False)
+    filled = {number: row for number, row in numbered if row.count(None) < len(row)}
     rows, columns = _bridged(filled, _MOST_EMPTY_ROWS), _bridged(used, _MOST_EMPTY_COLUMNS)
     if columns != list(grid.columns):
         filled = {

@@ -17,7 +17,13 @@ _TABLE, _OFFICE, _TEXT, _STYLE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
     for name in ("table", "office", "text", "style")
 )
-_CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
+_ROWS_REPEATED, _COLUMNS_REPEATED, _HEIGHT, _WIDTH = (
+    f"{_TABLE}number-{what}"
+    for what in ("rows-repeated", "columns-repeated", "rows-spanned", "columns-spanned")
+)
+_KIND, _NUMBER, _STRING = (_OFFICE + name for name in ("value-type", "value", "string-value"))
+_CALC_KIND = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
+_ANY_CELL, _PARAGRAPH = f"{_TABLE}*", f"{_TEXT}p"
 _SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
 _MOST_SPACES = 1000
 _is_padded = re.compile(r"[^\d.,:/%]*0\d[\d\- ]*").fullmatch
@@ -58,28 +64,29 @@ def ods_sheets(content: bytes) -> dict[str, OdsSheet] | None:
 
 def _read_row(element: Element, row: int, sheet: OdsSheet) -> int:
     """Returns the next row's number."""
-    column, bottom = 1, row + _count(element, "rows-repeated") - 1
-    for cell in element.iterchildren(f"{_TABLE}*"):
-        right = column + _count(cell, "columns-repeated") - 1
-        height, width = _count(cell, "rows-spanned"), _count(cell, "columns-spanned")
-        if height * width > 1:
-            sheet.merges.append(Area(row, column, row + height - 1, column + width - 1))
-        kind = cell.get(f"{_OFFICE}value-type")
-        if (kind or len(cell)) and (value := _value(cell, kind)) != "":
+    column, bottom = 1, row + int(element.get(_ROWS_REPEATED, 1)) - 1
+    for cell in element.iterchildren(_ANY_CELL):
+        stated = dict(cell.items())
+        right = column + int(stated.get(_COLUMNS_REPEATED, 1)) - 1
+        if _HEIGHT in stated or _WIDTH in stated:
+            height, width = int(stated.get(_HEIGHT, 1)), int(stated.get(_WIDTH, 1))
+            merge = Area(row, column, row + height - 1, column + width - 1)
+            sheet.merges += [merge] * (height * width > 1)
+        if (_KIND in stated or len(cell)) and (value := _value(cell, stated)) != "":
             sheet.values.append((Area(row, column, bottom, right), value))
-        if kind == "percentage":
+        if stated.get(_KIND) == "percentage":
             sheet.formats[row, column] = PERCENT
         column = right + 1
     return bottom + 1
 
 
-def _value(cell: Element, kind: str | None) -> Any:
-    shown = "\n".join(map(_text, cell.iterchildren(f"{_TEXT}p")))
-    if cell.get(f"{_CALC}value-type") == "error":
+def _value(cell: Element, stated: dict[str, str]) -> Any:
+    shown = "\n".join([_text(part) for part in cell if part.tag == _PARAGRAPH])
+    if stated.get(_CALC_KIND) == "error":
         return CellError(CellErrorType.Other, shown)
-    if (number := cell.get(f"{_OFFICE}value")) is not None:
-        return shown if _is_padded(shown) else float(number)
-    if kind == "boolean":
+    if _NUMBER in stated:
+        return shown if _is_padded(shown) else float(stated[_NUMBER])
+    if (kind := stated.get(_KIND)) == "boolean":
         return cell.get(f"{_OFFICE}boolean-value", "").lower() == "true"
     try:
         if kind == "date":
@@ -93,14 +100,12 @@ def _value(cell: Element, kind: str | None) -> Any:
             return (datetime.datetime.min + span).time()
     except (ValueError, OverflowError):  # A year that Python's dates cannot hold.
         return shown
-    return cell.get(f"{_OFFICE}string-value") or shown
+    return stated.get(_STRING) or shown
 
 
 def _text(element: Element) -> str:
+    if element.text and not len(element):
+        return str(element.text)
     if element.tag in _SPACES:
         return _SPACES[element.tag] * min(int(element.get(f"{_TEXT}c", 1)), _MOST_SPACES)
     return (element.text or "") + "".join(_text(part) + (part.tail or "") for part in element)
-
-
-def _count(element: Element, what: str) -> int:
-    return int(element.get(f"{_TABLE}number-{what}", 1))
