@@ -10,6 +10,7 @@ import zipfile
 from contextlib import closing
 from pathlib import Path
 
+import excel_rules
 import polars as pl
 import psutil
 import pytest
@@ -108,6 +109,18 @@ def test_merged_and_renamed_classes_keep_their_rows_in_a_month_too(client, tmp_p
     renames = fenlei.load(tmp_path / "m").predictor.policy.renames
     assert renames["体育"] == renames["美食"] == "生活"
     assert client.state()["model"] == 1
+
+
+def test_an_xls_month_keeps_its_sheet_and_says_what_it_lost(client):
+    client.add({"text": TEXTS, "label": LABELS})
+    client.train()
+    content = (Path(__file__).parents[1] / "io" / "merged.xls").read_bytes()
+    file = client.add(content, "旧.xls", is_month=True)
+    assert "旧.xls is not an xlsx file" in client.state()["files"][-1]["notes"][0]["en"]
+    content = client.get(f"files/{file}/workbook")
+    sheet = load_workbook(io.BytesIO(content)).active
+    assert sheet.merged_cells.ranges and sheet[1][-1].value == "final_class"
+    assert not excel_rules.faults(content)
 
 
 def test_several_labels_and_none(client, tmp_path):

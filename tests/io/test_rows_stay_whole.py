@@ -363,12 +363,14 @@ def test_a_sheet_of_its_own_keeps_types_and_formats(save, tmp_path):
         book.epoch = openpyxl.utils.datetime.MAC_EPOCH
         book["S"]["A1"].number_format, book["S"]["B1"].number_format = "000", "0%"
         book["S"].merge_cells("A1:A2")
+        book["S"].column_dimensions["E"].hidden = True
 
     output, _ = labelled(edited(save("a.xlsx", rows), dress), tmp_path)
     sheet = openpyxl.load_workbook(output)["S (fenlei)"]
     assert [[cell.value for cell in sheet[at]][:6] for at in (2, 3)] == rows[:2]
     assert [cell.number_format for cell in sheet[2]][:2] == ["000", "0%"]
     assert sheet["D2"].data_type == "e" and not sheet.merged_cells.ranges
+    assert [name for name, each in sheet.column_dimensions.items() if each.hidden] == ["E"]
 
 
 def test_xls_and_ods_keep_each_sheet(save, office, tmp_path):

@@ -101,6 +101,7 @@ class Package:
         self._names = {name.replace("\\", "/").lower(): name for name in self._archive.namelist()}
         self._edited: dict[str, Element] = {}
         self._written: dict[str, tuple[Iterable[bytes | memoryview], bool]] = {}
+        self._sheets: dict[str, str] = {}
         self._removed: set[str] = set()
         self.workbook = next(iter(self.related("", "officeDocument").values()), "xl/workbook.xml")
 
@@ -139,13 +140,15 @@ class Package:
 
     def sheets(self) -> dict[str, str]:
         """Each sheet's part, by its title."""
-        parts = self.related(self.workbook)
-        return {
-            sheet.get("name"): parts[key]
-            for sheet in self.read(self.workbook).iterfind("{*}sheets/{*}sheet")
-            for name, key in sheet.items()
-            if name.endswith("}id") and key in parts
-        }
+        if not self._sheets:
+            parts = self.related(self.workbook)
+            self._sheets = {
+                sheet.get("name"): parts[key]
+                for sheet in self.read(self.workbook).iterfind("{*}sheets/{*}sheet")
+                for name, key in sheet.items()
+                if name.endswith("}id") and key in parts
+            }
+        return self._sheets
 
     def new_root(self, name: str) -> Element:
         space = etree.QName(self.read(self.workbook)).namespace
@@ -162,7 +165,7 @@ class Package:
         types = (link.get("Type").rpartition("/") for link in links)
         link_type = next(start for start, _, end in types if end in ("worksheet", "styles"))
         child(links, "Relationship", Id=key, Type=f"{link_type}/{kind}", Target=target)
-        part = posixpath.join(folder, target)
+        part, self._sheets = posixpath.join(folder, target), {}
         self._names[part.lower()], self._edited[part.lower()] = part, root
         self.set_type(
             part, f"application/vnd.openxmlformats-officedocument.spreadsheetml.{kind}+xml"

@@ -20,7 +20,7 @@ from fenlei.io.table import Table, is_unnamed
 from fenlei.io.write import xlsx_sheet
 from fenlei.io.write.xlsx_cells import cell_xml, check_fits, flagged_rows
 from fenlei.io.write.xlsx_new import NewSheet, OutputBook, formatted_cells, write_workbook
-from fenlei.io.write.xlsx_room import Place
+from fenlei.io.write.xlsx_room import Formula, Place, workbook_formulas
 from fenlei.messages import FenleiError, workbook_notes, write_errors
 
 _WORKBOOK_TYPES = {
@@ -81,14 +81,15 @@ def write_copy(
         package.set_type(package.workbook, _WORKBOOK_TYPES[macros])
         # All places are judged first, by the workbook as the user made it.
         sheets = [titles.get(str(each.table.sheet), str(each.table.sheet)) for each in additions]
-        places = list(map(partial(_place, package), sheets, additions))
+        places = list(map(partial(_place, package, workbook_formulas(package)), sheets, additions))
         causes = list(map(_obstacle, places, additions))
         output = OutputBook(package)
         copies = [cause and _add_copy(output, at) for at, cause in zip(places, causes, strict=True)]
         listed = output.choice_list(choices)
         for addition, place, cause, copy in zip(additions, places, causes, copies, strict=True):
             if copy:
-                output.fill(addition.as_new_sheet(book, copy), listed)
+                root = output.fill(addition.as_new_sheet(book, copy), listed)
+                xlsx_sheet.hide_as_in(place.outline, root, addition.table.column_numbers)
                 where = {"sheet": place.title, "new": copy, "cause": cause}
                 notes.append(workbook_notes.LABELLED_ON_NEW_SHEET(**where))
             else:
@@ -111,7 +112,7 @@ def _converted(book: Book) -> tuple[Package, dict[str, str]]:
     return Package(content.getvalue()), titles
 
 
-def _place(package: Package, title: str, addition: Addition) -> Place:
+def _place(package: Package, formulas: set[Formula], title: str, addition: Addition) -> Place:
     table, top = addition.table, addition.table.header_row or 1
     numbers = dict(zip(table.frame.columns, table.column_numbers, strict=True))
     own = table.frame if table.original is None else table.original
@@ -121,7 +122,7 @@ def _place(package: Package, title: str, addition: Addition) -> Place:
     last = max(used + texts)
     added = Area(top, last + 1, max(table.rows, default=top), last + addition.columns.width)
     xml = SheetXml(package.bytes_of(package.sheets()[title]))
-    return Place(package, title, xml, used, texts, added)
+    return Place(package, formulas, title, xml, used, texts, added)
 
 
 def _obstacle(place: Place, addition: Addition) -> str | None:

@@ -110,7 +110,7 @@ class OutputBook:
         xlsx_sheet.extend_to(self._write(title, rows), area)
         return area.on(title)
 
-    def fill(self, sheet: NewSheet, choices: str | None) -> None:
+    def fill(self, sheet: NewSheet, choices: str | None) -> Element:
         frame = sheet.frame
         check_fits(frame, 1)
         size = frame.estimated_size() + _CELL_MARKUP_BYTES * frame.width * len(frame)
@@ -118,6 +118,7 @@ class OutputBook:
         view = child(xlsx_sheet.sheet_section(root, "sheetViews"), "sheetView", workbookViewId=0)
         child(view, "pane", ySplit=1, topLeftCell="A2", activePane="bottomLeft", state="frozen")
         xlsx_sheet.lay_out(root, Area(1, 1, len(frame) + 1, frame.width), frame, choices)
+        return root
 
     def copy_sheet(self, book: Book, title: str) -> str:
         """Add a sheet of an xls or ods file, with each cell where it was. Returns its new title."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from fenlei.io import limits
 from fenlei.io.formats.ooxml import Area, Element, Package, child, unquoted
@@ -23,11 +24,20 @@ _FORMULA_TAGS = [
 _FILTER_NAME = "_xlnm._FilterDatabase"
 
 
+class Formula(NamedTuple):
+    """`filled` is the range that shares it, and `home` the sheet that it is on."""
+
+    text: str
+    filled: str | None
+    home: str | None
+
+
 @dataclass
 class Place:
     """The user's columns on a sheet, and the `added` ones. Both start at the header's row."""
 
     package: Package
+    formulas: set[Formula]
     title: str
     xml: SheetXml
     used_columns: Sequence[int]
@@ -133,30 +143,34 @@ class Place:
         ]
         is_unbounded = re.compile(rf"(?i)(?<![\w.])(?:{'|'.join(unbounded)})").search
         return any(
-            is_unbounded(formula)
-            or _any_meet(_references(formula, filled, home, self.title), changed)
-            for formula, filled, home in self._formulas()
+            is_unbounded(each.text) or _any_meet(_references(each, self.title), changed)
+            for each in self.formulas
         )
 
-    def _formulas(self) -> Iterator[tuple[str, str | None, str | None]]:
-        """Each one in the workbook, with the range that it fills and the sheet that it is on."""
-        trees: list[tuple[str | None, Element]] = [(self.title, table) for table in self._tables]
-        for title, part in self.package.sheets().items():
-            xml = self.xml if title == self.title else SheetXml(self.package.bytes_of(part))
-            yield from ((formula, filled, title) for formula, filled in xml.formulas())
-            trees.append((title, xml.outline()))
-        charts = (part for part in self.package.parts() if re.search(r"charts/[^/]+\.xml$", part))
-        for home, root in [*trees, *((None, self.package.read(part)) for part in charts)]:
-            yield from ((each.text or "", None, home) for each in root.iter(*_FORMULA_TAGS))
-        for name in self.package.read(self.package.workbook).iter("{*}definedName"):
-            if not name.get("name").startswith("_xlnm."):  # A filter, or what is printed.
-                yield name.text or "", None, None
+
+def workbook_formulas(package: Package) -> set[Formula]:
+    formulas, trees = set[Formula](), list[tuple[str | None, Element]]()
+    for title, part in package.sheets().items():
+        xml = SheetXml(package.bytes_of(part))
+        formulas.update(Formula(text, filled, title) for text, filled in xml.formulas())
+        tables = map(package.read, package.related(part, "table").values())
+        trees += [(title, root) for root in (xml.outline(), *tables)]
+    charts = (part for part in package.parts() if re.search(r"charts/[^/]+\.xml$", part))
+    for home, root in [*trees, *((None, package.read(part)) for part in charts)]:
+        formulas.update(Formula(each.text or "", None, home) for each in root.iter(*_FORMULA_TAGS))
+    for name in package.read(package.workbook).iter("{*}definedName"):
+        if not name.get("name").startswith("_xlnm."):  # A filter, or what is printed.
+            formulas.add(Formula(name.text or "", None, None))
+    return formulas
 
 
-def _references(formula: str, filled: str | None, home: str | None, title: str) -> list[Area]:
-    """The areas of the sheet `title` that a formula reads, as it is copied over `filled`."""
+def _references(formula: Formula, title: str) -> list[Area]:
+    """The areas of the sheet `title` that a formula reads, wherever it is copied."""
+    text, filled, home = formula
+    if home != title and "!" not in text:
+        return []
     areas, copies = [], Area.of(filled or "A1")
-    for sheet, reference in _REFERENCE.findall(formula):
+    for sheet, reference in _REFERENCE.findall(text):
         name = unquoted(sheet) or home or ""
         if reference and (":" in name or name.casefold() == title.casefold()):
             area = Area.of(re.sub(r":.*!", ":", reference))

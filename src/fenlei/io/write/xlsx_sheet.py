@@ -100,6 +100,15 @@ def lay_out(root: Element, area: Area, frame: pl.DataFrame, choices: str | None)
         rules.set("count", str(len(rules)))
 
 
+def hide_as_in(old: Element, new: Element, numbers: Sequence[int]) -> None:
+    """The first columns of a `new` sheet are those with these numbers in the `old` one."""
+    for hidden in old.iterfind("{*}cols/*[@hidden]"):
+        span = range(int(hidden.get("min")), int(hidden.get("max")) + 1)
+        for number, column in zip(numbers, sheet_section(new, "cols"), strict=False):
+            if number in span:
+                column.set("hidden", hidden.get("hidden"))
+
+
 def extend_to(root: Element, area: Area) -> None:
     for size in root.iterfind("{*}dimension"):
         old = Area.of(size.get("ref", "A1"))
