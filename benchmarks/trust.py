@@ -9,7 +9,7 @@ import numpy as np
 from scenarios import SCENARIOS, Draws, Result
 
 import fenlei
-from fenlei.inference.occlusion import blank
+from fenlei.inference.explanations import blank
 
 CALIBRATED = ("thucnews", "banking77", "chip_ctc", "waimai")
 ANSWERED = {"thucnews": 0.85, "banking77": 0.82}

@@ -7,7 +7,7 @@ import msgpack
 import numpy as np
 from safetensors.numpy import save_file
 
-from fenlei.features.vectors.spacy import string_hashes
+from fenlei.features.vectors import string_hashes
 
 CLASSES = ["east", "north", "south"]
 WORDS_A_CLASS = 60

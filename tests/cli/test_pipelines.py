@@ -12,7 +12,7 @@ import pytest
 import samples
 
 import fenlei
-from fenlei.io.packing import zstd
+from fenlei.io.sources import zstd
 
 TEXTS = samples.noisy(200, seed=5, wrong=0.5)[0]
 

@@ -7,12 +7,10 @@ import samples
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fenlei.features.counts import Grams
 from fenlei.features.featuriser import FeatureSet
-from fenlei.features.found_words import WordFinder
 from fenlei.features.hashing import CHAR, SUBWORD, WORD
-from fenlei.features.vocabulary import WEIGHTINGS, Limits
-from fenlei.features.weights import Weights
+from fenlei.features.vocabulary import WEIGHTINGS, Grams, Limits
+from fenlei.features.weights import Weights, WordFinder
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 

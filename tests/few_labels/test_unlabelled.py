@@ -16,8 +16,8 @@ from fenlei import Dataset, FenleiError
 from fenlei.data.examples import Examples
 from fenlei.inference.model_file import to_bytes
 from fenlei.models.blend import narrowed
-from fenlei.models.cross_fitted import PARTS, part_numbers
-from fenlei.models.shares import balanced, class_shares
+from fenlei.models.linear import PARTS, part_numbers
+from fenlei.models.self_training import balanced, class_shares
 from fenlei.text.normalise import normalise
 from fenlei.text.texts import Texts
 

@@ -14,11 +14,8 @@ from stand_in_hub import point_at, serving
 
 import fenlei
 from fenlei import FenleiError
-from fenlei.features.vectors import sources
-from fenlei.features.vectors.sources import load_vectors
-from fenlei.features.vectors.spacy import string_hashes
-from fenlei.features.vectors.table import VectorTable
-from fenlei.features.vectors.words import WordVectors, unit_rows
+from fenlei.features.projection import unit_rows
+from fenlei.features.vectors import VectorTable, WordVectors, _load, load_vectors, string_hashes
 from fenlei.models.word_vectors import VectorMeans, VectorModel, VectorSettings
 from fenlei.runtime import hub
 from fenlei.text.segment import Segmenter
@@ -176,12 +173,12 @@ def test_auto_downloads_once_and_then_never_asks_the_hub(tmp_path, monkeypatch):
         assert asked == []
         for expected in (True, False):
             asked.clear()
-            sources._load.cache_clear()
+            _load.cache_clear()
             assert fit("auto", made_up.rows(15)).score(*made_up.rows(90, 1)) > 0.95
             assert bool(asked) == expected
         with pytest.raises(FenleiError, match=r"were not found.*HF_ENDPOINT"):
             load_vectors("nobody/nothing", True)
-    sources._load.cache_clear()
+    _load.cache_clear()
 
 
 @pytest.mark.parametrize("listens", [True, False])

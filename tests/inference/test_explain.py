@@ -7,7 +7,7 @@ from hypothesis import given
 from reference import any_text
 
 import fenlei
-from fenlei.inference.occlusion import blank, by_occlusion
+from fenlei.inference.explanations import blank, by_occlusion
 
 
 @pytest.fixture(scope="module")

@@ -56,7 +56,7 @@ def save(tmp_path):
 def small_blocks(monkeypatch):
     """Make a small file arrive in many blocks."""
     monkeypatch.setattr("fenlei.io.sources.BLOCK_BYTES", 256)
-    monkeypatch.setattr("fenlei.io.formats.detect._SAMPLE_BYTES", 128)
+    monkeypatch.setattr("fenlei.io.inputs._SAMPLE_BYTES", 128)
 
 
 @pytest.fixture

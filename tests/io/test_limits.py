@@ -11,8 +11,8 @@ import pytest
 from fenlei import FenleiError, read
 from fenlei.data.options import ReadOptions
 from fenlei.io import limits
-from fenlei.io.formats.detect import ReadHints
-from fenlei.io.packing import zstd
+from fenlei.io.inputs import ReadHints
+from fenlei.io.sources import zstd
 from fenlei.reading.read import whole_tables
 from fenlei.review.annotate import annotate_file
 

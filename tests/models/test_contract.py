@@ -8,7 +8,7 @@ import pytest
 import samples
 
 import fenlei
-from fenlei.features.counts import shards
+from fenlei.features.vocabulary import shards
 from fenlei.inference.model_file import to_bytes
 from fenlei.models.registry import AUTO, MODELS
 

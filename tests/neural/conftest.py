@@ -5,7 +5,7 @@ from tiny_encoder import build_tiny_encoder
 
 import fenlei
 from fenlei.models.registry import model_type
-from fenlei.runtime.extras import has_extra
+from fenlei.runtime.imports import has_extra
 
 collect_ignore_glob = [] if has_extra("neural") else ["test_*.py"]
 

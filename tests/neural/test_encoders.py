@@ -15,11 +15,10 @@ from samples import separable
 
 import fenlei
 from fenlei import FenleiError
-from fenlei.models.neural import embedding, pretrained
-from fenlei.models.neural.encoder import Encoder
+from fenlei.models.neural import embedding
+from fenlei.models.neural.encoder import Encoder, load_encoder
 from fenlei.runtime import hub
-from fenlei.text.language import language
-from fenlei.text.texts import Texts
+from fenlei.text.texts import Texts, language
 
 PROBES = ["足球比赛", "", "火锅 and noodles" * 30]
 SIZES = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
@@ -49,13 +48,13 @@ def test_a_mistyped_folder_is_not_a_download(name, downloads, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     (tmp_path / "models").mkdir()
     with pytest.raises(FenleiError, match="no encoder folder"):
-        pretrained.load_encoder(name)
+        load_encoder(name)
     assert downloads == []
 
 
 def test_a_failed_download_says_how_to_use_a_folder(downloads):
     with pytest.raises(FenleiError, match=r"No route to the host.*HF_ENDPOINT.*FOLDER"):
-        pretrained.load_encoder("bert-base-chinese")
+        load_encoder("bert-base-chinese")
     assert downloads == ["google-bert/bert-base-chinese"]
 
 
@@ -63,7 +62,7 @@ def test_a_failed_download_says_how_to_use_a_folder(downloads):
 def test_an_incomplete_folder_is_refused(lost, encoder, tmp_path):
     shutil.copytree(encoder, tmp_path / "copy", ignore=shutil.ignore_patterns(lost))
     with pytest.raises(FenleiError, match="holds no"):
-        pretrained.load_encoder(str(tmp_path / "copy"))
+        load_encoder(str(tmp_path / "copy"))
 
 
 def test_code_in_a_folder_is_never_run(encoder, tmp_path):
@@ -72,7 +71,7 @@ def test_code_in_a_folder_is_never_run(encoder, tmp_path):
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     with pytest.raises(FenleiError, match="without code of its own"):
-        pretrained.load_encoder(str(folder))
+        load_encoder(str(folder))
     assert not (tmp_path / "ran").exists()
 
 
@@ -113,7 +112,7 @@ def test_a_new_process_predicts_offline_and_with_no_cache(encoder, tmp_path):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_other_families_are_read_in_windows_and_stored(family, encoder, tmp_path, fit):
     folder = shutil.copytree(encoder, tmp_path / family)
-    words = pretrained.load_encoder(encoder).vocabulary
+    words = load_encoder(encoder).vocabulary
     config = transformers.AutoConfig.for_model(family, vocab_size=words, **FAMILIES[family])
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     model = fit("embedding", encoder=str(folder))
@@ -176,14 +175,14 @@ def test_a_window_longer_than_the_encoder_takes_is_refused(fit):
     ],
 )
 def test_a_forged_configuration_is_refused(forged, encoder):
-    state = pretrained.load_encoder(encoder).state()
+    state = load_encoder(encoder).state()
     state["config"] = json.dumps(json.loads(state["config"]) | forged)
     with pytest.raises(ValueError, match="cannot be rebuilt"):
         Encoder.restore(state)
 
 
 def test_a_stored_configuration_cannot_name_code(encoder):
-    state = pretrained.load_encoder(encoder).state()
+    state = load_encoder(encoder).state()
     named = dict.fromkeys(["_attn_implementation_internal", "attn_implementation"], "eager")
     state["config"] = json.dumps(json.loads(state["config"]) | named | {"auto_map": {"A": "b.C"}})
     config = Encoder.restore(state).transformer.config

@@ -15,11 +15,12 @@ from tiny_encoder import DENSE, POSITIONS, sentence_model
 import fenlei
 from fenlei import FenleiError
 from fenlei.data.examples import Examples
-from fenlei.features.vectors.sources import load_vectors
-from fenlei.features.vectors.words import unit_rows
+from fenlei.features.projection import unit_rows
+from fenlei.features.vectors import load_vectors
 from fenlei.models.blend import blend, is_slow, members_of
-from fenlei.models.neural import devices, pretrained
-from fenlei.search.semi_supervised import borrowing
+from fenlei.models.neural import devices
+from fenlei.models.neural.encoder import _load, load_encoder
+from fenlei.search.plan import borrowing
 from fenlei.search.settings import AutoSettings
 from fenlei.text.segment import PLAIN
 from fenlei.text.texts import Texts
@@ -129,7 +130,7 @@ def test_a_model_whose_vectors_would_be_wrong_is_refused(file, content, cause, e
     (path := tmp_path / "m" / f"{file}.json").parent.mkdir(exist_ok=True)
     path.write_text(json.dumps(content))
     with pytest.raises(FenleiError, match=cause):
-        pretrained.load_encoder(folder)
+        load_encoder(folder)
 
 
 def test_static_vectors_are_found_in_their_own_folder_and_in_bfloat16(tmp_path):
@@ -145,9 +146,7 @@ def test_static_vectors_are_found_in_their_own_folder_and_in_bfloat16(tmp_path):
 
 def test_a_module_that_is_not_known_is_refused(encoder, tmp_path):
     with pytest.raises(FenleiError, match="pooling is unknown"):
-        pretrained.load_encoder(
-            sentence_model(encoder, tmp_path / "m", {"pooling_mode": "mean"}, ["LSTM"])
-        )
+        load_encoder(sentence_model(encoder, tmp_path / "m", {"pooling_mode": "mean"}, ["LSTM"]))
 
 
 def test_a_downloaded_encoder_keeps_its_pooling_and_never_asks_again(
@@ -157,8 +156,8 @@ def test_a_downloaded_encoder_keeps_its_pooling_and_never_asks_again(
     with serving(tmp_path, monkeypatch) as asked:
         for downloads in (True, False):
             asked.clear()
-            pretrained._load.cache_clear()
-            loaded = pretrained.load_encoder("someone/tiny")
+            _load.cache_clear()
+            loaded = load_encoder("someone/tiny")
             assert (loaded.pooling.recipe.modes, loaded.width, bool(asked)) == (
                 ("cls",),
                 8,

@@ -10,8 +10,7 @@ from samples import separable
 import fenlei
 from fenlei import FenleiError
 from fenlei.features.sequences import UNKNOWN, Lexicon
-from fenlei.models.neural.tokens import TokenNetworkSettings
-from fenlei.models.neural.vectors import read_vectors
+from fenlei.models.neural.tokens import TokenNetworkSettings, read_vectors
 from fenlei.text.texts import Texts
 
 TEXTS = ["足球 ki-67 cat", "cat 足球 ki-67 罕"]

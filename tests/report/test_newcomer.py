@@ -15,9 +15,8 @@ from samples import noisy, separable
 
 import fenlei
 from fenlei.calibration.selective import Target
-from fenlei.report.canvas import spaced_ticks
+from fenlei.report.charts import columns, shortened, spaced_ticks
 from fenlei.report.figures import whole_percents
-from fenlei.report.labels import columns, shortened
 from fenlei.report.terms import telling_terms
 from fenlei.report.verdict import Verdict
 from fenlei.text.segment import Segmenter

@@ -9,9 +9,8 @@ from samples import multilabel, separable
 import fenlei
 from fenlei.server import schemas
 from fenlei.server.app import create_app
-from fenlei.server.batching import Batcher
 from fenlei.server.guard import Access
-from fenlei.server.served import Served, Slot
+from fenlei.server.served import Batcher, Served, Slot
 
 TEXTS = ["我的快递到哪了", "😀裙子太大了，我要退货退款", "hello", "发票怎么开"]
 SECRET = "绝密病历"

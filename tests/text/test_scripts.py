@@ -13,10 +13,9 @@ from fenlei.data.examples import Examples
 from fenlei.data.policy import Policy, Rule, spelt_as
 from fenlei.report.terms import telling_terms
 from fenlei.text.identifiers import masked
-from fenlei.text.language import language
 from fenlei.text.scripts import Scripts, is_traditional
 from fenlei.text.segment import PLAIN, Segmenter
-from fenlei.text.texts import Texts
+from fenlei.text.texts import Texts, language
 
 FILES = Path(__file__).parent / "scripts"
 GOLDEN = Path(__file__).parents[1] / "inference" / "golden"

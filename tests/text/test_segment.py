@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from reference import any_text
 
-from fenlei.text.segment import Segmenter
-from fenlei.text.stopwords import BUILT_IN
+from fenlei.text.segment import BUILT_IN, Segmenter
 
 
 def test_no_word_digit_or_sign_is_dropped_by_default():

@@ -10,7 +10,7 @@ import fenlei
 from fenlei import Dataset, FenleiError
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Splitting
-from fenlei.models.bayes import Bayes
+from fenlei.models.linear import Bayes
 from fenlei.models.registry import MODELS
 from fenlei.search.workers import spread_over
 from fenlei.workflows.compare import repeated_splits

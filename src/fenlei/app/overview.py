@@ -8,7 +8,7 @@ from fenlei.app.classes import Classes
 from fenlei.app.jobs import Jobs
 from fenlei.app.labelling import count_in
 from fenlei.app.project import TO_MEND, Project
-from fenlei.features.vectors.sources import DEFAULT_VECTORS
+from fenlei.features.vectors import DEFAULT_VECTORS
 
 _SETTINGS = ("name", "multilabel", "vectors", "target", "model", "curve", "changes", "group_column")
 

@@ -21,9 +21,8 @@ from fenlei.runtime.progress import task
 from fenlei.server.guard import for_the_page
 from fenlei.server.uploads import as_sent, reading_of
 from fenlei.text.codes import encode
-from fenlei.text.language import language
 from fenlei.text.scripts import Scripts
-from fenlei.text.texts import Texts
+from fenlei.text.texts import Texts, language
 
 _FEWEST_GROUPS = 10
 

@@ -10,7 +10,7 @@ import numpy as np
 from fenlei.calibration.kernels import TINY, scaled_sigmoids, scaled_softmax
 from fenlei.data.targets import MultiLabel, SingleLabel, Targets
 from fenlei.runtime.checks import State, require
-from fenlei.runtime.late import late
+from fenlei.runtime.imports import late
 
 _PULL_TO_IDENTITY = 2.0
 _RIVALS = 4

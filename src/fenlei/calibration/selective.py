@@ -8,7 +8,7 @@ import numpy as np
 
 from fenlei.messages import usage_errors
 from fenlei.runtime import checks
-from fenlei.runtime.late import late
+from fenlei.runtime.imports import late
 
 SHOWN_TARGETS = (0.90, 0.95, 0.97, 0.99)
 DEFAULT_TARGETS = (0.95, 0.90, 0.80)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fenlei.cli.console import say
-from fenlei.runtime.extras import require_extra
+from fenlei.runtime.imports import require_extra
 
 
 def app(folder: Path | None = None, port: int | None = None) -> None:

@@ -16,8 +16,8 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
 from fenlei.messages import usage_errors
 from fenlei.messages.help import PARAMETERS
-from fenlei.runtime.extras import require_extra
 from fenlei.runtime.files import check_output, free_name
+from fenlei.runtime.imports import require_extra
 from fenlei.runtime.threads import set_threads
 
 _ARGUMENTS = ("data", "paths", "name", "model_file", "folder")

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fenlei.data.affixes import shared_affixes, without_boilerplate
 from fenlei.data.copies import are_templates, number_copies
-from fenlei.data.wording import text_hashes, wordings
+from fenlei.data.wording import shared_affixes, text_hashes, without_boilerplate, wordings
 from fenlei.runtime import checks
-from fenlei.runtime.late import late
+from fenlei.runtime.imports import late
 from fenlei.text.codes import Codes
 
 _FALSE_HITS = 0.25

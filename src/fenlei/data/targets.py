@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fenlei.data.values import number_values
-from fenlei.runtime.late import Sparse, late
+from fenlei.runtime.imports import Sparse, late
 
 Pairs = tuple[np.ndarray, np.ndarray]
 """Rows, in order, and beside each the number of a class that it has."""

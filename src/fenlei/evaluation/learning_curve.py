@@ -12,8 +12,8 @@ from fenlei.data.examples import Examples
 from fenlei.messages import few_labels
 from fenlei.models.registry import AUTO, Cost, cost_of, model_type
 from fenlei.runtime.threads import parallel_map
-from fenlei.search.candidate import Candidate
 from fenlei.search.config import FitConfig
+from fenlei.search.folds import Candidate
 
 _PARTS = (4, 2)
 _FEWEST_ROWS = 16

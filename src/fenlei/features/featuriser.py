@@ -6,20 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.features.counts import Grams, shards
 from fenlei.features.vocabulary import (
     MEAN_BINARY,
     TFIDF,
+    Grams,
     Limits,
     Vocabulary,
     row_length,
     select,
+    shards,
     term_weight,
 )
 from fenlei.messages import Message, joined
 from fenlei.runtime import checks
+from fenlei.runtime.imports import Sparse, late
 from fenlei.runtime.kernels import kernel
-from fenlei.runtime.late import Sparse, late
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts

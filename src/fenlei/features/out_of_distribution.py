@@ -10,10 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.features.counts import gather
-from fenlei.features.hash_table import build_table, find
-from fenlei.features.hashing import hash_span, word_end
-from fenlei.features.vocabulary import Limits, select, spread
+from fenlei.features.hashing import build_table, find, hash_span, word_end
+from fenlei.features.vocabulary import Limits, gather, select, spread
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel, step
 from fenlei.text.codes import HAN_LETTER, KIND_SHIFT, LETTER, Codes, count_kind

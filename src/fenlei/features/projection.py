@@ -1,11 +1,11 @@
-"""Principal components of a sparse matrix, found without making it dense."""
+"""Dense directions in a sparse matrix: its principal components, and its latent topics."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from fenlei.runtime import checks
-from fenlei.runtime.late import Sparse, late
+from fenlei.runtime.imports import Sparse, late
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,3 +43,15 @@ def project(matrix: Sparse, projection: Projection | None) -> Sparse:
     if projection is None:
         return matrix
     return type(matrix)(matrix @ projection.axes + projection.offset)
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + np.float32(1e-6))
+
+
+def topics_of(matrix: Sparse, count: int) -> Projection:
+    """A randomised SVD: exact components would take several times as long, and be no better."""
+    svd = late("sklearn.utils.extmath").randomized_svd
+    axes = svd(matrix, min(count, *matrix.shape), n_iter=3, random_state=0)[2].T
+    axes = np.ascontiguousarray(axes, np.float32)
+    return Projection(axes, -matrix.mean(axis=0) @ axes)

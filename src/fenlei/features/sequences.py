@@ -6,10 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from fenlei.features.counts import Grams
 from fenlei.features.featuriser import Featuriser
-from fenlei.features.hash_table import find
-from fenlei.features.hashing import CHAR, WORD, Recipe, scratch_for, text_keys
+from fenlei.features.hashing import CHAR, WORD, Recipe, find, scratch_for, text_keys
+from fenlei.features.vocabulary import Grams
 from fenlei.messages import Message, Template, joined
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel

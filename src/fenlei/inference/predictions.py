@@ -9,7 +9,7 @@ from fenlei.inference.answers import Answers, Guess, LevelPrediction, Prediction
 from fenlei.inference.explanations import explanations
 from fenlei.inference.predictor import Predictor
 from fenlei.inference.selection import Selection
-from fenlei.runtime.collector import collector_paused
+from fenlei.runtime.process import collector_paused
 
 
 @collector_paused()

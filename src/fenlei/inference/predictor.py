@@ -28,7 +28,7 @@ from fenlei.models.base import Model
 from fenlei.models.blend import is_slow
 from fenlei.models.registry import restore_model, save_model
 from fenlei.runtime.checks import State, require
-from fenlei.runtime.collector import collector_paused
+from fenlei.runtime.process import collector_paused
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 from os import PathLike, fspath
 
 from fenlei.io import limits
-from fenlei.io.sources import File, refuse_oversized_packing
-from fenlei.io.stream import Stream
+from fenlei.io.sources import File, Stream, refuse_oversized_packing
 from fenlei.messages import FenleiError, read_errors, read_notes
 from fenlei.messages.message import names_option
 

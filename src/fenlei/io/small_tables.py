@@ -7,13 +7,11 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from fenlei.data.options import ReadOptions
-from fenlei.io.cells import as_text, trimmed
 from fenlei.io.columns.names import name_key
 from fenlei.io.decode import words_past_ascii
-from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.frames import is_frame
-from fenlei.io.inputs import source_list, tables_of
-from fenlei.io.table import Table
+from fenlei.io.inputs import ReadHints, source_list, tables_of
+from fenlei.io.table import Table, as_text, trimmed
 from fenlei.messages import read_errors
 
 # What is left of a code block, when the table was copied from a chat or a manual.

@@ -4,25 +4,155 @@ import gzip
 import io
 import os
 import sys
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
+from queue import Empty, Queue
+from threading import Thread
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
+from fenlei.data.dataset import Skipped
 from fenlei.io import limits
-from fenlei.io.packing import MAGIC_BYTES, ZIP, ZstdError, is_packed, unpacked_name, unpacking
-from fenlei.io.stream import Pipe, Stream
-from fenlei.messages import Message, read_errors
-from fenlei.runtime.signals import let_ctrl_c_interrupt
+from fenlei.messages import FenleiError, Message, read_errors
+from fenlei.runtime.process import let_ctrl_c_interrupt
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MAGIC_BYTES = 4
+ZIP = b"PK\x03\x04"
+ZstdError = zstd.ZstdError
+_GZIP = b"\x1f\x8b"
+_ZSTD = b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"  # pzstd starts with a frame to skip.
+_ENDINGS = (".gz", ".zst", ".zstd")
+_LARGEST_WINDOW = 31  # In bits: what `zstd --long` may write.
+
+# In seconds. The first lines settle the format, so more of them are waited for.
+_PAUSE, _FIRST_PAUSE, _LONGEST_WAIT = 0.005, 0.1, 0.25
+_READ_BYTES, _READS_AHEAD = 2**16, 64
 
 STANDARD_INPUT = "-"
 BLOCK_BYTES = 4 * 2**20
 _LOCKED = 1  # A zip member's flag for a password.
+
+
+# The ways in which one file may be packed: gzip and Zstandard.
+
+
+def packed_ending(name: object) -> str:
+    return next((each for each in _ENDINGS if str(name).lower().endswith(each)), "")
+
+
+def unpacked_name(name: str) -> str:
+    return name[: len(name) - len(packed_ending(name))]
+
+
+def is_packed(start: bytes) -> bool:
+    return start.startswith((_GZIP, *_ZSTD))
+
+
+def unpacking(start: bytes, file: Any) -> Any:
+    """`start` has the file's first bytes."""
+    if start.startswith(_ZSTD):
+        options = {zstd.DecompressionParameter.window_log_max: _LARGEST_WINDOW}
+        return zstd.ZstdFile(file, options=options)  # type: ignore[arg-type]
+    return gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file
+
+
+def packing(ending: str, file: IO[bytes]) -> Any:
+    if ending == ".gz":
+        return gzip.GzipFile("", "wb", 6, file, mtime=0)
+    return zstd.ZstdFile(file, "wb", options={zstd.CompressionParameter.checksum_flag: 1})
+
+
+# A file that is answered as it is read: how far it has got, and the bad lines left out.
+
+
+@dataclass
+class Stream:
+    skips_bad_lines: bool = False
+    skipped: list[Skipped] = field(default_factory=list)
+    share_read: float = 0.0
+    is_paused: bool = False
+    """The last block ended because the input paused, so no reader may wait for the next."""
+
+
+def skip(stream: Stream | None, row: int, reason: str, error: FenleiError) -> None:
+    """List a bad line, or stop at it."""
+    if not (stream and stream.skips_bad_lines):
+        raise error
+    stream.skipped.append(Skipped(row, reason))
+
+
+class Pipe(io.RawIOBase):
+    """Read ahead on a thread, since not every system can ask a pipe whether more has come."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._arrived: Queue[bytes | OSError] = Queue(_READS_AHEAD)
+        self._rest, self._has_ended = b"", False
+        Thread(target=self._read_ahead, args=[os.dup(descriptor)], daemon=True).start()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        self._wait(None)
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
+
+    def peek(self, size: int) -> bytes:
+        """The first bytes, or fewer if they end a line."""
+        while len(self._rest) < size and not (self._has_ended or self._rest.endswith(b"\n")):
+            self._rest += self._next(None)
+        return self._rest
+
+    def blocks(self, size: int, stream: Stream) -> Iterator[bytes]:
+        """Full blocks, or whole lines as soon as the input pauses."""
+        pause = _FIRST_PAUSE
+        while self._wait(None) and self._rest:
+            block, due, stream.is_paused = bytearray(), time.monotonic() + _LONGEST_WAIT, False
+            while self._rest and len(block) < size and not stream.is_paused:
+                block += self._rest
+                self._rest = b""
+                is_due = time.monotonic() > due or not self._wait(pause)
+                stream.is_paused = is_due and b"\n" in block
+                self._wait(0 if stream.is_paused else None)
+            pause = _PAUSE
+            yield bytes(block)
+
+    def _wait(self, seconds: float | None) -> bool:
+        """Whether more has come, or the end, within this time."""
+        try:
+            if not (self._rest or self._has_ended):
+                self._rest = self._next(seconds)
+        except Empty:
+            return False
+        return True
+
+    def _next(self, seconds: float | None) -> bytes:
+        if isinstance(arrived := self._arrived.get(timeout=seconds), OSError):
+            raise arrived
+        self._has_ended = not arrived
+        return arrived
+
+    def _read_ahead(self, descriptor: int) -> None:
+        try:
+            while arrived := os.read(descriptor, _READ_BYTES):
+                self._arrived.put(arrived)
+            self._arrived.put(b"")
+        except OSError as error:
+            self._arrived.put(error)
+        finally:
+            os.close(descriptor)
 
 
 def display_name(path: str) -> str:

@@ -7,11 +7,10 @@ from threadpoolctl import threadpool_limits
 
 from fenlei.data.copies import number_copies
 from fenlei.data.examples import Examples
-from fenlei.features.topics import topics_of
-from fenlei.features.vectors.words import unit_rows
+from fenlei.features.projection import topics_of, unit_rows
 from fenlei.inference.predictor import Predictor
-from fenlei.models.ngram_settings import NgramSettings
-from fenlei.runtime.late import late
+from fenlei.models.ngrams import NgramSettings
+from fenlei.runtime.imports import late
 from fenlei.text.texts import Texts
 
 _RANDOM_SHARE = 0.2

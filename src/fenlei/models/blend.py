@@ -7,9 +7,8 @@ import numpy as np
 
 from fenlei.messages import Message, joined
 from fenlei.models.base import Description, Model
-from fenlei.models.cross_fitted import CrossFitted
+from fenlei.models.linear import CrossFitted, WeightsModel
 from fenlei.models.registry import Cost, cost_of, restore_model, save_model
-from fenlei.models.weights_model import WeightsModel
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts
 

@@ -8,13 +8,12 @@ import numpy as np
 from fenlei.data.examples import Examples
 from fenlei.messages import Message
 from fenlei.models.base import Description
-from fenlei.models.ngram_settings import ReducibleSettings
-from fenlei.models.rows_model import RowsModel
+from fenlei.models.ngrams import ReducibleSettings, RowsModel
 from fenlei.models.settings import Between, choice, integer, setting
 from fenlei.models.svm import CsrArrays
 from fenlei.runtime import checks
+from fenlei.runtime.imports import Sparse
 from fenlei.runtime.kernels import kernel, step
-from fenlei.runtime.late import Sparse
 from fenlei.text.texts import Texts
 
 _MOST_NEIGHBOURS = 1000

@@ -1,28 +1,91 @@
-"""One weight for each feature and class, each class against the rest."""
+"""Models whose scores are the feature vector times a matrix, plus a bias: SVMs and naive Bayes."""
 
 import threading
 import warnings
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from fenlei.data.examples import Examples
+from fenlei.data.wording import text_hashes, wordings
 from fenlei.features.featuriser import FeatureSet, Featuriser
 from fenlei.features.projection import Projection, project
-from fenlei.features.weights import MOST_WEIGHTS
-from fenlei.messages import model_errors
-from fenlei.models.emphasis import EMPHASES, focused
-from fenlei.models.ngram_settings import LONG_TEXT, ReducibleSettings
+from fenlei.features.weights import MOST_WEIGHTS, Weights
+from fenlei.messages import Message, model_errors
+from fenlei.models.base import Description, Model
+from fenlei.models.ngrams import LONG_TEXT, NgramSettings, ReducibleSettings
 from fenlei.models.settings import Between, choice, integer, number, setting
-from fenlei.models.svm import Gains, fit_svm
-from fenlei.models.weights_model import WeightsModel
-from fenlei.runtime.late import Sparse, late
+from fenlei.models.svm import EMPHASES, Gains, class_totals, fit_svm, focused
+from fenlei.runtime import checks
+from fenlei.runtime.imports import Sparse, late
+from fenlei.text.texts import Texts
 
 _MARGIN_TO_LOGIT = 4.0
 _BALANCE = {"none": 0.0, "root": 0.5, "balanced": 1.0}
 
 # liblinear keeps one random state for the whole process.
 _liblinear = threading.Lock()
+
+_VARIANTS = ("multinomial", "complement")
+
+PARTS = 3
+Part = tuple[np.ndarray, np.ndarray]
+"""Weights, features by classes, and biases."""
+
+
+class WeightsModel(Model):
+    weights: Weights
+    bias: np.ndarray
+
+    @abstractmethod
+    def feature_set(self, data: Examples) -> FeatureSet: ...
+
+    def prepare(self, data: Examples) -> None:
+        self.feature_set(data).fit_matrix(data)
+
+    def keep(
+        self, featuriser: Featuriser, weights: np.ndarray, bias: np.ndarray, scale: float = 1
+    ) -> Self:
+        """Become the model with `scale` times these weights and this bias."""
+        self.weights = Weights.of(featuriser, weights, scale)
+        self.bias = (scale * bias).astype(np.float32)
+        return self
+
+    def kin(self) -> Hashable:
+        return self.weights.featuriser
+
+    @classmethod
+    def folded(cls, shares: Sequence[tuple["WeightsModel", float]]) -> tuple[Model, float]:
+        first = shares[0][0]
+        weights = np.zeros(first.weights.levels.shape, np.float32)
+        bias = np.zeros_like(first.bias)
+        for model, share in shares:
+            weights += np.float32(share) * model.weights.matrix()
+            bias += share * model.bias
+        return cls(first.settings).keep(first.weights.featuriser, weights, bias), 1.0
+
+    def scores(self, texts: Texts) -> np.ndarray:
+        return self.weights.apply(texts, self.bias)
+
+    def describe(self) -> Description:
+        featuriser = self.weights.featuriser
+        last = Message("linear map to {count} classes", count=len(self.bias))
+        parameters = self.weights.levels.size + len(self.bias)
+        return Description([featuriser.describe(), last], featuriser.width, parameters)
+
+    def state(self) -> checks.State:
+        return self.weights.state() | {"bias": self.bias}
+
+    @classmethod
+    def restore(cls, state: checks.State, classes: int) -> Self:
+        model = cls()
+        model.weights = Weights.restore(state, classes)
+        model.bias = checks.array(state["bias"], np.float32, classes)
+        return model
 
 
 @dataclass(frozen=True)
@@ -48,6 +111,8 @@ class LinearSettings(ReducibleSettings):
 
 
 class Linear(WeightsModel):
+    """One weight for each feature and class, each class against the rest."""
+
     name = "linear"
     settings: LinearSettings
 
@@ -111,3 +176,108 @@ class Linear(WeightsModel):
                 learner.fit(scaled, member, data.weights)
             weights[:, target], bias[target] = learner.coef_[0] * scales, learner.intercept_[0]
         return weights, bias
+
+
+@dataclass(frozen=True)
+class BayesSettings(NgramSettings):
+    variant: str = setting(
+        "multinomial", choice(*_VARIANTS), "Model each class, or all the others.", _VARIANTS
+    )
+    smoothing: float | None = setting(
+        None, number(1e-6, 1e3), "Added to each feature's total in a class.", Between(0.003, 3)
+    )
+
+
+class Bayes(WeightsModel):
+    name = "bayes"
+    settings: BayesSettings
+
+    def feature_set(self, data: Examples) -> FeatureSet:
+        return self.settings.feature_set(data.texts, most=MOST_WEIGHTS // len(data.classes))
+
+    def fit(self, data: Examples, seed: int) -> None:
+        featuriser, matrix = self.feature_set(data).fit_matrix(data)
+        totals = class_totals(matrix, data, weighted=True).toarray(order="C")
+        sizes = data.targets.sizes(data.weights)
+        bias = np.log((sizes + 1e-3) / len(data))
+        complement = self.settings.variant == "complement"
+        if complement:
+            totals, bias = totals.sum(axis=1, keepdims=True) - totals, np.zeros_like(bias)
+        # A quarter of a typical entry suits counts and TF-IDF alike.
+        totals += self.settings.smoothing or (float(matrix.data.mean()) / 4 if matrix.nnz else 1)
+        totals /= totals.sum(axis=0)
+        weights = np.log(totals, out=totals)
+        weights -= weights.mean(axis=1, keepdims=True)  # Changes no probability; quantises finer.
+        self.keep(featuriser, weights, bias, -1 if complement else 1)
+
+
+# Two linear scorers that are weak alone but help `auto`'s blend, above all with rare classes.
+
+
+class Centroids(Linear):
+    """The cosine between a text and the mean text of each class."""
+
+    def fit(self, data: Examples, seed: int) -> None:
+        featuriser, matrix = self.feature_set(data).fit_matrix(data)
+        totals = class_totals(matrix, data, weighted=True).toarray(order="C")
+        totals /= np.maximum(np.linalg.norm(totals, axis=0), 1e-9)
+        self.keep(featuriser, totals, np.zeros(len(data.classes)))
+
+
+class ClassNames(Linear):
+    """The cosine between a text and each class's name and description."""
+
+    def fit(self, data: Examples, seed: int) -> None:
+        featuriser, _ = self.feature_set(data).fit_matrix(data)
+        names = featuriser.matrix(data.class_texts)
+        self.keep(featuriser, names.T.toarray(), np.zeros(len(data.classes)))
+
+
+# A linear model in three parts, so that no unlabelled text is answered by a part that learnt it. A
+# model that has learnt its own guess for a text is far too sure of that text, and those are the
+# very texts that people label next. So a hash deals every text to one part, and each part learns
+# from the unlabelled texts of the others. The file need not say which texts those were.
+
+
+def part_numbers(texts: Texts) -> np.ndarray:
+    """Texts that differ only in signs or numbers share a part. Saved models depend on this."""
+    return texts.shared(part_numbers, _deal)
+
+
+def _deal(texts: Texts) -> np.ndarray:
+    return (text_hashes(wordings(texts.codes)) % np.uint64(PARTS)).astype(np.int64)
+
+
+class CrossFitted(WeightsModel):
+    """The parts' weights stand side by side. They share one bias."""
+
+    name = "cross-fitted"
+
+    def keep_parts(self, featuriser: Featuriser, parts: Sequence[Part]) -> None:
+        weights, biases = zip(*parts, strict=True)
+        self.keep(featuriser, np.hstack(weights), np.mean(biases, axis=0))
+
+    def scores(self, texts: Texts) -> np.ndarray:
+        every = self.weights.apply(texts, np.tile(self.bias, PARTS))
+        by_part = every.reshape(len(texts), PARTS, len(self.bias))
+        return by_part[np.arange(len(texts)), part_numbers(texts)]
+
+    @cached_property
+    def parts(self) -> list[Linear]:
+        """Each as a model of its own, which answers every text."""
+        parts = [Linear() for _ in range(PARTS)]
+        for part, levels in zip(parts, np.hsplit(self.weights.levels, PARTS), strict=True):
+            part.weights, part.bias = replace(self.weights, levels=levels), self.bias
+        return parts
+
+    def describe(self) -> Description:
+        whole, classes = super().describe(), len(self.bias)
+        last = Message("one of {parts} linear maps to {count} classes", parts=PARTS, count=classes)
+        return replace(whole, layers=[*whole.layers[:-1], last])
+
+    @classmethod
+    def restore(cls, state: checks.State, classes: int) -> Self:
+        model = cls()
+        model.weights = Weights.restore(state, PARTS * classes)
+        model.bias = checks.array(state["bias"], np.float32, classes)
+        return model

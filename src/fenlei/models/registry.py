@@ -8,7 +8,7 @@ from fenlei.messages import Message
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.base import Model
 from fenlei.runtime.checks import State
-from fenlei.runtime.extras import has_extra, require_extra
+from fenlei.runtime.imports import has_extra, require_extra
 
 
 class Cost(Enum):
@@ -42,16 +42,16 @@ def _network(home: str, cost: Cost = Cost.NETWORK, downloads: bool = False) -> E
 
 MODELS = {
     "linear": Entry("linear:Linear", multilabel=True),
-    "bayes": Entry("bayes:Bayes"),
+    "bayes": Entry("linear:Bayes"),
     "knn": Entry("knn:Knn"),
     "tree": Entry("trees:Tree"),
     "forest": Entry("trees:Forest"),
     "fasttext": Entry("fasttext:FastText", multilabel=True),
     "mlp": _network("mlp:Mlp"),
-    "textcnn": _network("textcnn:TextCnn"),
-    "textrnn": _network("textrnn:TextRnn"),
-    "textrcnn": _network("textrcnn:TextRcnn"),
-    "dpcnn": _network("dpcnn:Dpcnn"),
+    "textcnn": _network("convolutional:TextCnn"),
+    "textrnn": _network("recurrent:TextRnn"),
+    "textrcnn": _network("recurrent:TextRcnn"),
+    "dpcnn": _network("convolutional:Dpcnn"),
     "embedding": _network("embedding:Embedding", Cost.ENCODER, downloads=True),
     "bert": _network("bert:Bert", downloads=True),
 }

@@ -1,4 +1,4 @@
-"""A linear SVM solver that updates 16 classes in one pass over the rows.
+"""A linear SVM solver that updates 16 classes in one pass over the rows, and ways to use it.
 
 It is dual coordinate descent on the squared hinge loss, one class against the rest (Hsieh et al.
 2008, as in liblinear). Blocks of classes are independent, so they run side by side.
@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.data.targets import Targets
+from fenlei.data.examples import Examples
+from fenlei.data.targets import Targets, concatenate
+from fenlei.features.projection import unit_rows
+from fenlei.runtime.imports import Sparse, late
 from fenlei.runtime.kernels import kernel
 from fenlei.runtime.lanes import LANES, fill, load, prefetch, store
-from fenlei.runtime.late import Sparse
 from fenlei.runtime.threads import parallel_map
 
 CsrArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -27,6 +29,10 @@ _MOST_EPOCHS = 200
 _LEAST_RUNS, _LONGEST_RUN = 16_000, 64
 _TOLERANCE = 0.03  # Stop when an epoch moves the dual variables by this share of their sum.
 _BIAS_FEATURE = 0.25  # The square of a constant feature; a larger one slows every row's step.
+
+_IMAGINED_ROWS = 2  # Drawn from the class prior, so that a rare feature says little.
+
+_SHRINKAGE, _ROWS_TO_TRUST = 4.0, 1000
 
 
 def fit_svm(
@@ -177,3 +183,143 @@ def _epoch(
             step = fill(amounts[entry]) * (steps * load(gains, at) if len(gains) else steps)
             store(weights, at, load(weights, at) + step)
     return moved
+
+
+# Ways to let some features matter more to a linear model, as gains for its solver.
+
+
+def class_totals(matrix: Sparse, data: Examples, weighted: bool = False) -> Sparse:
+    """Each feature's sum over the rows of each class."""
+    members = data.targets.matrix().T * (data.weights if weighted else 1)
+    return (members.tocsr().astype(np.float32) @ matrix).T
+
+
+def column_energies(matrix: Sparse) -> np.ndarray:
+    return _column_sums(matrix, matrix.data**2)
+
+
+def common(matrix: Sparse, data: Examples) -> np.ndarray:
+    """Favour common features, which partly undoes IDF."""
+    idf = 1 + np.log((1 + len(data)) / (1 + _frequencies(matrix)))
+    return _same_for_all(matrix, 1 / idf)
+
+
+def specific(matrix: Sparse, data: Examples) -> np.ndarray:
+    """Favour features whose rows have an unusual mix of classes (KL divergence from the prior)."""
+    counts = class_totals(_presence(matrix), data).tocoo()
+    prior = data.targets.sizes() / len(data)
+    rows = _frequencies(matrix) + _IMAGINED_ROWS
+    shares = (counts.data + _IMAGINED_ROWS * prior[counts.col]) / rows[counts.row]
+    seen = np.bincount(counts.row, shares * np.log(shares / prior[counts.col]), len(rows))
+    unseen = prior.sum() - np.bincount(counts.row, prior[counts.col], len(rows))
+    divergence = seen + unseen * _IMAGINED_ROWS / rows * np.log(_IMAGINED_ROWS / rows)
+    return _same_for_all(matrix, _unit_mean(matrix, divergence.clip(min=1e-6)) + 0.1)
+
+
+def contrast(matrix: Sparse, data: Examples) -> Gains:
+    """For each class, favour features by their naive Bayes log ratio (Wang and Manning 2012)."""
+    counts = class_totals(_presence(matrix), data)
+    frequencies = _frequencies(matrix).astype(np.float32)[:, None]
+
+    def gains(classes: slice) -> np.ndarray:
+        inside = counts[:, classes].toarray(order="C") + 1
+        outside = frequencies - inside + 2
+        return np.abs(np.log(inside / outside * (outside.sum(axis=0) / inside.sum(axis=0)))) / 2
+
+    return gains
+
+
+def focused(matrix: Sparse, columns: slice, base: Gains | None) -> Gains:
+    """`base`, with all but these columns nearly left out."""
+    focus = np.full(matrix.shape[1], 0.03)
+    focus[columns] = 1
+    only = _same_for_all(matrix, focus)
+    if callable(base):
+        return lambda classes: only[:, None] * base(classes)
+    return only if base is None else only * base
+
+
+EMPHASES: dict[str, Callable[[Sparse, Examples], Gains]] = {
+    "common": common,
+    "specific": specific,
+    "contrast": contrast,
+}
+
+
+def _presence(matrix: Sparse) -> Sparse:
+    return type(matrix)((np.ones_like(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
+
+
+def _frequencies(matrix: Sparse) -> np.ndarray:
+    return _column_sums(matrix, np.ones_like(matrix.data))
+
+
+def _column_sums(matrix: Sparse, values: np.ndarray) -> np.ndarray:
+    """Of other values in the matrix's places. It is several times as fast as `np.bincount`."""
+    other = type(matrix)((values, matrix.indices, matrix.indptr), matrix.shape)
+    return (np.ones(matrix.shape[0], np.float32) @ other).astype(np.float64)
+
+
+def _unit_mean(matrix: Sparse, gains: np.ndarray) -> np.ndarray:
+    """Gains scaled to leave rows their mean length, so that `strength` keeps its meaning."""
+    return gains / np.average(gains, weights=column_energies(matrix) + 1e-12)
+
+
+def _same_for_all(matrix: Sparse, gains: np.ndarray) -> np.ndarray:
+    return _unit_mean(matrix, gains).astype(np.float32)
+
+
+# A linear SVM over dense features, to which each class's name is one more example.
+
+
+def fit_dense(
+    rows: np.ndarray, names: np.ndarray, data: Examples, seed: int, strength: float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases. `names` has a row for each class, of zeros if its name says nothing."""
+    named = np.flatnonzero(names.any(axis=1))
+    own = data.targets.from_pairs(data.classes, len(named), (np.arange(len(named)), named))
+    targets = concatenate([data.targets, own])
+    scale = float(np.sqrt(np.vdot(rows, rows) / max(len(rows), 1))) or 1.0
+    matrix = _as_sparse(np.concatenate([rows / np.float32(scale), unit_rows(names[named])]))
+    sizes = targets.sizes() + 1
+    costs = strength * np.sqrt(sizes.max() / sizes)
+    row_weights = np.append(data.weights, np.ones(len(named)))
+    weights, bias = fit_svm(matrix, targets, row_weights, costs, seed)
+    return weights / np.float32(scale), bias
+
+
+def fit_discriminant(
+    rows: np.ndarray, names: np.ndarray, members: Any, row_weights: np.ndarray
+) -> np.ndarray:
+    """Each class's mean direction, in a space that discounts how texts vary within a class.
+
+    With a few rows a class, it is steadier than the SVM. `members` has each row's share in each
+    class, and `row_weights` how many labels each row is worth.
+    """
+    directions, members = unit_rows(rows), members.astype(np.float32)
+    row_weights = row_weights.astype(np.float32)
+    totals = members.T @ (directions * row_weights[:, None]) + unit_rows(names)
+    means = totals / (members.T @ row_weights + 1)[:, None]
+    directions -= members @ means
+    scatter = directions.T @ directions / max(len(rows), 1)
+    trust = min(1, _ROWS_TO_TRUST / max(float(row_weights.sum()), 1))
+    shrinkage = _SHRINKAGE * trust * scatter.diagonal().mean()
+    weights = np.linalg.solve(scatter + (shrinkage + 1e-9) * np.eye(len(scatter)), means.T)
+    weights /= np.sqrt((weights * means.T).sum(axis=0) + 1e-9)
+    return weights.astype(np.float32)
+
+
+def name_directions(names: np.ndarray) -> np.ndarray:
+    """Features by classes: how each class's name differs from the others'."""
+    named = names.any(axis=1, keepdims=True)
+    directions = unit_rows(names)
+    return (unit_rows(directions - directions.sum(axis=0) / max(named.sum(), 1)) * named).T
+
+
+def _as_sparse(rows: np.ndarray) -> Sparse:
+    """The solver's layout, without the search for zeros."""
+    count, width = rows.shape
+    index = np.int32 if rows.size < 2**31 else np.int64
+    columns, starts = np.tile(np.arange(width, dtype=index), count), np.arange(count + 1) * width
+    values = rows.astype(np.float32, copy=False).ravel()
+    return late("scipy.sparse").csr_array((values, columns, starts.astype(index)), rows.shape)

@@ -9,13 +9,12 @@ from fenlei.data.examples import Examples
 from fenlei.features.featuriser import FeatureSet
 from fenlei.messages import Message
 from fenlei.models.base import Description
-from fenlei.models.ngram_settings import ReducibleSettings
-from fenlei.models.rows_model import RowsModel
+from fenlei.models.ngrams import ReducibleSettings, RowsModel
 from fenlei.models.settings import Between, integer, number, setting
 from fenlei.models.svm import CsrArrays
 from fenlei.runtime import checks
+from fenlei.runtime.imports import Sparse, late
 from fenlei.runtime.kernels import kernel
-from fenlei.runtime.late import Sparse, late
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.texts import Texts
 

@@ -7,14 +7,13 @@ import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.features.featuriser import FeatureSet
-from fenlei.features.vectors.sources import load_vectors
-from fenlei.features.vectors.words import MOST_WORDS, WordVectors
+from fenlei.features.vectors import MOST_WORDS, WordVectors, load_vectors
 from fenlei.features.weights import MOST_WEIGHTS, Weights
 from fenlei.messages import model_errors
-from fenlei.models.dense import fit_dense, fit_discriminant, name_directions
-from fenlei.models.ngram_settings import NgramSettings
+from fenlei.models.linear import WeightsModel
+from fenlei.models.ngrams import NgramSettings
 from fenlei.models.settings import FLAG, NAME, setting
-from fenlei.models.weights_model import WeightsModel
+from fenlei.models.svm import fit_dense, fit_discriminant, name_directions
 from fenlei.text.texts import Texts
 
 

@@ -7,17 +7,14 @@ import polars as pl
 from fenlei.data.annotations import Source
 from fenlei.data.levels import SEPARATOR
 from fenlei.data.options import ReadOptions, listed
-from fenlei.io.cells import is_blank
 from fenlei.io.columns.choose import Chooser, checked_text, joined_text
-from fenlei.io.columns.dates import obvious_time_column, times
+from fenlei.io.columns.fields import obvious_time_column, times, weights
+from fenlei.io.columns.labels import Lead
 from fenlei.io.columns.levels import are_levels, refuse_unnested
-from fenlei.io.columns.together import Lead
-from fenlei.io.columns.totals import without_totals
-from fenlei.io.columns.verdicts import accepted, with_labels_gathered
-from fenlei.io.columns.weights import weights
+from fenlei.io.columns.rows import accepted, with_labels_gathered, without_totals
 from fenlei.io.decode import words_past_ascii
-from fenlei.io.formats.detect import ReadHints
-from fenlei.io.table import Table, is_unnamed
+from fenlei.io.inputs import ReadHints
+from fenlei.io.table import Table, is_blank, is_unnamed
 from fenlei.messages import read_errors, read_notes, review_notes
 from fenlei.reading.label_columns import found_labels, given_labels, label_cells, same_columns
 from fenlei.review.annotations import annotations_in

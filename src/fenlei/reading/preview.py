@@ -5,12 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fenlei.data.options import ReadOptions
-from fenlei.io.cells import as_text
 from fenlei.io.columns.choose import Chooser
-from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.sheet_names import ALL_SHEETS
-from fenlei.io.inputs import tables_of
-from fenlei.io.table import Table
+from fenlei.io.inputs import ReadHints, tables_of
+from fenlei.io.table import Table, as_text
 from fenlei.messages import FenleiError, read_errors
 from fenlei.review.own_columns import take_apart
 

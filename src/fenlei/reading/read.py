@@ -11,13 +11,11 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
 from fenlei.io import limits
 from fenlei.io.columns.names import ALL_LABEL_NAMES, called
-from fenlei.io.formats.detect import ReadHints
 from fenlei.io.formats.frames import FRAME
 from fenlei.io.formats.nested import MOST_RARE_KEYS, is_needed
-from fenlei.io.inputs import Source, source_list, tables_of
-from fenlei.io.schemas import stacked
+from fenlei.io.inputs import ReadHints, Source, source_list, tables_of
 from fenlei.io.sources import display_name, refuse_oversized_packing
-from fenlei.io.table import Table
+from fenlei.io.table import Table, stacked
 from fenlei.messages import FenleiError, read_errors
 from fenlei.messages.message import is_from
 from fenlei.reading.assemble import assemble

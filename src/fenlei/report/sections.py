@@ -9,8 +9,8 @@ from fenlei.messages import abridged, policy_notes, review_notes, score_notes
 from fenlei.messages.measures import measure_names, worth_showing
 from fenlei.messages.message import is_from
 from fenlei.messages.principles import PRINCIPLES
-from fenlei.report import row_charts, trial_charts
-from fenlei.report.canvas import Chart, drawing
+from fenlei.report import charts
+from fenlei.report.charts import Chart, drawing
 from fenlei.report.figures import whole_percents
 from fenlei.report.mistakes import confused_pairs, each_row_once, mistaken, worst_mistakes
 from fenlei.report.policy_tables import policy_tables
@@ -115,18 +115,18 @@ class Sections:
         once, trials = each_row_once(findings.evaluation), findings.finished
         measure, title = findings.measure, self._measures()[findings.measure]
         with drawing():
-            drawn: list[Chart | None] = [row_charts.lengths_chart(findings.summary.lengths, say)]
+            drawn: list[Chart | None] = [charts.lengths_chart(findings.summary.lengths, say)]
             if len(trials) > 1:
-                drawn.append(trial_charts.ranking_chart(trials, measure, title, say))
+                drawn.append(charts.ranking_chart(trials, measure, title, say))
             for key, values in findings.varied.items():
-                drawn.append(trial_charts.vary_chart(trials, key, values, measure, title, say))
+                drawn.append(charts.vary_chart(trials, key, values, measure, title, say))
             if once.scores and not once.outcomes.truth.multilabel:
-                drawn += [row_charts.confusion_chart(once, say), row_charts.rows_chart(once, say)]
+                drawn += [charts.confusion_chart(once, say), charts.rows_chart(once, say)]
             if once.scores and findings.kind != "compare":  # Its trials skip calibration.
-                drawn.append(row_charts.reliability_chart(once, say))
+                drawn.append(charts.reliability_chart(once, say))
             for trial in self._best_of_each_model():
                 curves = trial.profile.description.curves if trial.profile else {}
-                drawn.append(trial_charts.curves_chart(trial.model, curves, say))
+                drawn.append(charts.curves_chart(trial.model, curves, say))
         return {chart.name: chart for chart in drawn if chart}
 
     def shareable(self, text: object) -> str:

@@ -15,8 +15,7 @@ from fenlei.data.examples import Examples
 from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
 from fenlei.text.names import Names
 from fenlei.text.scripts import SOUTHEAST_ASIAN, respeller
-from fenlei.text.segment import Segmenter
-from fenlei.text.stopwords import BUILT_IN
+from fenlei.text.segment import BUILT_IN, Segmenter
 
 _FEWEST_IN_CLASS = 3
 _TERMS_A_CLASS = 10

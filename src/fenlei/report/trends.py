@@ -7,7 +7,7 @@ import numpy as np
 
 from fenlei import __version__
 from fenlei.messages import policy_notes
-from fenlei.report.canvas import (
+from fenlei.report.charts import (
     DASHES,
     FULL_WIDTH,
     MARKERS,
@@ -17,8 +17,8 @@ from fenlei.report.canvas import (
     finish,
     inches,
     new_axes,
+    shortened,
 )
-from fenlei.report.labels import shortened
 from fenlei.report.page import TEMPLATES, write_page
 from fenlei.report.wording import Wording
 from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW

@@ -11,12 +11,11 @@ import polars as pl
 from fenlei.data.dataset import Skipped
 from fenlei.data.options import Columns, ReadOptions, listed
 from fenlei.io.columns.choose import Chooser, text_columns, texts_and_faults
-from fenlei.io.columns.totals import totals_note, totals_rows
-from fenlei.io.formats.detect import ReadHints
+from fenlei.io.columns.rows import totals_note, totals_rows
 from fenlei.io.formats.sheet_names import ALL_SHEETS
 from fenlei.io.headers import header
-from fenlei.io.inputs import Source, source_list, tables_of
-from fenlei.io.stream import Stream, skip
+from fenlei.io.inputs import ReadHints, Source, source_list, tables_of
+from fenlei.io.sources import Stream, skip
 from fenlei.io.table import Table, is_unnamed
 from fenlei.io.write.exact_json import joined_objects, json_rows, with_members
 from fenlei.io.write.output import (

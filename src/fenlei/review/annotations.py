@@ -7,7 +7,7 @@ import polars as pl
 
 from fenlei.data.agreement import agrees_too_seldom
 from fenlei.data.annotations import Annotations, Sampling, Source
-from fenlei.io.columns.together import classes_in
+from fenlei.io.columns.labels import classes_in
 from fenlei.io.table import Table
 from fenlei.messages import review_notes
 from fenlei.review.own_columns import ReviewSheet

@@ -6,10 +6,10 @@ from itertools import count, product, takewhile
 
 import polars as pl
 
-from fenlei.io.cells import as_text, filled_text
+from fenlei.io.columns.labels import are_same_classes
 from fenlei.io.columns.names import name_key
-from fenlei.io.columns.together import are_same_classes
 from fenlei.io.headers import PROBABILITY, header
+from fenlei.io.table import as_text, filled_text
 from fenlei.messages.language import LANGUAGES
 
 _PREDICT = {"predicted", "confidence", "review"}

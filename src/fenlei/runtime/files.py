@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from fenlei.messages import Message, write_errors
-from fenlei.runtime.signals import unwinding_when_stopped
+from fenlei.runtime.process import unwinding_when_stopped
 
 
 @contextmanager

@@ -20,10 +20,9 @@ from fenlei.models.settings import show_value
 from fenlei.runtime.progress import task
 from fenlei.search.auto import AutoSearch
 from fenlei.search.calibrating import calibrated
-from fenlei.search.candidate import Fitted
 from fenlei.search.config import FitConfig
-from fenlei.search.folds import selection_score
-from fenlei.search.semi_supervised import fit_without_labels
+from fenlei.search.folds import Fitted, selection_score
+from fenlei.search.plan import fit_without_labels
 from fenlei.search.settings import AutoSettings
 from fenlei.search.single import fit_as_given, tune
 from fenlei.search.size_limit import most_terms, shrunk

@@ -1,8 +1,10 @@
-"""Fitting candidates on some rows and scoring them on the others."""
+"""Candidates, and fitting them on some rows and scoring them on the others."""
 
 import time
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -12,15 +14,70 @@ from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
 from fenlei.data.targets import SingleLabel, Targets
 from fenlei.messages import Message
-from fenlei.models.base import Model
+from fenlei.models.base import HeldOut, Model
 from fenlei.models.registry import Cost, cost_of
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map
-from fenlei.search.candidate import Candidate
 from fenlei.search.workers import is_spread, jobs_at_once, run_jobs
 
 _MOST_HELD_OUT = 50_000
 _MOST_SCORES, _ENOUGH_HELD_OUT = 5_000_000, 1000  # Rows times classes, for each candidate.
+
+
+class Knows(IntEnum):
+    """What a candidate learns from: the labels, unlabelled texts too, or a pretrained model."""
+
+    LABELS = 0
+    TEXTS = 1
+    LANGUAGE = 2
+
+
+@dataclass(eq=False)
+class Candidate:
+    """An unfitted model, and how it did on the inner folds that it has been tried on.
+
+    `prior` is its share of a blend before any evidence, and `share` its share of the final model.
+    `score` is its selection score, or None if it failed; `note` says why it failed or was dropped.
+    `factor` is what the final model multiplies its scores by.
+    """
+
+    label: str
+    model: Model
+    prior: float = 1.0
+    knows: Knows = Knows.LABELS
+    fold_scores: list[np.ndarray] = field(default_factory=list)
+    fit_seconds: float = 0.0
+    score: float | None = None
+    share: float = 0.0
+    factor: float = 0.0
+    note: str = ""
+
+    @property
+    def scores(self) -> np.ndarray:
+        return np.concatenate(self.fold_scores)
+
+    def fitted(self, data: Examples, seed: int) -> Model:
+        model = copy(self.model)
+        model.fit(data, seed)
+        return model
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"label": self.label, "score": self.score, "share": self.share, "note": self.note}
+
+
+@dataclass
+class Fitted:
+    """A model fitted on all rows. `settings` give it again with no budget."""
+
+    model: Model
+    held_out: HeldOut | None
+    settings: dict[str, Any]
+    candidates: list[Candidate] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.candidates.sort(key=lambda each: (bool(each.note), -(each.score or 0), -each.share))
+        for candidate in self.candidates:
+            candidate.fold_scores = []  # They can be larger than the model.
 
 
 class Folds:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fenlei.messages import few_labels
-from fenlei.models.ngram_settings import ReducibleSettings
+from fenlei.models.ngrams import ReducibleSettings
 from fenlei.models.settings import FLAG, NAME, integer, setting
 
 

@@ -11,9 +11,8 @@ from fenlei.models.registry import Cost, cost_of, model_type
 from fenlei.models.settings import Between, show_value
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import thread_count
-from fenlei.search.candidate import Candidate, Fitted
 from fenlei.search.config import FitConfig
-from fenlei.search.folds import Folds
+from fenlei.search.folds import Candidate, Fitted, Folds
 
 _MOST_ROWS_TO_CROSS_VALIDATE = 12_000
 _MOST_ROWS_TO_TUNE_BY_FOLDS = 2000

@@ -10,10 +10,10 @@ from fenlei.inference.model_file import to_bytes
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import model_errors
 from fenlei.models.blend import members_of
-from fenlei.models.ngram_settings import NgramSettings
+from fenlei.models.ngrams import NgramSettings
 from fenlei.models.registry import Cost, cost_of
-from fenlei.search.candidate import Fitted
 from fenlei.search.config import FitConfig
+from fenlei.search.folds import Fitted
 
 _BYTES_ADDED_LATER = 2000  # The scores and the names of columns.
 _SHARE_FOR_TERMS = 0.08

@@ -19,14 +19,11 @@ from fenlei.messages import page_words
 from fenlei.runtime.progress import Advance, shown_by, task
 from fenlei.runtime.threads import thread_count
 from fenlei.server import schemas
-from fenlei.server.batching import Batcher
-from fenlei.server.fast_path import FastPath
 from fenlei.server.files import file_routes
 from fenlei.server.guard import Access
-from fenlei.server.metrics import Metrics, Timed
 from fenlei.server.schemas import Predictions, Question
-from fenlei.server.served import Served, Slot
-from fenlei.server.web import PAGE, add_page, guarded_app
+from fenlei.server.served import Batcher, Metrics, Served, Slot, Timed
+from fenlei.server.web import PAGE, FastPath, add_page, guarded_app
 
 # Below this, handing a request to a thread costs more than answering it.
 _SMALL_BODY_BYTES = 4096

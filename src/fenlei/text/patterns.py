@@ -117,7 +117,8 @@ class _Speller:
         if kind in _ONE_CHARACTER:
             return _character(kind, value, flags)
         if kind in _REPEATS:
-            return self._repeat(*value, flags, leads) + _REPEATS[kind]
+            least, most, inner = value
+            return self._repeat(least, most, inner, flags, leads) + _REPEATS[kind]
         match kind:
             case "AT":
                 return _place(value.name, flags)

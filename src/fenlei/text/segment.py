@@ -1,6 +1,7 @@
 """Cutting normalised text into words, and dropping stop words."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import accumulate, filterfalse, pairwise
@@ -19,7 +20,6 @@ from fenlei.text.codes import (
     encode_as_is,
 )
 from fenlei.text.scripts import SOUTHEAST_ASIAN, Scripts
-from fenlei.text.stopwords import droppable
 
 # Jieba cuts between any two letters that are neither Han nor ASCII.
 _OTHER_LETTER = "[\xc0-\u1fff\u20d0-\u20ff\ua800-\ud7ff\U00010000-\U0001efff]"
@@ -28,6 +28,23 @@ _CUT_IN_A_WORD = (
 )
 _VOWELS_BEFORE, _VOWELS_AFTER = "\u0e40-\u0e44\u0ec0-\u0ec4", "ะาำๅະາຳ"
 _STACKERS = "\u1039\u17d2\u1a60\u1b44\ua9c0"  # Each puts the next consonant under the last.
+
+_CHINESE = """
+的 地 得 之 了 着 过 吗 呢 吧 啊 呀 啦 嘛 哦 么 是 在 于 从 向 把 被 给 对 以 为 由 和 与 及 或 并
+而 且 也 又 都 就 还 则 即 等 其 该 此 这 那 个 些 所 我 你 您 他 她 它 我们 你们 他们 她们 它们
+这个 那个 这些 那些 这样 那样 这里 那里 一个 一些 以及 或者 并且 而且 因为 所以 因此 于是 然后
+如果 对于 关于 由于 通过 根据 其中 自己 已经
+"""
+_ENGLISH = """
+a an the this that these those i me my we us our you your he him his she her it its they them
+their am is are was were be been being have has had do does did and or so as of at by for from
+in into on onto to with about than then there here also just
+"""
+BUILT_IN = (*_CHINESE.split(), *_ENGLISH.split())
+
+# Published lists hold these, and 未见癌 (no cancer seen) would become 见癌 (cancer seen).
+_CHINESE_NEGATIONS = frozenset("不没未无非否勿莫毋沒無")
+_OTHER_NEGATIONS = "别 no not nor neither never none nothing nobody without cannot t - +"
 
 
 @dataclass(frozen=True)
@@ -165,3 +182,16 @@ def _jieba(entries: frozenset[str]) -> Any:
     for entry in sorted(entries):
         jieba.add_word(entry, None, None)
     return jieba
+
+
+# Stop lists. None is used unless asked for, and none may remove a negation.
+
+
+def droppable(words: Iterable[str], scripts: Scripts = Scripts.FOLDED) -> frozenset[str]:
+    """The normalised words of a stop list, less its negations and the + and - of test results."""
+    spared = set(_OTHER_NEGATIONS.split())
+    return frozenset(
+        word
+        for word in map(scripts.normalise, words)
+        if word not in spared and _CHINESE_NEGATIONS.isdisjoint(word)
+    )

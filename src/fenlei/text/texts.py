@@ -1,16 +1,22 @@
-"""A list of texts that remembers what has been worked out from them."""
+"""A list of texts that remembers what has been worked out from them, such as their language."""
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from fenlei.text.codes import HAN_LETTER, LETTER, Codes, count_kind, encode
-from fenlei.text.identifiers import masked_codes
-from fenlei.text.scripts import Scripts
+from fenlei.text.codes import BLANK, HAN_LETTER, LETTER, Codes, count_kind, encode, kept_characters
+from fenlei.text.identifiers import masked, masked_codes
+from fenlei.text.scripts import SOUTHEAST_ASIAN, Scripts, is_japanese
 from fenlei.text.segment import Segmenter
 
 PerText = TypeVar("PerText")
+
+_ONLY_ENGLISH = re.compile(r"the|and|of|to|for|with|you|my|what|how|this|that|it|is|are|not|can")
+_TEXTS_SAMPLED = 1000
+
+_CONTEXT = 2  # A Hangul syllable is made of up to three letters.
 
 
 class Texts:
@@ -96,3 +102,59 @@ def _encode(texts: Texts) -> Codes:
 def _count_scripts(texts: Texts) -> np.ndarray:
     codes = texts.codes
     return np.stack([count_kind(codes.points, codes.spans, k) for k in (HAN_LETTER, LETTER)], 1)
+
+
+def language(texts: Texts) -> str:
+    """`chinese`, `english` or `other`."""
+    if texts.mostly_chinese():
+        is_other = is_japanese("".join(_sample(texts))) or is_southeast_asian(texts)
+        return "other" if is_other else "chinese"
+    words = [word for text in _sample(texts) for word in re.findall(r"[^\W\d_]+", text[:1000])]
+    english = sum(bool(_ONLY_ENGLISH.fullmatch(word)) for word in words)
+    foreign = sum(not word.isascii() for word in words)
+    return "english" if english > 0.07 * len(words) and foreign < 0.03 * len(words) else "other"
+
+
+def is_southeast_asian(texts: Texts) -> bool:
+    """Whether they are in Thai or its like, which has no spaces but several letters a syllable."""
+    sample = "".join(text[:1000] for text in _sample(texts))
+    return len(re.findall(f"[{SOUTHEAST_ASIAN}]", sample)) > 0.3 * len(sample)
+
+
+def _sample(texts: Texts) -> list[str]:
+    return texts.take(np.arange(0, len(texts), 1 + len(texts) // _TEXTS_SAMPLED)).normalised()
+
+
+# Where the characters of normalised texts stand in the texts as their users wrote them.
+
+
+def written_places(texts: Texts) -> np.ndarray:
+    """For each character of each normalised text, spaces aside, its place in the written one."""
+    raw, codes, scripts = texts.raw, texts.codes, texts.scripts
+    wanted = codes.lengths - count_kind(codes.points, codes.spans, BLANK)
+    yields, lengths = kept_characters(raw, scripts)
+    ends = np.cumsum(lengths)
+    totals = np.append(
+        0, np.cumsum(np.where(yields < 0, len(yields) + wanted.max(initial=0), yields))
+    )
+    for row in np.flatnonzero(totals[ends] - totals[ends - lengths] != wanted).tolist():
+        text = (
+            masked(raw[row], keeping_places=True, scripts=scripts) if texts.is_masked else raw[row]
+        )
+        yields[ends[row] - lengths[row] : ends[row]] = _yields(text, wanted[row], scripts)
+    return np.repeat(np.arange(len(yields)) - np.repeat(ends - lengths, lengths), yields)
+
+
+def _yields(text: str, wanted: int, scripts: Scripts) -> np.ndarray:
+    """How many characters each one becomes. However odd the text, they add up to `wanted`."""
+    yields = kept_characters([text], scripts)[0]
+    for at in np.flatnonzero(yields < 0).tolist():
+        before = text[max(at - _CONTEXT, 0) : at]
+        yields[at] = max(_size(before + text[at], scripts) - _size(before, scripts), 0)
+    totals = np.minimum(np.cumsum(yields), wanted)
+    totals[-1] = wanted
+    return np.diff(totals, prepend=0)
+
+
+def _size(text: str, scripts: Scripts) -> int:
+    return len(scripts.tidied(text).replace(" ", ""))

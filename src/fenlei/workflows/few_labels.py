@@ -15,10 +15,9 @@ from fenlei.io.formats.frames import is_frame
 from fenlei.messages import abridged, few_labels
 from fenlei.reading.instructions import Instructions
 from fenlei.reading.read import as_unlabelled, read, read_partly_labelled, read_with
-from fenlei.search.candidate import Knows
 from fenlei.search.config import FitConfig
-from fenlei.search.plan import SMALL_DATA
-from fenlei.search.semi_supervised import FEWEST_UNLABELLED, fewest_unlabelled
+from fenlei.search.folds import Knows
+from fenlei.search.plan import FEWEST_UNLABELLED, SMALL_DATA, fewest_unlabelled
 from fenlei.search.settings import AutoSettings
 from fenlei.workflows.commands import sources_of
 from fenlei.workflows.evaluate import evaluate

@@ -24,11 +24,11 @@ from fenlei.models.blend import members_of
 from fenlei.reading.instructions import Instructions
 from fenlei.runtime.progress import task
 from fenlei.search.calibrating import FEWEST_TEXTS_TO_CALIBRATE
-from fenlei.search.candidate import Candidate
 from fenlei.search.config import FitConfig
 from fenlei.search.fit import share_of
+from fenlei.search.folds import Candidate
 from fenlei.text.scripts import Scripts
-from fenlei.text.stopwords import droppable
+from fenlei.text.segment import droppable
 from fenlei.workflows.arguments import as_dataset
 from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.evaluate import notes_on_score

@@ -13,8 +13,8 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
 from fenlei.evaluation.answering import examples_for
 from fenlei.inference.predictor import Predictor
-from fenlei.io.formats.detect import ReadHints
 from fenlei.io.headers import header
+from fenlei.io.inputs import ReadHints
 from fenlei.io.table import column_names
 from fenlei.io.write.output import Batch, check_format, write_batches
 from fenlei.labelling.rising import Group, risen

@@ -1,14 +1,16 @@
 """Choosing the text and label columns: by the user's word, then by name, then by content."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 import polars as pl
 
 from fenlei.data.options import Columns, ReadOptions, listed
 from fenlei.io import limits
-from fenlei.io.cells import as_text, is_blank
+from fenlei.io.columns.fields import MONTH
 from fenlei.io.columns.names import (
     ALL_LABEL_NAMES,
     LABEL_NAMES,
@@ -16,22 +18,83 @@ from fenlei.io.columns.names import (
     are_a_pair,
     called,
     hints_at_classes,
+    is_body,
     is_count,
     is_detail,
+    is_reply,
     is_subject,
     is_title,
     label_fields,
     name_key,
 )
-from fenlei.io.columns.profile import Profile
-from fenlei.io.columns.texts import is_prose, likely_bodies, title_of
-from fenlei.io.table import Table, is_unnamed
+from fenlei.io.table import Table, as_text, is_blank, is_unnamed
 from fenlei.messages import FenleiError, Message, abridged, read_errors, read_notes
 from fenlei.messages.message import ErrorTemplate, option
 from fenlei.messages.usage_errors import unknown
 
+_FIGURE = r"[-+]?[0-9][0-9.,:/\-eE+ T%Z]*"
+_CODE = r"[A-Za-z_\-./#]*[0-9][A-Za-z0-9_\-./#]*|https?://[!-~]+"
+_DATE = (
+    r"(?:[0-9]{4}[-/.年][0-9]{1,2}[-/.月][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{4}"
+    rf"|(?i:(?:\w+, )?(?:\d+[- ])?(?:{MONTH})[-., ]+(?:\d+\w*,? )?\d\d+))[日 ,T0-9:.+ZAPM]*"
+)
+_NUMBER = r"[-+]?[0-9][0-9.,]*"
+_WORD = r"[A-Za-z0-9_:/\-]+"
+_KINDS = list(map(re.compile, (f"{_FIGURE}|{_CODE}|{_DATE}", _WORD, _DATE, _NUMBER)))
+_UNSEEN = "\0\u200b\ufeff \t\r\n"
+FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
+
 _SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_ROWS = 2000, 200_000, 50
 _MOST_SCREENED = 100
+
+# In bytes, so a few Chinese words or several English ones.
+_SHORTEST_TITLE = 12
+_SHORTEST_PROSE = 24
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    filled: int
+    distinct: int
+    # In bytes, averaged over all rows, so that an occasional remark does not rival the text.
+    length: float
+    filled_length: float
+    is_code: bool
+    is_word: bool
+    is_date: bool
+    is_number: bool
+    is_flag: bool
+    example: str
+
+    @classmethod
+    def of(cls, column: pl.Series) -> "Profile":
+        # In plain Python: with thousands of short columns, each call into Polars would tell.
+        filled = (
+            cell for cell in as_text(column).to_list() if cell and cell.strip(_UNSEEN).strip()
+        )
+        cells = list(map(str.strip, filled))
+        size = len("".join(cells).encode())
+        is_code, is_word, is_date, is_number = (
+            sum(map(bool, map(kind.fullmatch, cells))) > 0.9 * len(cells) for kind in _KINDS
+        )
+        return cls(
+            column.name,
+            filled=len(cells),
+            distinct=len(set(cells)),
+            length=size / max(len(column), 1),
+            filled_length=size / max(len(cells), 1),
+            is_code=is_code,
+            is_word=is_word,
+            is_date=is_date,
+            is_number=is_number,
+            is_flag=all(cell.lower() in FLAGS for cell in cells),
+            example=cells[0][:30] if cells else "",
+        )
+
+    @property
+    def repeats(self) -> bool:
+        return 1 < self.distinct <= 0.7 * self.filled
 
 
 class Chooser:
@@ -253,3 +316,70 @@ def _words(table: Table, column: str, faults: dict[int, FenleiError]) -> pl.Seri
             faults[at] = read_errors.OBJECT_AS_TEXT(**where)
         texts.append(value if isinstance(value, str) else cell)
     return pl.Series(column, texts, pl.String)
+
+
+# Choosing the text columns by their names and their content.
+
+
+def likely_bodies(free: Sequence[Profile], needs_label: bool) -> list[Profile]:
+    """The columns that may be the main text: none, one, or several that are equally likely."""
+    names = [p.name for p in free]
+    labels = called(names, ALL_LABEL_NAMES)
+    named = called(names, TEXT_NAMES[0]) or called(names, TEXT_NAMES[1])
+    others = [p for p in free if p.name not in labels]
+    prose = [p for p in others if p.filled and not p.is_code and not is_detail(p.name)]
+    if not prose:
+        return [p for p in free if p.name in named] if len(named) == 1 else []
+    # A column that repeats itself is a text only if nothing more varied is there.
+    prose = [p for p in prose if p.distinct * 3 > max(q.distinct for q in prose)]
+    longest = max(prose, key=lambda p: p.length)
+    bodies = [p for p in prose if is_body(p.name) and not p.is_word]
+    has_title = any(is_title(p.name) or _is_title(p) for p in others)
+    if len(bodies) == 1 and (has_title or is_reply(longest.name)):
+        return bodies
+    rivals = [p for p in prose if p.length * 3 > longest.length]
+    rivals = [p for p in rivals if not p.repeats] or rivals
+    rivals = [p for p in rivals if not p.is_word] or rivals
+    rivals = [p for p in rivals if p is longest or not is_title(p.name)] or rivals
+    if needs_label and not labels and len(rivals) == sum(p.filled > 0 for p in others) == 2:
+        # One of the two has to be the label.
+        rivals = [p for p in rivals if p.length * 1.5 > longest.length]
+    most = max(p.length for p in rivals)
+    if [p.length for p in rivals if p.name in named] == [most]:
+        return [p for p in rivals if p.name in named]
+    if len(rivals) == 2 and title_of(rivals[1], free, needs_label) is rivals[0]:
+        return rivals[1:]
+    return rivals
+
+
+def title_of(body: Profile, free: Sequence[Profile], needs_label: bool) -> Profile | None:
+    """The column that is called a title or, with no header, the shorter prose before the body."""
+    others = [p for p in free if p is not body and p.filled]
+    if needs_label and len(others) < 2:
+        return None
+    worded = [p for p in others if not p.is_code and p.distinct > 1]
+    if is_unnamed(body.name):
+        before = free[: free.index(body)][-1:]
+        titles = [
+            p
+            for p in before
+            if p in worded and not p.is_word and p.distinct * 2 > p.filled
+            if _SHORTEST_TITLE <= p.length <= body.length / 1.5
+        ]
+    else:
+        titles = list(filter(_is_title, worded))
+        titles = [p for p in titles if is_title(p.name)] or titles
+    return titles[0] if len(titles) == 1 else None
+
+
+def _is_title(p: Profile) -> bool:
+    """A subject may as well be a class, and a title a job's."""
+    if is_subject(p.name):
+        is_varied = p.distinct > 0.7 * p.filled
+        return (is_varied and p.distinct > 9) or (is_prose(p) and p.distinct * 2 > p.filled)
+    return is_title(p.name) and p.distinct * 5 > p.filled
+
+
+def is_prose(p: Profile) -> bool:
+    is_long = p.filled and p.filled_length >= _SHORTEST_PROSE
+    return bool(is_long) and p.distinct > 1 and not (p.is_code or p.is_word or is_detail(p.name))

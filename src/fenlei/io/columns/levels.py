@@ -5,9 +5,8 @@ from itertools import pairwise
 import polars as pl
 
 from fenlei.data.levels import path_of
-from fenlei.io.cells import filled_text
-from fenlei.io.columns.profile import FLAGS
-from fenlei.io.table import Table
+from fenlei.io.columns.choose import FLAGS
+from fenlei.io.table import Table, filled_text
 from fenlei.messages import policy_errors, read_errors
 
 

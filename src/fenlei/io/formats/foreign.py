@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from fenlei.io.packing import ZIP
+from fenlei.io.sources import ZIP
 from fenlei.messages import Message
 
 _WORD = Message("a Word or WPS document")

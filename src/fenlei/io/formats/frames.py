@@ -7,10 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from fenlei.io.cells import typed_column
 from fenlei.io.formats.nested import flattened
-from fenlei.io.stream import Stream
-from fenlei.io.table import Table, column_names, numbered
+from fenlei.io.sources import Stream
+from fenlei.io.table import Table, column_names, numbered, typed_column
 from fenlei.messages import Message, read_errors
 
 FRAME = Message("the data frame")

@@ -10,13 +10,12 @@ from typing import Any
 import polars as pl
 
 from fenlei.io import limits
-from fenlei.io.cells import cell_text, typed_column
 from fenlei.io.columns.names import is_known
 from fenlei.io.formats.lines import lines_of
 from fenlei.io.formats.nested import Fields, flattened
 from fenlei.io.formats.sheet_names import named_sheet, one_or_all
-from fenlei.io.stream import Stream, skip
-from fenlei.io.table import Table, column_names, numbered
+from fenlei.io.sources import Stream, skip
+from fenlei.io.table import Table, cell_text, column_names, numbered, typed_column
 from fenlei.messages import FenleiError, read_errors, read_notes
 
 # Exports often leave real tabs inside strings.

@@ -7,10 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from fenlei.io.cells import DEEPEST, MOST_FIELDS, RARE, cell_text, typed_column
-from fenlei.io.columns.label_lists import chosen_labels, class_scores
+from fenlei.io.columns.labels import chosen_labels, class_scores
 from fenlei.io.columns.names import ALL_LABEL_NAMES, called, is_known, name_key
-from fenlei.io.table import Table, column_names
+from fenlei.io.table import DEEPEST, MOST_FIELDS, RARE, Table, cell_text, column_names, typed_column
 from fenlei.messages import read_notes
 
 MOST_RARE_KEYS, _MOST_NESTED_FIELDS = 100, 2000

@@ -7,20 +7,19 @@ import polars as pl
 from python_calamine import CellError
 
 from fenlei.io import limits
-from fenlei.io.cells import as_text, cell_text, typed_column
-from fenlei.io.columns.choose import Chooser
-from fenlei.io.columns.header import SAMPLE_ROWS, find_header, repeats
+from fenlei.io.columns.choose import Chooser, Profile, is_prose
 from fenlei.io.columns.names import (
     ALL_LABEL_NAMES,
+    SAMPLE_ROWS,
     TEXT_NAMES,
     called,
+    find_header,
     is_body,
     is_known,
     name_key,
+    repeats,
 )
-from fenlei.io.columns.profile import Profile
-from fenlei.io.columns.texts import is_prose
-from fenlei.io.columns.totals import totals_rows
+from fenlei.io.columns.rows import totals_rows
 from fenlei.io.formats.grids import Book, Grid, stored
 from fenlei.io.formats.ooxml import column_letters, unquoted
 from fenlei.io.formats.sheet_names import (
@@ -32,7 +31,7 @@ from fenlei.io.formats.sheet_names import (
     one_or_all,
 )
 from fenlei.io.formats.sheet_xml import Cell
-from fenlei.io.table import Table, column_names, is_unnamed
+from fenlei.io.table import Table, as_text, cell_text, column_names, is_unnamed, typed_column
 from fenlei.messages import FenleiError, abridged, read_errors, workbook_notes
 
 # The rows that make a sheet of texts, under a header that says so and under any other.

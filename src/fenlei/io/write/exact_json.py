@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from fenlei.io.cells import cell_text
+from fenlei.io.table import cell_text
 
 _raw_value = json.JSONDecoder(strict=False).raw_decode
 

@@ -11,11 +11,9 @@ from typing import IO
 
 import polars as pl
 
-from fenlei.io.cells import as_text
 from fenlei.io.headers import header
-from fenlei.io.packing import packed_ending, packing
-from fenlei.io.schemas import SharedSchema, conformed, stacked
-from fenlei.io.sources import extension
+from fenlei.io.sources import extension, packed_ending, packing
+from fenlei.io.table import SharedSchema, as_text, conformed, stacked
 from fenlei.io.write.exact_json import json_bytes
 from fenlei.io.write.formulas import made_inert, needs_guard
 from fenlei.messages import write_errors

@@ -11,8 +11,8 @@ import polars as pl
 from python_calamine import CellError
 
 from fenlei.io import limits
-from fenlei.io.cells import cell_text
 from fenlei.io.headers import is_header
+from fenlei.io.table import cell_text
 from fenlei.messages import write_errors
 
 # XML cannot hold these, so Excel spells them _x0007_; text that looks like that is escaped too.

@@ -10,12 +10,11 @@ from openpyxl import Workbook
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
 from fenlei.io import limits
-from fenlei.io.cells import cell_text
 from fenlei.io.formats.grids import Book
 from fenlei.io.formats.number_formats import GENERAL, TEXT, Format
 from fenlei.io.formats.ooxml import Area, Element, Package, child, column_letters
 from fenlei.io.formats.sheet_names import CLASSES_SHEET, free_title
-from fenlei.io.table import Table
+from fenlei.io.table import Table, cell_text
 from fenlei.io.write import xlsx_sheet
 from fenlei.io.write.xlsx_cells import cell_xml, check_fits, fits, flagged_rows, widths
 from fenlei.io.write.xlsx_styles import Styles

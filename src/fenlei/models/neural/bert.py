@@ -7,13 +7,11 @@ from torch import nn
 
 from fenlei.data.examples import Examples
 from fenlei.messages import Message
+from fenlei.models.neural.batches import Network, Windows
 from fenlei.models.neural.devices import gains_from_bf16, pick_device
-from fenlei.models.neural.encoder import Encoder
-from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for
+from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder, own_copy
+from fenlei.models.neural.network import NetworkModel, Plan, TrainingSettings, epochs_for
 from fenlei.models.neural.parameters import outline_of, restore_weights, save_weights
-from fenlei.models.neural.pretrained import EncoderSettings, load_encoder, own_copy
-from fenlei.models.neural.training import Plan
-from fenlei.models.neural.windows import Network, Windows
 from fenlei.models.settings import Between, number, setting
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts

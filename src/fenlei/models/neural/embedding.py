@@ -8,17 +8,16 @@ from typing import Self
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.features.vectors.words import unit_rows
+from fenlei.features.projection import unit_rows
 from fenlei.messages import Message
 from fenlei.models.base import Description, Model
-from fenlei.models.dense import fit_dense, fit_discriminant, name_directions
 from fenlei.models.neural.batches import device_of, outputs
 from fenlei.models.neural.devices import gains_from_bf16, pick_device, precision
-from fenlei.models.neural.encoder import Encoder
+from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder, own_copy
 from fenlei.models.neural.parameters import count_parameters
-from fenlei.models.neural.pretrained import EncoderSettings, load_encoder, own_copy
+from fenlei.models.self_training import LABEL_WORTH, SHARPNESS, balanced, class_shares, standard
 from fenlei.models.settings import Between, number, setting
-from fenlei.models.shares import LABEL_WORTH, SHARPNESS, balanced, class_shares, standard
+from fenlei.models.svm import fit_dense, fit_discriminant, name_directions
 from fenlei.runtime import checks
 from fenlei.runtime.progress import task
 from fenlei.text.texts import Texts

@@ -11,17 +11,20 @@ from torch import Tensor, nn
 from fenlei.data.examples import Examples
 from fenlei.features.featuriser import FeatureSet
 from fenlei.messages import Message, model_errors
-from fenlei.models.neural.batches import padded
-from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for, usual_batch
+from fenlei.models.neural.batches import Network, padded
+from fenlei.models.neural.network import (
+    NetworkModel,
+    Plan,
+    TrainingSettings,
+    epochs_for,
+    usual_batch,
+)
 from fenlei.models.neural.parameters import restore_weights, save_weights
 from fenlei.models.neural.tokens import DEEPEST, WIDEST, units
-from fenlei.models.neural.training import Plan
-from fenlei.models.neural.windows import Network
-from fenlei.models.ngram_settings import ReducibleSettings
-from fenlei.models.rows_model import RowsModel
+from fenlei.models.ngrams import ReducibleSettings, RowsModel
 from fenlei.models.settings import integers, setting
 from fenlei.runtime import checks
-from fenlei.runtime.late import Sparse
+from fenlei.runtime.imports import Sparse
 from fenlei.text.texts import Texts
 
 _MOST_FEATURES = 30_000

@@ -1,4 +1,4 @@
-"""The bidirectional LSTM under `textrnn` and `textrcnn`."""
+"""`textrnn` and `textrcnn`, and the bidirectional LSTM under both."""
 
 from dataclasses import dataclass
 
@@ -9,15 +9,19 @@ from fenlei.data.examples import Examples
 from fenlei.messages import Message
 from fenlei.models.neural.tokens import (
     DEEPEST,
+    MAXIMUM,
     WIDEST,
     Shape,
     TokenNetwork,
     TokenNetworkSettings,
     TokenReader,
+    masked_maximum,
     units,
 )
-from fenlei.models.settings import integer, setting
+from fenlei.models.settings import choice, integer, setting
 from fenlei.runtime import checks
+
+_POOLINGS = ("attention", "last")
 
 
 @dataclass(frozen=True)
@@ -72,3 +76,78 @@ class RecurrentNetwork(TokenNetwork):
 
     def reader_shape(self, data: Examples) -> Shape:
         return {"hidden": self.settings.hidden, "depth": self.settings.depth}
+
+
+@dataclass(frozen=True)
+class TextRnnSettings(RecurrentSettings):
+    pooling: str = setting(
+        "attention", choice(*_POOLINGS), "Weigh every state, or take the last.", _POOLINGS
+    )
+
+
+class _LastStates(RecurrentReader):
+    takes_maximum = False
+
+    def read(self, tokens: Tensor, inside: Tensor) -> Tensor:
+        onward, backward = self.states(self.embed(tokens, inside), inside).chunk(2, 2)
+        windows = torch.arange(len(tokens), device=tokens.device)
+        return torch.cat([onward[windows, inside.sum(1) - 1], backward[:, 0]], 1)
+
+    def layers(self) -> list[str]:
+        return [*super().layers(), Message("the last state of each direction")]
+
+
+class _Attention(RecurrentReader):
+    takes_maximum = False
+
+    def __init__(self, vocabulary: int, shape: Shape, dropout: float) -> None:
+        super().__init__(vocabulary, shape, dropout)
+        self.query = nn.Linear(self.width, 1, bias=False)
+
+    def read(self, tokens: Tensor, inside: Tensor) -> Tensor:
+        states = self.states(self.embed(tokens, inside), inside)
+        weights = self.query(states).masked_fill(~inside[..., None], -torch.inf).softmax(1)
+        return (weights * states).sum(1)
+
+    def layers(self) -> list[str]:
+        return [*super().layers(), Message("attention over the states")]
+
+
+class TextRnn(RecurrentNetwork):
+    """Sums up the states by attention, or takes the last ones."""
+
+    name = "textrnn"
+    settings: TextRnnSettings
+
+    def reader_shape(self, data: Examples) -> Shape:
+        return super().reader_shape(data) | {"pooling": self.settings.pooling}
+
+    @classmethod
+    def reader_type(cls, shape: Shape) -> type[TokenReader]:
+        return {"attention": _Attention, "last": _LastStates}[shape["pooling"]]
+
+
+class _ContextMaximum(RecurrentReader):
+    def __init__(self, vocabulary: int, shape: Shape, dropout: float) -> None:
+        super().__init__(vocabulary, shape, dropout)
+        self.mix = nn.Linear(self.dim + self.width, self.width)
+
+    def read(self, tokens: Tensor, inside: Tensor) -> Tensor:
+        embedded = self.embed(tokens, inside)
+        joined = torch.cat([embedded, self.states(embedded, inside)], 2)
+        # tanh only rises, so it can come after the maximum, where there is less to compute.
+        return masked_maximum(self.mix(joined), inside[..., None], 1).tanh()
+
+    def layers(self) -> list[str]:
+        mix = Message("dense {n}, tanh, over each token's states and embedding", n=self.width)
+        return [*super().layers(), mix, MAXIMUM]
+
+
+class TextRcnn(RecurrentNetwork):
+    """Each embedding joined with its context on both sides, then max-pooled (Lai et al. 2015)."""
+
+    name = "textrcnn"
+
+    @classmethod
+    def reader_type(cls, shape: Shape) -> type[TokenReader]:
+        return _ContextMaximum

@@ -1,4 +1,4 @@
-"""The base of the networks that read a text token by token, from embeddings that they learn."""
+"""The base of the networks that read token by token, from learnt or pretrained embeddings."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -11,14 +11,19 @@ from torch import Tensor, nn
 from fenlei.data.examples import Examples
 from fenlei.features.featuriser import FeatureSet
 from fenlei.features.sequences import SINGLE_TOKENS, UNKNOWN, Lexicon
+from fenlei.features.vectors import read_lines
 from fenlei.features.vocabulary import BINARY
 from fenlei.messages import Message, Template, model_errors
-from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for, usual_batch
+from fenlei.models.neural.batches import Network, WindowReader, Windows
+from fenlei.models.neural.network import (
+    NetworkModel,
+    Plan,
+    TrainingSettings,
+    epochs_for,
+    usual_batch,
+)
 from fenlei.models.neural.parameters import restore_weights, save_weights
-from fenlei.models.neural.training import Plan
-from fenlei.models.neural.vectors import read_vectors
-from fenlei.models.neural.windows import Network, WindowReader, Windows
-from fenlei.models.ngram_settings import TokenSettings
+from fenlei.models.ngrams import TokenSettings
 from fenlei.models.settings import NAME, integer, number, setting
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts
@@ -172,3 +177,16 @@ class TokenNetwork(NetworkModel):
 
 def masked_maximum(states: Tensor, inside: Tensor, along: int) -> Tensor:
     return states.masked_fill(~inside, -torch.inf).max(along).values
+
+
+def read_vectors(name: str, lexicon: Lexicon) -> dict[int, np.ndarray]:
+    """The vector of each token number that the file has."""
+    table = read_lines(name, lambda tokens: (lexicon.numbers(tokens) != UNKNOWN).any(axis=0))
+    if not table.words:
+        raise model_errors.NO_KNOWN_VECTOR(name=name, tokens=lexicon.describe())
+    vectors: dict[int, np.ndarray] = {}
+    for numbers in lexicon.numbers(table.words):
+        for row in np.flatnonzero(numbers != UNKNOWN).tolist():
+            # Of "the" and "The", the commoner comes first.
+            vectors.setdefault(int(numbers[row]), table.vectors[row])
+    return vectors

@@ -1,17 +1,23 @@
-"""The settings that say what a model reads."""
+"""What a model reads: the settings that choose its n-grams, and its feature vectors."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from fenlei.features.counts import LONGEST_NGRAM, Grams
-from fenlei.features.featuriser import FeatureSet
+import numpy as np
+
+from fenlei.data.examples import Examples
+from fenlei.features.featuriser import FeatureSet, Featuriser
 from fenlei.features.hashing import CHAR, SUBWORD, WORD
-from fenlei.features.vocabulary import WEIGHTINGS, Limits
+from fenlei.features.projection import Projection, project
+from fenlei.features.vocabulary import LONGEST_NGRAM, TFIDF, WEIGHTINGS, Grams, Limits, Vocabulary
+from fenlei.messages import Message
+from fenlei.models.base import Model
 from fenlei.models.settings import Settings, choice, integer, number, setting, span, word_list
-from fenlei.models.useful_features import UsefulFeatures
-from fenlei.text.language import is_southeast_asian
-from fenlei.text.segment import Segmenter
-from fenlei.text.stopwords import BUILT_IN
-from fenlei.text.texts import Texts
+from fenlei.models.svm import column_energies, fit_svm
+from fenlei.runtime.checks import State
+from fenlei.runtime.imports import Sparse
+from fenlei.text.segment import BUILT_IN, Segmenter
+from fenlei.text.texts import Texts, is_southeast_asian
 
 TOKENS = choice("char", "word", "both")
 LONG_TEXT = 200
@@ -95,3 +101,70 @@ def _usual_tokens(texts: Texts, chinese: bool, has_dictionary: bool) -> str:
     if chinese:
         return "both" if has_dictionary else "char"
     return "word" if texts.mean_length() > LONG_TEXT else "both"
+
+
+@dataclass(frozen=True)
+class UsefulFeatures(FeatureSet):
+    """Only the n-grams that a quick linear model leans on most."""
+
+    most_useful: int = 0
+
+    def fit(self, data: Examples) -> Featuriser:
+        ranked = FeatureSet(self.grams, TFIDF, self.limits, self.segmenter).fit(data)
+        every = ranked if self.weighting == TFIDF else super().fit(data)
+        if every.width <= self.most_useful:
+            return every
+        # The commonest come first, and are the best guess where there are no labels.
+        worth = -np.concatenate([each.idf for each in ranked.vocabularies])
+        if data.classes:
+            matrix, costs = ranked.matrix(data.texts), np.ones(len(data.classes))
+            weights, _ = fit_svm(matrix, data.targets, data.weights, costs, seed=0)
+            worth = np.einsum("fc,fc->f", weights, weights) * column_energies(matrix)
+        kept = np.zeros(every.width, bool)
+        kept[np.argsort(-worth, kind="stable")[: self.most_useful]] = True
+        vocabularies = [
+            Vocabulary(each.grams, each.keys[kept[first:last]], each.idf[kept[first:last]])
+            for each, (first, last) in zip(every.vocabularies, pairwise(every.bounds), strict=True)
+        ]
+        return Featuriser(vocabularies, self.weighting, self.segmenter)
+
+
+class RowsModel(Model):
+    """The base of models that look at a text's whole feature vector."""
+
+    settings: ReducibleSettings
+    featuriser: Featuriser
+    projection: Projection | None
+
+    def feature_set(self, data: Examples) -> FeatureSet:
+        return self.settings.feature_set(data.texts)
+
+    def prepare(self, data: Examples) -> None:
+        self.feature_set(data).fit_matrix(data)
+
+    def fit_rows(self, data: Examples, seed: int) -> Sparse:
+        self.featuriser, matrix = self.feature_set(data).fit_matrix(data)
+        self.projection = Projection.fit(matrix, self.settings.pca, seed)
+        return project(matrix, self.projection)
+
+    def rows(self, texts: Texts) -> Sparse:
+        return project(self.featuriser.matrix(texts), self.projection)
+
+    @property
+    def width(self) -> int:
+        return len(self.projection.offset) if self.projection else max(self.featuriser.width, 1)
+
+    def input_layers(self) -> list[str]:
+        reduced = [Message("PCA to {width}", width=self.width)] if self.projection else []
+        return [self.featuriser.describe(), *reduced]
+
+    def state(self) -> State:
+        return {
+            "features": self.featuriser.state(),
+            "projection": self.projection and self.projection.state(),
+        }
+
+    def restore_rows(self, state: State) -> None:
+        self.featuriser = Featuriser.restore(state["features"])
+        reduced = state["projection"]
+        self.projection = Projection.restore(reduced, self.featuriser.width) if reduced else None

@@ -1,4 +1,4 @@
-"""The column that says when each row arrived."""
+"""The columns that say when each row arrived, and how much it counts."""
 
 import re
 from collections.abc import Sequence
@@ -6,9 +6,8 @@ from datetime import datetime
 
 import polars as pl
 
-from fenlei.io.cells import filled_text
-from fenlei.io.table import Table
-from fenlei.messages import review_errors
+from fenlei.io.table import Table, filled_text
+from fenlei.messages import policy_errors, review_errors
 
 _COLUMNS_TRIED = 50
 _SAMPLE_ROWS = 50
@@ -98,3 +97,17 @@ def _read(cells: pl.Series, form: str) -> pl.Series:
     return parts.select(
         written.str.to_datetime("%Y-%m-%d %H:%M", strict=False, time_unit="us")
     ).to_series()
+
+
+def weights(table: Table, column: str) -> pl.Series:
+    """A blank cell counts as 1."""
+    cells = filled_text(table.frame[column]).str.normalize("NFKC").str.strip_chars()
+    plain = cells.fill_null("1")
+    plain = plain.str.replace_all(",", "").zip_with(
+        plain.str.contains(r"\A[1-9]\d{0,2}(,\d{3})+(\.\d+)?\z"), plain
+    )
+    numbers = plain.cast(pl.Float64, strict=False)
+    if (wrong := ~(numbers.is_finite() & (numbers >= 0)).fill_null(False)).any():
+        row, cell = table.rows.filter(wrong)[0], cells.filter(wrong)[0][:30]
+        raise policy_errors.NOT_A_WEIGHT(name=table.name, row=row, cell=cell, column=column)
+    return numbers

@@ -1,5 +1,6 @@
-"""Stopping promptly and tidily when asked to."""
+"""What a whole process shares: its signals, to stop tidily, and its cycle collector."""
 
+import gc
 import signal
 import sys
 import threading
@@ -27,3 +28,15 @@ def unwinding_when_stopped() -> Iterator[None]:
     finally:
         for stop in unhandled:
             signal.signal(stop, signal.SIG_DFL)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Otherwise each few thousand new lists send it through all of Numba's objects."""
+    if was_on := gc.isenabled():  # If it is off, another thread may be about to turn it on.
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

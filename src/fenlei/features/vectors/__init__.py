@@ -1,1 +1,0 @@
-"""Pretrained word vectors: their file formats, and texts as sums of them."""

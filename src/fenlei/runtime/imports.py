@@ -1,0 +1,35 @@
+"""Dependencies that are optional, or that load on first use so that predicting need not wait."""
+
+import threading
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from fenlei.messages import usage_errors
+
+Sparse = Any
+"""A SciPy sparse array, by rows unless said otherwise."""
+
+# Their modules import each other in circles, and two threads that enter the circle at different
+# places can each meet a half-made module.
+_importing = threading.RLock()
+
+_EXTRAS = {
+    "neural": ("torch", "transformers"),
+    "serve": ("fastapi", "prometheus_client", "uvicorn"),
+    "cluster": ("distributed",),
+}
+
+
+def late(module: str) -> Any:
+    with _importing:
+        return import_module(module)
+
+
+def has_extra(extra: str) -> bool:
+    return all(find_spec(module) for module in _EXTRAS[extra])
+
+
+def require_extra(extra: str, needed_by: str) -> None:
+    if not has_extra(extra):
+        raise usage_errors.NEEDS_EXTRA(needed_by=needed_by, extra=extra)
