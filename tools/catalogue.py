@@ -14,7 +14,14 @@ SOURCE = Path(__file__).resolve().parent.parent / "src" / "fenlei"
 PO = SOURCE / "messages" / "locale" / "zh" / "LC_MESSAGES" / "fenlei.po"
 MO = PO.with_suffix(".mo")
 # The functions that take a message, and which of their arguments it is.
-KEYWORDS = {"Message": 0, "Template": 0, "ErrorTemplate": 0, "setting": 2, "require": 1}
+KEYWORDS = {
+    "Message": 0,
+    "Template": 0,
+    "ErrorTemplate": 0,
+    "FindingTemplate": 0,
+    "setting": 2,
+    "require": 1,
+}
 _UNDATED = datetime(2026, 1, 1, tzinfo=UTC)
 
 

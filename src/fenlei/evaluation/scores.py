@@ -114,6 +114,7 @@ class Evaluation:
     notes: list[str] = field(default_factory=list)
     policy: Policy = field(default_factory=Policy)
     against: "Against | None" = None
+    is_cross_validated: bool = False
     known_classes: int | None = None
     """How many of the classes the model has, if not all."""
 

@@ -1,6 +1,6 @@
 """Learning from few labels or none: vectors, unlabelled rows, codebooks and picking rows."""
 
-from fenlei.messages.message import ErrorTemplate, Message, Template
+from fenlei.messages.message import ErrorTemplate, Message, NothingToLearn, Template
 
 WORD_VECTORS = Message("word vectors")
 VECTOR_MEANS = Message("word vectors, class means")
@@ -24,14 +24,16 @@ DISTIL_MULTILABEL = ErrorTemplate(
 )
 NO_TEXTS_FOR_CODEBOOK = ErrorTemplate(
     "With no labels, a model learns from the codebook and from unlabelled texts, and there are "
-    "too few of those. Add some with {--unlabelled}."
+    "too few of those. Add some with {--unlabelled}.",
+    NothingToLearn,
 )
 LABELS_NEEDED = ErrorTemplate(
     "`{model}` needs labelled rows. Label some, or use `auto`, which can start from a codebook."
 )
 NAMES_UNSEEN = ErrorTemplate(
     "The texts have no word of the classes' names or descriptions, so there is nothing to start "
-    "from. Describe each class in the codebook with words that its texts use."
+    "from. Describe each class in the codebook with words that its texts use.",
+    NothingToLearn,
 )
 NO_CLASS_COLUMN = ErrorTemplate(
     "The codebook {name} has no column `class` or `类别`; it has {columns}. Give it that header, "

@@ -11,6 +11,7 @@ Templates are in the syntax of `str.format`, with three additions:
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import partial
 from os import PathLike
 from string import Formatter
@@ -36,15 +37,47 @@ class Message(str):
 
     def to_json(self) -> dict[str, Any]:
         """For `json.dumps(..., default=str)`. `from_json` is its object hook."""
-        own = {k: v.to_json() if isinstance(v, Message) else v for k, v in self.values.items()}
-        return own | {"$template": self.template}
+        return {name: _as_json(value) for name, value in self.values.items()} | {
+            "$template": self.template
+        }
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Any:
-        return cls(stored.pop("$template"), **stored) if "$template" in stored else stored
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> Any:
+        if "$template" not in stored:
+            return stored
+        template, topic = stored.pop("$template"), stored.pop("$topic", None)
+        return (
+            FindingTemplate(template, Topic(topic))(**stored)
+            if topic
+            else Message(template, **stored)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Message, self.template, **self.values), ()
+        return partial(type(self), self.template, **self.values), (), vars(self)
+
+
+class Topic(StrEnum):
+    """What a finding is about, which decides where the report and the app show it."""
+
+    SCORE = "score"
+    """The score would mislead without it."""
+    REVIEW = "review"
+    POLICY = "policy"
+    LABELS = "labels"
+    COLUMNS = "columns"
+
+
+class Finding(Message):
+    """What a check found. A note that is a plain `Message` only describes the data."""
+
+    topic: Topic
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"$topic": self.topic}
+
+
+def findings(notes: Iterable[str], *topics: Topic) -> list[Finding]:
+    return [note for note in notes if isinstance(note, Finding) and note.topic in topics]
 
 
 class FenleiError(ValueError):
@@ -55,14 +88,47 @@ class FenleiError(ValueError):
         return self.args[0]
 
 
+class NoUsableRows(FenleiError):
+    """Every row of the data was skipped."""
+
+
+class NothingToLearn(FenleiError):
+    """The rows are too few, or too unlike each other, for any model."""
+
+
+class TooMuchWork(FenleiError):
+    """A request needs more time or memory than a server allows."""
+
+
 class Template(str):
     def __call__(self, **values: Any) -> Message:
         return Message(self, **values)
 
 
+class FindingTemplate(str):
+    topic: Topic
+
+    def __new__(cls, template: str, topic: Topic) -> Self:
+        made = super().__new__(cls, template)
+        made.topic = topic
+        return made
+
+    def __call__(self, **values: Any) -> Finding:
+        found = Finding(str(self), **values)
+        found.topic = self.topic
+        return found
+
+
 class ErrorTemplate(str):
+    kind: type[FenleiError]
+
+    def __new__(cls, template: str, kind: type[FenleiError] = FenleiError) -> Self:
+        made = super().__new__(cls, template)
+        made.kind = kind
+        return made
+
     def __call__(self, **values: Any) -> FenleiError:
-        return FenleiError(Message(self, **values))
+        return self.kind(Message(str(self), **values))
 
 
 @dataclass(frozen=True)
@@ -164,6 +230,12 @@ def recognised(english: str, templates: Sequence[str]) -> str:
 
 def _literal(value: str) -> str:
     return value if value.isdecimal() else f"r'{value}'" if "\\" in value else repr(value)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_as_json, value))
+    return value.to_json() if isinstance(value, Message) else value
 
 
 def _as_value(value: Any) -> Any:

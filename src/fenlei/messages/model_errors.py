@@ -1,6 +1,6 @@
 """Why a model cannot be fitted or opened."""
 
-from fenlei.messages.message import ErrorTemplate, Message, Template
+from fenlei.messages.message import ErrorTemplate, Message, NothingToLearn, Template
 
 NO_MODEL_FILE = ErrorTemplate(
     "There is no model file {path}. Check the path, or run `{fenlei:train}`."
@@ -84,7 +84,8 @@ SINGLE_LABEL_ONLY = ErrorTemplate(
 )
 NO_FEATURES = ErrorTemplate(
     "No feature is within min_df and max_df: by default, one must occur in two different texts."
-    " Add rows, or loosen these settings ({--set:min_df=1})."
+    " Add rows, or loosen these settings ({--set:min_df=1}).",
+    NothingToLearn,
 )
 EVERY_TRIAL_FAILED = ErrorTemplate("Every trial failed. {trial}: {cause}")
 CANNOT_DOWNLOAD = ErrorTemplate(

@@ -1,31 +1,36 @@
 """What fenlei says of levels, rules, classes to catch, shortcuts, comparisons and trends."""
 
-from fenlei.messages.message import Template
+from fenlei.messages.message import FindingTemplate, Template, Topic
 
 ALL_IGNORED = Template("nothing is left once the pattern is ignored")
 MAY_BE = Template("may be {label}, which must be caught")
 RULE = Template("rule {number}: contains {phrase}")
-CATCH_COST = Template(
+CATCH_COST = FindingTemplate(
     "At least {recall:.1%} of {label} is promised to be given that label or flagged. That adds "
-    "{cost:.1%} of all rows to review."
+    "{cost:.1%} of all rows to review.",
+    Topic.POLICY,
 )
-CATCH_TOO_FEW = Template(
+CATCH_TOO_FEW = FindingTemplate(
     "The class {label} has too few rows to promise that {recall:.1%} of it is caught: it takes "
     "{needed:,} held-out texts, and there are {rows:,}. Rows that may be of it are still "
-    "flagged, which adds {cost:.1%} of all rows to review."
+    "flagged, which adds {cost:.1%} of all rows to review.",
+    Topic.POLICY,
 )
-RULES_UNUSED = Template(
+RULES_UNUSED = FindingTemplate(
     "These rules matched no training text, so their accuracy is unknown and their rows are "
-    "flagged: {rules}. Part several phrases with |."
+    "flagged: {rules}. Part several phrases with |.",
+    Topic.POLICY,
 )
-RULES_WRONG = Template(
+RULES_WRONG = FindingTemplate(
     "These rules were right too seldom, or on too few texts, for the target accuracy, so their "
-    "rows are flagged: {rules}."
+    "rows are flagged: {rules}.",
+    Topic.POLICY,
 )
-SHORTCUT = Template(
+SHORTCUT = FindingTemplate(
     "The score rests on a fixed part of the texts, such as {example!r}, and will not hold if "
     "that changes. Without it, {measure} is {score:.3f}. To leave it out, add "
-    "`{--ignore:{pattern}}`."
+    "`{--ignore:{pattern}}`.",
+    Topic.SCORE,
 )
 BETTER = Template("The new model is better: {measure} is {new:.3f}, against {old:.3f}.")
 WORSE = Template("The new model is worse: {measure} is {new:.3f}, against {old:.3f}.")

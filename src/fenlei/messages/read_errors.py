@@ -1,6 +1,6 @@
 """Why data cannot be read."""
 
-from fenlei.messages.message import ErrorTemplate
+from fenlei.messages.message import ErrorTemplate, NoUsableRows
 
 CANNOT_READ = ErrorTemplate("Cannot read {name}: {cause}.")
 NO_ROWS = ErrorTemplate("{name} has no rows of data. Give a file with one text in each row.")
@@ -190,10 +190,11 @@ DAMAGED_ARCHIVE = ErrorTemplate(
     "{name} is in a damaged or cut-off gzip, Zstandard or zip file. Copy it again."
 )
 CHANGED_WHILE_READ = ErrorTemplate("{source} changed while it was being read.")
-NO_USABLE_ROWS = ErrorTemplate("There are no usable rows in {names}: {why:; }.")
+NO_USABLE_ROWS = ErrorTemplate("There are no usable rows in {names}: {why:; }.", NoUsableRows)
 ONLY_BLANK_ROWS = ErrorTemplate(
     "There are no usable rows in {names}: {why:; }. Check that {--text} and {--label} name the "
-    "right columns."
+    "right columns.",
+    NoUsableRows,
 )
 IN_TABLE = ErrorTemplate("{name}: {cause}")
 NO_TEXT_COLUMN = ErrorTemplate(

@@ -1,6 +1,6 @@
 """What a user should know about how data was read, and why rows were skipped."""
 
-from fenlei.messages.message import Template
+from fenlei.messages.message import FindingTemplate, Template, Topic
 
 BLANK_TEXT = Template("blank text")
 BLANK_LABEL = Template("blank label")
@@ -49,9 +49,10 @@ TITLE_USED = Template(
     "The text is the title in {title} followed by {body}. To leave the title out, pass {option}."
 )
 NO_TITLE = Template("{name} has no column {title}, so its texts have no title.")
-PROSE_UNUSED = Template(
+PROSE_UNUSED = FindingTemplate(
     "Other columns of prose are not used, since they may give the label away: {columns}. To use "
-    "one, name every text column with {--text}."
+    "one, name every text column with {--text}.",
+    Topic.COLUMNS,
 )
 TOTALS = Template("{name}: a row of totals is not a text: row {rows}.")
 FILE_A_CLASS = Template(

@@ -1,6 +1,6 @@
 """What was made of a review sheet."""
 
-from fenlei.messages.message import Template
+from fenlei.messages.message import FindingTemplate, Template, Topic
 
 COPIED_PREDICTIONS = Template(
     "{name}: in {rows:,} rows, {column} only repeats a prediction that nobody checked, so it is"
@@ -11,8 +11,9 @@ CORRECTIONS_UNUSED = Template(
     "{name}: its corrections are for other classes ({classes}) than those in {column}, and are not"
     " used."
 )
-ONLY_MISTAKES = Template(
+ONLY_MISTAKES = FindingTemplate(
     "{name}: `corrected` is filled only where the prediction was wrong, so an empty cell may be"
     " right or unchecked. These corrections teach, but give no score. For a score, also tick "
-    "the right predictions among the rows marked `review` or `spot_check`."
+    "the right predictions among the rows marked `review` or `spot_check`.",
+    Topic.SCORE,
 )

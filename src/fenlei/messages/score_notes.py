@@ -1,6 +1,6 @@
 """What is worth knowing about data, a model and its score, and why a row needs review."""
 
-from fenlei.messages.message import Template
+from fenlei.messages.message import FindingTemplate, Template, Topic
 
 COPIES = Template(
     "{rows:,} of the rows are copies of another row. Copies stay on one side of every split."
@@ -8,40 +8,48 @@ COPIES = Template(
 NEAR_COPIES = Template(
     "{texts:,} of the texts are near copies of another, and stay with it in every split."
 )
-TEMPLATES = Template(
+TEMPLATES = FindingTemplate(
     "Nearly all texts are near copies of a few templates, which no split can keep apart. The "
-    "score holds only for more texts from those templates."
+    "score holds only for more texts from those templates.",
+    Topic.SCORE,
 )
-CONFLICTS = Template(
+CONFLICTS = FindingTemplate(
     "Copies of {texts:,} of the texts have conflicting labels (rows {rows}). `{fenlei:audit}` "
-    "lists them."
+    "lists them.",
+    Topic.LABELS,
 )
 SMALL_CLASSES = Template(
     "Too small to score, with fewer than {fewest} different texts: {classes}. They stay in the "
     "model."
 )
-ROUGH = Template(
-    "Only {texts:,} different texts were scored, so the score is rough: go by its interval."
+ROUGH = FindingTemplate(
+    "Only {texts:,} different texts were scored, so the score is rough: go by its interval.",
+    Topic.SCORE,
 )
-NO_BETTER = Template(
+NO_BETTER = FindingTemplate(
     "The model is no better than the baseline of always answering {label}: the baseline's score"
-    " is not below the model's interval."
+    " is not below the model's interval.",
+    Topic.SCORE,
 )
-UNCALIBRATED = Template(
+UNCALIBRATED = FindingTemplate(
     "Confidence is uncalibrated: calibrating takes at least {fewest} different texts, and is "
-    "skipped with calibrate=false."
+    "skipped with calibrate=false.",
+    Topic.REVIEW,
 )
-NO_PROMISE = Template(
+NO_PROMISE = FindingTemplate(
     "An accuracy of {target:.1%} cannot be promised, so every row is flagged for review. The "
-    "most that the held-out rows support is {most:.1%}."
+    "most that the held-out rows support is {most:.1%}.",
+    Topic.REVIEW,
 )
-NO_EVIDENCE = Template(
+NO_EVIDENCE = FindingTemplate(
     "The model was fitted with no held-out rows, so no accuracy can be promised and every row "
-    "is flagged for review."
+    "is flagged for review.",
+    Topic.REVIEW,
 )
-HOLDS_ROWS = Template(
+HOLDS_ROWS = FindingTemplate(
     "This model holds the features of every training row. Share its file only with those who "
-    "may read the texts."
+    "may read the texts.",
+    Topic.SCORE,
 )
 RARE_FEATURES = Template(
     "With min_df=1 the model keeps features found in only one text, which can reveal that text."
@@ -49,17 +57,22 @@ RARE_FEATURES = Template(
 NEGATIONS_KEPT = Template(
     "{words:,} of the stop list's words negate or give a sign, and are not dropped."
 )
-UNSEEN_LABELS = Template("Rows with a label that the model never saw count as errors: {classes}.")
-CHECKED_ONLY = Template(
-    "Estimated from the {rows:,} checked rows, each standing for the unchecked ones like it."
+UNSEEN_LABELS = FindingTemplate(
+    "Rows with a label that the model never saw count as errors: {classes}.", Topic.SCORE
 )
-MIX_MOVED = Template(
+CHECKED_ONLY = FindingTemplate(
+    "Estimated from the {rows:,} checked rows, each standing for the unchecked ones like it.",
+    Topic.SCORE,
+)
+MIX_MOVED = FindingTemplate(
     "The mix of classes has moved from training, most of all {label}: {now:.1%} of these rows "
-    "against {then:.1%}. The promised accuracy may not hold; check the spot_check rows."
+    "against {then:.1%}. The promised accuracy may not hold; check the spot_check rows.",
+    Topic.REVIEW,
 )
-REVIEW_MOVED = Template(
+REVIEW_MOVED = FindingTemplate(
     "The review rate has moved: {now:.1%} of these rows against {then:.1%} in training. The "
-    "promised accuracy may not hold; check the spot_check rows."
+    "promised accuracy may not hold; check the spot_check rows.",
+    Topic.REVIEW,
 )
 FOLDS = Template("{number}-fold cross-validation")
 HOLDOUT = Template("a held-out {number}% of the rows")
@@ -78,26 +91,32 @@ STOCK_TEXTS = Template(
     "{rows:,} of the rows have a text so frequent that new rows will have it too. These count "
     "as often as they occur, and may be on both sides of a split."
 )
-TEST_COPIES = Template(
-    "{copies:,} of the {rows:,} test rows are copies or near copies of training rows."
+TEST_COPIES = FindingTemplate(
+    "{copies:,} of the {rows:,} test rows are copies or near copies of training rows.", Topic.SCORE
 )
 OVERLAP = Template(
     "About {share:.0%} of the {rows:,} rows are texts that the model was trained on, or near "
     "copies of them."
 )
-SCORED_WITH_COPIES = Template("{overlap} Without them, {measure} is {score:.3f}.")
-SCORED_WITHOUT_COPIES = Template("{overlap} The score is from {others:,} other rows.")
-NOTHING_UNSEEN = Template(
-    "{overlap} So there is no honest score: use rows that the model has not seen."
+SCORED_WITH_COPIES = FindingTemplate(
+    "{overlap} Without them, {measure} is {score:.3f}.", Topic.SCORE
 )
-LABELS_ARE_ANSWERS = Template(
+SCORED_WITHOUT_COPIES = FindingTemplate(
+    "{overlap} The score is from {others:,} other rows.", Topic.SCORE
+)
+NOTHING_UNSEEN = FindingTemplate(
+    "{overlap} So there is no honest score: use rows that the model has not seen.", Topic.SCORE
+)
+LABELS_ARE_ANSWERS = FindingTemplate(
     "The labels agree even with the answers that the model was least sure of, so they are its "
     "own predictions or its training rows, and there is no honest score. Use new rows that a "
-    "person has checked."
+    "person has checked.",
+    Topic.SCORE,
 )
-NO_RANDOM_ROWS = Template(
+NO_RANDOM_ROWS = FindingTemplate(
     "The labelled rows are no fair sample, so there is no honest score. Label every row that is"
-    " marked `spot_check`, also where the prediction is right."
+    " marked `spot_check`, also where the prediction is right.",
+    Topic.SCORE,
 )
 UNSEEN_ROWS = Template("the test rows that the model has not seen")
 LATEST_ROWS = Template("the latest rows, by models of the earlier ones")
@@ -105,31 +124,37 @@ LATEST_AS_GOOD = Template(
     "From {since} on (by {column}), {rows:,} rows were also scored by models of the earlier "
     "ones: {measure} {score:.3f}, which is not clearly worse."
 )
-LATEST_WORSE = Template(
+LATEST_WORSE = FindingTemplate(
     "From {since} on (by {column}), rows do clearly worse than the {overall:.3f} of {method}. "
     "The texts or the way of labelling have changed, so those rows give the score and set every"
-    " promise. Check whether the older labels still hold."
+    " promise. Check whether the older labels still hold.",
+    Topic.SCORE,
 )
 METHODS = (FOLDS, HOLDOUT, TEST_DATA, UNSEEN_ROWS, LATEST_ROWS)
-FASTTEXT_UNCALIBRATED = Template(
+FASTTEXT_UNCALIBRATED = FindingTemplate(
     "This model came from fastText and is uncalibrated, so no accuracy can be promised and every "
     "row is flagged for review. To calibrate it, give labelled rows that it has not seen: "
-    "`fenlei convert MODEL DATA -o MODEL.fenlei`."
+    "`fenlei convert MODEL DATA -o MODEL.fenlei`.",
+    Topic.REVIEW,
 )
-NEVER_GIVEN = Template(
+NEVER_GIVEN = FindingTemplate(
     "The model never gives {classes}. Label more rows of such a class, or train with "
-    "`{--catch:{catch}}`, which flags the rows that may be of it."
+    "`{--catch:{catch}}`, which flags the rows that may be of it.",
+    Topic.SCORE,
 )
-FAR_ABOVE_HELD_OUT = Template(
+FAR_ABOVE_HELD_OUT = FindingTemplate(
     "This is far above the {usual:.3f} that the model scored in training. Either these rows are"
     " easier, or they are reworded copies of its training rows. Expect {usual:.3f} on new texts"
-    " like those it learnt from."
+    " like those it learnt from.",
+    Topic.SCORE,
 )
-LATEST_BREAK_PROMISE = Template(
+LATEST_BREAK_PROMISE = FindingTemplate(
     "From {since} on (by {column}), rows break a promise that the earlier ones supported, so "
-    "they give the score and set every promise. By {method}, the score is {overall:.3f}."
+    "they give the score and set every promise. By {method}, the score is {overall:.3f}.",
+    Topic.SCORE,
 )
-ONLY_CAUGHT = Template(
+ONLY_CAUGHT = FindingTemplate(
     "The model never gives {classes}, and only flags the rows that may be of such a class. "
-    "Label more rows of it."
+    "Label more rows of it.",
+    Topic.SCORE,
 )

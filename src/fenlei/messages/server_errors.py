@@ -1,6 +1,6 @@
 """Why the server cannot start, or refuses a request."""
 
-from fenlei.messages.message import ErrorTemplate
+from fenlei.messages.message import ErrorTemplate, TooMuchWork
 
 KEY_NOT_ASCII = ErrorTemplate("{variable} travels in a header. Use only ASCII letters and signs.")
 UNKNOWN_HOST = ErrorTemplate("Unknown host {host!r}. Give an address such as 127.0.0.1.")
@@ -17,9 +17,11 @@ UNKNOWN_FIELD = ErrorTemplate(
     "The body is an object with only {fields}. Send, for example, {example}."
 )
 NOT_JSON = ErrorTemplate("The body is not valid JSON in UTF-8. Send, for example, {example}.")
-TOO_MUCH = ErrorTemplate("A request may have {limit:,} {what}, not {size:,}. Send fewer.")
+TOO_MUCH = ErrorTemplate(
+    "A request may have {limit:,} {what}, not {size:,}. Send fewer.", TooMuchWork
+)
 READING_STOPPED = ErrorTemplate(
-    "Reading stopped, probably for lack of memory. Split the file, or save it as CSV."
+    "Reading stopped, probably for lack of memory. Split the file, or save it as CSV.", TooMuchWork
 )
 UNCLEAR_TEXT_COLUMN = ErrorTemplate(
     "The text column is unclear or missing. Name one of the file's columns with {--text}."

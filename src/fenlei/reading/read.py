@@ -16,8 +16,8 @@ from fenlei.io.formats.nested import MOST_RARE_KEYS, is_needed
 from fenlei.io.inputs import ReadHints, Source, source_list, tables_of
 from fenlei.io.sources import display_name, refuse_oversized_packing
 from fenlei.io.table import Table, stacked
-from fenlei.messages import FenleiError, read_errors
-from fenlei.messages.message import is_from
+from fenlei.messages import read_errors
+from fenlei.messages.message import NoUsableRows
 from fenlei.reading.assemble import assemble
 from fenlei.reading.extract import ExtractedRows, extract
 from fenlei.review.own_columns import ReviewSheet, take_apart
@@ -159,10 +159,8 @@ def read_partly_labelled(
             named_classes=named_classes,
             expected_classes=named_classes,
         )
-    except FenleiError as error:
-        if not is_from(error.message, read_errors.NO_USABLE_ROWS, read_errors.ONLY_BLANK_ROWS):
-            raise
-    return read_with(source, options, labelled=False)
+    except NoUsableRows:
+        return read_with(source, options, labelled=False)
 
 
 def as_unlabelled(data: Dataset) -> Dataset:

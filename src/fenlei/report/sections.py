@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from fenlei.data.dataset import by_reason
-from fenlei.messages import abridged, policy_notes, review_notes, score_notes
+from fenlei.messages import abridged
 from fenlei.messages.measures import measure_names, worth_showing
-from fenlei.messages.message import is_from
+from fenlei.messages.message import Finding, Topic
 from fenlei.messages.principles import PRINCIPLES
 from fenlei.report import charts
 from fenlei.report.charts import Chart, drawing
@@ -21,34 +21,7 @@ from fenlei.text.identifiers import masked
 from fenlei.workflows.commands import last_name, without_folders
 from fenlei.workflows.findings import Findings, Trial
 
-_VERDICT_NOTES = (
-    score_notes.NEVER_GIVEN,
-    score_notes.ONLY_CAUGHT,
-    score_notes.TEST_COPIES,
-    score_notes.SCORED_WITH_COPIES,
-    score_notes.SCORED_WITHOUT_COPIES,
-    score_notes.NOTHING_UNSEEN,
-    score_notes.LABELS_ARE_ANSWERS,
-    score_notes.NO_RANDOM_ROWS,
-    score_notes.LATEST_WORSE,
-    score_notes.LATEST_BREAK_PROMISE,
-    score_notes.FAR_ABOVE_HELD_OUT,
-    review_notes.ONLY_MISTAKES,
-    policy_notes.SHORTCUT,
-    score_notes.NO_BETTER,
-    score_notes.ROUGH,
-    score_notes.TEMPLATES,
-    score_notes.UNSEEN_LABELS,
-    score_notes.CHECKED_ONLY,
-    score_notes.HOLDS_ROWS,
-)
-_REVIEW_NOTES = (score_notes.UNCALIBRATED, score_notes.NO_EVIDENCE, score_notes.NO_PROMISE)
-_POLICY_NOTES = (
-    policy_notes.CATCH_COST,
-    policy_notes.CATCH_TOO_FEW,
-    policy_notes.RULES_UNUSED,
-    policy_notes.RULES_WRONG,
-)
+_PLACES = {Topic.SCORE: "verdict", Topic.REVIEW: "review", Topic.POLICY: "policy"}
 _SEGMENTED_TEXTS, _SEGMENTED_CHARACTERS = 4, 120
 
 
@@ -69,7 +42,7 @@ class Sections:
             "findings": findings,
             "sources": [last_name(each, findings.sources) for each in data.sources],
             "verdict": None if findings.kind == "compare" else Verdict.of(findings, model_file),
-            "is_cross_validated": is_from(findings.evaluation.method, score_notes.FOLDS),
+            "is_cross_validated": findings.evaluation.is_cross_validated,
             "candidates": list(
                 zip(ranking, whole_percents([c.share for c in ranking]), strict=True)
             ),
@@ -137,10 +110,9 @@ class Sections:
         return {measure: self.say.title(name) for measure, name in names.items()}
 
     def _notes_by_place(self) -> dict[str, list[str]]:
-        kinds = {"verdict": _VERDICT_NOTES, "review": _REVIEW_NOTES, "policy": _POLICY_NOTES}
-        places: dict[str, list[str]] = {place: [] for place in (*kinds, "data")}
+        places: dict[str, list[str]] = {place: [] for place in (*_PLACES.values(), "data")}
         for note in self.findings.notes:
-            place = next((name for name, own in kinds.items() if is_from(note, *own)), "data")
+            place = _PLACES.get(note.topic, "data") if isinstance(note, Finding) else "data"
             places[place].append(self.shareable(note))
         return places
 
@@ -174,4 +146,4 @@ class Sections:
 
 def notes_on_verdict(findings: Findings) -> list[str]:
     """Those without which the score would mislead."""
-    return [note for note in findings.notes if is_from(note, *_VERDICT_NOTES)]
+    return [n for n in findings.notes if isinstance(n, Finding) and n.topic == Topic.SCORE]

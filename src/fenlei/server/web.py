@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from fenlei import __version__
 from fenlei.messages import Audience, FenleiError, server_errors
 from fenlei.messages.language import LANGUAGES, catalogue
-from fenlei.messages.message import is_from
+from fenlei.messages.message import TooMuchWork
 from fenlei.server.guard import Access, Guard, problem
 from fenlei.server.schemas import Problem
 
@@ -77,8 +77,7 @@ def add_page(
 
 
 async def mistake(request: Request, error: FenleiError) -> Response:
-    too_much = is_from(error.message, server_errors.TOO_MUCH, server_errors.READING_STOPPED)
-    return problem(413 if too_much else 422, error)
+    return problem(413 if isinstance(error, TooMuchWork) else 422, error)
 
 
 async def _bad_option(request: Request, error: RequestValidationError) -> Response:

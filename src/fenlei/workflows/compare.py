@@ -118,7 +118,12 @@ def compare(
     experiment = Experiment(data, examples, splits, scored)
     trials, config, outcomes = _ranked(lineup, experiment, measure)
     evaluation = Evaluation(
-        config.model, test or data, outcomes, method, int(truth.sizes().argmax())
+        config.model,
+        test or data,
+        outcomes,
+        method,
+        int(truth.sizes().argmax()),
+        is_cross_validated=bool(splitting.folds),
     )
 
     shared = {"test": test and sources_of(test)[0], "folds": folds, "holdout": holdout}

@@ -11,7 +11,7 @@ from fenlei.data.summary import DataSummary
 from fenlei.evaluation.profile import Profile
 from fenlei.evaluation.scores import Evaluation
 from fenlei.messages import score_notes
-from fenlei.messages.message import is_from
+from fenlei.messages.message import Topic, findings
 from fenlei.text.segment import Segmenter
 from fenlei.workflows.commands import Command, setting_text, sources_of
 
@@ -106,7 +106,7 @@ class Findings:
     ) -> "Findings":
         summary = DataSummary.of(evaluation.data)
         # The notes on splitting copies say nothing about data that is only scored.
-        conflicts = [note for note in summary.notes if is_from(note, score_notes.CONFLICTS)]
+        conflicts = findings(summary.notes, Topic.LABELS)
         command = command or Command("evaluate", ["MODEL", *sources_of(evaluation.data)])
         return cls(
             summary=summary,

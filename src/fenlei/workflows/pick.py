@@ -16,21 +16,14 @@ from fenlei.data.values import MISSING, as_list, as_texts
 from fenlei.inference.predictor import Predictor
 from fenlei.io.write.output import write_table
 from fenlei.labelling.active_learning import Batch, pick_batch
-from fenlei.messages import FenleiError, few_labels, model_errors, score_errors, usage_errors
-from fenlei.messages.message import is_from
+from fenlei.messages import few_labels, usage_errors
+from fenlei.messages.message import NothingToLearn
 from fenlei.reading.instructions import Instructions
 from fenlei.reading.read import as_unlabelled
 from fenlei.search.config import FitConfig
 from fenlei.text.texts import Texts
 
 _FEWEST_LABELS_FOR_DOUBT = 30
-_NOTHING_LEARNT = (
-    model_errors.NO_FEATURES,
-    few_labels.NAMES_UNSEEN,
-    score_errors.TOO_FEW_GROUPS,
-    score_errors.GROUPS_ARE_CLASSES,
-    few_labels.NO_TEXTS_FOR_CODEBOOK,
-)
 
 
 @dataclass(frozen=True)
@@ -122,7 +115,5 @@ def _model(config: FitConfig, examples: Examples) -> Predictor | None:
         return None
     try:
         return Classifier().fit_examples(config, examples).predictor
-    except FenleiError as error:
-        if is_from(error.message, *_NOTHING_LEARNT):
-            return None
-        raise
+    except NothingToLearn:
+        return None

@@ -63,6 +63,7 @@ class Scorer:
             majority,
             saved.target_for(),
             policy=examples.policy,
+            is_cross_validated=bool(self.splitting.folds),
         )
         if self.later and evaluation.scores:
             latest = score_splits(config, examples, self.later, self.deadline, saved)

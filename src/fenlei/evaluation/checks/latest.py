@@ -63,6 +63,7 @@ def with_latest(
     return replace(
         overall,
         outcomes=latest,
+        is_cross_validated=False,
         method=score_notes.LATEST_ROWS(),
         target=predictor.target_for(),
         notes=[why(overall=usual, method=overall.method, **facts)],
