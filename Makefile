@@ -35,5 +35,5 @@ $(DEMO)/installed: pyproject.toml constraints.txt
 
 $(DEV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(DEV)
-	$(DEV)/bin/python -m pip install --quiet -c constraints.txt -e ".[neural,serve,cluster,dev]"
+	$(DEV)/bin/python -m pip install --quiet -c constraints.txt -e ".[neural,serve,cluster,llm,dev]"
 	touch $@

@@ -38,6 +38,9 @@ _HEADERS = (
     Template("column {number}"),
     Template("_original"),
     Template("final_class"),
+    Template("machine_label"),
+    Template("labelled_by"),
+    Template("answered_by"),
 )
 
 

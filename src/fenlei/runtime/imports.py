@@ -18,6 +18,7 @@ _EXTRAS = {
     "neural": ("torch", "transformers"),
     "serve": ("fastapi", "prometheus_client", "uvicorn"),
     "cluster": ("distributed",),
+    "llm": ("openai",),
 }
 
 
