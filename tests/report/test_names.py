@@ -1,4 +1,5 @@
 import csv
+import random
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,20 @@ def test_no_file_of_a_report_has_a_name_unless_it_quotes(tmp_path):
     assert "足球" in written
     assert not any(name in written for name in [*PEOPLE, "赵雪梅"])
     assert set(PEOPLE) <= shown_terms(texts, labels, with_names=True)
+
+
+def test_a_shortcut_that_is_a_name_is_told_without_it(tmp_path):
+    rng = random.Random(0)
+    labels = rng.choices(range(3), k=150)
+    words = "路灯 噪音 停水 垃圾 施工 小区 门口 晚上 已经 反映 多次 没有".split()  # noqa: SIM905
+    texts = [f"【{PEOPLE[label]}】" + "".join(rng.sample(words, 6)) for label in labels]
+    training = fenlei.train(fenlei.Dataset(texts, labels), "bayes")
+    assert any(name in training.shortcut.example for name in PEOPLE)
+    for quote in (False, True):
+        training.save_report(tmp_path / "r.html", quote=quote, language="en")
+        page = (tmp_path / "r.html").read_text("utf-8")
+        assert "fixed part of the texts" in page
+        assert any(name in page for name in PEOPLE) == quote
 
 
 def test_a_rising_name_is_told_to_the_analyst_and_not_saved(tmp_path):

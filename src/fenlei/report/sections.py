@@ -1,6 +1,6 @@
 """From findings to what the template shows: its charts, tables and phrases."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from fenlei.report.terms import telling_terms
 from fenlei.report.verdict import Verdict, missed_target
 from fenlei.report.wording import Wording
 from fenlei.text.identifiers import masked
+from fenlei.text.names import Names
 from fenlei.workflows.commands import last_name, without_folders
 from fenlei.workflows.findings import Findings, Trial
 
@@ -35,7 +36,7 @@ class Sections:
     def context(self) -> dict[str, Any]:
         findings, once = self.findings, each_row_once(self.findings.evaluation)
         data, multilabel = findings.summary.data, once.outcomes.truth.multilabel
-        terms = telling_terms(data, findings.segmenter)
+        terms = telling_terms(data, findings.segmenter, with_names=self.quote)
         ranking = getattr(findings, "ranking", [])
         model_file = last_name(self.model_file) or None
         return {
@@ -54,7 +55,7 @@ class Sections:
             "multilabel": multilabel,
             "measures": self._measures(),
             "method": findings.method,
-            "notes": self._notes_by_place(),
+            "notes": self._notes_by_place(terms.names),
             "lengths": findings.summary.to_dict()["lengths"],
             "skipped": self._skipped(),
             "charts": self.charts,
@@ -109,12 +110,20 @@ class Sections:
         names = measure_names(worth_showing(self.findings.evaluation.outcomes.truth.measures))
         return {measure: self.say.title(name) for measure, name in names.items()}
 
-    def _notes_by_place(self) -> dict[str, list[str]]:
+    def _notes_by_place(self, names: Names) -> dict[str, list[str]]:
         places: dict[str, list[str]] = {place: [] for place in (*_PLACES.values(), "data")}
         for note in self.findings.notes:
             place = _PLACES.get(note.topic, "data") if isinstance(note, Finding) else "data"
-            places[place].append(self.shareable(note))
+            places[place].append(self.shareable(self._nameless(note, names)))
         return places
+
+    def _nameless(self, note: str, names: Names) -> str:
+        """A shortcut is a part of the texts, and is often who signed them."""
+        found, evaluation = getattr(self.findings, "shortcut", None), self.findings.evaluation
+        if self.quote or not found or note != found.note(evaluation):
+            return note
+        example, pattern = map(names.hidden, (found.example, found.pattern))
+        return replace(found, example=example, pattern=pattern).note(evaluation)
 
     def _skipped(self) -> list[tuple[str, int, str]]:
         data, scored = self.findings.summary.data, self.findings.evaluation.data
