@@ -106,8 +106,8 @@ def test_merged_and_renamed_classes_keep_their_rows_in_a_month_too(client, tmp_p
     assert sheet["final_class"].to_list() == ["生活", None, "生活"]
     client.train()
     (tmp_path / "m").write_bytes(client.get("models/2/file"))
-    renames = fenlei.load(tmp_path / "m").predictor.policy.renames
-    assert renames["体育"] == renames["美食"] == "生活"
+    tree = fenlei.load(tmp_path / "m").predictor.policy.tree
+    assert tree.present("体育") == tree.present("美食") == "生活"
     assert client.state()["model"] == 1
 
 

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fenlei
+from fenlei.data.class_tree import spelt_as
 from fenlei.data.examples import Examples
-from fenlei.data.policy import Policy, Rule, spelt_as
+from fenlei.data.policy import Policy, Rule
 from fenlei.report.terms import telling_terms
 from fenlei.text.identifiers import masked
 from fenlei.text.scripts import Scripts, is_traditional

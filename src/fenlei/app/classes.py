@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fenlei.app.project import Project
-from fenlei.data.levels import path_of
+from fenlei.data.class_tree import path_of
 from fenlei.data.policy import phrases
 from fenlei.io import limits
 from fenlei.messages import Message, app_errors, policy_errors
@@ -75,8 +75,6 @@ def edit_class(project: Project, id: int, changes: dict[str, Any]) -> None:
         new["name"], new["parent"] = _checked(new["name"]).strip(), new["parent"].strip()
         if classes.by_key().get(_key(new["parent"], new["name"]), id) != id:
             raise app_errors.NAME_TAKEN(name=new["name"])
-        if new["parent"] and project.setting("multilabel"):
-            raise policy_errors.LEVELS_AND_SEVERAL_LABELS()
         new["formerly"] = _with_old_names(old, old, classes)
         db.execute(
             "UPDATE classes SET name = :name, description = :description, parent = :parent, "
@@ -112,8 +110,6 @@ def delete_class(project: Project, id: int) -> None:
 
 def allow_several(project: Project, allowed: bool) -> None:
     classes = Classes.of(project)
-    if allowed and any(each["parent"] for each in classes.live.values()):
-        raise policy_errors.LEVELS_AND_SEVERAL_LABELS()
     labels = project.rows("SELECT DISTINCT label FROM rows WHERE label IS NOT NULL")
     if not allowed and any(len(classes.read(label) or ()) != 1 for (label,) in labels):
         raise app_errors.HAS_SEVERAL_LABELS()

@@ -11,9 +11,9 @@ import numpy as np
 from fenlei.app.classes import add_classes, allow_several
 from fenlei.app.months import add_month
 from fenlei.app.project import Project
+from fenlei.data.class_tree import classes_in
 from fenlei.data.dataset import Dataset, by_reason
 from fenlei.data.options import ReadOptions
-from fenlei.data.renaming import classes_in
 from fenlei.messages import Message, abridged, read_notes, score_errors, terminal
 from fenlei.messages.message import is_from
 from fenlei.reading.read import as_unlabelled, read_partly_labelled, read_with
@@ -100,7 +100,7 @@ def _notes(data: Dataset) -> list[str]:
 
 
 def _insert(project: Project, file: int, data: Dataset) -> None:
-    names, random = classes_in(data), np.random.default_rng(file)
+    names, random = classes_in(data.labels), np.random.default_rng(file)
     paths = (str(name).rpartition(data.policy.levels or "\0") for name in names)
     ids = dict(zip(names, add_classes(project, ((a, b, "") for a, _, b in paths)), strict=True))
     if data.multilabel:

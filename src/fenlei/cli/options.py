@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from fenlei.cli.summaries import say_what_was_read
-from fenlei.data.codebook import Codebook
+from fenlei.data.class_tree import ClassTree
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
 from fenlei.messages import usage_errors
@@ -51,7 +51,7 @@ class Reading(ReadOptions):
         say_what_was_read(dataset)
         return dataset
 
-    def read_partly_labelled(self, data: list[str], codebook: Codebook) -> Dataset:
+    def read_partly_labelled(self, data: list[str], codebook: ClassTree) -> Dataset:
         from fenlei.reading.read import read_partly_labelled
 
         dataset = read_partly_labelled(data, self, codebook.names)
@@ -94,7 +94,7 @@ class Searching(Fitting):
     cluster: str | None = None
 
     def read(
-        self, data: list[str], reading: Reading, codebook: Codebook | None = None
+        self, data: list[str], reading: Reading, codebook: ClassTree | None = None
     ) -> dict[str, Any]:
         """The arguments that `train` and `compare` share."""
         dataset = reading.read_partly_labelled(data, codebook) if codebook else reading.read(data)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fenlei.data.codebook import Codebook
+from fenlei.data.class_tree import ClassTree
 from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
 
 
-def class_texts(codebook: Codebook, classes: Sequence[Any], chinese: bool) -> Texts:
+def class_texts(codebook: ClassTree, classes: Sequence[Any], chinese: bool) -> Texts:
     described = {str(label): text for label, text in codebook.descriptions.items()}
     return Texts([_words(str(each), described.get(str(each), ""), chinese) for each in classes])
 

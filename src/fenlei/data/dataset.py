@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from fenlei.data.codebook import Codebook
+from fenlei.data.class_tree import ClassTree
 from fenlei.data.options import ReadOptions
 from fenlei.data.policy import Policy
 from fenlei.data.values import as_labels, as_list, as_texts, as_weights
@@ -58,7 +58,7 @@ class Dataset:
     unlabelled: list[str] = field(default_factory=list)
     unlabelled_rows: list[int | str] = field(default_factory=list)
     unlabelled_groups: list[Any] | None = None
-    codebook: Codebook = field(default_factory=Codebook)
+    codebook: ClassTree = field(default_factory=ClassTree)
     policy: Policy = field(default_factory=Policy)
 
     def __post_init__(self) -> None:

@@ -9,7 +9,6 @@ import polars as pl
 
 from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
-from fenlei.data.renaming import present_names
 from fenlei.data.targets import Targets
 from fenlei.evaluation.checks.overlap import scored_texts
 from fenlei.evaluation.outcomes import Outcomes, chance_of_fall, paired_difference
@@ -136,7 +135,7 @@ def _compared(data: Dataset, before: Outcomes, after: Outcomes, basis: Template)
 def _old_answers(evaluation: Evaluation, new: Classifier, old: Classifier) -> Targets:
     """Under the new model's names, so that a renamed or merged class is no mistake."""
     rows, theirs = evaluation.outcomes, old.predictor.classes
-    names = present_names(theirs, new.predictor.policy, rows.truth.classes).values()
+    names = [new.predictor.policy.tree.present(each, old.predictor.policy.tree) for each in theirs]
     spelt = {normalise(str(label)): at for at, label in enumerate(rows.truth.classes)}
     shared = [spelt.get(normalise(str(name)), -1) for name in names]
     if max(shared) < 0 or old.predictor.multilabel != rows.truth.multilabel:

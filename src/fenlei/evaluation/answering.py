@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fenlei.calibration.selective import SHOWN_TARGETS
+from fenlei.data.class_tree import spelt_as
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
-from fenlei.data.policy import Policy, spelt_as
-from fenlei.data.renaming import renamed
+from fenlei.data.policy import Policy
 from fenlei.data.targets import Targets
 from fenlei.evaluation.outcomes import Outcomes
 from fenlei.inference.answers import Answers, Judgement, catching
@@ -28,8 +28,8 @@ def aligned_examples(
     data: Dataset, known: list[Any], kind: type[Targets], policy: Policy
 ) -> Examples:
     """The rows, with their labels numbered among a model's classes and then any others."""
-    if policy.levels or policy.renames:
-        data = renamed(data, policy, known)
+    if policy.tree.has_other_names:
+        data = replace(data, labels=policy.tree.renamed(data.labels))
     examples = Examples.of(replace(data, policy=Policy()) if data.policy.ignore else data)
     rows, own = examples.targets.pairs()
     if not kind.multilabel and not np.array_equal(rows, np.arange(len(examples))):

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fenlei.calibration.selective import SHOWN_TARGETS, Target
+from fenlei.data.class_tree import parent_levels, under
 from fenlei.data.dataset import Dataset
-from fenlei.data.levels import parent_levels, under
 from fenlei.data.policy import Policy
 from fenlei.evaluation.outcomes import AtK, ClassScore, Outcomes, calibration_error
 
@@ -56,7 +56,7 @@ def level_scores(rows: Outcomes, policy: Policy) -> list[LevelScore]:
     if not (above := rows.parents_review.shape[1]):
         return []
     levels = parent_levels(rows.truth.classes, policy.levels, above + 1)
-    rights = [level.targets(rows.predicted).matches(level.targets(rows.truth)) for level in levels]
+    rights = [level.targets(rows.predicted).within(level.targets(rows.truth)) for level in levels]
     pairs = zip([*rights, rows.given_correct], [*rows.parents_review.T, rows.review], strict=True)
     return [
         LevelScore(depth, _share(rows, right), _share(rows, ~review), _share(rows, right, ~review))

@@ -28,7 +28,7 @@ class Guess(TypedDict):
 
 
 class LevelPrediction(TypedDict):
-    label: str | None
+    label: str | list[str] | None
     confidence: float
     review: bool
 

@@ -10,8 +10,8 @@ import numpy as np
 from fenlei.calibration.profiles import Profiles
 from fenlei.calibration.scaling import Calibration
 from fenlei.calibration.selective import Catch, Promise, group_weights
+from fenlei.data.class_tree import Level, parent_levels, parts, under
 from fenlei.data.examples import Examples
-from fenlei.data.levels import Level, parent_levels, parts, under
 from fenlei.data.policy import Policy
 from fenlei.data.targets import Targets
 from fenlei.features.out_of_distribution import OUT_OF_DISTRIBUTION
@@ -65,7 +65,7 @@ class Decisions:
             evidence = judged.risks[:, at], self._certainty_to_catch(judged), weights, groups
             catches.append(Catch.fit(catch.recall, *(each[kept] for each in evidence)))
         for level, confidence in zip(self.levels, judged.parents.T, strict=True):
-            right = level.targets(judged.chosen).matches(level.targets(truth))
+            right = level.targets(judged.chosen).within(level.targets(truth))
             certainty = np.where(judged.certainty < 0, -1, confidence)
             promises.append(Promise.fit(certainty, right, weights, groups))
         return replace(self, catches=catches, level_promises=promises)
@@ -75,11 +75,11 @@ class Decisions:
         return parent_levels(self.classes, self.policy.levels)
 
     @cached_property
-    def level_names(self) -> list[list[str | None]]:
-        """At each level, each class's name there, and then None for an empty text."""
-        paths = [parts(label, self.policy.levels) for label in self.classes] + [[]]
+    def level_names(self) -> list[Level]:
+        """Each class's own name at each level, the last too."""
+        paths = [parts(label, self.policy.levels) for label in self.classes]
         depths = range(len(self.levels) + 1 if self.levels else 0)
-        return [[path[depth] if depth < len(path) else None for path in paths] for depth in depths]
+        return [Level.of([path[at] if at < len(path) else None for path in paths]) for at in depths]
 
     @cached_property
     def reasons(self) -> list[str | None]:
@@ -113,10 +113,13 @@ class Decisions:
             probabilities[fixed] *= calibration.kind.multilabel
             probabilities[fixed, self.rule_classes[rules[fixed]]] = 1
         allowed = calibration.allowed(probabilities, self.thresholds)
-        possible, parents = self._down_the_levels(allowed)
+        possible, parents = self._down_the_levels(allowed, calibration.kind.multilabel)
         chosen = calibration.decide(self.classes, possible, self.thresholds)
         chosen.clear(empty)
         confidence, certainty = calibration.certainty(possible, chosen)
+        for at, level in enumerate(self.levels if chosen.multilabel else ()):
+            likeliest = level.joined(possible, np.maximum)
+            parents[:, at] = calibration.certainty(likeliest, level.targets(chosen))[1]
         if self.profiles:
             certainty = self.profiles.discounted(scores, chosen.values, certainty)
         confidence[empty] = 0
@@ -130,11 +133,14 @@ class Decisions:
             certainty[(rules >= 0) & (self.rule_classes[rules] < 0)] = -1
         return Judgement(probabilities, chosen, confidence, certainty, rules, risks, parents)
 
-    def _down_the_levels(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The probabilities under the likeliest parent at each level, and those parents' own."""
+    def _down_the_levels(
+        self, probabilities: np.ndarray, several: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities under the likeliest parent at each level, and those parents' own.
+        Several labels may lie under any parents."""
         parents = np.empty((len(probabilities), len(self.levels)))
-        for at, level in enumerate(self.levels):
-            sums = level.sums(probabilities)
+        for at, level in enumerate(() if several else self.levels):
+            sums = level.joined(probabilities)
             parents[:, at] = np.minimum(sums.max(axis=1), 1)
             probabilities = probabilities * (level.of_class == sums.argmax(axis=1)[:, None])
         return probabilities, parents

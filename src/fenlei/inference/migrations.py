@@ -1,5 +1,8 @@
 """Older model files' content in today's form, giving the answers that they always gave."""
 
+from typing import Any
+
+from fenlei.data.class_tree import ClassTree, Node
 from fenlei.runtime.checks import State
 from fenlei.text.scripts import Scripts
 
@@ -33,8 +36,19 @@ def _from_format_2(state: State) -> State:
         "scripts": Scripts.AS_WRITTEN.value,
         "target": promise and [_format_2_target(promise), "default"],
         "sketch": None if bits is None else {"bits": bits, "masks_numbers": False},
-        "decisions": decisions and decisions | {"profiles": None},
+        "decisions": decisions and _format_2_decisions(decisions, state["classes"]),
     }
+
+
+def _format_2_decisions(decisions: State, classes: list[Any]) -> State:
+    """It had classes by their old names, in the place of a tree."""
+    policy, formerly = decisions["policy"], dict[Any, list[str]]()
+    for old, label in policy["renames"].items():
+        formerly.setdefault(str(label), []).append(old)
+    labels = [*classes, *formerly] if policy["levels"] or formerly else []
+    nodes = [Node((label,), formerly=tuple(formerly.get(str(label), ()))) for label in labels]
+    tree = ClassTree(nodes).split_by(policy["levels"])
+    return decisions | {"profiles": None, "policy": policy | {"tree": tree.state()}}
 
 
 def _format_2_target(promise: State) -> float:

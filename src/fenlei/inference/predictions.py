@@ -43,10 +43,11 @@ def full_predictions(
 
 
 def _levels(predictor: Predictor, answers: Answers) -> list[list[LevelPrediction]]:
-    numbers, levels = answers.chosen.values.tolist(), []
-    for names, columns in zip(predictor.decisions.level_names, answers.by_level(), strict=True):
-        rows = zip(numbers, *(each.tolist() for each in columns), strict=True)
-        levels.append([LevelPrediction(label=names[n], confidence=c, review=r) for n, c, r in rows])
+    levels = []
+    for level, columns in zip(predictor.decisions.level_names, answers.by_level(), strict=True):
+        labels = level.targets(answers.chosen).labels()
+        rows = zip(labels, *(each.tolist() for each in columns), strict=True)
+        levels.append([LevelPrediction(label=n, confidence=c, review=r) for n, c, r in rows])
     return list(map(list, zip(*levels, strict=True)))
 
 

@@ -120,7 +120,7 @@ class Predictor:
             "trained_columns": self.about.text_columns,
             "trained_labels": self.about.label_columns,
         }
-        return columns | {"named_classes": self.policy.renames}
+        return columns | {"named_classes": self.policy.tree.names}
 
     @property
     def batch_rows(self) -> int:

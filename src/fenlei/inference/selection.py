@@ -61,5 +61,5 @@ def _several(labels: Any) -> list[Any]:
 
 
 def _numbers(predictor: Predictor, labels: Sequence[Any], name: str) -> list[int]:
-    classes, policy = predictor.classes, predictor.policy
-    return [classes.index(policy.class_named(each, classes, option(name))) for each in labels]
+    classes, tree = predictor.classes, predictor.policy.tree
+    return [classes.index(tree.class_named(each, classes, option(name))) for each in labels]

@@ -14,10 +14,6 @@ BAD_IGNORE = ErrorTemplate(
     " means itself."
 )
 ALL_IGNORED = ErrorTemplate("{--ignore} leaves nothing of any text. Give a narrower pattern.")
-LEVELS_AND_SEVERAL_LABELS = ErrorTemplate(
-    "Levels need one label for each text, and these have several. Leave the levels out, and "
-    "each path is a class of its own."
-)
 PARENTS_AND_LEVELS = ErrorTemplate(
     "A codebook's parents are joined by {separator}, so leave out {--levels} or the parents."
 )

@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 
 from fenlei.data.annotations import Annotations, Rows, resolve
+from fenlei.data.class_tree import SEPARATOR, ClassTree
 from fenlei.data.dataset import Dataset, Skipped
-from fenlei.data.levels import SEPARATOR
 from fenlei.data.options import ReadOptions
 from fenlei.data.policy import Policy
 from fenlei.io.columns import labels as label_rules
@@ -61,7 +61,7 @@ def assemble(
     data.notes, data.skipped, data.policy = (
         notes,
         skipped + data.skipped,
-        Policy(options.levels or None),
+        Policy(ClassTree(separator=options.levels or None)),
     )
     data.text_columns = max((part.text_columns for part in described), key=len)
     data.label_columns = label_columns or ["corrected"] * frame["is_correction"].any()

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from fenlei.data.codebook import Codebook
-from fenlei.data.levels import SEPARATOR, path_of
+from fenlei.data.class_tree import SEPARATOR, ClassTree, Node
 from fenlei.data.values import as_labels, as_list, as_texts
 from fenlei.io.formats.frames import is_frame
 from fenlei.io.small_tables import is_table, small_tables
@@ -16,96 +15,125 @@ from fenlei.text.normalise import normalise
 
 _HEADERS = {"类别": "class", "说明": "description", "上级": "parent", "原名": "formerly"}
 _HEADERS |= {name: name for name in _HEADERS.values()}
+_SIZES = ("大类", "中类", "小类", "细类")
+_LEVEL = re.compile(
+    r"第?([一二三四五六七八九]|\d+)[级級层層](?:分类|分類|类别|類別|类目|类型|目录|标签|事项|指标)?(?:名称)?"
+    r"|(?:level|tier|category|l)[ _-]?(\d+)"
+)
 _BETWEEN_NAMES = re.compile(r"[,;|，；、\n]+")
 
 
 class _Entry(NamedTuple):
+    """A row with a `parent` has only its own name for a path, until the parent is looked up."""
+
     row: int | str
-    label: str
-    description: str
+    node: Node
     parent: str
-    formerly: str
 
 
-def read_codebook(source: Any) -> Codebook:
+def read_codebook(source: Any) -> ClassTree:
     """From a path, a frame, a mapping of classes to descriptions, or a list of classes."""
-    if source is None or isinstance(source, Codebook):
-        return source or Codebook()
+    if source is None or isinstance(source, ClassTree):
+        return source or ClassTree()
     if isinstance(source, Mapping):
-        return Codebook(dict(zip(as_labels(list(source)), as_texts(source.values()), strict=True)))
+        pairs = zip(as_labels(list(source)), as_texts(source.values()), strict=True)
+        return ClassTree([Node((label,), description) for label, description in pairs])
     if not is_table(source):
         return read_codebook(dict.fromkeys(as_list(source, "codebook")))
     tables = list(small_tables(source, _HEADERS))
-    entries = [entry for table in tables for entry in _entries(*table) if any(entry[1:])]
-    name = tables[0].table.name
+    entries, name = [entry for table in tables for entry in _entries(*table)], tables[0].table.name
     if not entries:
         raise few_labels.EMPTY_CODEBOOK(name=name)
-    return replace(_codebook(entries, name), source=None if is_frame(source) else source)
+    _check_old_names(entries, name)
+    nodes, path = _placed(entries, name), None if is_frame(source) else source
+    if all(len(node.path) == 1 for node in nodes):
+        return ClassTree(nodes, None, path)
+    return ClassTree((), SEPARATOR, path).with_nodes(nodes)
 
 
-def _codebook(entries: list[_Entry], name: str) -> Codebook:
-    """A class that is another's parent is only a level, and no class itself."""
-    parents = {normalise(entry.parent) for entry in entries if entry.parent}
-    inner: dict[str, _Entry] = {}
-    for entry in entries:
-        key = normalise(entry.label)
-        if not key:
-            raise few_labels.BLANK_CLASS(row=entry.row, name=name)
-        if key in parents and inner.setdefault(key, entry) is not entry:
-            raise few_labels.REPEATED_CLASS(row=entry.row, name=name, label=entry.label)
-    paths = [_path(entry, inner, name) if parents else entry.label for entry in entries]
-    descriptions: dict[Any, str] = {}
-    for entry, path in zip(entries, paths, strict=True):
-        if path in descriptions:
-            raise few_labels.REPEATED_CLASS(row=entry.row, name=name, label=entry.label)
-        if normalise(entry.label) not in inner:
-            descriptions[path] = entry.description
-    return Codebook(descriptions, _renames(entries, paths, name), bool(parents))
-
-
-def _path(entry: _Entry, inner: dict[str, _Entry], name: str) -> str:
-    names, parent = [entry.label], entry.parent
-    while parent:
-        above = inner.get(normalise(parent), _Entry("", parent, "", "", ""))
-        if above.label in names:
-            cycle = [*names, above.label]
-            raise policy_errors.PARENT_CYCLE(row=entry.row, name=name, cycle=cycle)
-        names, parent = [*names, above.label], above.parent
-    return path_of(names[::-1])
-
-
-def _renames(entries: list[_Entry], paths: list[str], name: str) -> dict[str, str]:
-    """A class is known by its old names, alone and under its parent's present or old name."""
-    taken = {normalise(entry.label): entry.row for entry in entries}
-    names: dict[str, list[str]] = {}
-    for entry, path in zip(entries, paths, strict=True):
-        names[path] = [normalise(entry.label)]
-        for old in dict.fromkeys([entry.formerly, *_BETWEEN_NAMES.split(entry.formerly)]):
-            if (key := normalise(old)) and key not in names[path]:
-                if key in taken:
-                    raise policy_errors.NAME_TAKEN(
-                        row=entry.row, name=name, old=old.strip(), other=taken[key]
-                    )
-                taken[key] = entry.row
-                names[path].append(key)
-    renames = {old: path for path in paths for old in names[path][1:]}
-    for entry, path in zip(entries, paths, strict=True):
-        if entry.parent:
-            parent = path.rpartition(SEPARATOR)[0]
-            above = [normalise(parent), *names.get(parent, ())]
-            renames |= {f"{a}{SEPARATOR}{b}": path for a in above for b in names[path]}
-    return renames
+def old_names(cell: str) -> tuple[str, ...]:
+    """The cell may be one name with a comma in it, or several."""
+    names = map(str.strip, [cell, *_BETWEEN_NAMES.split(cell)])
+    return tuple(dict.fromkeys(name for name in names if normalise(name)))
 
 
 def _entries(table: Table, rows: list[Any], columns: dict[str, list[str]]) -> Iterator[_Entry]:
-    if "class" not in columns and len(columns) == 1:
+    levels = sorted(filter(_depth, columns), key=_depth)
+    if "class" in columns and ("parent" in columns or len(levels) < 2):
+        levels = []
+    if not levels and "class" not in columns and len(columns) == 1:
         ((title, names),) = columns.items()
         if not (table.fixed_columns or is_unnamed(title)):  # The first name, taken for a header.
             rows, names = [1, *rows], [title, *names]
         columns = {"class": names}
-    if "class" not in columns and len(table):
+    levels += ["class"] * ("class" in columns)
+    if not levels and len(table):
         raise few_labels.NO_CLASS_COLUMN(name=table.name, columns=table.frame.columns)
-    blank = [""] * len(rows)
-    return map(
-        _Entry, rows, *(columns.get(name, blank) for name in dict.fromkeys(_HEADERS.values()))
-    )
+    path: tuple[str, ...] = ()
+    for at, row in enumerate(rows):
+        cells = {name: column[at] for name, column in columns.items() if column[at]}
+        if normalise("".join(cells.get(level, "") for level in levels)):
+            path = _filled(path, {level: cells.pop(level, "") for level in levels}, table, row)
+            description, parent, old = (cells.pop(name, "") for name in list(_HEADERS)[-3:])
+            yield _Entry(row, Node(path, description, old_names(old), (), cells), parent)
+        elif cells.keys() & _HEADERS.values():
+            raise few_labels.BLANK_CLASS(row=row, name=table.name)
+
+
+def _depth(header: str) -> int:
+    """Which level a column's header names, or 0."""
+    if (key := normalise(header).replace(" ", "")) in _SIZES:
+        return _SIZES.index(key) + 1
+    number = "".join(found.groups("")) if (found := _LEVEL.fullmatch(key)) else "0"
+    return int(number) if number.isdecimal() else "一二三四五六七八九".index(number) + 1
+
+
+def _filled(
+    above: tuple[str, ...], cells: dict[str, str], table: Table, row: Any
+) -> tuple[str, ...]:
+    """A blank parent, as under a merged cell, is that of the row above, if they share its own."""
+    path: tuple[str, ...] = ()
+    deepest = max(at for at, name in enumerate(cells.values()) if name)
+    for at, (column, name) in enumerate(list(cells.items())[: deepest + 1]):
+        if not name and (above[:at] != path or len(above) <= at):
+            raise policy_errors.CHILD_WITHOUT_PARENT(name=table.name, row=row, column=column)
+        path = (*path, name or above[at])
+    return path
+
+
+def _placed(entries: list[_Entry], name: str) -> list[Node]:
+    """Each row's node, with its whole path. A class may be named like its parent."""
+    parents = {normalise(entry.parent) for entry in entries if entry.parent}
+    inner: dict[str, _Entry] = {}
+    for entry in entries:
+        key = normalise(label := entry.node.path[-1])
+        is_parent = key in parents and key != normalise(entry.parent)
+        if is_parent and inner.setdefault(key, entry) is not entry:
+            raise few_labels.REPEATED_CLASS(row=entry.row, name=name, label=label)
+    nodes: dict[tuple[str, ...], Node] = {}
+    for row, node, parent in entries:
+        path, seen = node.path, set[str]()
+        while parent:
+            above = inner.get(normalise(parent), _Entry("", Node((parent,)), ""))
+            if normalise(parent) in seen:
+                raise policy_errors.PARENT_CYCLE(row=row, name=name, cycle=path[::-1])
+            seen.add(normalise(parent))
+            path, parent = above.node.path + path, above.parent
+        if path in nodes:
+            # A table of levels may go on to columns of finer things, a row for each.
+            if len(node.path) == 1:
+                raise few_labels.REPEATED_CLASS(row=row, name=name, label=path[-1])
+            words = dict.fromkeys([nodes[path].description, node.description])
+            node = replace(nodes[path], description=" ".join(words).strip())
+        nodes[path] = replace(node, path=path)
+    return list(nodes.values())
+
+
+def _check_old_names(entries: list[_Entry], name: str) -> None:
+    taken = {normalise(entry.node.path[-1]): entry.row for entry in entries}
+    for row, node, _ in entries:
+        for old in node.formerly:
+            if (key := normalise(old)) != normalise(node.path[-1]) and (
+                other := taken.setdefault(key, row)
+            ) != row:
+                raise policy_errors.NAME_TAKEN(row=row, name=name, old=old, other=other)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from fenlei.data.annotations import Source
-from fenlei.data.levels import SEPARATOR
+from fenlei.data.class_tree import SEPARATOR
 from fenlei.data.options import ReadOptions, listed
 from fenlei.io.columns.choose import Chooser, checked_text, joined_text
 from fenlei.io.columns.fields import obvious_time_column, times, weights

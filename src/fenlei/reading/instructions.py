@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from fenlei.data.codebook import Codebook
+from fenlei.data.class_tree import (
+    ClassTree,
+    classes_in,
+    parent_levels,
+)
 from fenlei.data.dataset import Dataset, Skipped
-from fenlei.data.levels import SEPARATOR, parent_levels
 from fenlei.data.policy import Rule, phrases
-from fenlei.data.renaming import classes_in, present_classes, renamed
 from fenlei.io.columns.names import name_key
 from fenlei.io.small_tables import is_table, small_tables
 from fenlei.messages import Message, policy_errors, policy_notes
@@ -37,7 +39,7 @@ class _PlacedRule(NamedTuple):
 class Instructions:
     """A policy as it was given, checked as far as that can be done without the data."""
 
-    codebook: Codebook
+    codebook: ClassTree
     levels: str | None
     ignore: list[str]
     rules: list[_PlacedRule]
@@ -69,33 +71,29 @@ class Instructions:
     def applied(self, data: Dataset) -> Dataset:
         """The data with its classes under their present names, and its policy complete."""
         given, codebook = data.policy, self.codebook or data.codebook
-        levels = self.levels or given.levels or (SEPARATOR if codebook.has_parents else None)
-        if levels and data.multilabel:
-            raise policy_errors.LEVELS_AND_SEVERAL_LABELS()
-        if codebook.has_parents and levels != SEPARATOR:
-            raise policy_errors.PARENTS_AND_LEVELS(separator=SEPARATOR)
-        policy = replace(
-            given,
-            levels=levels,
-            renames={**given.renames, **codebook.renames},
-            ignore=[*given.ignore, *self.ignore],
-        )
-        named = list(codebook.descriptions)
-        if levels or policy.renames:
-            data = renamed(data, policy, present_classes(data, policy, named))
+        levels = self.levels or given.levels or codebook.separator
+        if codebook.separator not in (None, levels):
+            raise policy_errors.PARENTS_AND_LEVELS(separator=codebook.separator)
+        tree = (codebook or given.tree).split_by(levels)
+        if tree.has_other_names:
+            own = classes_in(data.labels)
+            codebook = codebook and tree.cut_at(own)
+            tree = (codebook or tree).with_labels(own)
+            data = replace(data, labels=tree.renamed(data.labels))
+        policy = replace(given, tree=tree, ignore=[*given.ignore, *self.ignore])
         if self.rules or self.catch:
-            own = classes_in(data)
+            own = classes_in(data.labels)
             classes = own + codebook.beyond(own)
-            parents = [path for level in parent_levels(classes, levels) for path in level.paths]
+            parents = [path for level in parent_levels(classes, levels) for path in level.names]
             rules = [
-                rule._replace(label=policy.class_named(rule.label, classes, where))
+                rule._replace(label=tree.class_named(rule.label, classes, where))
                 if rule.label is not None
                 else rule
                 for where, rule in self.rules
             ]
             where, choices = Message("{--catch}"), list(dict.fromkeys(parents + classes))
             catch = [
-                (policy.class_named(label, choices, where), share)
+                (tree.class_named(label, choices, where), share)
                 for label, share in self.catch.items()
             ]
             policy = replace(policy, rules=rules, catch=catch)

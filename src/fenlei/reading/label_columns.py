@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from fenlei.data.levels import SEPARATOR
+from fenlei.data.class_tree import SEPARATOR
 from fenlei.data.options import ReadOptions, listed
 from fenlei.io.columns.choose import FLAGS, Chooser
 from fenlei.io.columns.labels import Lead, are_same_classes

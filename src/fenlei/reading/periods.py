@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from fenlei.data.annotations import Annotations, Source
-from fenlei.data.levels import SEPARATOR
+from fenlei.data.class_tree import SEPARATOR
 from fenlei.data.options import listed
 from fenlei.io import inputs, limits
 from fenlei.io.columns.choose import Chooser

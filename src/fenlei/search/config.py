@@ -92,7 +92,7 @@ class FitConfig:
     def _class_factors(self, data: Examples) -> np.ndarray:
         factors = np.ones(len(data.classes))
         for name, weight in self.class_weights:
-            label = data.policy.class_named(name, data.classes, "class_weights")
+            label = data.policy.tree.class_named(name, data.classes, "class_weights")
             factors[data.classes.index(label)] = weight
         return factors
 

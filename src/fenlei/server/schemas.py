@@ -94,7 +94,7 @@ class Phrase(BaseModel):
 
 
 class Level(BaseModel):
-    label: str | None
+    label: str | list[str] | None
     confidence: float
     review: bool
 

@@ -64,7 +64,10 @@ def pick(texts: Any, labels: Any = None, rows: int = 50, *, seed: int = 0) -> li
     labels = [None] * len(texts) if labels is None else as_list(labels, "labels")
     if len(labels) != len(texts):
         raise usage_errors.UNEQUAL_LENGTHS(texts=len(texts), count=len(labels), name="labels")
-    known = [str(label) not in (*MISSING, "[]") for label in labels]
+    known = [
+        bool(each) if isinstance(each, str) else str(each) not in (*MISSING, "[]")
+        for each in labels
+    ]
     missing = [position for position, has_label in enumerate(known) if not has_label]
     data = Dataset(
         list(compress(texts, known)),

@@ -9,6 +9,7 @@ import polars as pl
 
 from fenlei.classifier import Classifier
 from fenlei.data.options import ReadOptions
+from fenlei.data.targets import Targets
 from fenlei.evaluation.checks.drift import Tally
 from fenlei.inference.answers import Answers
 from fenlei.inference.explanations import explanations
@@ -117,7 +118,6 @@ class Labeller:
         self.predictor = options.selection.deciding(predictor)
         decisions = self.predictor.decisions
         self.reasons = pl.Series(Audience(options.language)(decisions.reasons), dtype=pl.String)
-        self.levels = [pl.Series(names, dtype=pl.String) for names in decisions.level_names]
         # The last name, null, is what class number -1 picks.
         self.names = pl.Series([*map(str, self.predictor.classes), None], dtype=pl.String)
         self.tally = Tally.empty(self.predictor.classes)
@@ -135,17 +135,17 @@ class Labeller:
         spot_check = self._spot_check(answers)
         self.tally.add(answers, int(spot_check.sum()))
         columns = {
-            "predicted": self._predicted(answers),
+            "predicted": _named(answers.chosen, answers.probabilities),
             "confidence": answers.confidence,
             "review": answers.review,
             "reason": self.reasons.gather(answers.reasons),
             "corrected": pl.repeat(None, len(texts), dtype=pl.String, eager=True),
             "spot_check": spot_check,
         }
-        for depth, (names, (confidence, review)) in enumerate(
-            zip(self.levels, answers.by_level(), strict=False), 1
+        for depth, (level, (confidence, review)) in enumerate(
+            zip(self.predictor.decisions.level_names, answers.by_level(), strict=False), 1
         ):
-            columns[f"level_{depth}"] = names.gather(answers.chosen.values)
+            columns[f"level_{depth}"] = _named(level.targets(answers.chosen))
             columns[f"level_{depth}_confidence"] = confidence
             columns[f"level_{depth}_review"] = review
         if self.options.top is not None:
@@ -162,12 +162,6 @@ class Labeller:
             columns[KEPT] = kept = selection.kept(self.predictor, answers)
             self.tally.dropped += int((~kept).sum())
         return pl.DataFrame(columns)
-
-    def _predicted(self, answers: Answers) -> pl.Series:
-        if not self.predictor.multilabel:
-            return self.names.gather(answers.chosen.values)
-        lists = [list(map(str, labels)) for labels in answers.labels()]
-        return pl.Series(lists, dtype=pl.List(pl.String))
 
     def _explanations(self, texts: list[str]) -> pl.Series:
         found = explanations(self.predictor, texts)
@@ -189,3 +183,10 @@ class Labeller:
         marked = np.zeros(len(answers.review), bool)
         marked[self.random.choice(unflagged, count, replace=False)] = True
         return marked
+
+
+def _named(chosen: Targets, probabilities: np.ndarray | None = None) -> pl.Series:
+    if not chosen.multilabel:
+        return pl.Series([*map(str, chosen.classes), None], dtype=pl.String).gather(chosen.values)
+    lists = [list(map(str, labels)) for labels in chosen.labels(probabilities)]
+    return pl.Series(lists, dtype=pl.List(pl.String))

@@ -17,8 +17,8 @@ export function classesView(project) {
   ];
 }
 
-function classTable({ classes, multilabel }) {
-  const fields = ["name", "description", ...(multilabel ? [] : ["parent"]), "catch"];
+function classTable({ classes }) {
+  const fields = ["name", "description", "parent", "catch"];
   const head = element("tr", {}, [...fields, "rows"].map((field) => element("th", {}, say(`class_${field}`))));
   const rows = classes.map((each) => {
     const remove = !each.rows && plainButton("delete", () => act(() => post(`classes/${each.id}/delete`)), `delete-${each.id}`);

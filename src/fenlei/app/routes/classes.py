@@ -5,7 +5,6 @@ from fastapi import APIRouter
 from fenlei.app import classes, requests
 from fenlei.app.requests import Id
 from fenlei.app.routes import Services
-from fenlei.messages import policy_errors
 
 
 def add_class_routes(routes: APIRouter, services: Services) -> None:
@@ -15,8 +14,6 @@ def add_class_routes(routes: APIRouter, services: Services) -> None:
     async def add(id: str, new: requests.NewClasses) -> list[int]:
         project = opened(id)
         cells = [f"{line}\t\t".split("\t") for line in new.lines if line.strip()]
-        if project.setting("multilabel") and any(own[2].strip() for own in cells):
-            raise policy_errors.LEVELS_AND_SEVERAL_LABELS()
         with project.changing():
             return classes.add_classes(project, [(own[2], own[0], own[1]) for own in cells])
 

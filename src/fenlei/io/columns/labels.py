@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from fenlei.data.levels import SEPARATOR
+from fenlei.data.class_tree import SEPARATOR
 from fenlei.data.options import LabelNames, ReadOptions
 from fenlei.io import limits
 from fenlei.io.columns.names import LABEL_NAMES, called

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from fenlei.data.levels import path_of
+from fenlei.data.class_tree import path_of
 from fenlei.io.columns.choose import FLAGS
 from fenlei.io.table import Table, filled_text
 from fenlei.messages import policy_errors, read_errors
