@@ -57,6 +57,16 @@ def test_a_cut_file_is_refused_and_a_forged_one_takes_little_memory(name, tmp_pa
     assert peak < 20e6
 
 
+@pytest.mark.parametrize("name", ["one-label.bin", "one-label-hs.bin", "one-label-ova.bin"])
+def test_a_model_of_one_label_gives_it_and_can_be_scored(cli, tmp_path, name):
+    (answer,) = fenlei.load(FILES / name).classify(["w0 the"], top=2, explain=True)
+    assert answer["predicted"] in ("0", ["0"]) and answer["confidence"] == pytest.approx(
+        1, abs=1e-3
+    )
+    rows = labelled(tmp_path / "rows.csv", 60, classes=1)
+    assert cli("evaluate", FILES / name, rows, "--json").json["scores"]["accuracy"] == 1
+
+
 def test_word_vectors_alone_are_refused(tmp_path):
     whole = (FILES / "softmax.bin").read_bytes()
     (tmp_path / "m.bin").write_bytes(whole[:36] + struct.pack("<i", 2) + whole[40:])

@@ -43,6 +43,7 @@ def scaled_softmax(
         odds[best] = others = runner_up = 0.0
         for each in odds:
             others, runner_up = others + each, each if each > runner_up else runner_up
+        others += TINY * (len(own) == 1)  # A fastText model may have only one label.
         lift = top_offset - top_slope * math.log(others)
         top, least = others * math.exp(lift if lift < 30 else 30.0), runner_up * (1 + 1e-6)
         odds[best] = top if top > least else least

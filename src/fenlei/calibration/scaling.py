@@ -144,7 +144,7 @@ class Softmax(Calibration):
             slopes = odds * (-self.slope / odds.sum(axis=1))[:, None]
             slopes[rows, targets], logits[rows, rival] = self.slope, -np.inf
             leads.append((own - highest - np.log(odds.sum(axis=1)), slopes))
-        return leads
+        return leads or [(np.zeros(len(scores)), np.zeros(scores.shape))]
 
 
 class Sigmoids(Calibration):

@@ -21,7 +21,7 @@ def predictor_of(path: str | os.PathLike[str]) -> Predictor:
         file = read_fasttext_model(path)
         names = (label.decode(errors="backslashreplace") for label in file.labels)
         classes = [name.removeprefix(LABEL_PREFIX) or name for name in names]
-        require(len(set(classes)) == len(classes) > 1, "the classes are not distinct")
+        require(len(set(classes)) == len(classes), "the classes are not distinct")
         model, sizes = Converted.of(file), file.label_counts
     about = About(sizes, 0, sum(sizes), [0.0] * len(sizes), 0)
     calibration = Sigmoids() if model.is_multilabel else Softmax()

@@ -293,7 +293,7 @@ class Predictor:
     def restore(cls, state: State) -> "Predictor":
         classes, about = list(state["classes"]), About.restore(state["about"])
         plain = all(isinstance(label, str | int | float) for label in classes)
-        require(plain and len(set(classes)) == len(classes) > 1, "the classes are not distinct")
+        require(plain and len(set(classes)) == len(classes) > 0, "the classes are not distinct")
         require(
             len(about.class_sizes) == len(about.predicted_mix) == len(classes), "bad class sizes"
         )

@@ -312,7 +312,7 @@ _TIE_BREAK = 1e-3  # Of classes on one step, fastText takes the last.
 
 @kernel
 def to_table_steps(logits: np.ndarray) -> None:
-    rise = np.float32(_TIE_BREAK / (logits.shape[1] - 1))
+    rise = np.float32(_TIE_BREAK / (logits.shape[1] - 1 + (logits.shape[1] == 1)))
     for row in range(len(logits)):
         own = logits[row]
         for column in range(len(own)):
