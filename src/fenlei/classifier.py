@@ -96,7 +96,7 @@ class Classifier:
         from fenlei.search.fit import fit
 
         predictor, fitted = fit(config, data, deadline)
-        self.ranking_ = fitted.candidates
+        self.ranking_, self.effort_ = fitted.candidates, fitted.effort
         return self.become(predictor, fitted.settings)
 
     def predict(self, texts: Any) -> Any:

@@ -66,7 +66,12 @@ def evaluate(
     if output:
         say(terminal.SAVED(path=output))
     if reporting:
-        aim = {"target-accuracy": target_accuracy, "against": against}
+        aim: dict[str, object] = {
+            "target-accuracy": target_accuracy,
+            "top": top,
+            "against": against,
+        }
+        aim |= {"device": device}
         command = Command("evaluate", [str(model_file), *data], aim, reading)
         reporting.write(Findings.of_evaluation(evaluation, classifier, command), model_file)
     if evaluation.against and not evaluation.against.passes:

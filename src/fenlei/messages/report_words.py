@@ -187,9 +187,6 @@ TRAINING = Template("Training")
 VALIDATION = Template("Validation")
 HEADING_REPEAT = Template("Repeat it")
 COMMAND_AGAIN = Template("To repeat this run:")
-COMMAND_TUNED = Template(
-    "To fit the same model with no budget, from the settings that the search chose:"
-)
 COMMAND_WINNER = Template("To train the best trial:")
 COMMANDS_NOTE = Template("Paths keep only as many folders as tell the files apart.")
 FOOTER_SHAREABLE = Template(

@@ -184,7 +184,8 @@ class AutoSearch:
             label = Message("blend of {count}", count=len(members))
             score = self.folds.score(held_out.scores)
             self.pool.append(Candidate(label, model, score=score))
-        return Fitted(model, held_out, settings, self.pool + self.dropped)
+        effort = {"candidates": settings["candidates"]} if "candidates" in settings else {}
+        return Fitted(model, held_out, settings, self.pool + self.dropped, effort)
 
     def _try_plan(self) -> None:
         """Try all on one fold, drop those of no use there, and go on with the rest."""

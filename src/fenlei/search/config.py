@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -21,7 +21,7 @@ from fenlei.messages import (
 )
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS, model_type
-from fenlei.models.settings import FLAG, Settings, read_value
+from fenlei.models.settings import FLAG, Settings, integer, read_value
 from fenlei.search.settings import AutoSettings
 
 METRICS = ("accuracy", "macro_f1")
@@ -29,7 +29,8 @@ METRICS = ("accuracy", "macro_f1")
 
 @dataclass(frozen=True)
 class FitConfig:
-    """`pinned` names the settings that the user gave, which tuning leaves alone."""
+    """`pinned` names the settings that the user gave, which tuning leaves alone. `effort` says
+    how many `candidates` to try for a named model, and how many `at_once`."""
 
     model: str
     settings: Settings
@@ -40,6 +41,7 @@ class FitConfig:
     metric: str
     class_weights: tuple[tuple[str, float], ...]
     max_size: float | None = None
+    effort: tuple[tuple[str, int], ...] = ()
     target: Target | None = None
 
     @classmethod
@@ -54,6 +56,8 @@ class FitConfig:
     ) -> "FitConfig":
         given = dict(settings or {})
         calibrate = read_value("calibrate", FLAG, given.pop("calibrate", True))
+        own = [key for key in ("candidates", "at_once") if key in given and model != AUTO]
+        effort = tuple((key, read_value(key, integer(1), given.pop(key))) for key in own)
         weights = weights_by_class(given.get("class_weights"))
         if weights:
             del given["class_weights"]
@@ -76,7 +80,19 @@ class FitConfig:
             metric,
             tuple(weights.items()),
             max_size,
+            effort,
         )
+
+    @property
+    def searches(self) -> bool:
+        """Whether it has a budget, or repeats a run that had one."""
+        return bool(self.budget or self.effort or getattr(self.settings, "candidates", None))
+
+    def repeating(self, effort: Mapping[str, Any]) -> "FitConfig":
+        """The search that took this `Fitted.effort`, with no look at the clock."""
+        if isinstance(self.settings, AutoSettings):
+            return replace(self, budget=None, settings=replace(self.settings, **effort))
+        return replace(self, budget=None, effort=tuple(effort.items()))
 
     def weighted(self, data: Examples) -> Examples:
         """Class weights count in fitting alone. A row with several classes takes their largest."""

@@ -41,11 +41,11 @@ def fit(
         deadline = time.monotonic() + config.budget
     if not config.max_size:
         return _fit(config, data, deadline, worth=1)
-    predictor, fitted = _fit(config, data, share_of(deadline, 0.5), worth=0.5)
-    refits = 0
+    predictor, fitted = _fit(config, data, share_of(deadline, 1 / 3), worth=0.5)
+    config, refits = config.repeating(fitted.effort), 0
     while smaller := shrunk(config, predictor, fitted, is_last=refits == _MOST_REFITS):
         config, refits = smaller, refits + 1
-        predictor, fitted = _fit(config, data, deadline, worth=0.5 * (refits == 1))
+        predictor, fitted = _fit(config, data, None, worth=0.5 * (refits == 1))
     return predictor, fitted
 
 
@@ -69,8 +69,10 @@ def _fit(
             fitted = fit_without_labels(data, config.settings, config.seed)
         elif isinstance(config.settings, AutoSettings):
             fitted = AutoSearch(config, config.settings, data).run(deadline)
+        elif deadline or config.effort:
+            fitted = tune(config, data, deadline)
         else:
-            fitted = tune(config, data, deadline) if deadline else fit_as_given(config, data)
+            fitted = fit_as_given(config, data)
         data.cache.clear()
         fitted.model.held_out = None
         if config.metric == "macro_f1" and not data.targets.multilabel:

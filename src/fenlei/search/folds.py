@@ -67,12 +67,14 @@ class Candidate:
 
 @dataclass
 class Fitted:
-    """A model fitted on all rows. `settings` give it again with no budget."""
+    """A model fitted on all rows. `settings` give it again with no budget, and `effort` has the
+    settings that run the same search again."""
 
     model: Model
     held_out: HeldOut | None
     settings: dict[str, Any]
     candidates: list[Candidate] = field(default_factory=list)
+    effort: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.candidates.sort(key=lambda each: (bool(each.note), -(each.score or 0), -each.share))

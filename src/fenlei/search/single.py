@@ -1,5 +1,6 @@
 """Fitting one named model, with its settings as given or tuned under a budget."""
 
+import math
 import time
 from dataclasses import fields, replace
 from typing import Any
@@ -30,28 +31,32 @@ def fit_as_given(config: FitConfig, data: Examples) -> Fitted:
     return _refit(config, data, candidate, held_out)
 
 
-def tune(config: FitConfig, data: Examples, deadline: float) -> Fitted:
-    """The best candidate that finishes in time. The one with the settings as given always runs."""
+def tune(config: FitConfig, data: Examples, deadline: float | None) -> Fitted:
+    """The best of the candidates that time or `config.effort` allows. The one with the settings as
+    given always runs."""
     kind = model_type(config.model)
     most = 0 if cost_of(kind) is Cost.NETWORK else _MOST_ROWS_TO_TUNE_BY_FOLDS
     folds = Folds.of(data, most, config.seed, config.metric)
     if not folds:
         return fit_as_given(config, data)
     tuner = _Tuner(config, kind, folds)
-    with task(
-        Message("Tuning {model}", model=config.model), deadline - time.monotonic(), worth=1
-    ) as advance:
+    most = dict(config.effort).get("candidates") or (math.inf if deadline else 1)
+    total = deadline - time.monotonic() if deadline else most
+    with task(Message("Tuning {model}", model=config.model), total, worth=1) as advance:
         usual = 0.0
-        while not tuner.tried or time.monotonic() + usual + tuner.refit_seconds() < deadline:
+        while (asked := tuner.asked) < most:
             started = time.monotonic()
+            if asked and deadline and started + usual + tuner.refit_seconds() >= deadline:
+                break
             tuner.try_next()
             took = time.monotonic() - started
             usual = took if not usual else 0.7 * usual + 0.3 * took
-            advance(took)
+            advance(took if deadline else tuner.asked - asked)
     best = tuner.best
     best.share = 1.0
     fitted = _refit(config, data, best, HeldOut(folds.rows(), best.scores))
-    return replace(fitted, candidates=list(tuner.tried.values()))
+    effort = {"candidates": tuner.asked} | ({"at_once": tuner.at_once} if tuner.at_once > 1 else {})
+    return replace(fitted, candidates=list(tuner.tried.values()), effort=effort)
 
 
 def _refit(
@@ -69,6 +74,12 @@ class _Tuner:
         self.tried: dict[str, Candidate] = {}
         self.best = Candidate(_label({}), kind(config.settings))
         self.study: Any = None
+        # Optuna's suggestions depend on how many it is asked for at once, so a repeat keeps that.
+        effort = dict(config.effort)
+        self.asked, self.at_once = (
+            0,
+            effort.get("at_once", 1 if effort else folds.candidates_at_once()),
+        )
 
     def refit_seconds(self) -> float:
         alongside = thread_count() if len(self.folds) > 1 else 1
@@ -78,8 +89,10 @@ class _Tuner:
         if not self.tried:
             self.folds.try_out([self.best])
             self._record(self.best)
+            self.asked = 1
             return
-        asked = [self._study().ask() for _ in range(self.folds.candidates_at_once())]
+        asked = [self._study().ask() for _ in range(self.at_once)]
+        self.asked += self.at_once
         suggested = list(map(self._suggest, asked))
         try:
             candidates = [self._candidate(values) for values in suggested]

@@ -15,7 +15,9 @@ from fenlei.evaluation.outcomes import Outcomes, tied_with_best
 from fenlei.evaluation.scores import Evaluation
 from fenlei.evaluation.splitting import check_splitting, outer_splits, usual_splitting
 from fenlei.messages import FenleiError, Message, model_errors, score_notes, usage_errors
+from fenlei.models.registry import MODELS, Cost
 from fenlei.runtime.progress import task
+from fenlei.runtime.threads import thread_count
 from fenlei.search.config import FitConfig
 from fenlei.search.workers import is_spread, run_jobs
 from fenlei.workflows.arguments import as_dataset
@@ -128,6 +130,8 @@ def compare(
 
     shared = {"test": test and sources_of(test)[0], "folds": folds, "holdout": holdout}
     shared |= {"metric": metric, "seed": seed}
+    if any(model in MODELS and MODELS[model].cost is not Cost.LIGHT for model in lineup.models):
+        shared["threads"] = thread_count()  # A network repeats only at an equal count.
     varied = {key: list(values.values()) for key, values in lineup.varied.items()}
     again = {"model": lineup.models, "set": settings, "vary": varied, "repeats": repeats}
     winner = {"model": config.model, "set": trials[0].settings}

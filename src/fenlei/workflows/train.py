@@ -20,9 +20,10 @@ from fenlei.evaluation.splitting import (
     usual_splitting,
 )
 from fenlei.messages import Message, score_notes
-from fenlei.models.blend import members_of
+from fenlei.models.blend import is_slow, members_of
 from fenlei.reading.instructions import Instructions
 from fenlei.runtime.progress import task
+from fenlei.runtime.threads import thread_count
 from fenlei.search.calibrating import FEWEST_TEXTS_TO_CALIBRATE
 from fenlei.search.config import FitConfig
 from fenlei.search.fit import share_of
@@ -135,10 +136,10 @@ def train(
         classifier.fit_examples(config, examples).predictor.about.text_columns = data.text_columns
         return FirstModel.of(classifier, examples, test, started)
     summary = DataSummary.of(data)
-    splitting = splitting or usual_splitting(examples, [model], hurried=budget is not None)
+    splitting = splitting or usual_splitting(examples, [model], hurried=config.searches)
     scorer = Scorer(config, data, examples, splitting, test, budget and started + 0.98 * budget)
     fits = len(scorer.splits + scorer.later)
-    curve = None if budget or max_size else CurveMaker(config)
+    curve = None if config.searches or max_size else CurveMaker(config)
     with task(Message("Training and scoring"), 1 + fits, worth=1):
         classifier.fit_examples(config, examples, share_of(scorer.deadline, 1.2 / (1.2 + fits)))
         classifier.predictor.check_usable()
@@ -154,7 +155,9 @@ def train(
     predictor.about.scores, predictor.about.scored_by = evaluation.scores, evaluation.method
 
     tuned = _tuned(config, classifier.settings_)
-    options = {"model": model, "set": {**(settings or {}), **tuned}, "metric": metric, "seed": seed}
+    again = {**(settings or {}), **classifier.effort_}
+    options = {"model": model, "set": again, "metric": metric, "seed": seed}
+    options |= {"threads": thread_count() if is_slow(predictor.model) else None}
     options |= {"test": test and sources_of(test)[0], "folds": folds, "holdout": holdout}
     options |= {"max-size": max_size, "target-accuracy": config.target and config.target.accuracy}
     command = Command("train", sources_of(data), besides | options, data.options)
@@ -168,7 +171,7 @@ def train(
         learning_curve=curve.curve(bool(evaluation.never_given))
         if curve and evaluation.scores
         else None,
-        commands={"tuned" if budget else "again": command},
+        commands={"again": command},
         segmenter=segmenter_of(classifier.settings_),
         shortcut=shortcut,
         tuned=tuned,

@@ -16,7 +16,6 @@ from fenlei.evaluation.learning_curve import CurveMaker
 from fenlei.evaluation.scores import Evaluation
 from fenlei.evaluation.splitting import outer_splits, score_splits
 from fenlei.search.config import FitConfig
-from fenlei.search.fit import share_of
 from fenlei.workflows.evaluate import evaluate, evaluate_every_row
 
 
@@ -48,11 +47,10 @@ class Scorer:
         """Where the latest rows do worse, they also set the classifier's promise."""
         if self.test:
             return self._on_test(classifier, self.test, curve)
-        config = self.config
-        examples = self.examples
+        # Each fit tries as many candidates as the saved model did, so that a run can be repeated.
+        config, examples = self.config.repeating(classifier.effort_), self.examples
         saved = classifier.predictor
-        own = share_of(self.deadline, len(self.splits) / len(self.splits + self.later))
-        outcomes = score_splits(config, examples, self.splits, own, saved, curve)
+        outcomes = score_splits(config, examples, self.splits, None, saved, curve)
         majority = int(examples.targets.sizes(examples.score_weights).argmax())
         method = self.splitting.describe()
         evaluation = Evaluation(
@@ -66,7 +64,7 @@ class Scorer:
             is_cross_validated=bool(self.splitting.folds),
         )
         if self.later and evaluation.scores:
-            latest = score_splits(config, examples, self.later, self.deadline, saved)
+            latest = score_splits(config, examples, self.later, None, saved)
             evaluation, classifier.predictor_ = with_latest(
                 evaluation, latest, classifier.predictor
             )
