@@ -1,5 +1,6 @@
 """Which rows must stay on one side of a split, because one would give the other's label away."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from fenlei.runtime.imports import late
 from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.codes import Codes
+from fenlei.text.texts import Texts
 
 # How far texts overlap, and how many of them it takes in ordinary data.
 _LEVELS = ((0.97, 2), (0.9, 2), (0.8, 5), (0.7, 5))
@@ -31,6 +33,10 @@ _FEWEST_WITH_AN_AFFIX = 5
 _LEAST_SHARE_WRAPPED = 0.005
 _SHARD_ROWS = 8192
 _FACTORS = np.random.default_rng(0).integers(0, 1 << 32, _HASHES, np.uint32) | np.uint32(1)
+
+# More would cost time in every fold, and add little.
+_MOST_TEXTS = 20_000
+_MOST_CHARACTERS = 2_000_000
 
 
 def number_copies(codes: Codes) -> np.ndarray:
@@ -293,3 +299,25 @@ def _running_hashes(text: np.ndarray, backwards: bool, states: np.ndarray) -> in
         code = text[len(text) - 1 - at] if backwards else text[at]
         states[at + 1] = stir(states[at], np.uint64(code)) | np.uint64(1)
     return len(text)
+
+
+# Choosing the unlabelled texts that a model may learn from.
+
+
+def sample_of(texts: Texts) -> np.ndarray:
+    """Distinct texts, as many as are worth reading, in an order set by their hashes."""
+    rows = np.unique(number_copies(texts.codes), return_index=True)[1]
+    lengths = texts.codes.lengths[rows]
+    fits = np.cumsum(lengths) - lengths < _MOST_CHARACTERS
+    return rows[fits & (lengths > 0)][:_MOST_TEXTS]
+
+
+def unlike(texts: Texts, scored: Sequence[str]) -> np.ndarray:
+    """One row of each set of near copies, if none of them is a copy or near copy of `scored`."""
+    codes = Texts([*scored, *texts.raw]).codes
+    copies = number_copies(codes)
+    near = split_groups(codes, copies, None)
+    first = len(scored)
+    free = ~np.isin(copies[first:], copies[:first]) & ~np.isin(near[first:], near[:first])
+    rows = np.flatnonzero(free)
+    return rows[np.sort(np.unique(near[first:][rows], return_index=True)[1])]

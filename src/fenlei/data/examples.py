@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from fenlei.data.class_texts import class_texts
-from fenlei.data.copies import number_copies, split_groups
+from fenlei.data.copies import number_copies, sample_of, split_groups, unlike
 from fenlei.data.dataset import Dataset
 from fenlei.data.policy import Policy
 from fenlei.data.targets import SingleLabel, Targets
-from fenlei.data.unlabelled import sample_of, unlike
 from fenlei.data.values import MISSING, number_values
 from fenlei.messages import usage_errors
 from fenlei.text.texts import Texts

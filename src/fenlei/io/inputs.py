@@ -21,7 +21,6 @@ from fenlei.data.options import ReadOptions, listed
 from fenlei.io import limits
 from fenlei.io.decode import UNDECODABLE, Decoded
 from fenlei.io.formats.delimited import find_layout, read_delimited
-from fenlei.io.formats.foreign import COMPOUND_FILE, foreign_kind, foreign_package
 from fenlei.io.formats.frames import is_frame, read_frame, read_parquet
 from fenlei.io.formats.json_files import is_json_lines, read_json, read_json_lines
 from fenlei.io.formats.lines import is_fasttext, read_fasttext, read_pattern, read_plain
@@ -36,7 +35,7 @@ from fenlei.io.sources import (
     unpacked_name,
 )
 from fenlei.io.table import Table, as_text, cell_text, is_blank, is_unnamed
-from fenlei.messages import FenleiError, abridged, read_errors, read_notes
+from fenlei.messages import FenleiError, Message, abridged, read_errors, read_notes
 
 _SAMPLE_BYTES = 2**16
 _SAMPLE_ROWS = 20
@@ -65,6 +64,31 @@ is_hidden = re.compile(r"(?i)\.|~\$|__macosx$|thumbs\.db$|desktop\.ini$|_success
 _UTF8_NAME = 0x800
 _CODE_PAGES = ("utf-8", "gb18030", "big5hkscs", "cp932", "cp949", "cp1252")
 _BETWEEN_NAMES = re.compile(r"([/.])")
+
+_WORD = Message("a Word or WPS document")
+_SLIDES = Message("a slide show")
+_PDF = Message("a PDF or OFD document")
+_SIGNATURES = {
+    rb"\s*%PDF-\d": _PDF,
+    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM....\0\0\0\0|RIFF....WEBP"
+    rb"|\0...ftyp(?:hei|mif|avif)": Message("a picture"),
+    rb"RIFF....(?:WAVE|AVI )|ID3[\2-\4]|\0...ftyp|#!AMR\n|OggS\0": Message("a recording"),
+    rb"\{\\rtf\d": _WORD,
+    rb"bplist00|(?:\xef\xbb\xbf)?(?:MIME-Version:|From: [<\"]?(?:Saved by|=\?))"
+    rb".{0,1000}multipart/related": Message("a saved web page"),
+    rb"L\0\0\0\x01\x14\x02\0": Message("a Windows shortcut"),
+    rb"Rar!\x1a\x07|7z\xbc\xaf\x27\x1c|\xfd7zXZ\0|BZh\d1AY&SY|.{257}ustar *\0": Message(
+        "an archive of a kind other than zip"
+    ),
+    rb"SQLite format 3\0|\0\x01\0\0Standard (?:Jet|ACE) DB": Message("a database"),
+    rb"(?:\s*%[^\n]*\n)*+\s*@(?i:relation)\s.*?\n\s*@(?i:attribute)\s": Message("a Weka ARFF file"),
+}
+_PATTERNS = {re.compile(start, re.DOTALL): kind for start, kind in _SIGNATURES.items()}
+# Old Office files and new ones are containers, whose parts tell them from a workbook.
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_STREAMS = {"WordDocument": _WORD, "PowerPoint Document": _SLIDES}
+_MEMBERS = {"word/document.xml": _WORD, "ppt/presentation.xml": _SLIDES, "OFD.xml": _PDF}
+_OPEN_DOCUMENT = {b"opendocument.text": _WORD, b"opendocument.presentation": _SLIDES}
 
 
 @dataclass(frozen=True)
@@ -480,3 +504,21 @@ def _paths(
     for at, parts in split.items():
         paths[at] = "".join(names.get(part, part) for part in parts)
     return paths, decoded
+
+
+# Files that hold no table and no plain text, told by their first bytes.
+
+
+def foreign_kind(start: bytes) -> str | None:
+    """What the file is, if these first bytes show that it cannot be read."""
+    if start.startswith(ZIP):
+        return next((kind for name, kind in _OPEN_DOCUMENT.items() if name in start[:100]), None)
+    if start.startswith(COMPOUND_FILE) and "Workbook\0".encode("utf-16-le") not in start:
+        streams = {name.encode("utf-16-le"): kind for name, kind in _STREAMS.items()}
+        return next((kind for name, kind in streams.items() if name in start), None)
+    return next((kind for form, kind in _PATTERNS.items() if form.match(start, 0, 2**14)), None)
+
+
+def foreign_package(members: Collection[str]) -> str | None:
+    """What a zip file with these members is, if it is a document."""
+    return next((kind for name, kind in _MEMBERS.items() if name in members), None)

@@ -17,15 +17,17 @@ from fenlei.io.headers import header
 from fenlei.io.inputs import ReadHints, Source, source_list, tables_of
 from fenlei.io.sources import Stream, skip
 from fenlei.io.table import Table, is_unnamed
-from fenlei.io.write.exact_json import joined_objects, json_rows, with_members
 from fenlei.io.write.output import (
     SHEET_FORMATS,
     Batch,
     Output,
     check_format,
     has_macros,
+    joined_objects,
+    json_rows,
     opened,
     with_headers,
+    with_members,
     write_batches,
 )
 from fenlei.messages import Message, read_errors, read_notes, write_errors

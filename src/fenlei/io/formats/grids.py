@@ -11,18 +11,21 @@ from typing import Any
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from fenlei.io import limits
-from fenlei.io.formats.foreign import ZIP
-from fenlei.io.formats.number_formats import (
+from fenlei.io.formats.ods import ods_sheets
+from fenlei.io.formats.ooxml import (
+    Area,
+    Cell,
     Formats,
+    Package,
+    SheetXml,
     Wanted,
     as_code,
+    column_letters,
     is_code_format,
-    xls_formats,
+    listing,
     xlsx_formats,
 )
-from fenlei.io.formats.ods import ods_sheets
-from fenlei.io.formats.ooxml import Area, Package, column_letters
-from fenlei.io.formats.sheet_xml import Cell, SheetXml, listing
+from fenlei.io.sources import ZIP
 from fenlei.messages import read_errors
 
 Cells = list[list[Any]]
@@ -110,7 +113,7 @@ class Book:
             return {at: each for at, each in self._ods[title].formats.items() if wanted(each)}
         if self.xlsx:
             return xlsx_formats(self.xlsx, self.xml(title), wanted)
-        return {} if self._content.startswith(ZIP) else xls_formats(self._content, title, wanted)
+        return {} if self._content.startswith(ZIP) else _xls_formats(self._content, title, wanted)
 
     def shown(self, title: str) -> Grid:
         """The values, with each code that is stored as a number spelt as it is shown."""
@@ -257,3 +260,26 @@ def _bridged(numbers: Iterable[int], most_between: int) -> list[int]:
             bridged += range(last + 1, number)
         bridged.append(last := number)
     return bridged
+
+
+def _xls_formats(content: bytes, title: str, wanted: Wanted) -> Formats:
+    import xlrd
+
+    options = {"formatting_info": True, "on_demand": True, "ragged_rows": True}
+    try:
+        book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), **options)
+        keys = [style.format_key for style in book.xf_list]
+        formats = [key and (book.format_map[key].format_str or key) for key in keys]
+        styles = {at: format for at, format in enumerate(formats) if wanted(format)}
+        if not styles:
+            return {}
+        sheet = book.sheet_by_name(title)
+    except Exception:  # xlrd is stricter than the library that has read the cells themselves.
+        return {}
+    return {
+        (row + 1, column + 1): styles[style]
+        for row in range(sheet.nrows)
+        for column, kind in enumerate(sheet.row_types(row))
+        if kind not in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK)
+        and (style := sheet.cell_xf_index(row, column)) in styles
+    }

@@ -10,8 +10,7 @@ from typing import Any
 from lxml import etree
 from python_calamine import CellError, CellErrorType
 
-from fenlei.io.formats.number_formats import PERCENT, Formats
-from fenlei.io.formats.ooxml import Area, Element
+from fenlei.io.formats.ooxml import PERCENT, Area, Element, Formats
 
 _TABLE, _OFFICE, _TEXT, _STYLE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"

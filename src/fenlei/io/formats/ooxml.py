@@ -4,8 +4,9 @@ import io
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from html import unescape
 from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
 
@@ -13,6 +14,21 @@ from lxml import etree
 
 Element = Any
 _CONTENT_TYPES = "[Content_Types].xml"
+
+_ROWS_START = re.compile(rb"<([\w.\-]+:)?sheetData\b[^>]*>")
+_ADDRESS = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d+)["']""")
+_FAR_COLUMN = re.compile(rb""" r=["']([A-Za-z]{2,3})\d+["'][^>/]*>(?!</)""")
+_DECLARED = re.compile(rb"""(?i)\xff\xfe|\xfe\xff|<\?xml[^>]*encoding=["'](?!utf-8)""")
+
+# A built-in format is its number.
+Format = str | int
+GENERAL, TWO_DECIMALS, PERCENT, TEXT = 0, 2, 10, 49
+FIRST_CUSTOM = 164
+# Each cell's, by its row and column from 1.
+Formats = dict[tuple[int, int], Format]
+Wanted = Callable[[Format], bool]
+
+_TOKEN = re.compile(r'"([^"]*)"|\\(.)|_.|\[[^\]]*\]|(.)')
 
 
 class Area(NamedTuple):
@@ -214,3 +230,175 @@ class Package:
 def _links_of(part: str) -> str:
     folder, name = posixpath.split(part)
     return posixpath.join(folder, "_rels", f"{name}.rels")
+
+
+# One worksheet of an xlsx file, scanned as bytes. A tree of a million formatted but empty rows
+# takes gigabytes, so only what stands around the rows is ever parsed as one.
+
+
+class Row(NamedTuple):
+    """The offsets of its start, of its cells, and of its end."""
+
+    number: int
+    start: int
+    inside: slice
+    end: int
+
+
+class Cell(NamedTuple):
+    row: int
+    column: int
+    attributes: bytes
+    content: bytes
+
+
+def attribute(attributes: bytes, name: bytes) -> str | None:
+    found = re.search(rb"""\s%b\s*=\s*["']([^"']*)""" % name, attributes)
+    return found[1].decode() if found else None
+
+
+class SheetXml:
+    """Rows and columns count from 1. Every tag has the namespace `prefix`, most often none."""
+
+    def __init__(self, xml: bytes) -> None:
+        # Without comments and CDATA, a < always starts a tag.
+        if _DECLARED.match(xml) or (b"!" in xml and b"<!" in xml):
+            xml = etree.tostring(parsed(xml, remove_comments=True), encoding="UTF-8")
+        self.bytes, opening = xml, _ROWS_START.search(xml)
+        if opening is None:  # A chart's sheet.
+            self.prefix, self.start, self.end = b"", len(xml), len(xml)
+        else:
+            self.prefix, self.start = opening[1] or b"", opening.end()
+            self.end = max(self.start, xml.rfind(self.tagged(b"</sheetData")))
+        self._cell = self._pattern(rb"(?s)<c\b([^>]*?)(?:/>|>(.*?)</c\s*>)")
+        self._formula = self._pattern(rb"<f\b([^>]*?)(?:/>|>([^<]*))")
+        self._content = self._pattern(rb"<v\b|<is\b|<f\b")
+
+    def tagged(self, xml: bytes) -> bytes:
+        return re.sub(rb"(</?)(?=\w)", rb"\g<1>" + self.prefix, xml) if self.prefix else xml
+
+    def outline(self) -> Element:
+        """The sheet without its rows."""
+        return parsed(self.bytes[: self.start] + self.bytes[self.end :])
+
+    def rows(self) -> Iterator[Row]:
+        """A row or a cell may leave out its address, and then follows the one before."""
+        number, closing = 0, self._pattern(rb"</row\s*>")
+        for tag in self._pattern(rb"<row\b[^>]*>").finditer(self.bytes, self.start, self.end):
+            address = _ADDRESS.search(tag[0])
+            number = int(address[2]) if address else number + 1
+            close = None if tag[0].endswith(b"/>") else closing.search(self.bytes, tag.end())
+            stop, end = close.span() if close else (tag.end(), tag.end())
+            yield Row(number, tag.start(), slice(tag.end(), stop), end)
+
+    def cells(self, row: Row) -> Iterator[tuple[int, re.Match[bytes]]]:
+        """Each cell's column, and a match with its attributes and its content."""
+        column = 0
+        for cell in self._cell.finditer(self.bytes, row.inside.start, row.inside.stop):
+            address = _ADDRESS.search(cell[1])
+            column = column_number(address[1].decode().upper()) if address else column + 1
+            yield column, cell
+
+    def filled(self) -> Iterator[Cell]:
+        """The cells that have a value or a formula."""
+        last = self._last_content()
+        for row in self.rows():
+            if row.start > last:
+                return
+            if self._content.search(self.bytes, row.inside.start, row.inside.stop):
+                for column, cell in self.cells(row):
+                    if cell[2] and not cell[2].isspace():
+                        yield Cell(row.number, column, cell[1], cell[2])
+
+    def count_filled(self) -> int:
+        return sum(self.bytes.count(self.tagged(end)) for end in (b"</v>", b"</is>"))
+
+    def last_row(self) -> int:
+        """The last that has a value or a formula."""
+        last, opening = self._last_content(), self.tagged(b"<row")
+        start = self.bytes.rfind(opening, self.start, max(last, 0))
+        address = _ADDRESS.search(self.bytes, start, self.bytes.find(b">", start))
+        return int(address[2]) if address else self.bytes.count(opening, self.start, max(last, 0))
+
+    def most_columns(self) -> int:
+        """At least as many as the filled cells reach, found without looking at each."""
+        far = set(_FAR_COLUMN.findall(self.bytes, self.start, self.end))
+        return max((column_number(letters.decode().upper()) for letters in far), default=26)
+
+    def formulas(self, content: bytes | None = None) -> Iterator[tuple[str, str | None]]:
+        """Those of a cell, or else of all cells: each with the range that it fills, if any."""
+        xml = memoryview(self.bytes)[self.start : self.end] if content is None else content
+        for found in self._formula.finditer(xml):
+            yield unescape((found[2] or b"").decode()), attribute(found[1], b"ref")
+
+    def unsaved(self, zero_is_unsaved: bool) -> Iterator[Cell]:
+        """Formulas that a program wrote and no spreadsheet has worked out yet."""
+        zero = b"0?" if zero_is_unsaved else b""
+        value = rb"\s*(?:<v\s*/>|<v>%b</v>|</c>)" % zero
+        if self._pattern(b"</f>" + value).search(self.bytes, self.start, self.end):
+            formula = self._pattern(rb"<f\b[^>]*(?:/>|>[^<]*</f>)" + value)
+            for cell in self.filled():
+                is_text = attribute(cell.attributes, b"t") == "str" and b"v" in cell.content[-4:]
+                if not is_text and formula.search(cell.content + self.tagged(b"</c>")):
+                    yield cell
+
+    def _last_content(self) -> int:
+        last = -1
+        for end in (b"</v>", b"</is>", b"</f>"):
+            last = max(last, self.bytes.rfind(self.tagged(end), max(last, self.start), self.end))
+        return last
+
+    def _pattern(self, pattern: bytes) -> re.Pattern[bytes]:
+        return re.compile(self.tagged(pattern))
+
+
+def listing(cells: list[Cell], width: int, sheet: SheetXml) -> bytes:
+    """The sheet with only these cells, one after another in rows of this width."""
+    cell, row = sheet.tagged(b"<c%b>%b</c>"), sheet.tagged(b"<row>%b</row>")
+    moved = [cell % (_ADDRESS.sub(b"", each.attributes), each.content) for each in cells]
+    rows = (row % b"".join(moved[at : at + width]) for at in range(0, len(moved), width))
+    return b"".join([sheet.bytes[: sheet.start], *rows, sheet.bytes[sheet.end :]])
+
+
+# Number formats, and codes that are stored as numbers and shown with their zeros: 000007.
+
+
+def is_code_format(format: Format) -> bool:
+    tokens = list(_tokens(str(format))) if isinstance(format, str) else []
+    return tokens.count(None) > 1
+
+
+def as_code(number: int, format: str) -> str:
+    tokens = list(_tokens(format))
+    digits = list(str(number).zfill(tokens.count(None)))
+    shown = [digits.pop() if token is None else token for token in reversed(tokens)][::-1]
+    shown.insert(tokens.index(None), "".join(digits))
+    return "".join(shown)
+
+
+def _tokens(format: str) -> Iterator[str | None]:
+    """Literal text, and None for each digit; nothing if the format does more than pad."""
+    found = []
+    for quoted, escaped, plain in _TOKEN.findall(format):
+        if plain == ";":
+            break
+        if plain and plain.isascii() and plain not in "0-() ":
+            return iter(())
+        found.append(None if plain == "0" else quoted or escaped or plain)
+    return iter(found)
+
+
+def xlsx_formats(package: Package, sheet: SheetXml, wanted: Wanted) -> Formats:
+    """The cells whose format is `wanted`. The sheet is read only if the workbook has such a one."""
+    styles: dict[str | None, Format] = {}
+    for root in map(package.read, package.related(package.workbook, "styles").values()):
+        codes = {e.get("numFmtId"): e.get("formatCode") for e in root.iterfind("{*}numFmts/{*}*")}
+        for index, style in enumerate(root.iterfind("{*}cellXfs/{*}xf")):
+            number = style.get("numFmtId", "0")
+            if wanted(format := codes.get(number) or int(number)):
+                styles[str(index)] = format
+    return {
+        (cell.row, cell.column): styles[style]
+        for cell in (sheet.filled() if styles else ())
+        if (style := attribute(cell.attributes, b"s")) in styles
+    }
