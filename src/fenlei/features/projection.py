@@ -21,11 +21,8 @@ class Projection:
         components = min(components, min(matrix.shape) - 1)
         if components < 1 or not (matrix.max(axis=0) - matrix.min(axis=0)).count_nonzero():
             return None
-        pca = (
-            late("sklearn.decomposition")
-            .PCA(components, svd_solver="arpack", random_state=seed)
-            .fit(matrix)
-        )
+        pca = late("sklearn.decomposition").PCA(components, svd_solver="arpack", random_state=seed)
+        pca.fit(matrix)
         axes = np.ascontiguousarray(pca.components_.T, np.float32)
         return cls(axes, (-pca.mean_ @ axes).astype(np.float32))
 

@@ -1,6 +1,6 @@
 """Counting texts' n-grams, and choosing which of them a model keeps and how it weighs them."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -76,7 +76,7 @@ class Grams:
         return texts.shared((self, segmenter), lambda all: count(self.codes(all, segmenter), self))
 
     def state(self) -> State:
-        return dict(zip(("unit", "low", "high", "edges", "lead"), self.recipe, strict=True))
+        return asdict(self)
 
     @classmethod
     def restore(cls, state: State) -> "Grams":

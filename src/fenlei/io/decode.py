@@ -190,11 +190,8 @@ def _euro(error: UnicodeError) -> tuple[str, int]:
 
 def _mark(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
-    return (
-        _euro(error)
-        if error.encoding == "gb18030" and error.object.startswith(_EURO, error.start)
-        else (UNDECODABLE, error.start + 1)
-    )
+    is_euro = error.encoding == "gb18030" and error.object.startswith(_EURO, error.start)
+    return "€" if is_euro else UNDECODABLE, error.start + 1
 
 
 codecs.register_error("fenlei.euro", _euro)

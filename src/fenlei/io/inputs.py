@@ -9,7 +9,7 @@ import re
 import zipfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -108,22 +108,15 @@ class ReadHints:
 
     @property
     def named_columns(self) -> list[str]:
-        return [
-            *listed(self.options.text),
-            *listed(self.options.label),
-            *listed(self.options.group),
-        ]
+        return listed(self.options.text) + listed(self.options.label) + listed(self.options.group)
 
     @property
     def wanted(self) -> list[str]:
-        return [
-            name for name in (*self.named_columns, *self.trained_columns) if not is_unnamed(name)
-        ]
+        return list(filterfalse(is_unnamed, [*self.named_columns, *self.trained_columns]))
 
     @property
     def text_columns(self) -> list[str]:
-        named = listed(self.options.text) or self.trained_columns
-        return [name for name in named if not is_unnamed(name)]
+        return list(filterfalse(is_unnamed, listed(self.options.text) or self.trained_columns))
 
 
 def file_tables(file: File, hints: ReadHints) -> Iterator[Table]:
@@ -137,13 +130,11 @@ def file_tables(file: File, hints: ReadHints) -> Iterator[Table]:
         raise read_errors.FOREIGN_FILE(name=name, kind=kind)
     elif start.startswith(b"PAR1") and b"\0" in start:
         on_disk = file.path is not None and not packed_ending(name)
-        tables = read_parquet(
-            name, str(file.path) if on_disk else _whole(file, blocks), hints.stream
-        )
+        source = str(file.path) if on_disk else _whole(file, blocks)
+        tables = read_parquet(name, source, hints.stream)
     else:
         tables = _text_tables(file, blocks, hints)
-    first = next(tables, None)
-    if first is None:
+    if (first := next(tables, None)) is None:
         raise read_errors.EMPTY_FILE(name=name)
     yield first
     yield from tables
@@ -214,12 +205,10 @@ def _parse(file: File, first: bytes, rest: Iterator[bytes], hints: ReadHints) ->
         return read_pattern(name, blocks, hints.options.pattern)
     if is_json_lines(sample, kind):
         return read_json_lines(name, blocks, hints.wanted, hints.stream)
-    if kind in ("json", "jsonl", "ndjson") or (
-        _starts_as_json(first) and _ends_as_json(sample, first)
-    ):
-        return read_json(
-            name, _whole(file, blocks).decode(), hints.wanted, hints.options.sheet, hints.stream
-        )
+    looks_like_json = _starts_as_json(first) and _ends_as_json(sample, first)
+    if looks_like_json or kind in ("json", "jsonl", "ndjson"):
+        text = _whole(file, blocks).decode()
+        return read_json(name, text, hints.wanted, hints.options.sheet, hints.stream)
     if is_fasttext(sample):
         return read_fasttext(name, blocks)
     is_table = kind in ("xls", "xlsx", "et") and sample.lstrip().startswith("<")
@@ -407,10 +396,9 @@ def _one_class(file: File, label: str, folder: str, hints: ReadHints) -> Iterato
     for table in file_tables(file, hints if is_table else plain):
         texts = as_text(table.frame.to_series())
         frame = pl.DataFrame({"text": texts}).with_columns(label=pl.lit(label))
-        filled, note = ~is_blank(texts), read_notes.FILE_A_CLASS(folder=folder)
-        frame, rows = frame.filter(filled), table.rows.filter(filled)
-        table = replace(table, frame=frame, rows=rows, fixed_columns=True, doubtful_encoding=None)
-        yield replace(table, notes=[*table.notes, note])
+        notes = [*table.notes, read_notes.FILE_A_CLASS(folder=folder)]
+        table = replace(table, frame=frame, notes=notes, fixed_columns=True, doubtful_encoding=None)
+        yield table.filtered(~is_blank(texts))
 
 
 def _refuse_unclear_classes(folder: str, files: Listing, hints: ReadHints) -> None:
@@ -447,7 +435,8 @@ def _limited(file: File) -> Iterator[bytes]:
     size = 0
     for block in file.blocks():
         size += len(block)
-        limits.check_document_size(file.name, size)
+        if size > 4 * limits.MAX_TEXT_CHARACTERS:  # No encoding spends more bytes on a character.
+            raise limits.text_too_long(file.name)
         yield block
 
 
@@ -470,7 +459,7 @@ def archive_listing(
         raise read_errors.DAMAGED_WORKBOOK(name=name, cause=error) from error
     members = [member for member in archive.infolist() if not member.is_dir()]
     names = {member.filename.replace("\\", "/") for member in members}
-    if kind := foreign_package(names):
+    if kind := next((kind for part, kind in _MEMBERS.items() if part in names), None):
         raise read_errors.FOREIGN_FILE(name=name, kind=kind)
     if names & {"content.xml", "[Content_Types].xml", "xl/workbook.xml"}:
         return None
@@ -517,8 +506,3 @@ def foreign_kind(start: bytes) -> str | None:
         streams = {name.encode("utf-16-le"): kind for name, kind in _STREAMS.items()}
         return next((kind for name, kind in streams.items() if name in start), None)
     return next((kind for form, kind in _PATTERNS.items() if form.match(start, 0, 2**14)), None)
-
-
-def foreign_package(members: Collection[str]) -> str | None:
-    """What a zip file with these members is, if it is a document."""
-    return next((kind for name, kind in _MEMBERS.items() if name in members), None)

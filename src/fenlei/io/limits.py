@@ -33,11 +33,5 @@ def check_width(name: str, columns: int) -> None:
         raise read_errors.TOO_MANY_COLUMNS(name=name, limit=MAX_COLUMNS)
 
 
-def check_document_size(name: str, size: int) -> None:
-    # No encoding spends more than four bytes on a character.
-    if size > 4 * MAX_TEXT_CHARACTERS:
-        raise text_too_long(name)
-
-
 def text_too_long(place: str) -> FenleiError:
     return read_errors.TEXT_TOO_LONG(place=place, limit=MAX_TEXT_CHARACTERS)

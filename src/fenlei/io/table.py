@@ -117,7 +117,7 @@ def is_blank(column: pl.Series) -> pl.Series:
 def filled_text(column: pl.Series) -> pl.Series:
     """`as_text`, with null for each blank cell."""
     cells = as_text(column)
-    return cells.set(is_blank(cells), None)
+    return cells.set(blank, None) if (blank := is_blank(cells)).any() else cells
 
 
 @dataclass

@@ -20,8 +20,8 @@ from fenlei.features.vocabulary import (
 from fenlei.features.weights import MOST_WEIGHTS, Weights
 from fenlei.messages import Message, model_errors
 from fenlei.models import huffman
-from fenlei.models.base import Description, Model
-from fenlei.models.ngrams import NgramSettings
+from fenlei.models.base import Description
+from fenlei.models.ngrams import NgramModel, NgramSettings
 from fenlei.models.settings import Between, choice, integer, number, setting, span
 from fenlei.models.svm import CsrArrays, specific
 from fenlei.runtime import checks
@@ -66,7 +66,7 @@ class FastTextSettings(NgramSettings):
     buckets: int = setting(0, integer(0), "Hash n-grams into this many embeddings; 0 is one each.")
 
 
-class FastText(Model):
+class FastText(NgramModel):
     name = "fasttext"
     settings: FastTextSettings
 
@@ -82,9 +82,6 @@ class FastText(Model):
         if settings.subwords:
             grams = (*(g for g in grams if g.unit != SUBWORD), Grams(SUBWORD, *settings.subwords))
         return replace(features, grams=grams, weighting=_AVERAGED[features.weighting])
-
-    def prepare(self, data: Examples) -> None:
-        self.feature_set(data).fit_matrix(data)
 
     def fit(self, data: Examples, seed: int) -> None:
         loss = _LOSSES.index(

@@ -2,7 +2,6 @@
 
 import threading
 import warnings
-from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +16,7 @@ from fenlei.features.projection import Projection, project
 from fenlei.features.weights import MOST_WEIGHTS, Weights
 from fenlei.messages import Message, model_errors
 from fenlei.models.base import Description, Model
-from fenlei.models.ngrams import LONG_TEXT, NgramSettings, ReducibleSettings
+from fenlei.models.ngrams import LONG_TEXT, NgramModel, NgramSettings, ReducibleSettings
 from fenlei.models.settings import Between, choice, integer, number, setting
 from fenlei.models.svm import EMPHASES, Gains, class_totals, fit_svm, focused
 from fenlei.runtime import checks
@@ -37,15 +36,9 @@ Part = tuple[np.ndarray, np.ndarray]
 """Weights, features by classes, and biases."""
 
 
-class WeightsModel(Model):
+class WeightsModel(NgramModel):
     weights: Weights
     bias: np.ndarray
-
-    @abstractmethod
-    def feature_set(self, data: Examples) -> FeatureSet: ...
-
-    def prepare(self, data: Examples) -> None:
-        self.feature_set(data).fit_matrix(data)
 
     def keep(
         self, featuriser: Featuriser, weights: np.ndarray, bias: np.ndarray, scale: float = 1

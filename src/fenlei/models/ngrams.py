@@ -1,5 +1,6 @@
 """What a model reads: the settings that choose its n-grams, and its feature vectors."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -85,11 +86,8 @@ class NgramSettings(TokenSettings):
             )
         chosen = WEIGHTINGS.index(self.weighting or weighting)
         made = tuple(grams), chosen, self.limits(most), self.segmenter
-        return (
-            UsefulFeatures(*made, self.useful_features)
-            if self.useful_features
-            else FeatureSet(*made)
-        )
+        useful = self.useful_features
+        return UsefulFeatures(*made, useful) if useful else FeatureSet(*made)
 
 
 @dataclass(frozen=True)
@@ -129,7 +127,15 @@ class UsefulFeatures(FeatureSet):
         return Featuriser(vocabularies, self.weighting, self.segmenter)
 
 
-class RowsModel(Model):
+class NgramModel(Model):
+    @abstractmethod
+    def feature_set(self, data: Examples) -> FeatureSet: ...
+
+    def prepare(self, data: Examples) -> None:
+        self.feature_set(data).fit_matrix(data)
+
+
+class RowsModel(NgramModel):
     """The base of models that look at a text's whole feature vector."""
 
     settings: ReducibleSettings
@@ -138,9 +144,6 @@ class RowsModel(Model):
 
     def feature_set(self, data: Examples) -> FeatureSet:
         return self.settings.feature_set(data.texts)
-
-    def prepare(self, data: Examples) -> None:
-        self.feature_set(data).fit_matrix(data)
 
     def fit_rows(self, data: Examples, seed: int) -> Sparse:
         self.featuriser, matrix = self.feature_set(data).fit_matrix(data)

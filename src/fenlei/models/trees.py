@@ -22,7 +22,6 @@ _SMOOTHING = 0.01
 _MOST_FEATURES = 30_000
 _MOST_DENSE_CELLS = 4_000_000  # Up to here, trees grow faster on a dense copy.
 _MOST_ROWS_A_TREE = 20_000
-_STORED = ("roots", "feature", "threshold", "left", "right", "starts", "classes", "shares")
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ class Tree(RowsModel):
         return Description([*self.input_layers(), shape], self.width, nodes)
 
     def state(self) -> checks.State:
-        return super().state() | {name: getattr(self.nodes, name) for name in _STORED}
+        return super().state() | self.nodes._asdict()
 
     @classmethod
     def restore(cls, state: checks.State, classes: int) -> Self:

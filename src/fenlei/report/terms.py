@@ -48,10 +48,8 @@ def telling_terms(data: Dataset, segmenter: Segmenter, with_names: bool = False)
     inside = (members.T @ has).tocsr()
     names = Names(text[:_CHARACTERS_A_TEXT] for text in sample.texts.raw)
     is_hidden = cache(lambda word: not with_names and names.are_in(word))
-    by_class, respelt = (
-        {},
-        respeller(text[:_CHARACTERS_A_TEXT] for text in sample.texts.as_written()),
-    )
+    respelt = respeller(text[:_CHARACTERS_A_TEXT] for text in sample.texts.as_written())
+    by_class = {}
     for at, label in enumerate(sample.classes):
         own = slice(*inside.indptr[at : at + 2])
         columns, counts = inside.indices[own], inside.data[own]

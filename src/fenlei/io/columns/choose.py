@@ -27,7 +27,7 @@ from fenlei.io.columns.names import (
     label_fields,
     name_key,
 )
-from fenlei.io.table import Table, as_text, is_blank, is_unnamed
+from fenlei.io.table import Table, as_text, filled_text, is_unnamed, trimmed
 from fenlei.messages import FenleiError, Message, abridged, read_errors, read_notes
 from fenlei.messages.message import ErrorTemplate, option
 from fenlei.messages.usage_errors import unknown
@@ -41,7 +41,6 @@ _DATE = (
 _NUMBER = r"[-+]?[0-9][0-9.,]*"
 _WORD = r"[A-Za-z0-9_:/\-]+"
 _KINDS = list(map(re.compile, (f"{_FIGURE}|{_CODE}|{_DATE}", _WORD, _DATE, _NUMBER)))
-_UNSEEN = "\0\u200b\ufeff \t\r\n"
 FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 
 _SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_ROWS = 2000, 200_000, 50
@@ -70,10 +69,7 @@ class Profile:
     @classmethod
     def of(cls, column: pl.Series) -> "Profile":
         # In plain Python: with thousands of short columns, each call into Polars would tell.
-        filled = (
-            cell for cell in as_text(column).to_list() if cell and cell.strip(_UNSEEN).strip()
-        )
-        cells = list(map(str.strip, filled))
+        cells = [cell.strip() for cell in as_text(column).to_list() if cell and trimmed(cell)]
         size = len("".join(cells).encode())
         is_code, is_word, is_date, is_number = (
             sum(map(bool, map(kind.fullmatch, cells))) > 0.9 * len(cells) for kind in _KINDS
@@ -113,9 +109,8 @@ class Chooser:
             if name is None and wanted.isdecimal() and 0 < int(wanted) <= self._sample.width:
                 name = self._sample.columns[int(wanted) - 1]
             if name is None:
-                choices = unknown(
-                    Message("{option} column", option=option(role)), wanted, self._sample.columns
-                )
+                what = Message("{option} column", option=option(role))
+                choices = unknown(what, wanted, self._sample.columns)
                 raise read_errors.IN_TABLE(name=self._table.name, cause=choices)
             found.append(name)
         return list(dict.fromkeys(found))
@@ -260,8 +255,7 @@ def _as_option(role: str, column: str) -> Message:
 
 def joined_text(frame: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
     """The cells of the text columns, joined with a space; null where all are blank."""
-    parts = [as_text(frame[name]).alias(str(index)) for index, name in enumerate(columns)]
-    parts = [part.set(blank, None) if (blank := is_blank(part)).any() else part for part in parts]
+    parts = [filled_text(frame[name]).alias(str(index)) for index, name in enumerate(columns)]
     if len(parts) == 1:
         return parts[0]
     joined = pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True)).to_series()

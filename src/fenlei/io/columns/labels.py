@@ -72,9 +72,8 @@ def listed_cells(cells: Collection[str]) -> dict[str, Listed]:
 
 
 def _parsed(cell: str) -> Listed | None:
-    if (
-        _is_numpy_list(cell) and "\\" not in cell
-    ):  # Python would read ['a' 'b'] as the one label ab.
+    # Python would read ['a' 'b'] as the one label ab.
+    if _is_numpy_list(cell) and "\\" not in cell:
         cell = f"[{','.join(re.findall(_ITEM, cell))}]"
     for parse in (json.loads, ast.literal_eval):
         try:

@@ -52,8 +52,8 @@ def totals_note(table: Table, rows: list[int]) -> str:
 def without_totals(table: Table) -> Table:
     if not (totals := totals_rows(table)):
         return table
-    keep, notes = ~table.rows.is_in(totals), [*table.notes, totals_note(table, totals)]
-    return replace(table, frame=table.frame.filter(keep), rows=table.rows.filter(keep), notes=notes)
+    notes = [*table.notes, totals_note(table, totals)]
+    return replace(table.filtered(~table.rows.is_in(totals)), notes=notes)
 
 
 def accepted(table: Table, labels: Sequence[str], cells: pl.Series) -> pl.Series:

@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import compress
+from types import NoneType
 from typing import Any
 
 import polars as pl
@@ -63,13 +64,16 @@ def read_json_lines(
             values = []
         if len(values) != len(lines):
             values = [_load_line(name, *each, stream) for each in zip(lines, rows, strict=True)]
-        kinds = Counter(map(_kind, values))
+        kinds = Counter[type]()
+        for own, count in Counter(map(type, values)).items():
+            kinds[_kind(own)] += count
         has_bad = kinds.pop(FenleiError, 0)
         kind = kind or max(kinds, key=kinds.__getitem__, default=None)
         if has_bad or kinds.keys() - {kind}:
-            good = [_kind(value) is kind for value in values]
-            for row, value in zip(rows, values, strict=True):
-                if _kind(value) not in (kind, FenleiError):
+            found = list(map(_kind, map(type, values)))
+            good = [own is kind for own in found]
+            for row, own in zip(rows, found, strict=True):
+                if own not in (kind, FenleiError):
                     error = read_errors.NOT_AN_OBJECT(name=name, row=row)
                     skip(stream, row, read_notes.NOT_AN_OBJECT(), error)
             values, lines = list(compress(values, good)), list(compress(lines, good))
@@ -99,8 +103,9 @@ def read_json(
     return iter(one_or_all(name, tables, every=sheet is not None))
 
 
-def _kind(value: Any) -> type:
-    return str if value is None else type(value)
+def _kind(own: type) -> type:
+    """A null is an empty text."""
+    return str if own is NoneType else own
 
 
 def _load_line(name: str, line: str, row: int, stream: Stream | None) -> Any:
@@ -201,7 +206,7 @@ def _table(
     name: str, values: list[Any], rows: pl.Series, wanted: Collection[str], stream: Stream | None
 ) -> Table:
     kind = type(values[0]) if isinstance(values[0], dict | list) else str
-    if odd := set(map(type, values)) - ({str, type(None)} if kind is str else {kind}):
+    if odd := set(map(type, values)) - ({str, NoneType} if kind is str else {kind}):
         place = next(at for at, value in enumerate(values) if type(value) in odd)
         raise read_errors.NOT_AN_OBJECT(name=name, row=rows[place])
     if kind is str:
@@ -218,14 +223,9 @@ def _table(
         cells.append([cell_text(each or None) for each in others])
     columns = dict(zip(column_names(names), cells, strict=True))
     # Whole objects are slow to type, and only a file that is passed on needs them.
-    frame = pl.DataFrame(
-        [
-            typed_column(
-                column, own if stream or dict not in map(type, own[:9]) else [None] * len(own)
-            )
-            for column, own in columns.items()
-        ]
-    )
+    untyped = {name for name, own in columns.items() if not stream and dict in map(type, own[:9])}
+    typed = columns | dict.fromkeys(untyped, [None] * len(rows))
+    frame = pl.DataFrame([typed_column(*column) for column in typed.items()])
     table = Table(name, frame, rows, structured=set() if are_all else {frame.columns[-1]})
     table = flattened(table, columns, fields)
     limits.check_width(name, table.frame.width)

@@ -201,16 +201,13 @@ class Package:
 
     def set_type(self, part: str, content_type: str) -> None:
         def entry(types: Element) -> Element:
-            return next(
-                (e for e in types if e.get("PartName", "")[1:].lower() == part.lower()), None
-            )
+            own = (each for each in types if each.get("PartName", "")[1:].lower() == part.lower())
+            return next(own, None)
 
         stated = entry(self.read(_CONTENT_TYPES))
         if stated is None:
-            child(
-                self.edit(_CONTENT_TYPES), "Override", PartName=f"/{part}", ContentType=content_type
-            )
-        elif stated.get("ContentType") != content_type:
+            stated = child(self.edit(_CONTENT_TYPES), "Override", PartName=f"/{part}")
+        if stated.get("ContentType") != content_type:
             entry(self.edit(_CONTENT_TYPES)).set("ContentType", content_type)
 
     def save(self, file: IO[bytes]) -> None:

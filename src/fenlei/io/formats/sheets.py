@@ -142,11 +142,7 @@ def _table(name: str, title: str, grid: Grid, wanted: Collection[str]) -> Table:
     ]
     header = find_header(sample, wanted)
     # A header cell merged over two rows has been copied into both.
-    while (
-        header is not None
-        and header + 1 < len(sample)
-        and _continues(sample[header], sample[header + 1])
-    ):
+    while header is not None and _continues(sample, header):
         header += 1
     start = top if header is None else top + header + 1
     heads = [""] * len(grid.columns) if header is None else sample[header]
@@ -169,8 +165,9 @@ def _table(name: str, title: str, grid: Grid, wanted: Collection[str]) -> Table:
     return table
 
 
-def _continues(header: list[str], row: list[str]) -> bool:
-    return any(above == cell and is_known(cell) for above, cell in zip(header, row, strict=True))
+def _continues(sample: list[list[str]], header: int) -> bool:
+    pairs = (zip(sample[header], row, strict=True) for row in sample[header + 1 : header + 2])
+    return any(above == cell and is_known(cell) for row in pairs for above, cell in row)
 
 
 def _data_sheets(
