@@ -9,7 +9,7 @@ import numpy as np
 from scenarios import SCENARIOS, Draws, Result
 
 import fenlei
-from fenlei.inference.explanations import blank
+from fenlei.inference.explanations import occluded
 
 CALIBRATED = ("thucnews", "banking77", "chip_ctc", "waimai")
 ANSWERED = {"thucnews": 0.85, "banking77": 0.82}
@@ -22,11 +22,11 @@ def explanation_gain(classifier: fenlei.Classifier, texts: list[str]) -> float:
     rng, without, control = random.Random(0), [], []
     for text, phrases in zip(texts, classifier.explain(texts), strict=True):
         spans = [(phrase["start"], phrase["end"]) for phrase in phrases[:3]]
-        without.append(blank(text, spans))
+        without.append(occluded(text, spans))
         lengths = [end - start for start, end in spans]
         gaps = sorted(rng.randint(0, len(text) - sum(lengths)) for _ in spans)
         starts = [gap + sum(lengths[:at]) for at, gap in enumerate(gaps)]
-        control.append(blank(text, [(s, s + n) for s, n in zip(starts, lengths, strict=True)]))
+        control.append(occluded(text, [(s, s + n) for s, n in zip(starts, lengths, strict=True)]))
     whole = classifier.predict_proba(texts)
     labels = np.arange(len(texts)), whole.argmax(axis=1)
     ours, chance = (

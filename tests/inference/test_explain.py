@@ -7,7 +7,7 @@ from hypothesis import given
 from reference import any_text
 
 import fenlei
-from fenlei.inference.explanations import blank, by_occlusion
+from fenlei.inference.explanations import by_occlusion, occluded
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +70,7 @@ def test_a_weight_is_what_the_log_odds_lose_without_the_word(settings):
     model = fenlei.Classifier("linear", {"ngrams": "1-1", "edges": 0} | settings).fit(texts, labels)
     text = "please help, it won't today"
     phrase = model.explain([text])[0][0]
-    both = model.predictor.texts([text, blank(text, [(phrase["start"], phrase["end"])])])
+    both = model.predictor.texts([text, occluded(text, [(phrase["start"], phrase["end"])])])
     odds = model.predictor.calibration.log_odds(
         model.predictor.model.scores(both), np.zeros(2, int)
     )

@@ -20,7 +20,7 @@ from fenlei.features.vectors import load_vectors
 from fenlei.models.blend import blend, is_slow, members_of
 from fenlei.models.neural import devices
 from fenlei.models.neural.encoder import _load, load_encoder
-from fenlei.search.plan import borrowing
+from fenlei.search.plan import semi_supervised_candidates
 from fenlei.search.settings import AutoSettings
 from fenlei.text.segment import PLAIN
 from fenlei.text.texts import Texts
@@ -176,7 +176,10 @@ def test_a_distilled_model_has_no_encoder(encoder):
 
 def test_the_heads_on_one_encoder_fold_into_one(encoder):
     data, texts = examples(*separable(18)), Texts(made_up.rows(5)[0])
-    heads = [each.fitted(data, 0) for each in borrowing(data, AutoSettings(encoder=encoder))]
+    heads = [
+        each.fitted(data, 0)
+        for each in semi_supervised_candidates(data, AutoSettings(encoder=encoder))
+    ]
     both = blend(heads, [2, 3, 4], np.zeros(3))
     assert len(members_of(both)) == 1
     expected = sum(share * head.scores(texts) for share, head in zip([2, 3, 4], heads, strict=True))
@@ -188,7 +191,7 @@ def test_guessed_rows_improve_the_encoders_class_means(encoder):
 
     def accuracy(unlabelled):
         data = Examples.of(fenlei.Dataset(*separable(6), unlabelled=unlabelled))
-        model = borrowing(data, AutoSettings(encoder=encoder))[1].fitted(data, 0)
+        model = semi_supervised_candidates(data, AutoSettings(encoder=encoder))[1].fitted(data, 0)
         return np.mean(np.array(data.classes)[model.scores(Texts(texts)).argmax(axis=1)] == labels)
 
     assert accuracy(separable(400, 1)[0]) > accuracy([]) + 0.03

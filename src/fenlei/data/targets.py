@@ -53,7 +53,7 @@ class Targets(ABC):
 
     @abstractmethod
     def strata(self) -> np.ndarray:
-        """The class by which each row is dealt into a split."""
+        """The class by which a split stratifies each row."""
 
     @abstractmethod
     def sort_keys(self) -> list[np.ndarray]: ...

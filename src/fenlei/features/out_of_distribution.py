@@ -1,4 +1,4 @@
-"""Whether a text is worded like the training texts at all, whatever the model.
+"""Out-of-distribution detection: whether a text is worded like the training texts at all.
 
 Its terms are its pairs of Han characters and its other words, numbers aside. Its coverage is the
 share of them, by length, that at least two training texts also had.
@@ -49,7 +49,7 @@ class OutOfDistribution:
         )
 
     def verdicts(self, codes: Codes) -> np.ndarray:
-        """FAMILIAR, EMPTY or UNFAMILIAR for each text."""
+        """IN_DISTRIBUTION, EMPTY or OUT_OF_DISTRIBUTION for each text."""
         return _verdicts(codes.points, codes.spans, self._table, self.floor, self.floor_without_han)
 
     @cached_property

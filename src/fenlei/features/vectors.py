@@ -195,7 +195,7 @@ def _read(source: Path | str, chinese: bool, most: int) -> VectorTable:
         files = [str(folder / name) for name in names]
         paths = [repository.file(name) for name in files] if repository.file(files[0]) else []
         if paths and all(paths):
-            return reader(*paths)
+            return reader(*filter(None, paths))
     if isinstance(source, str):
         raise model_errors.CANNOT_DOWNLOAD(name=source, cause=model_errors.NO_VECTOR_FILES)
     raise model_errors.UNUSABLE_VECTORS(name=source, cause=model_errors.NO_VECTOR_FILES)

@@ -132,12 +132,12 @@ def _by_weights(
     ]
 
 
-# Explaining any model: blank out a word and score the text again.
+# Occlusion explains any model: hide a word and score the text again.
 
 
 def by_occlusion(text: str, log_odds: Scorer, scripts: Scripts = Scripts.FOLDED) -> list[Phrase]:
     """The phrases that push most towards the label whose log odds are given, strongest first."""
-    # A word is blanked everywhere at once, or its other occurrences would hide its effect.
+    # A word is occluded everywhere at once, or its other occurrences would hide its effect.
     # A cluster of Thai is no word, and elsewhere is part of another.
     words: dict[str | int, list[Span]] = {}
     for start, end in PLAIN.reading(scripts).spans(text):
@@ -153,7 +153,7 @@ def by_occlusion(text: str, log_odds: Scorer, scripts: Scripts = Scripts.FOLDED)
     return phrases_of(text, ((units[unit], shares[unit]) for unit in deciding(odds, shares)))
 
 
-def blank(text: str, spans: Sequence[Span]) -> str:
+def occluded(text: str, spans: Sequence[Span]) -> str:
     """The text with a space for each span, so that its neighbours form no new n-gram."""
     edges = [0, *chain.from_iterable(sorted(spans)), len(text)]
     return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
@@ -161,12 +161,12 @@ def blank(text: str, spans: Sequence[Span]) -> str:
 
 def _pushes(text: str, units: list[list[Span]], log_odds: Scorer) -> tuple[float, np.ndarray]:
     """The text's log odds, and how far they fall without each unit."""
-    odds = log_odds(chain([text], (blank(text, spans) for spans in units)))
+    odds = log_odds(chain([text], (occluded(text, spans) for spans in units)))
     return float(odds[0]), odds[0] - odds[1:]
 
 
 def _narrow(text: str, units: list[list[Span]], log_odds: Scorer) -> list[list[Span]]:
-    """Blank neighbouring words in bundles, and keep the words of the bundles that push most."""
+    """Occlude neighbouring words in bundles, and keep the words of the bundles that push most."""
     size = -(-len(units) // _MOST_TRIES)
     bundles = [units[first : first + size] for first in range(0, len(units), size)]
     _, pushes = _pushes(text, [list(chain.from_iterable(bundle)) for bundle in bundles], log_odds)

@@ -227,17 +227,17 @@ class ClassNames(Linear):
 
 
 # A linear model in three parts, so that no unlabelled text is answered by a part that learnt it. A
-# model that has learnt its own guess for a text is far too sure of that text, and those are the
-# very texts that people label next. So a hash deals every text to one part, and each part learns
-# from the unlabelled texts of the others. The file need not say which texts those were.
+# model that has learnt its own pseudo-label for a text is far too sure of that text, and those are
+# the very texts that people label next. So a hash assigns every text to one part, and each part
+# learns from the unlabelled texts of the others. The file need not say which texts those were.
 
 
 def part_numbers(texts: Texts) -> np.ndarray:
     """Texts that differ only in signs or numbers share a part. Saved models depend on this."""
-    return texts.shared(part_numbers, _deal)
+    return texts.shared(part_numbers, _hashed_parts)
 
 
-def _deal(texts: Texts) -> np.ndarray:
+def _hashed_parts(texts: Texts) -> np.ndarray:
     return (text_hashes(wordings(texts.codes)) % np.uint64(PARTS)).astype(np.int64)
 
 

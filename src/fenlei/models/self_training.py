@@ -18,9 +18,9 @@ from fenlei.models.svm import class_totals, fit_dense, fit_svm
 from fenlei.runtime.imports import Sparse, late
 
 SHARPNESS = 3.0
-"""The spread of the logits from which labels are guessed."""
+"""The spread of the logits that pseudo-labels come from."""
 LABEL_WORTH = 5.0
-"""In guessed labels."""
+"""In pseudo-labels."""
 _PLAIN_DISAGREEMENT = 0.25  # In total variation. Evenly spread texts come out at about 0.1.
 _SINKHORN_STEPS = 10
 
@@ -32,25 +32,27 @@ _POWERS = (2, 3, 4)
 _STUDENT_STRENGTH = 0.3
 
 
-# Guessing labels from scores, held to the share that each class should have.
+# Pseudo-labels from scores, held to the share that each class should have.
 
 
-def class_shares(data: Examples, guesses: np.ndarray) -> np.ndarray:
-    """What share of the unlabelled texts each class should get, given a first guess for each.
+def class_shares(data: Examples, pseudo_labels: np.ndarray) -> np.ndarray:
+    """What share of the unlabelled texts each class should get, given their first pseudo-labels.
 
     It is the labels' share. But people often label as many rows of a rare class as of a common
-    one, so labels that are more even than the guesses give way to them.
+    one, so labels that are more even than the pseudo-labels give way to them.
     """
     sizes = data.targets.sizes(data.weights)
     if data.score_weights.any():  # These count rows as they arrive, but may rest on few.
         arriving = data.targets.sizes(data.score_weights)
         sizes = (sizes + arriving * sizes.sum() / arriving.sum()) / 2
     shares = _shares(sizes + 0.5)
-    guessed = _shares(np.bincount(guesses, minlength=len(sizes)) + len(guesses) / len(sizes) / 20)
-    if not len(data) or shares @ np.log(shares) > guessed @ np.log(guessed):
+    predicted = _shares(
+        np.bincount(pseudo_labels, minlength=len(sizes)) + len(pseudo_labels) / len(sizes) / 20
+    )
+    if not len(data) or shares @ np.log(shares) > predicted @ np.log(predicted):
         return shares
-    doubt = min(1.0, float(np.abs(shares - guessed).sum()) / 2 / _PLAIN_DISAGREEMENT)
-    return _shares(shares ** (1 - doubt) * guessed**doubt)
+    doubt = min(1.0, float(np.abs(shares - predicted).sum()) / 2 / _PLAIN_DISAGREEMENT)
+    return _shares(shares ** (1 - doubt) * predicted**doubt)
 
 
 def balanced(logits: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +94,7 @@ class PoolModel(CrossFitted):
 
     def prepare(self, data: Examples) -> None:
         self.matrices(data)
-        self.dealt(data)
+        self.partition(data)
 
     def matrices(self, data: Examples) -> tuple[Featuriser, Sparse, Sparse, Sparse]:
         """The features, then the matrices of the pool, the labelled rows and the classes' names."""
@@ -102,7 +104,7 @@ class PoolModel(CrossFitted):
         labelled, names = data.cache[featuriser]
         return featuriser, pool, labelled, names
 
-    def dealt(self, data: Examples) -> list[tuple[np.ndarray, Sparse]]:
+    def partition(self, data: Examples) -> list[tuple[np.ndarray, Sparse]]:
         """Whether each of the pool's rows is in each part, and those rows' matrix."""
         featuriser, pool = self.feature_set(data).fit_matrix(data.pool)
         if (featuriser, PARTS) not in data.pool.cache:
@@ -131,16 +133,16 @@ class Topics(PoolModel):
     def _topics(self, data: Examples) -> list[Projection]:
         featuriser, pool, _, _ = self.matrices(data)
         if (featuriser, Topics) not in data.pool.cache:
-            topics = [topics_of(pool[~own], _TOPICS) for own, _ in self.dealt(data)]
+            topics = [topics_of(pool[~own], _TOPICS) for own, _ in self.partition(data)]
             data.pool.cache[featuriser, Topics] = topics
         return data.pool.cache[featuriser, Topics]
 
 
 class SelfTrained(PoolModel):
-    """Naive Bayes, fitted again and again to its own guesses (Nigam et al. 2000).
+    """Naive Bayes, fitted again and again to its own pseudo-labels (Nigam et al. 2000).
 
-    The guesses are held to the classes' shares, or else a few classes would swallow the rest.
-    `teachers` are other models, whose answers join the first guess.
+    They are held to the classes' shares, or else a few classes would swallow the rest.
+    `teachers` are other models, whose answers join the first pseudo-labels.
     """
 
     def __init__(self, settings: NgramSettings | None = None, teachers: Sequence[Model] = ()):
@@ -182,11 +184,11 @@ class SelfTrained(PoolModel):
         self, data: Examples, first: np.ndarray, shares: np.ndarray, rounds: int, anchor: float = 0
     ) -> tuple[list[np.ndarray], np.ndarray]:
         """Each part's last weights and the pool's last scores. `anchor` keeps the first's say."""
-        dealt, scores = self.dealt(data), first
+        partition, scores = self.partition(data), first
         known = np.ascontiguousarray(LABEL_WORTH * self._totals(data) + _SMOOTHING, np.float32)
         for _ in range(rounds):
-            guesses = balanced(SHARPNESS * scores, shares)[0]
-            totals = [matrix.T @ guesses[own] for own, matrix in dealt]
+            pseudo_labels = balanced(SHARPNESS * scores, shares)[0]
+            totals = [matrix.T @ pseudo_labels[own] for own, matrix in partition]
             others = (totals[:part] + totals[part + 1 :] for part in range(PARTS))
             weights = [_log_shares(sum(each, known)) for each in others]
             scores = standard(self._pool_scores(data, weights))
@@ -195,7 +197,7 @@ class SelfTrained(PoolModel):
 
     def _pool_scores(self, data: Examples, weights: list[np.ndarray]) -> np.ndarray:
         scores = np.empty((len(data.pool), len(data.classes)), np.float32)
-        for (own, matrix), part in zip(self.dealt(data), weights, strict=True):
+        for (own, matrix), part in zip(self.partition(data), weights, strict=True):
             scores[own] = matrix @ part
         return scores
 
@@ -233,13 +235,13 @@ class Student(SelfTrained):
         )
         shares = class_shares(data, first.argmax(axis=1))
         scores = self._rounds(data, first, shares, _STUDENT_ROUNDS, anchor=float(distils))[1]
-        guesses = balanced(SHARPNESS * scores, shares)[0].argmax(axis=1)
+        pseudo_labels = balanced(SHARPNESS * scores, shares)[0].argmax(axis=1)
         costs = np.full(len(data.classes), _STUDENT_STRENGTH)
 
         def part(rows: np.ndarray) -> Part:
-            targets = concatenate([data.targets, SingleLabel(data.classes, guesses[rows])])
+            targets = concatenate([data.targets, SingleLabel(data.classes, pseudo_labels[rows])])
             matrix = late("scipy.sparse").vstack([labelled, pool[rows]], "csr")
             row_weights = np.append(LABEL_WORTH * data.weights, np.ones(rows.sum()))
             return fit_svm(matrix, targets, row_weights, costs, seed)
 
-        self.keep_parts(featuriser, [part(~own) for own, _ in self.dealt(data)])
+        self.keep_parts(featuriser, [part(~own) for own, _ in self.partition(data)])

@@ -28,7 +28,7 @@ def planned(data: Examples, settings: AutoSettings) -> list[Candidate]:
     """The default candidates, the most useful first."""
     rich = _rich_features(data, settings)
     plan = [_candidate(Message("SVM, rare classes weighted"), "linear", rich, class_weights="root")]
-    plan += borrowing(data, settings)
+    plan += semi_supervised_candidates(data, settings)
     if _is_small(data):
         plan += _for_small_data(data, settings)
     plan += [
@@ -131,7 +131,7 @@ def fewest_unlabelled(data: Examples) -> int:
     return max(FEWEST_UNLABELLED, len(data) // 2)
 
 
-def borrowing(data: Examples, settings: AutoSettings) -> list[Candidate]:
+def semi_supervised_candidates(data: Examples, settings: AutoSettings) -> list[Candidate]:
     """The most useful come first."""
     has_pool = len(data.pool) >= fewest_unlabelled(data)
     if settings.distil and data.targets.multilabel:
@@ -145,12 +145,12 @@ def borrowing(data: Examples, settings: AutoSettings) -> list[Candidate]:
     features = _own(NgramSettings, settings)
     teachers = [each.model for each in vectors[:1] + (encoders[:1] if settings.distil else [])]
     student, prior = (few_labels.DISTILLED, 6.0) if settings.distil else (few_labels.STUDENT, 2.0)
-    guessing = [
+    self_trained = [
         Candidate(few_labels.SELF_TRAINED, SelfTrained(features, teachers), 4.0, Knows.TEXTS),
         Candidate(student, Student(features, teachers), prior, Knows.TEXTS),
     ]
     topics = Candidate(few_labels.TOPICS, Topics(features), 2.0, Knows.TEXTS)
-    return [*pretrained, *([] if data.targets.multilabel else guessing), topics]
+    return [*pretrained, *([] if data.targets.multilabel else self_trained), topics]
 
 
 def fit_without_labels(data: Examples, settings: AutoSettings, seed: int) -> Fitted:

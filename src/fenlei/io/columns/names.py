@@ -187,7 +187,7 @@ def find_named_header(grid: Grid, wanted: Collection[str]) -> int | None:
             and (weight := 2 if name_key(cell) in keys else is_known(cell))
             and not _is_repeated(grid, index, column)
         )
-        # One familiar word is not enough in a title, beside a sentence, or deep in the data.
+        # One known word is not enough in a title, beside a sentence, or deep in the data.
         credible = hits > 1 or (
             hits == 1
             and full_rows < 3

@@ -19,7 +19,7 @@ _Part = tuple[pl.Series, bool]
 
 
 def is_needed(name: str, wanted: Collection[str]) -> bool:
-    """Whether a column has a familiar name, or is one of the `wanted` or holds one."""
+    """Whether a column has a known name, or is one of the `wanted` or holds one."""
     inside = f"{name_key(name)}."
     is_wanted = any(f"{name_key(each)}.".startswith(inside) for each in wanted)
     return is_wanted or is_known(name.rpartition(".")[2])

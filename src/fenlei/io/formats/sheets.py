@@ -184,7 +184,7 @@ def _data_sheets(
     keys = frozenset(map(name_key, texts))
 
     def with_header(table: Table) -> Table:
-        """A few rows are too few to show that an unfamiliar first one is a header."""
+        """A few rows are too few to show that an unknown first one is a header."""
         if table.header_row or not texts:
             return table
         return _table(table.name, str(table.sheet), grids[str(table.sheet)], texts)

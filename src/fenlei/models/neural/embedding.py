@@ -29,7 +29,7 @@ DEFAULT_ENCODERS = {
 }
 
 # Encoding is slow, and the classes' means need only so many texts.
-_MOST_GUESSED, _MOST_GUESSED_CHARACTERS, _FEWEST_GUESSED = 2000, 80_000, 100
+_MOST_UNLABELLED, _MOST_CHARACTERS, _FEWEST_UNLABELLED = 2000, 80_000, 100
 _ROUNDS = 3
 
 
@@ -139,15 +139,15 @@ class Embedding(Model):
 
 
 class EncoderMeans(Embedding):
-    """How like each class's mean text a text is. Guessed rows join the means, where there are few
-    labels."""
+    """How like each class's mean text a text is. Pseudo-labelled rows join the means, where there
+    are few labels."""
 
     def prepare(self, data: Examples) -> None:
         super().prepare(data)
-        self.read_ahead(_to_guess(data))
+        self.read_ahead(_unlabelled(data))
 
     def _head(self, data: Examples, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        rows, others = self._directions(data.texts), self._directions(_to_guess(data))
+        rows, others = self._directions(data.texts), self._directions(_unlabelled(data))
         names = self._directions(data.class_texts) * _are_worded(data)
         weights = fit_discriminant(rows, names, data.targets.matrix(), data.weights)
         if len(others):
@@ -155,8 +155,8 @@ class EncoderMeans(Embedding):
             rows = np.concatenate([rows, others])
             worth = np.append(data.weights, np.full(len(others), 1 / LABEL_WORTH))
             for _ in range(_ROUNDS):
-                guesses = balanced(SHARPNESS * standard(others @ weights), shares)[0]
-                members = np.concatenate([data.targets.members(), guesses])
+                pseudo_labels = balanced(SHARPNESS * standard(others @ weights), shares)[0]
+                members = np.concatenate([data.targets.members(), pseudo_labels])
                 weights = fit_discriminant(rows, names, members, worth)
         return weights, np.zeros(len(data.classes), np.float32)
 
@@ -169,14 +169,14 @@ class NameLikeness(Embedding):
         return np.ascontiguousarray(directions, np.float32), np.zeros(len(data.classes), np.float32)
 
 
-def _to_guess(data: Examples) -> Texts:
+def _unlabelled(data: Examples) -> Texts:
     """The first of the unlabelled texts, apart from the rest so that only these are encoded."""
     pool = data.pool
-    if _to_guess not in pool.cache:
-        fits = np.searchsorted(np.cumsum(pool.texts.codes.lengths), _MOST_GUESSED_CHARACTERS)
-        pool.cache[_to_guess] = Texts(pool.texts.raw[: min(int(fits), _MOST_GUESSED)])
-    texts = pool.cache[_to_guess]
-    is_worth_it = len(texts) >= max(_FEWEST_GUESSED, len(data)) and not data.targets.multilabel
+    if _unlabelled not in pool.cache:
+        fits = np.searchsorted(np.cumsum(pool.texts.codes.lengths), _MOST_CHARACTERS)
+        pool.cache[_unlabelled] = Texts(pool.texts.raw[: min(int(fits), _MOST_UNLABELLED)])
+    texts = pool.cache[_unlabelled]
+    is_worth_it = len(texts) >= max(_FEWEST_UNLABELLED, len(data)) and not data.targets.multilabel
     return texts if is_worth_it else Texts([])
 
 
