@@ -40,7 +40,8 @@ def tune(config: FitConfig, data: Examples, deadline: float | None) -> Fitted:
     if not folds:
         return fit_as_given(config, data)
     tuner = _Tuner(config, kind, folds)
-    most = dict(config.effort).get("candidates") or (math.inf if deadline else 1)
+    given = dict(config.effort).get("candidates")
+    most = math.inf if deadline and not given else given or 1
     total = deadline - time.monotonic() if deadline else most
     with task(Message("Tuning {model}", model=config.model), total, worth=1) as advance:
         usual = 0.0
