@@ -35,13 +35,12 @@ def tune(config: FitConfig, data: Examples, deadline: float | None) -> Fitted:
     """The best of the candidates that time or `config.effort` allows. The one with the settings as
     given always runs."""
     kind = model_type(config.model)
-    most = 0 if cost_of(kind) is Cost.NETWORK else _MOST_ROWS_TO_TUNE_BY_FOLDS
-    folds = Folds.of(data, most, config.seed, config.metric)
+    most_rows = 0 if cost_of(kind) is Cost.NETWORK else _MOST_ROWS_TO_TUNE_BY_FOLDS
+    folds = Folds.of(data, most_rows, config.seed, config.metric)
     if not folds:
         return fit_as_given(config, data)
     tuner = _Tuner(config, kind, folds)
-    given = dict(config.effort).get("candidates")
-    most = math.inf if deadline and not given else given or 1
+    most = dict(config.effort).get("candidates") or (math.inf if deadline else 1)
     total = deadline - time.monotonic() if deadline else most
     with task(Message("Tuning {model}", model=config.model), total, worth=1) as advance:
         usual = 0.0
