@@ -7,8 +7,9 @@ import catalogue
 import pytest
 
 from fenlei.io.headers import header
-from fenlei.messages import Audience, Message, read_errors, usage_errors
+from fenlei.messages import Audience, Message, read_errors, server_errors, usage_errors
 from fenlei.messages.language import system_language
+from fenlei.messages.message import ErrorTemplate
 
 MESSAGES = [message for message in catalogue.updated() if message.id]
 
@@ -84,3 +85,15 @@ def test_windows_gives_its_display_language(monkeypatch, identifier, language):
     for name in ("LC_ALL", "LC_MESSAGES", "LANG"):
         monkeypatch.delenv(name, raising=False)
     assert system_language() == language
+
+
+@pytest.mark.parametrize("errors", [read_errors, server_errors])
+def test_an_error_that_names_a_control_of_the_page_asks_for_it(errors):
+    for template in (each for each in vars(errors).values() if isinstance(each, ErrorTemplate)):
+        named = re.findall(r"\{--(sheet|encoding|text)\b", str(template))
+        assert template.asks == next(iter(named), None), template
+
+
+def test_what_an_error_asks_for_reaches_another_process():
+    error = read_errors.UNKNOWN_ENCODING(encoding="klingon")
+    assert pickle.loads(pickle.dumps(error)).asks == "encoding"

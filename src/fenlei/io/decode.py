@@ -9,7 +9,6 @@ from os import PathLike, fspath
 from fenlei.io import limits
 from fenlei.io.sources import File, Stream, refuse_oversized_packing
 from fenlei.messages import FenleiError, read_errors, read_notes
-from fenlei.messages.message import names_option
 
 UNDECODABLE = "\ufdd0"
 """Stands for a bad byte until its row is left out. Unicode keeps it for such private use."""
@@ -30,7 +29,7 @@ def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
         decoded = Decoded(file.name, file.blocks(), encoding)
         text = decoded.text()
     except FenleiError as error:
-        if names_option(error.message, "encoding") and not encoding:  # That option is for data.
+        if error.asks == "encoding" and not encoding:  # That option is for data.
             raise read_errors.SAVE_AS_UTF8(name=file.name) from error
         raise
     if decoded.is_in_doubt:

@@ -83,6 +83,9 @@ def findings(notes: Iterable[str], *topics: Topic) -> list[Finding]:
 class FenleiError(ValueError):
     """A user's mistake. The message gives the cause and the fix; the command line exits 2."""
 
+    asks: str | None = None
+    """The option for reading that would settle it, if a page has a control for that."""
+
     @property
     def message(self) -> str:
         return self.args[0]
@@ -121,14 +124,19 @@ class FindingTemplate(str):
 
 class ErrorTemplate(str):
     kind: type[FenleiError]
+    asks: str | None
 
-    def __new__(cls, template: str, kind: type[FenleiError] = FenleiError) -> Self:
+    def __new__(
+        cls, template: str, kind: type[FenleiError] = FenleiError, asks: str | None = None
+    ) -> Self:
         made = super().__new__(cls, template)
-        made.kind = kind
+        made.kind, made.asks = kind, asks
         return made
 
     def __call__(self, **values: Any) -> FenleiError:
-        return self.kind(Message(str(self), **values))
+        error = self.kind(Message(str(self), **values))
+        error.asks = self.asks
+        return error
 
 
 @dataclass(frozen=True)
@@ -195,16 +203,6 @@ def abridged(items: Sequence[Any], most: int = 10, between: str = "") -> Message
     """The first few items, and how many more there are."""
     first = joined(items[:most], between)
     return _MORE(first=first, more=len(items) - most) if len(items) > most else first
-
-
-def names_option(message: str, name: str) -> bool:
-    return f"--{name}" in _templates_in(message)
-
-
-def _templates_in(value: Any) -> str:
-    if isinstance(value, Message):
-        return value.template + _templates_in(list(value.values.values()))
-    return "".join(map(_templates_in, value)) if isinstance(value, list) else ""
 
 
 def respelt(value: Any, old: str, new: str) -> Any:

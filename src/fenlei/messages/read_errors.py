@@ -19,9 +19,12 @@ NO_CHOSEN_CLASS = ErrorTemplate(
 )
 TRAINED_COLUMNS_MISSING = ErrorTemplate(
     "The model was trained on the columns {trained}, but {name} has only {found}. Name the ones"
-    " to use with {--text}."
+    " to use with {--text}.",
+    asks="text",
 )
-TEXT_IS_LABEL = ErrorTemplate("{name}: {--text} and {--label} name the same column. Name two.")
+TEXT_IS_LABEL = ErrorTemplate(
+    "{name}: {--text} and {--label} name the same column. Name two.", asks="text"
+)
 PREDICTION_AS_LABEL = ErrorTemplate(
     "{name}: an unchecked prediction is never a label. Put the right labels in the `corrected` "
     "column, and leave out {--label}."
@@ -50,21 +53,25 @@ LINE_TOO_LONG = ErrorTemplate(
 UNDECODABLE = ErrorTemplate(
     "{name}, line {line} (byte {byte}): this is not {encoding} text. If the file is in another "
     "encoding, name it with {--encoding} (gb18030 for GBK, big5, cp1252, utf-16). If it is "
-    "damaged, mend that line."
+    "damaged, mend that line.",
+    asks="encoding",
 )
 UNKNOWN_ENCODING = ErrorTemplate(
     "Unknown encoding {encoding!r}. Pass {--encoding} with a name such as utf-8, gb18030, big5,"
-    " utf-16 or cp1252."
+    " utf-16 or cp1252.",
+    asks="encoding",
 )
 ENCODING_UNCLEAR = ErrorTemplate(
     "{name}: the encoding is unclear, or the file is damaged. The best guess, {encoding}, gives "
     "{words}. {places: } Name the encoding with {--encoding} (utf-8, gb18030 for GBK, big5, "
-    "cp1252)."
+    "cp1252).",
+    asks="encoding",
 )
 CLASSES_IN_DOUBT = ErrorTemplate(
     "{name}: the encoding is unclear. The best guess, {encoding}, gives the classes {words}. If "
     "they are right, pass {--encoding:{encoding}}. If not, name the right one (gb18030 for GBK, "
-    "big5, cp949, cp932)."
+    "big5, cp949, cp932).",
+    asks="encoding",
 )
 WORDS_IN_DOUBT = ErrorTemplate(
     "{name}: the encoding is unclear. The best guess gives {words}. Save the file as UTF-8."
@@ -102,7 +109,8 @@ LACKS_LABEL_COLUMN = ErrorTemplate(
 )
 OBJECT_AS_TEXT = ErrorTemplate(
     "{name}, row {row}: {column} holds an object or a list, not a text. Name a column of texts "
-    "with {--text}."
+    "with {--text}.",
+    asks="text",
 )
 OBJECT_AS_LABEL = ErrorTemplate(
     "The label {cell} is an object or a nested list, not a class. Name a column of classes with "
@@ -195,14 +203,16 @@ ONLY_BLANK_ROWS = ErrorTemplate(
     "There are no usable rows in {names}: {why:; }. Check that {--text} and {--label} name the "
     "right columns.",
     NoUsableRows,
+    asks="text",
 )
 IN_TABLE = ErrorTemplate("{name}: {cause}")
 NO_TEXT_COLUMN = ErrorTemplate(
-    "{name} has no column of text. Name one with {--text}. Its columns are: {columns}."
+    "{name} has no column of text. Name one with {--text}. Its columns are: {columns}.", asks="text"
 )
 AMBIGUOUS_TEXT = ErrorTemplate(
     "{name}: the text could be in {columns: or }. Pass {options: or }, or give {--text} several"
-    " columns to join them."
+    " columns to join them.",
+    asks="text",
 )
 AMBIGUOUS_LABEL = ErrorTemplate(
     "{name}: the label could be in {columns: or }. Pass {options: or }."
@@ -221,7 +231,8 @@ PATTERN_WITHOUT_GROUPS = ErrorTemplate(
 )
 SEVERAL_SHEETS = ErrorTemplate(
     "{name} has several sheets of data: {sheets}. Choose one with {--sheet:NAME}, or read them "
-    "all with {--sheet:all}."
+    "all with {--sheet:all}.",
+    asks="sheet",
 )
 NOT_A_SOURCE = ErrorTemplate(
     "Cannot read {source}. Give the path of a file or a folder, or a pandas or Polars data frame."

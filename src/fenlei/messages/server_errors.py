@@ -24,7 +24,8 @@ READING_STOPPED = ErrorTemplate(
     "Reading stopped, probably for lack of memory. Split the file, or save it as CSV.", TooMuchWork
 )
 UNCLEAR_TEXT_COLUMN = ErrorTemplate(
-    "The text column is unclear or missing. Name one of the file's columns with {--text}."
+    "The text column is unclear or missing. Name one of the file's columns with {--text}.",
+    asks="text",
 )
 FOREIGN_HOST = ErrorTemplate("Unknown host. Open this server as localhost or 127.0.0.1.")
 CROSS_SITE = ErrorTemplate("Requests from another site's pages are refused.")

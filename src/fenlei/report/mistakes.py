@@ -79,17 +79,17 @@ def worst_mistakes(
     for rank, at in enumerate(worst.tolist()):
         position = outcomes.positions[at]
         truth = outcomes.truth[at : at + 1]
-        guess = classes[outcomes.best[at]]
+        predicted = classes[outcomes.best[at]]
         labels = [classes[c] for c in truth.pairs()[1]]
         explainer = None if slow and rank >= _MOST_EXPLAINED_BY_A_NETWORK else classifier
-        pieces = _pieces(masked(data.texts[position]), guess, explainer) if quote else []
+        pieces = _pieces(masked(data.texts[position]), predicted, explainer) if quote else []
         confidence = float(outcomes.confidence[at])
-        mistakes.append(Mistake(data.rows[position], labels, guess, confidence, pieces))
+        mistakes.append(Mistake(data.rows[position], labels, predicted, confidence, pieces))
     return mistakes
 
 
-def _pieces(text: str, guess: Any, classifier: Classifier | None) -> list[tuple[str, bool]]:
-    phrases = _towards(guess, text, classifier) if classifier else []
+def _pieces(text: str, predicted: Any, classifier: Classifier | None) -> list[tuple[str, bool]]:
+    phrases = _towards(predicted, text, classifier) if classifier else []
     # A long text is quoted around its strongest phrase.
     first = phrases[0]["start"] - _QUOTED_CHARACTERS // 2 if phrases else 0
     first = max(0, min(first, len(text) - _QUOTED_CHARACTERS))
@@ -102,7 +102,7 @@ def _pieces(text: str, guess: Any, classifier: Classifier | None) -> list[tuple[
     return [*pieces, (text[done:last] + (" …" if last < len(text) else ""), False)]
 
 
-def _towards(guess: Any, text: str, classifier: Classifier) -> list[Phrase]:
-    """The final model has often learnt this very row, so its own answer may not be `guess`."""
+def _towards(predicted: Any, text: str, classifier: Classifier) -> list[Phrase]:
+    """The final model has often learnt this very row, so its own answer may not be `predicted`."""
     predictor = classifier.predictor
-    return explanations(predictor, [text], predictor.classes.index(guess))[0]
+    return explanations(predictor, [text], predictor.classes.index(predicted))[0]

@@ -15,7 +15,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fenlei.messages import Audience, FenleiError, server_errors
 from fenlei.messages.language import LANGUAGES
-from fenlei.messages.message import names_option
 
 KEY_VARIABLE = "FENLEI_API_KEY"
 _OPEN_PATHS = ("/", "/health", "/openapi.json")
@@ -71,13 +70,7 @@ class Guard:
 
 def problem(status: int, error: FenleiError) -> Response:
     body = {"detail": Audience(medium="http")(error.message), "page": for_the_page(error.message)}
-    asked = options_asked(error.message)
-    return JSONResponse(body | ({"ask": asked[0]} if asked else {}), status)
-
-
-def options_asked(message: str) -> list[str]:
-    """Those that it names, of the options for reading that a page has a control for."""
-    return [each for each in ("sheet", "encoding", "text") if names_option(message, each)]
+    return JSONResponse(body | ({"ask": error.asks} if error.asks else {}), status)
 
 
 def for_the_page(message: str) -> dict[str, str]:

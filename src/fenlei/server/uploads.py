@@ -19,7 +19,7 @@ from fenlei.io.sources import extension, refuse_oversized_packing
 from fenlei.messages import FenleiError, server_errors
 from fenlei.messages.message import respelt
 from fenlei.reading.preview import preview_sheets
-from fenlei.server.guard import for_the_page, options_asked
+from fenlei.server.guard import for_the_page
 from fenlei.server.schemas import Column, Labelling, Preview, Reading
 from fenlei.workflows.predict import PredictOptions, label_file
 
@@ -96,9 +96,10 @@ def reading_of(upload: Upload) -> Iterator[None]:
         refuse_oversized_packing(str(upload.source))
         yield
     except FenleiError as error:
-        if options_asked(error.message) == ["text"]:  # The reader's own words quote cells.
+        if error.asks == "text":  # The reader's own words quote cells.
             raise server_errors.UNCLEAR_TEXT_COLUMN() from None
-        raise FenleiError(as_sent(error.message, upload)) from None
+        error.args = (as_sent(error.message, upload),)
+        raise error from None
     finally:
         tempfile.tempdir = usual
 

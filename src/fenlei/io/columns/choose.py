@@ -111,7 +111,9 @@ class Chooser:
             if name is None:
                 what = Message("{option} column", option=option(role))
                 choices = unknown(what, wanted, self._sample.columns)
-                raise read_errors.IN_TABLE(name=self._table.name, cause=choices)
+                error = read_errors.IN_TABLE(name=self._table.name, cause=choices)
+                error.asks = role if role == "text" else None
+                raise error
             found.append(name)
         return list(dict.fromkeys(found))
 
