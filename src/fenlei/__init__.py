@@ -4,19 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fenlei.api import audit as audit
+    from fenlei.api import compare as compare
+    from fenlei.api import train as train
+    from fenlei.api import trends as trends
     from fenlei.classifier import Classifier as Classifier
     from fenlei.classifier import load as load
     from fenlei.data.dataset import Dataset as Dataset
     from fenlei.messages import FenleiError as FenleiError
     from fenlei.reading.read import read as read
     from fenlei.runtime.threads import set_threads as set_threads
-    from fenlei.workflows.audit import audit as audit
     from fenlei.workflows.calibrate import calibrate as calibrate
-    from fenlei.workflows.compare import compare as compare
     from fenlei.workflows.evaluate import evaluate as evaluate
     from fenlei.workflows.pick import pick as pick
-    from fenlei.workflows.train import train as train
-    from fenlei.workflows.trends import trends as trends
 
 __version__ = "0.2.0"
 
@@ -25,16 +25,16 @@ _HOMES = {
     "Classifier": "classifier",
     "Dataset": "data.dataset",
     "FenleiError": "messages",
-    "audit": "workflows.audit",
+    "audit": "api",
     "calibrate": "workflows.calibrate",
-    "compare": "workflows.compare",
+    "compare": "api",
     "evaluate": "workflows.evaluate",
     "load": "classifier",
     "pick": "workflows.pick",
     "read": "reading.read",
     "set_threads": "runtime.threads",
-    "train": "workflows.train",
-    "trends": "workflows.trends",
+    "train": "api",
+    "trends": "api",
 }
 __all__ = list(_HOMES)
 

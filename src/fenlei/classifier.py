@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -196,6 +197,14 @@ class Classifier:
         made.become(Predictor.restore(state), dict(made_by["settings"]))
         made.gives_indicators_ = bool(state.get("indicators"))
         made._format = state.get("format", made._format)
+        return made
+
+    def describing(self, predictor: Predictor, **about: Any) -> Self:
+        """A copy that has this predictor, with more facts about the run that made it."""
+        made = object.__new__(type(self))
+        vars(made).update(
+            vars(self), predictor_=replace(predictor, about=replace(predictor.about, **about))
+        )
         return made
 
     def become(self, predictor: Predictor, settings: dict[str, Any]) -> Self:

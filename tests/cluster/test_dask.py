@@ -15,7 +15,7 @@ from samples import TICKETS
 
 from fenlei import FenleiError
 from fenlei.models.settings import show_value
-from fenlei.search.cluster import connect, local_cluster
+from fenlei.workflows.cluster import connect, local_cluster
 
 # Every Python process that starts with this on its path notes each address that it uses.
 WATCH = """
@@ -140,13 +140,13 @@ def test_a_worker_killed_in_mid_run_loses_and_doubles_no_row(
 
 
 def test_another_version_on_the_workers_is_refused(address, monkeypatch):
-    monkeypatch.setattr("fenlei.search.cluster.__version__", "0.0.0")
+    monkeypatch.setattr("fenlei.workflows.cluster.__version__", "0.0.0")
     with pytest.raises(FenleiError, match=r"Install fenlei 0\.0\.0"), connect(address):
         pass
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(cli, tickets_model, tables, monkeypatch):
-    monkeypatch.setattr("fenlei.search.cluster._SECONDS_TO_CONNECT", 0.5)
+    monkeypatch.setattr("fenlei.workflows.cluster._SECONDS_TO_CONNECT", 0.5)
     with socket.socket() as closed:  # Bound but not listening, so nothing else can have the port.
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"

@@ -30,6 +30,18 @@ def write(path, texts, labels=None):
     return path
 
 
+def test_an_unlabelled_file_keeps_its_groups_in_python(tmp_path):
+    texts, labels = made_up.rows(60)
+    others = made_up.rows(400, seed=1)[0]
+    patients = [f"P{at % 30}" for at in range(200)] + [f"Q{at}" for at in range(200)]
+    pl.DataFrame({"text": others, "who": patients}).write_csv(tmp_path / "more.csv")
+    frame = pl.DataFrame({"text": texts, "label": labels, "who": patients[:60]})
+    training = fenlei.train(
+        fenlei.read(frame, group="who"), unlabelled=tmp_path / "more.csv", folds=2
+    )
+    assert set(Examples.of(training.summary.data).pool.texts.raw) == set(others[200:])
+
+
 def test_unlabelled_texts_teach_words_that_no_label_showed():
     with_pool = fenlei.Classifier().fit(*FEW, unlabelled=POOL).score(*TEST)
     assert fenlei.Classifier().fit(*FEW).score(*TEST) < 0.7 < 0.95 < with_pool

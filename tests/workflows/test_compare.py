@@ -14,13 +14,14 @@ from fenlei.models.linear import Bayes
 from fenlei.models.registry import MODELS
 from fenlei.search.workers import spread_over
 from fenlei.workflows.compare import repeated_splits
-from fenlei.workflows.lineup import line_up
+from fenlei.workflows.spec import TrainSpec
+from fenlei.workflows.trials import line_up
 
 NOISY = Dataset(*noisy(150, wrong=0.3))
 
 
 def labels(*arguments, **options):
-    return [trial.label for trial in line_up(*arguments, **options).trials.values()]
+    return [trial.label for trial in line_up(TrainSpec.of(), *arguments, **options).trials.values()]
 
 
 def test_varied_settings_are_crossed_only_for_the_models_that_have_them():
@@ -49,7 +50,11 @@ def test_files_of_one_name_stay_different_trials(tmp_path):
 def test_the_default_models_need_no_download_and_suit_the_labels(monkeypatch):
     monkeypatch.setattr("fenlei.models.registry.has_extra", lambda extra: False)
     assert labels(None, None, None) == ["auto", *(n for n, e in MODELS.items() if not e.extra)]
-    assert labels(None, None, None, multilabel=True) == ["auto", "linear", "fasttext"]
+    assert line_up(TrainSpec.of(), None, None, None).for_several_labels().models == [
+        "auto",
+        "linear",
+        "fasttext",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ from fenlei.app.project import Project
 from fenlei.data.class_tree import classes_in
 from fenlei.data.dataset import Dataset, by_reason
 from fenlei.data.options import ReadOptions
-from fenlei.messages import Message, abridged, read_notes, score_errors, terminal
-from fenlei.messages.message import is_from
+from fenlei.messages import Message, abridged, score_errors, terminal
+from fenlei.messages.message import Topic, findings
 from fenlei.reading.read import as_unlabelled, read_partly_labelled, read_with
 from fenlei.runtime.progress import task
 from fenlei.server.guard import for_the_page
@@ -96,7 +96,7 @@ def _notes(data: Dataset) -> list[str]:
         for reason, rows in lost.items()
     ]
     # The person has seen the other columns, and left them out.
-    return [*skipped, *(note for note in data.notes if not is_from(note, read_notes.PROSE_UNUSED))]
+    return [*skipped, *(note for note in data.notes if not findings([note], Topic.COLUMNS))]
 
 
 def _insert(project: Project, file: int, data: Dataset) -> None:

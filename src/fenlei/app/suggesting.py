@@ -14,7 +14,8 @@ from fenlei.evaluation.learning_curve import LearningCurve
 from fenlei.inference.explanations import explanations
 from fenlei.server.guard import for_the_page
 from fenlei.workflows.pick import pick_rows
-from fenlei.workflows.train import Training, train
+from fenlei.workflows.spec import TrainSpec
+from fenlei.workflows.train import train
 
 _BATCH = 50
 _FEWEST_FOR_A_CURVE, _MOST_FOR_A_CURVE, _GROWTH_FOR_A_NEW_CURVE = 40, 5000, 1.2
@@ -26,10 +27,10 @@ def suggest(project: Project, scratch: Path, changes: int) -> None:
     _fill_the_list(project, exported, data)
     labels, last = len(exported.labelled), project.setting("curve_labels", 0)
     if max(_FEWEST_FOR_A_CURVE, _GROWTH_FOR_A_NEW_CURVE * last) <= labels <= _MOST_FOR_A_CURVE:
-        training = train(data, settings=options["settings"], codebook=options["codebook"], folds=5)
-        if isinstance(training, Training):
-            with project.changing():
-                keep_curve(project, training.learning_curve, labels)
+        spec = TrainSpec.of(settings=options["settings"], codebook=options["codebook"], folds=5)
+        curve = train(spec, data).learning_curve
+        with project.changing():
+            keep_curve(project, curve, labels)
 
 
 def keep_curve(project: Project, curve: LearningCurve | None, labels: int) -> None:

@@ -19,6 +19,7 @@ from fenlei.data.dataset import Dataset
 from fenlei.evaluation.against import compare_on
 from fenlei.messages import FenleiError, Message, app_errors, plain_words
 from fenlei.messages.language import LANGUAGES
+from fenlei.report.page import save_report
 from fenlei.report.sections import notes_on_verdict
 from fenlei.report.verdict import Verdict
 from fenlei.runtime.progress import task
@@ -26,6 +27,7 @@ from fenlei.search.plan import SMALL_DATA
 from fenlei.server.guard import for_the_page
 from fenlei.text.normalise import normalise
 from fenlei.workflows.audit import audit
+from fenlei.workflows.spec import TrainSpec
 from fenlei.workflows.train import Training, train
 
 _MOST_DOUBTS, _FEWEST_TO_DOUBT = 30, 50
@@ -36,19 +38,25 @@ def train_model(project: Project, scratch: Path) -> None:
     if len(exported.classes) < 2 or not exported.data:
         raise app_errors.NOT_READY_TO_TRAIN()
     with task(Message("Training and scoring"), worth=0.8, total=1):
-        training = train(exported.read(), **exported.options, target_accuracy=exported.target)
+        training = train(
+            TrainSpec.of(**exported.options, target_accuracy=exported.target), exported.read()
+        )
     (made := scratch / "model").mkdir()
     training.classifier.save(made / "model.fenlei")
     verdict = Verdict(plain_words.NO_SCORE(), [(plain_words.NEXT(), training.notes)])
     result: dict[str, Any] = {"labels": len(exported.labelled), "changes": exported.changes}
     doubts = []
-    if isinstance(training, Training):
+    if training.has_labels:
         with task(Message("Looking for doubtful labels"), 5, worth=0.1):
             doubts = _doubts(project, exported, training.summary.data)
         for language in LANGUAGES:
             with task(Message("Writing the report"), worth=0.05):
-                training.save_report(
-                    made / f"{language}.html", language=language, quote=True, medium="page"
+                save_report(
+                    training,
+                    made / f"{language}.html",
+                    language=language,
+                    quote=True,
+                    medium="page",
                 )
         verdict = Verdict.of(training)
         result |= {
@@ -75,7 +83,7 @@ def train_model(project: Project, scratch: Path) -> None:
         )
         if not project.value("SELECT 1 FROM files WHERE model IS NOT NULL"):
             project.set("model", model)  # Once one is in use, a person decides.
-        if isinstance(training, Training):
+        if training.has_labels:
             _keep_target(project, training)
             keep_curve(project, training.learning_curve, len(exported.labelled))
 
@@ -92,7 +100,9 @@ def _doubts(project: Project, exported: Exported, data: Dataset) -> list[tuple[A
     if len(data) < _FEWEST_TO_DOUBT:
         return []
     every_row = replace(data, sampling_weights=None, unlabelled=[])
-    suspects = audit(every_row, "auto" if len(data) <= SMALL_DATA else "linear")[:_MOST_DOUBTS]
+    suspects = audit(TrainSpec.of("auto" if len(data) <= SMALL_DATA else "linear"), every_row)[
+        :_MOST_DOUBTS
+    ]
     labelled = project.rows("SELECT text, id FROM rows WHERE label IS NOT NULL ORDER BY id DESC")
     rows: dict[str, list[int]] = {each["text"]: [] for each in suspects}
     for text, id in labelled:

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
+from fenlei.api import trends
 from fenlei.app.exports import label_cell, review_sheet
 from fenlei.app.project import Project
 from fenlei.io.write.output import write_table
 from fenlei.messages import app_errors
-from fenlei.workflows.trends import trends
 
 
 def trends_page(project: Project, folder: Path, language: str) -> Path:

@@ -22,11 +22,12 @@ def audit(
     from fenlei.workflows import audit as workflow
 
     given = options.parse_pairs(fitting.settings)
+    spec = fitting.spec(model, given)
     inputs = reading.inputs(*data, *given.values())
     output = running.output(output, default_name(data[0], "-audit.xlsx"), inputs)
     check_format(output)
     dataset = reading.read(data)
-    found = workflow.audit(dataset, model, given, **fitting.splits)
+    found = workflow.audit(spec, dataset)
     found.save(output, languages.output)
     if running.json:
         show_json({"rows": len(dataset), "suspects": found.suspects, "output": str(output)})

@@ -12,7 +12,7 @@ from fenlei.report import figures
 
 if TYPE_CHECKING:
     from fenlei.workflows.compare import Comparison
-    from fenlei.workflows.findings import Trial
+    from fenlei.workflows.results import Trial
 
 
 def compare(
@@ -26,26 +26,20 @@ def compare(
     repeats: int = 1,
 ) -> None:
     from fenlei.workflows import compare as workflow
-    from fenlei.workflows.lineup import line_up
+    from fenlei.workflows.trials import line_up
 
     fixed, varied = options.parse_pairs(search.settings), _parse_vary(vary)
-    # What is mistyped is refused before any work.
-    lineup = line_up(models, fixed, varied, search.seed, search.metric, search.device)
-    workflow.check_splitting(search.folds, search.holdout, search.test, repeats)
+    spec = search.spec(metric=search.metric)
+    spec.check_scoring(search.test, repeats)
+    lineup = line_up(spec, models, fixed, varied, search.device)
     values = [value for trial in lineup.trials.values() for value in trial.settings.values()]
     inputs = reading.inputs(*data, search.test, *values)
     reporting = reporting.checked(default_name(data[0], "-compare.html"), inputs, running.force)
 
-    shared = search.read(data, reading)
+    dataset = reading.read(data)
+    test = search.read_test(reading, dataset)
     with options.on_cluster(search.cluster):
-        comparison = workflow.compare(
-            models=models,
-            settings=fixed,
-            vary=varied,
-            repeats=repeats,
-            device=search.device,
-            **shared,
-        )
+        comparison = workflow.compare(spec, lineup, dataset, test, repeats)
     if running.json:
         show_json(comparison.to_dict() | reporting.to_dict())
     else:

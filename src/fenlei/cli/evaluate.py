@@ -31,7 +31,7 @@ def evaluate(
     from fenlei.io.write.output import check_format
     from fenlei.workflows import evaluate as workflow
     from fenlei.workflows.commands import Command
-    from fenlei.workflows.findings import Findings
+    from fenlei.workflows.results import Result
 
     inputs = reading.inputs(model_file, against, *data)
     if against:
@@ -73,7 +73,7 @@ def evaluate(
         }
         aim |= {"device": device}
         command = Command("evaluate", [str(model_file), *data], aim, reading)
-        reporting.write(Findings.of_evaluation(evaluation, classifier, command), model_file)
+        reporting.write(Result.of_evaluation(evaluation, classifier, command), model_file)
     if evaluation.against and not evaluation.against.passes:
         raise Exit(1)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, is_dataclass
 from functools import partial, wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -19,6 +19,9 @@ from fenlei.messages.help import PARAMETERS
 from fenlei.runtime.files import check_output, free_name
 from fenlei.runtime.imports import require_extra
 from fenlei.runtime.threads import set_threads
+
+if TYPE_CHECKING:
+    from fenlei.workflows.spec import TrainSpec
 
 _ARGUMENTS = ("data", "paths", "name", "model_file", "folder")
 _SPELLINGS = {"output": ("--output", "-o"), "settings": ("--set",), "models": ("--model",)}
@@ -81,9 +84,12 @@ class Fitting:
     folds: int | None = None
     holdout: float | None = None
 
-    @property
-    def splits(self) -> dict[str, Any]:
-        return {"seed": self.seed, "folds": self.folds, "holdout": self.holdout}
+    def spec(self, model: str = "auto", settings: Any = None, **more: Any) -> "TrainSpec":
+        from fenlei.workflows.spec import TrainSpec
+
+        return TrainSpec.of(
+            model, settings, seed=self.seed, folds=self.folds, holdout=self.holdout, **more
+        )
 
 
 @dataclass(frozen=True)
@@ -93,15 +99,9 @@ class Searching(Fitting):
     device: str | None = None
     cluster: str | None = None
 
-    def read(
-        self, data: list[str], reading: Reading, codebook: ClassTree | None = None
-    ) -> dict[str, Any]:
-        """The arguments that `train` and `compare` share."""
-        dataset = reading.read_partly_labelled(data, codebook) if codebook else reading.read(data)
-        test = self.test and reading.read(
-            self.test, trained_columns=dataset.text_columns, trained_labels=dataset.label_columns
-        )
-        return self.splits | {"data": dataset, "test": test, "metric": self.metric}
+    def read_test(self, reading: Reading, data: Dataset) -> Dataset | None:
+        columns = {"trained_columns": data.text_columns, "trained_labels": data.label_columns}
+        return reading.read(self.test, **columns) if self.test else None
 
 
 def declared(command: Callable[..., None]) -> Callable[..., None]:
@@ -150,7 +150,7 @@ def on_cluster(address: str | None) -> AbstractContextManager[Any]:
     if address is None:
         return nullcontext()
     require_extra("cluster", "--cluster")
-    from fenlei.search.cluster import connect
+    from fenlei.workflows.cluster import connect
 
     return connect(address)
 

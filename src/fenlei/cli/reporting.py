@@ -13,7 +13,7 @@ from fenlei.report.outputs import is_export, is_report
 from fenlei.runtime.files import check_output, free_name
 
 if TYPE_CHECKING:
-    from fenlei.workflows.findings import Findings
+    from fenlei.workflows.results import Result
 
 _SECONDS_TO_WRITE = 1.5
 
@@ -63,7 +63,7 @@ class Reporting:
     def to_dict(self) -> dict[str, str | None]:
         return {"report": str(self.report) if self.report else None}
 
-    def write(self, findings: "Findings", model_file: Path | None = None) -> None:
+    def write(self, findings: "Result", model_file: Path | None = None) -> None:
         from fenlei.report.page import save_report
 
         how: dict[str, Any] = {

@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fenlei.cli import options
 from fenlei.cli.console import say, say_notes, show, show_json, show_table
@@ -46,48 +46,50 @@ def train(
     catch: list[str] | None = None,
 ) -> None:
     started = time.monotonic()
-    from fenlei.reading.codebook import read_codebook
-    from fenlei.search.config import FitConfig, with_device
+    from fenlei.search.config import with_device
     from fenlei.workflows import train as workflow
 
     given = with_device(model, options.parse_pairs(search.settings), search.device)
-    # What is mistyped is refused before any work.
-    FitConfig.of(model, given, budget, search.seed, search.metric, max_size)
-    policy: dict[str, Any] = {"rules": rules, "ignore": ignore, "catch": by_class(catch, "--catch")}
-    policy["codebook"] = read_codebook(codebook)
+    spec = search.spec(
+        model,
+        given,
+        codebook=codebook,
+        rules=rules,
+        ignore=ignore,
+        catch=by_class(catch, "--catch"),
+        budget=budget,
+        max_size=max_size,
+        target_accuracy=target_accuracy,
+        metric=search.metric,
+    )
+    spec.check_scoring(search.test)
     inputs = reading.inputs(*data, search.test, *unlabelled or (), codebook, rules, *given.values())
     output = running.output(output, default_name(data[0], ".fenlei"), inputs)
     reporting = reporting.checked(output.with_suffix(".html"), inputs, running.force, output)
     reserved = reporting.reserve_seconds() if budget else 0
 
-    shared = search.read(data, reading, policy["codebook"])
+    classes = spec.instructions.codebook
+    dataset = reading.read_partly_labelled(data, classes) if classes else reading.read(data)
+    test, further = search.read_test(reading, dataset), None
     if unlabelled:
-        columns = shared["data"].text_columns
         plain = replace(reading, label=None, time=None, weight=None)
-        shared["unlabelled"] = plain.read(unlabelled, labelled=False, trained_columns=columns)
+        further = plain.read(unlabelled, labelled=False, trained_columns=dataset.text_columns)
     with options.on_cluster(search.cluster):
-        left = budget and max(budget - reserved - (time.monotonic() - started), 0.01)
-        training = workflow.train(
-            model=model,
-            settings=given,
-            budget=left,
-            max_size=max_size,
-            target_accuracy=target_accuracy,
-            **policy,
-            **shared,
-        )
+        if budget:
+            spec = spec.within(budget - reserved - (time.monotonic() - started))
+        training = workflow.train(spec, dataset, unlabelled=further, test=test)
     training.classifier.save(output)
-    if not isinstance(training, workflow.Training):  # With no labels, there is nothing to report.
+    if not training.has_labels:
         reporting = Reporting()
     if running.json:
         show_json(training.to_dict() | {"output": str(output)} | reporting.to_dict())
-    elif isinstance(training, workflow.Training):
+    elif training.has_labels:
         _show(training, tuned=budget is not None)
-    elif training.evaluation:
+    elif test:
         show_scores(training.evaluation)
     say_notes(training.notes)
     say(terminal.SAVED_MODEL(path=output, size=output.stat().st_size / 1e6))
-    if reporting and isinstance(training, workflow.Training):
+    if reporting:
         reporting.write(training, output)
 
 

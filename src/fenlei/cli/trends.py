@@ -19,6 +19,7 @@ def trends(
     output: Path | None = None,
     device: str | None = None,
 ) -> None:
+    from fenlei import api
     from fenlei.classifier import load
     from fenlei.io.write.output import check_format
     from fenlei.workflows import trends as workflow
@@ -28,7 +29,7 @@ def trends(
         check_output(output, reading.inputs(model_file, *data), running.force)
     if output and not is_page:
         check_format(output)
-    found = workflow.trends(load(model_file, device), data, **asdict(reading))
+    found = api.trends(load(model_file, device), data, **asdict(reading))
     if output:
         found.save(output, languages.terminal if is_page else languages.output)
     if running.json:

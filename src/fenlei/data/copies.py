@@ -49,6 +49,8 @@ def is_stock(copies: np.ndarray, strata: np.ndarray | None = None) -> np.ndarray
 
     In a class whose texts were all repeated, to even the classes out, none stands out.
     """
+    if not len(copies):
+        return np.zeros(0, bool)
     sizes = np.bincount(copies)
     frequent = sizes >= max(_FEWEST_TO_RECUR, _TIMES_THE_USUAL * np.median(sizes[sizes > 0]))
     for stratum in () if strata is None else np.unique(strata[frequent[copies]]):
@@ -85,6 +87,8 @@ def near_copies(codes: Codes, copies: np.ndarray) -> np.ndarray:
     Texts are joined ever more loosely. In ordinary data, new rows have loose likenesses too, and
     share a usual way of writing, so there a loose pair and a large set are not joined.
     """
+    if not len(copies):
+        return copies
     _, firsts, texts = np.unique(copies, return_index=True, return_inverse=True)
     worded = wordings(codes[firsts])
     _, distinct, wording = np.unique(text_hashes(worded), return_index=True, return_inverse=True)

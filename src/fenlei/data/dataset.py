@@ -85,6 +85,20 @@ class Dataset:
             setattr(subset, name, [column[at] for at in positions])
         return subset
 
+    def with_unlabelled(self, other: "Dataset") -> "Dataset":
+        """With all of the other's texts as further unlabelled ones, in their groups."""
+        parts = [
+            (self.unlabelled, self.unlabelled_groups),
+            (other.texts, other.groups),
+            (other.unlabelled, other.unlabelled_groups),
+        ]
+        joined = copy(self)
+        joined.unlabelled = [text for texts, _ in parts for text in texts]
+        if any(groups for _, groups in parts):
+            filled = (groups or [None] * len(texts) for texts, groups in parts)
+            joined.unlabelled_groups = [group for groups in filled for group in groups]
+        return joined
+
     def __len__(self) -> int:
         return len(self.texts)
 

@@ -55,7 +55,7 @@ _UNFLAGGED = Prediction(predicted=None, confidence=0.0, review=False, reason=Non
 Part = TypeVar("Part")
 
 
-@dataclass
+@dataclass(frozen=True)
 class About:
     """Facts about the training run. Prediction needs none of them."""
 

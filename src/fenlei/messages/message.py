@@ -215,10 +215,6 @@ def respelt(value: Any, old: str, new: str) -> Any:
     return str(value).replace(old, new) if isinstance(value, str | PathLike) else value
 
 
-def is_from(message: str, *templates: str) -> bool:
-    return isinstance(message, Message) and message.template in templates
-
-
 def recognised(english: str, templates: Sequence[str]) -> str:
     """The message that stored English came from, if it is one of these with at most a {number}."""
     number = re.search(r"\d+", english)

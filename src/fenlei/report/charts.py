@@ -24,7 +24,7 @@ from fenlei.evaluation.outcomes import reliability
 from fenlei.evaluation.scores import Evaluation
 from fenlei.report.mistakes import confusion
 from fenlei.report.wording import Wording
-from fenlei.workflows.findings import Trial
+from fenlei.workflows.results import Trial
 
 INK, GREY, FAINT, BLUE, RED = "#1d2733", "#8794a1", "#e4e8ec", "#1f62a8", "#c8452f"
 SERIES = (BLUE, "#e08a1e", "#2e9c74", RED, "#8560b5", "#47aed6", "#8a6239", "#d46aa5", INK, GREY)

@@ -16,10 +16,10 @@ from fenlei.report.outputs import is_export
 from fenlei.runtime.files import replacing
 from fenlei.text.identifiers import masked
 from fenlei.workflows.commands import without_folders
-from fenlei.workflows.findings import Findings, Trial
+from fenlei.workflows.results import Result, Trial
 
 
-def export(findings: Findings, charts: Iterable[Chart], folder: Path, quote: bool) -> None:
+def export(findings: Result, charts: Iterable[Chart], folder: Path, quote: bool) -> None:
     """The charts and tables of an earlier run go, so that none can be taken for this one's."""
     try:
         folder.mkdir(exist_ok=True)
@@ -42,7 +42,7 @@ def export(findings: Findings, charts: Iterable[Chart], folder: Path, quote: boo
         write_table(frame.with_columns(pl.col(pl.Float64).round(4)), folder / name)
 
 
-def _mistake_rows(findings: Findings, quote: bool) -> list[dict[str, Any]]:
+def _mistake_rows(findings: Result, quote: bool) -> list[dict[str, Any]]:
     once = each_row_once(findings.evaluation)
     wrong, data = once.outcomes.take(mistaken(once)), once.data
     columns = wrong.positions.tolist(), wrong.truth.labels(), wrong.best, wrong.confidence.tolist()
@@ -58,7 +58,7 @@ def _mistake_rows(findings: Findings, quote: bool) -> list[dict[str, Any]]:
     ]
 
 
-def _ranking_row(trial: Trial, findings: Findings) -> dict[str, Any]:
+def _ranking_row(trial: Trial, findings: Result) -> dict[str, Any]:
     row: dict[str, Any] = {"trial": trial.label, "model": trial.model}
     row |= {key: trial.varied.get(key) for key in findings.varied}
     for measure in findings.evaluation.scores:

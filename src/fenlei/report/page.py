@@ -19,7 +19,7 @@ from fenlei.report.wording import Wording
 from fenlei.runtime.files import replacing
 from fenlei.runtime.progress import task
 from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
-from fenlei.workflows.findings import Findings
+from fenlei.workflows.results import Result
 
 
 def _breakable(label: object) -> Markup:
@@ -61,7 +61,7 @@ def save_report(
     """
     with task(Message("Writing the report")):
         is_bare = isinstance(result, Evaluation)
-        findings = Findings.of_evaluation(result, classifier) if is_bare else result
+        findings = Result.of_evaluation(result, classifier) if is_bare else result
         sections = Sections(
             findings,
             Wording(check_language(language), medium),

@@ -20,7 +20,7 @@ from fenlei.report.wording import Wording
 from fenlei.text.identifiers import masked
 from fenlei.text.names import Names
 from fenlei.workflows.commands import last_name, without_folders
-from fenlei.workflows.findings import Findings, Trial
+from fenlei.workflows.results import Result, Trial
 
 _PLACES = {Topic.SCORE: "verdict", Topic.REVIEW: "review", Topic.POLICY: "policy"}
 _SEGMENTED_TEXTS, _SEGMENTED_CHARACTERS = 4, 120
@@ -28,7 +28,7 @@ _SEGMENTED_TEXTS, _SEGMENTED_CHARACTERS = 4, 120
 
 @dataclass(frozen=True)
 class Sections:
-    findings: Findings
+    findings: Result
     say: Wording
     quote: bool
     model_file: str
@@ -153,6 +153,6 @@ class Sections:
         ]
 
 
-def notes_on_verdict(findings: Findings) -> list[str]:
+def notes_on_verdict(findings: Result) -> list[str]:
     """Those without which the score would mislead."""
     return [n for n in findings.notes if isinstance(n, Finding) and n.topic == Topic.SCORE]

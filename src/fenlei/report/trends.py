@@ -1,12 +1,11 @@
 """The report on trends: a chart of the classes, their table, and what is rising."""
 
 import os
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fenlei import __version__
-from fenlei.messages import policy_notes
+from fenlei.messages import Message, policy_notes
 from fenlei.report.charts import (
     DASHES,
     FULL_WIDTH,
@@ -23,14 +22,17 @@ from fenlei.report.page import TEMPLATES, write_page
 from fenlei.report.wording import Wording
 from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
 from fenlei.workflows.commands import last_name, without_folders
-
-if TYPE_CHECKING:
-    from fenlei.workflows.trends import Trends
+from fenlei.workflows.trends import Trends, is_page
 
 _MOST_TICKS = 12
 
 
-def save_trends(trends: "Trends", path: str | os.PathLike[str], language: str) -> None:
+def save_trends(trends: Trends, path: str | os.PathLike[str], language: str) -> None:
+    """A report, if the name ends in .html, or else a sheet."""
+    if not is_page(path):
+        trends.save_sheet(path, language)
+        return
+    trends = trends.nameless(Message("(a name)"))
     say, full = Wording(language, "command"), [each.period for each in trends.periods]
     periods = [last_name(each, full) for each in full]
     with drawing():
@@ -49,7 +51,7 @@ def save_trends(trends: "Trends", path: str | os.PathLike[str], language: str) -
     write_page(page, path)
 
 
-def _chart(trends: "Trends", periods: list[str], say: Wording) -> Chart:
+def _chart(trends: Trends, periods: list[str], say: Wording) -> Chart:
     counts = {
         name: [each.counts.get(name, 0) for each in trends.periods] for name in trends.classes
     }

@@ -6,7 +6,7 @@ from fenlei.evaluation.outcomes import ClassScore
 from fenlei.evaluation.scores import Evaluation
 from fenlei.messages import abridged, plain_words
 from fenlei.messages.shell import command_line
-from fenlei.workflows.findings import Findings
+from fenlei.workflows.results import Result
 
 _FEWEST_ROWS, _MOST_NAMED = 5, 3
 _GOOD_ENOUGH, _FAR_BEHIND, _POOR = 0.8, 0.1, 0.5
@@ -25,7 +25,7 @@ class Verdict:
     points: list[tuple[str, list[str]]]
 
     @classmethod
-    def of(cls, findings: Findings, model_file: str | None = None) -> "Verdict":
+    def of(cls, findings: Result, model_file: str | None = None) -> "Verdict":
         evaluation = findings.evaluation
         if not evaluation.scores:
             return cls(plain_words.NO_SCORE(), [(plain_words.NEXT(), [_use(model_file)])])

@@ -1,7 +1,7 @@
 """Finding the labels most worth a second look. Nothing is changed or dropped."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -12,11 +12,10 @@ from fenlei.data.examples import Examples
 from fenlei.data.splits import Splitting
 from fenlei.data.summary import DataSummary
 from fenlei.evaluation.outcomes import Outcomes
-from fenlei.evaluation.splitting import outer_splits, score_splits
+from fenlei.evaluation.outer import outer_splits, score_splits
 from fenlei.io.write.output import write_table
 from fenlei.messages import Audience, abridged, joined, score_notes
-from fenlei.search.config import FitConfig
-from fenlei.workflows.arguments import as_dataset
+from fenlei.workflows.spec import TrainSpec
 
 
 class Suspect(TypedDict):
@@ -52,25 +51,11 @@ class Audit:
         write_table(frame, path, choices, language=language)
 
 
-def audit(
-    data: Any,
-    model: str = "auto",
-    settings: Mapping[str, Any] | None = None,
-    *,
-    seed: int = 0,
-    folds: int | None = None,
-    holdout: float | None = None,
-) -> Audit:
-    """Judge each label by a model that never saw its row, and find copies whose labels differ.
-
-    With `holdout`, only that share of the rows is judged by a model.
-    """
-    config = FitConfig.of(model, settings, seed=seed)
-    splitting = Splitting(folds, holdout) or Splitting(folds=5)
-    data = as_dataset(data)
+def audit(spec: TrainSpec, data: Any) -> Audit:
+    config, splitting, data = spec.config, spec.splitting or Splitting(folds=5), spec.dataset(data)
     examples, summary, labels = Examples.of(data), DataSummary.of(data), data.labels or []
     config.check_suits(examples)
-    outcomes = score_splits(config, examples, outer_splits(examples, splitting, seed))
+    outcomes = score_splits(config, examples, outer_splits(examples, splitting, config.seed))
     found = _doubted(outcomes)
     judged = set(outcomes.positions.tolist())
     for copies in summary.conflicts:

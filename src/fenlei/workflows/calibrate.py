@@ -10,8 +10,8 @@ from fenlei.evaluation.answering import examples_for
 from fenlei.messages import abridged, model_errors, score_notes
 from fenlei.models.registry import is_converted
 from fenlei.search.calibrating import FEWEST_TEXTS_TO_CALIBRATE, calibrated
-from fenlei.workflows.arguments import ModelSource, as_classifier, as_dataset
 from fenlei.workflows.evaluate import evaluate
+from fenlei.workflows.spec import ModelSource, as_classifier, as_dataset
 
 
 def calibrate(model: ModelSource, data: Any) -> Classifier:
@@ -27,11 +27,14 @@ def calibrate(model: ModelSource, data: Any) -> Classifier:
         raise model_errors.FEW_ROWS_TO_CALIBRATE(classes=abridged(classes), **counts)
     if rows.targets.sizes().tolist() == predictor.about.class_sizes:
         raise model_errors.CALIBRATING_ON_TRAINING_ROWS()
-    about = replace(
-        predictor.about, text_columns=data.text_columns, label_columns=data.label_columns
-    )
     # Before calibrating, since a threshold that is fitted to these rows would flatter it.
-    about.scores, about.scored_by = evaluate(classifier, data).scores, score_notes.TEST_DATA()
+    about = replace(
+        predictor.about,
+        text_columns=data.text_columns,
+        label_columns=data.label_columns,
+        scores=evaluate(classifier, data).scores,
+        scored_by=score_notes.TEST_DATA(),
+    )
     scores = np.concatenate(predictor.by_chunk(predictor.model.scores, rows.texts.raw))
     made = calibrated(replace(predictor, about=about), scores, rows, rows.split_groups, "accuracy")
     return Classifier(classifier.model).become(replace(made, calibrated=True), {})

@@ -1,6 +1,6 @@
 """Several models and settings on the same splits, ranked, with the ties named."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,27 +11,26 @@ from fenlei.data.splits import Split, Splitting
 from fenlei.data.summary import DataSummary
 from fenlei.evaluation.answering import aligned_examples
 from fenlei.evaluation.checks.overlap import rows_to_compare_on
+from fenlei.evaluation.checks.score import check_score
 from fenlei.evaluation.outcomes import Outcomes, tied_with_best
+from fenlei.evaluation.outer import outer_splits, usual_splitting
 from fenlei.evaluation.scores import Evaluation
-from fenlei.evaluation.splitting import check_splitting, outer_splits, usual_splitting
 from fenlei.messages import FenleiError, Message, model_errors, score_notes, usage_errors
 from fenlei.models.registry import MODELS, Cost
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import thread_count
 from fenlei.search.config import FitConfig
 from fenlei.search.workers import is_spread, run_jobs
-from fenlei.workflows.arguments import as_dataset
 from fenlei.workflows.commands import Command, sources_of
-from fenlei.workflows.evaluate import notes_on_score
-from fenlei.workflows.findings import Findings, Trial, segmenter_of
-from fenlei.workflows.lineup import Lineup, line_up
-from fenlei.workflows.trial_runs import Experiment, TrialRun, run_trial
+from fenlei.workflows.results import Result, Trial, segmenter_of
+from fenlei.workflows.spec import TrainSpec, as_test
+from fenlei.workflows.trials import Experiment, Lineup, TrialRun, run_trial
 
 _DRAWS_A_REPEAT = 20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Comparison(Findings):
+class Comparison(Result):
     """The best trial's score is a selection score: being the best of several flatters it.
 
     `trials` are ranked by `measure`, with the failed ones last.
@@ -76,34 +75,18 @@ class Comparison(Findings):
 
 
 def compare(
-    data: Any,
-    models: str | Sequence[str] | None = None,
-    settings: Mapping[str, Any] | None = None,
-    *,
-    vary: Mapping[str, Any] | None = None,
-    repeats: int = 1,
-    test: Any = None,
-    seed: int = 0,
-    folds: int | None = None,
-    holdout: float | None = None,
-    metric: str = "accuracy",
-    device: str | None = None,
+    spec: TrainSpec, lineup: Lineup, data: Any, test: Any = None, repeats: int = 1
 ) -> Comparison:
-    """Score the models on the same splits of a Dataset, or of anything that `read` takes.
-
-    `models` are by default all that are installed and need no download. `vary` maps settings to
-    lists of values, which are crossed; like `settings`, each goes to the models that have it.
-    """
-    lineup = line_up(models, settings, vary, seed, metric, device)
-    splitting = check_splitting(folds, holdout, test, repeats)
-    data = as_dataset(data)
-    test = None if test is None else as_dataset(test, trained_columns=data.text_columns)
+    spec.check_scoring(test, repeats)
+    splitting, seed, metric = spec.splitting, spec.config.seed, spec.config.metric
+    data = spec.dataset(data)
+    test = as_test(test, data)
     examples, summary = Examples.of(data, test), DataSummary.of(data)
     if not examples.score_weights.any():
         raise FenleiError(score_notes.NO_RANDOM_ROWS())
     truth = examples.targets
-    if truth.multilabel and not models:
-        lineup = line_up(models, settings, vary, seed, metric, device, multilabel=True)
+    if truth.multilabel:
+        lineup = lineup.for_several_labels()
     if test is None:
         splitting = splitting or usual_splitting(examples, lineup.models)
         splits = repeated_splits(examples, splitting, seed, repeats)
@@ -125,23 +108,23 @@ def compare(
         outcomes,
         method,
         int(truth.sizes().argmax()),
+        known_classes=len(examples.classes),
         is_cross_validated=bool(splitting.folds),
     )
 
-    shared = {"test": test and sources_of(test)[0], "folds": folds, "holdout": holdout}
-    shared |= {"metric": metric, "seed": seed}
+    shared = spec.options() | {"test": test and sources_of(test)[0]}
     if any(model in MODELS and MODELS[model].cost is not Cost.LIGHT for model in lineup.models):
         shared["threads"] = thread_count()  # A network repeats only at an equal count.
     varied = {key: list(values.values()) for key, values in lineup.varied.items()}
-    again = {"model": lineup.models, "set": settings, "vary": varied, "repeats": repeats}
+    again = {"model": lineup.models, "set": lineup.settings, "vary": varied, "repeats": repeats}
     winner = {"model": config.model, "set": trials[0].settings}
     commands = {
         "again": Command(
-            "compare", sources_of(data), again | shared | {"device": device}, data.options
+            "compare", sources_of(data), shared | again | {"device": lineup.device}, data.options
         ),
-        "winner": Command("train", sources_of(data), winner | shared, data.options),
+        "winner": Command("train", sources_of(data), shared | winner, data.options),
     }
-    notes = notes_on_score(evaluation, examples.classes) + on_copies
+    notes = [*check_score(evaluation), *on_copies]
     return Comparison(
         summary=summary,
         evaluation=evaluation,

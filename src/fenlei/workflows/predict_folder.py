@@ -34,7 +34,7 @@ from fenlei.workflows.predict import Labelled, PredictOptions, label_file
 from fenlei.workflows.receipts import Receipt
 
 if TYPE_CHECKING:
-    from fenlei.search.cluster import Cluster
+    from fenlei.workflows.cluster import Cluster
 
 RECEIPTS = ".fenlei"
 _UNFINISHED = ".unfinished"

@@ -23,7 +23,7 @@ from fenlei.reading.periods import PeriodRows, read_periods
 from fenlei.runtime.progress import task
 from fenlei.text.names import Names
 from fenlei.text.texts import Texts
-from fenlei.workflows.arguments import ModelSource, as_classifier
+from fenlei.workflows.spec import ModelSource, as_classifier
 
 _MOST_TEXTS_TO_SEARCH = 60_000
 _UNSURE_SHARE = 0.3
@@ -74,13 +74,9 @@ class Trends:
         periods = list(map(asdict, self.periods))
         return {"periods": periods, "notes": self.notes, "classes": self.classes}
 
-    def save(self, path: str | os.PathLike[str], language: str = "en") -> None:
-        """Write a report, if the name ends in .html, or else a sheet with a row for each period."""
-        if is_page(path):
-            from fenlei.report.trends import save_trends
-
-            return save_trends(self._nameless(Message("(a name)")), path, language)
-        periods, classes = self._nameless("…").periods, self.classes
+    def save_sheet(self, path: str | os.PathLike[str], language: str = "en") -> None:
+        """A row for each period."""
+        periods, classes = self.nameless("…").periods, self.classes
         columns: list[tuple[str, list[Any]]] = [
             (header(name, language), [getattr(each, name) for each in periods])
             for name in ("period", "rows")
@@ -98,7 +94,7 @@ class Trends:
         )
         return write_batches([Batch(frame)], path, check_format(path))
 
-    def _nameless(self, instead: str) -> "Trends":
+    def nameless(self, instead: str) -> "Trends":
         def shown(phrases: list[str]) -> list[str]:
             return list(
                 dict.fromkeys(instead if each in self.personal else each for each in phrases)
@@ -120,10 +116,6 @@ def is_page(path: str | os.PathLike[str]) -> bool:
 
 
 def trends(classifier: ModelSource, data: Any, **options: Any) -> Trends:
-    """Count the classes in each month of the column `time`, or else in each file.
-
-    The `options` are those of `read`.
-    """
     predictor = as_classifier(classifier).predictor
     reading = ReadOptions(**options)
     periods, notes = read_periods(data, ReadHints(reading, False, **predictor.reading))

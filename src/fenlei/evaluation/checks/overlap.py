@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fenlei.data.agreement import agrees_too_well
 from fenlei.data.copies import is_stock, near_copies, number_copies
 from fenlei.data.examples import Examples
 from fenlei.data.wording import text_hashes, wordings
@@ -18,6 +19,8 @@ _MOST_COPIES = 0.25
 _MOST_FLATTERY = 0.02
 # A sketch misses the odd near copy, so a small remainder of an altered file is not surely new.
 _LEAST_REMAINDER = 0.1
+# A model of noisy labels is unsure of clean rows that it gets right, so only guesses are evidence.
+_GUESSING = 0.6
 
 
 def known_copies(test: Texts, training: Examples) -> np.ndarray:
@@ -46,7 +49,16 @@ def rows_to_compare_on(test: Examples, training: Examples) -> tuple[Examples, li
     return test.take(kept), [score_notes.SCORED_WITHOUT_COPIES(overlap=overlap, others=len(kept))]
 
 
-def without_sketched_rows(evaluation: Evaluation, predictor: Predictor) -> Evaluation:
+def on_new_rows(every_row: Evaluation, predictor: Predictor) -> Evaluation:
+    """Without the model's training rows, and with no score if its own answers are the labels."""
+    evaluation = _without_sketched_rows(every_row, predictor)
+    rows = evaluation.outcomes
+    if predictor.calibrated and agrees_too_well(rows.confidence, rows.best_correct, _GUESSING):
+        return replace(evaluation.only(np.arange(0)), notes=[score_notes.LABELS_ARE_ANSWERS()])
+    return evaluation
+
+
+def _without_sketched_rows(evaluation: Evaluation, predictor: Predictor) -> Evaluation:
     """A text that misses the sketch is new, and new texts miss it at random."""
     if (sketch := predictor.sketch) is None or not evaluation.scores:
         return evaluation

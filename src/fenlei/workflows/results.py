@@ -1,6 +1,5 @@
 """The result that `train`, `evaluate` and `compare` share, and that a report is made from."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -57,7 +56,7 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Findings:
+class Result:
     """What a workflow found. `evaluation` is that of the first of `trials`."""
 
     kind: ClassVar[str] = "evaluate"
@@ -103,7 +102,7 @@ class Findings:
         evaluation: Evaluation,
         classifier: Classifier | None = None,
         command: Command | None = None,
-    ) -> "Findings":
+    ) -> "Result":
         summary = DataSummary.of(evaluation.data)
         # The notes on splitting copies say nothing about data that is only scored.
         conflicts = findings(summary.notes, Topic.LABELS)
@@ -116,12 +115,6 @@ class Findings:
             classifier=classifier,
             segmenter=segmenter_of(classifier.settings_ if classifier else {}),
         )
-
-    def save_report(self, path: str | os.PathLike[str], **options: Any) -> None:
-        """Write the HTML report; the options are `language`, `quote` and `charts`."""
-        from fenlei.report.page import save_report
-
-        save_report(self, path, **options)
 
     def _profile(self) -> Profile | None:
         return Profile.of(self.classifier.predictor) if self.classifier else None
