@@ -32,7 +32,7 @@ class Client:
         assert not state["jobs"][kind]["problem"], state["jobs"][kind]["problem"]
         return state
 
-    def add(self, content, name="rows.csv", is_month=False, group=()):
+    def add(self, content, name="rows.csv", is_month=False, group=(), label=None):
         """Bytes, or columns. They are read as the app suggests."""
         if isinstance(content, dict):
             content = pl.DataFrame(content).write_csv().encode()
@@ -43,7 +43,7 @@ class Client:
         sheets = {
             each["name"]: {
                 "text": each["text"],
-                "label": [c for c in each["label"] if c not in group],
+                "label": label or [c for c in each["label"] if c not in group],
                 "group": group,
             }
             for each in tables

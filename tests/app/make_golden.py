@@ -12,7 +12,7 @@ import samples
 from app_client import Client
 from servers import running
 
-from fenlei.app.project import FORMAT_VERSION
+from fenlei.app.store import FORMAT_VERSION
 
 GOLDEN = Path(__file__).parent / "golden" / f"v{FORMAT_VERSION}"
 

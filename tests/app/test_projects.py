@@ -6,8 +6,9 @@ import shlex
 import shutil
 import signal
 import sqlite3
+import tempfile
 import zipfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import excel_rules
@@ -16,10 +17,18 @@ import psutil
 import pytest
 import samples
 from app_client import Client
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from openpyxl import load_workbook
 from servers import running
 
 import fenlei
+from fenlei.app.exports import Snapshot, codebook_table
+from fenlei.app.store import DATABASE, Project
+from fenlei.app.workspace import Workspace
+from fenlei.data.examples import Examples
+from fenlei.inference.decisions import Decisions
+from fenlei.reading.instructions import Instructions
 
 GOLDEN = sorted((Path(__file__).parent / "golden").iterdir())
 TEXTS, LABELS = samples.noisy(150)
@@ -233,3 +242,122 @@ def test_a_newer_project_is_listed_with_the_reason_and_left_alone(app):
     listed = {each["id"]: each for each in app.http.get("/api/projects").json()["projects"]}
     assert "Upgrade" in listed[folder.name]["problem"]["en"]
     shutil.rmtree(folder)
+
+
+def test_names_that_once_blocked_training(client, cli, tmp_path):
+    names = {"体育": "退款、退货", "美食": "投诉", "财经": "其他"}
+    client.add({"text": TEXTS, "label": list(map(names.get, LABELS))})
+    ids = client.classes()
+    client.post(f"classes/{ids['退款、退货']}", name="退款")
+    client.post("classes", lines=["退货", "其他\t\t售后/其他"])
+    client.post(f"classes/{ids['投诉']}", parent="投诉")
+    model = client.train()
+    result = cli(*exported(client, tmp_path), "--json", "--no-report").json
+    assert set(result["classes"]) == {"退款", "退货", "投诉/投诉", "其他", "售后/其他/其他"}
+    assert result["scores"]["accuracy"] == model["score"]
+    assert set(model["headline"]) == {"en", "zh"}
+
+
+def test_a_file_of_three_levels_keeps_them(client, tmp_path):
+    paths = {"体育": "生活/运动/其他", "美食": "生活/饮食/其他", "财经": "经济/其他/其他"}
+    levels = zip(*(paths[label].split("/") for label in LABELS), strict=True)
+    columns = dict(zip(["一级分类", "二级分类", "三级分类"], levels, strict=True))
+    client.add({"text": TEXTS} | columns, label=list(columns))
+    shown = {f"{each['parent']}/{each['name']}" for each in client.state()["classes"]}
+    (tmp_path / "m").write_bytes(client.get(f"models/{client.train()['id']}/file"))
+    model = fenlei.load(tmp_path / "m")
+    assert set(model.classes_) == shown == set(paths.values())
+    assert len(model.classify(TEXTS[:1])[0]["levels"]) == 3
+
+
+NAMES = st.sampled_from(
+    ["a", "A", "b", "a/b", "a、b", "b|a", "None", "1", "其他", " ", "a/b/a", ""]
+)
+CHANGES = st.tuples(
+    st.sampled_from(["add", "name", "parent", "merge", "delete", "rule", "catch", "label"]),
+    st.integers(1, 6),
+    NAMES,
+    NAMES,
+)
+
+
+def change(project, kind, id, name, parent):
+    if kind == "delete":
+        return project.delete_class(id)
+    if kind == "rule":
+        return project.add_rule("球", "", id)
+    if kind == "label":
+        return project.label({id: project.entry("rows", id)["revision"]}, [id], None)
+    with project.changing_classes() as classes:
+        if kind == "add":
+            return classes.add([*classes.parent_path(parent), name])
+        if kind == "merge":
+            return classes.merge(id, len(name))
+        return classes.edit(id, {kind: 0.9 if kind == "catch" else name})
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(CHANGES, min_size=4, max_size=14))
+def test_any_classes_that_the_app_accepts_can_be_trained_on_and_exported(changes):
+    with tempfile.TemporaryDirectory() as folder, closing(Project(Path(folder), "")) as project:
+        project._run("PRAGMA synchronous = OFF")
+        project.insert_columns("rows", file=[1] * 6, text=TEXTS[:6], normalised=TEXTS[:6])
+        for each in [("add", 0, "a、b", ""), ("add", 0, "x", ""), ("label", 2, "", ""), *changes]:
+            with suppress(fenlei.FenleiError):
+                change(project, *each)
+        snapshot = Snapshot.of(project)
+    tree, rules, catch = (snapshot.options[key] for key in ("codebook", "rules", "catch"))
+    found = []
+    for codebook in (tree, codebook_table(tree)):
+        data = Instructions.read(codebook, rules=rules, catch=catch).applied(snapshot.dataset())
+        examples = Examples.of(data)
+        assert all(Decisions.of(examples).caught)
+        assert data.labels == snapshot.dataset().labels
+        assert set(examples.classes) <= set(snapshot.classes)
+        found.append((examples.classes, data.policy.rules, data.policy.catch))
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("golden", GOLDEN, ids=lambda path: path.name)
+def test_a_migrated_project_is_like_a_new_one_and_keeps_its_history(golden, tmp_path):
+    shutil.unpack_archive(golden / "projects.zip", tmp_path)
+    (folder,) = tmp_path.iterdir()
+    with closing(sqlite3.connect(folder / DATABASE)) as db, db:
+        db.execute("UPDATE classes SET parent = '生活/' || name WHERE id < 3")
+        names = dict(db.execute("SELECT id, name FROM classes"))
+        labels = db.execute("SELECT id, label FROM rows ORDER BY id").fetchall()
+    (tmp_path / "new").mkdir()
+    with closing(Project(folder)) as old, closing(Project(tmp_path / "new", "")) as new:
+        query = "SELECT name, sql FROM sqlite_master ORDER BY name"
+        assert list(map(tuple, old._rows(query))) == list(map(tuple, new._rows(query)))
+        assert old.classes().path(1) == ("生活", names[1], names[1])
+        assert old.rows(["id", "label"]) == labels
+        assert all(text for (text,) in old.rows(["normalised"]))
+        old.undo(old.last_action(0))
+        assert len(set(labels) - set(old.rows(["id", "label"]))) == 1
+
+
+def test_a_migration_that_fails_leaves_the_project_as_it_was(tmp_path, monkeypatch):
+    shutil.unpack_archive(GOLDEN[0] / "projects.zip", tmp_path)
+    (folder,) = tmp_path.iterdir()
+    with closing(sqlite3.connect(folder / DATABASE)) as db:
+        before = list(db.iterdump())
+        monkeypatch.setattr(Project, "_keep", lambda self, classes: self._run("no SQL"))
+        with pytest.raises(fenlei.FenleiError, match="cannot be opened"):
+            Project(folder)
+        assert list(db.iterdump()) == before
+
+
+def test_the_database_keeps_no_translated_sentence(app, client):
+    client.add({"text": TEXTS, "label": LABELS})
+    headline = client.train()["headline"]
+    with closing(sqlite3.connect(app.projects / client.id / DATABASE)) as db:
+        (stored,) = db.execute("SELECT result FROM models").fetchone()
+    assert headline["zh"] != headline["en"]
+    assert '"zh"' not in stored and "$template" in json.loads(stored)["headline"]
+
+
+def test_too_old_a_sqlite_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 7, 17))
+    with pytest.raises(fenlei.FenleiError, match=r"needs SQLite 3\.19"):
+        Workspace(tmp_path)

@@ -1,49 +1,173 @@
-"""A project's classes and rules."""
+"""A project's classes, and the changes that a person can make to them. The store keeps them."""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fenlei.app.project import Project
-from fenlei.data.class_tree import path_of
-from fenlei.data.policy import phrases
+from fenlei.data.class_tree import SEPARATOR, ClassTree, Node, old_names, path_of
 from fenlei.io import limits
-from fenlei.messages import Message, app_errors, policy_errors
+from fenlei.messages import app_errors
 from fenlei.text.normalise import normalise
 
-STALE_AFTER = 20
-"""So many changes make the suggestions stale. A change to the classes counts as that many."""
+
+@dataclass
+class Class:
+    id: int
+    name: str
+    parent: int | None = None
+    is_level: bool = False
+    description: str = ""
+    catch: float | None = None
+    formerly: list[str] = field(default_factory=list)
+    fields: dict[str, str] = field(default_factory=dict)
+    became: int | None = None
 
 
-@dataclass(frozen=True)
 class Classes:
-    """`live` has the classes that are neither merged nor deleted, by id."""
+    """`all` has them by id, and `live` those that are neither merged nor deleted. The `project`
+    goes into each identity, since a model may be compared with another project's."""
 
-    live: dict[int, dict[str, Any]]
-    became: dict[int, int]
-
-    @classmethod
-    def of(cls, project: Project) -> "Classes":
-        rows = project.rows("SELECT * FROM classes ORDER BY id")
-        live = {row["id"]: dict(row) for row in rows if row["became"] is None}
-        return cls(live, {row["id"]: row["became"] for row in rows if row["became"] is not None})
+    def __init__(self, classes: Iterable[Class] = (), project: str = "") -> None:
+        self.all, self.project = {each.id: each for each in classes}, project
+        self.live = {id: each for id, each in self.all.items() if each.became is None}
+        self._by_key: dict[str, int] = {}
 
     def present(self, ids: Iterable[int]) -> list[int]:
-        now = (self.became.get(each, each) for each in ids)
-        return [each for each in dict.fromkeys(now) if each in self.live]
+        now = (self.all[id].became or id for id in ids if id in self.all)
+        return [id for id in dict.fromkeys(now) if id in self.live]
 
     def read(self, stored: str | None) -> list[int] | None:
         return None if stored is None else self.present(json.loads(stored))
 
-    def paths(self) -> dict[int, str]:
-        """Each class as a model calls it."""
-        if not any(each["parent"] for each in self.live.values()):
-            return {id: each["name"] for id, each in self.live.items()}
-        return {id: _path(each["parent"], each["name"]) for id, each in self.live.items()}
+    def path(self, id: int | None) -> tuple[str, ...]:
+        return () if id is None else (*self.path(self.all[id].parent), self.all[id].name)
 
-    def by_key(self) -> dict[str, int]:
-        return {_key(each["parent"], each["name"]): id for id, each in self.live.items()}
+    def parents(self) -> set[int]:
+        return {each.parent for each in self.live.values() if each.parent}
+
+    def labels(self) -> dict[int, str]:
+        """Each class as a model calls it."""
+        has_levels = self.parents()
+        return {id: path_of(self.path(id)) if has_levels else c.name for id, c in self.live.items()}
+
+    def tree(self) -> ClassTree:
+        """An old name is left out if it, or a part of it, would now mean another class."""
+        taken = {normalise(label): id for id, label in self.labels().items()}
+        taken |= {normalise(each.name): id for id, each in self.live.items()}
+        ids, nodes = {id: [f"{self.project}/{id}"] for id in self.live}, []
+        for id, each in self.all.items():
+            ids.get(each.became or 0, []).append(f"{self.project}/{id}")
+        for id, each in self.live.items():
+            kept: list[str] = []
+            for old in each.formerly:
+                keys = list(map(normalise, old_names("|".join([*kept, old]))))
+                if normalise(old) not in taken and all(taken.get(key, id) == id for key in keys):
+                    kept.append(old)
+                    taken |= dict.fromkeys(keys, id)
+            nodes.append(
+                Node(self.path(id), each.description, tuple(kept), tuple(ids[id]), each.fields)
+            )
+        return ClassTree((), SEPARATOR if self.parents() else None).with_nodes(nodes)
+
+    def add(self, path: Sequence[str], description: str = "", is_level: bool = False) -> int:
+        """The id of the class at this path, which is new unless there is one."""
+        self._by_key = self._by_key or {_key(self.path(id)): id for id in self.live}
+        if (id := self._by_key.get(_key(path))) is None:
+            parent = self.add(path[:-1], is_level=True) if path[1:] else None
+            id = self._new(Class(0, _checked(path[-1]), parent, is_level=True))
+            self._by_key[_key(path)] = id
+        if self.live[id].is_level and not is_level:
+            self.live[id].is_level, self.live[id].description = False, description.strip()
+        return id
+
+    def parent_path(self, typed: str) -> tuple[str, ...]:
+        """A parent is given by its path, or by its name if no other class has that."""
+        key = normalise(typed)
+        named = [id for id, each in self.live.items() if key and normalise(each.name) == key]
+        return self.path(named[0]) if len(named) == 1 else _split(typed)
+
+    def edit(self, id: int, changes: Mapping[str, Any]) -> None:
+        """Only the fields that are given change, so that two tabs undo nothing of each other's."""
+        own, was, changes = self._live(id), self.labels().get(id, ""), dict(changes)
+        if "parent" in changes:
+            changes["parent"] = self._parent_for(id, self.parent_path(changes["parent"]))
+        vars(own).update(changes, formerly=list(dict.fromkeys([*own.formerly, was])))
+        own.name, self._by_key = _checked(own.name), {}
+        for other in list(self.live.values()):
+            if (
+                other.is_level
+                and other is not own
+                and _key(self.path(other.id)) == _key(self.path(id))
+            ):
+                self._adopt(other.id, id)
+                self._retire(other.id, id)
+
+    def place(self, parents: Mapping[int, str]) -> None:
+        """Put classes of a flat list under parents that are given by their paths."""
+        self._by_key = {"": 0} | {
+            _key([c.name]): id for id, c in self.live.items() if id not in parents
+        }
+        for id, typed in sorted(parents.items(), key=lambda each: len(_split(each[1]))):
+            path = _split(typed)
+            self.live[id].parent = self.add(path, is_level=True) if path else None
+            self._by_key[_key(self.path(id))] = id
+
+    def _parent_for(self, id: int, path: Sequence[str]) -> int | None:
+        """A path that leads through the class itself, or below it, makes new levels."""
+        outside = (each for each in self.live if not self._is_within(each, id))
+        self._by_key = {"": 0} | {_key(self.path(each)): each for each in outside}
+        return self.add(path, is_level=True) if path else None
+
+    def merge(self, id: int, into: int) -> None:
+        gone, kept = self._live(id), self._live(into)
+        if gone is kept:
+            raise app_errors.GONE()
+        kept.formerly = list(dict.fromkeys([*kept.formerly, *gone.formerly, self.labels()[id]]))
+        kept.catch = kept.catch or gone.catch
+        self.remove(id, into)
+
+    def remove(self, id: int, into: int = 0) -> None:
+        """Its children stay where they are, under a level of its name."""
+        own = self._live(id)
+        if id in self.parents():
+            self._adopt(id, self._new(Class(0, own.name, own.parent, is_level=True)))
+        self._retire(id, into)
+
+    def empty_levels(self) -> list[int]:
+        parents = self.parents()
+        return [id for id, each in self.live.items() if each.is_level and id not in parents]
+
+    def check(self) -> None:
+        if len(self.live) > limits.MAX_CLASSES:
+            raise app_errors.TOO_MANY_CLASSES(limit=limits.MAX_CLASSES)
+        seen: dict[str, int] = {}
+        for id, each in self.live.items():
+            if seen.setdefault(_key(self.path(id)), id) != id:
+                raise app_errors.NAME_TAKEN(name=each.name)
+
+    def _live(self, id: int) -> Class:
+        if id not in self.live:
+            raise app_errors.GONE()
+        return self.live[id]
+
+    def _is_within(self, id: int | None, other: int) -> bool:
+        return id is not None and (id == other or self._is_within(self.all[id].parent, other))
+
+    def _new(self, own: Class) -> int:
+        id = next(reversed(self.all), 0) + 1
+        self.all[id] = self.live[id] = replace(own, id=id)
+        return id
+
+    def _adopt(self, old: int, new: int) -> None:
+        for each in self.live.values():
+            each.parent = new if each.parent == old else each.parent
+
+    def _retire(self, id: int, into: int) -> None:
+        del self.live[id]
+        self._by_key = {}
+        for each in self.all.values():
+            each.became = into if id in (each.id, each.became) else each.became
 
 
 def stored_label(label: Any, ids: Mapping[str, int]) -> str:
@@ -52,99 +176,15 @@ def stored_label(label: Any, ids: Mapping[str, int]) -> str:
     return json.dumps([ids[name] for name in names if name in ids])
 
 
-def add_classes(project: Project, entries: Iterable[tuple[str, str, str]]) -> list[int]:
-    """The id of each (parent, name, description), which is new unless there is such a class."""
-    known, ids = Classes.of(project).by_key(), []
-    for parent, name, description in entries:
-        if (key := _key(parent, _checked(name))) not in known:
-            insert = "INSERT INTO classes (parent, name, description) VALUES (?, ?, ?) RETURNING id"
-            known[key] = project.value(insert, parent.strip(), name.strip(), description.strip())
-        ids.append(known[key])
-    if len(known) > limits.MAX_CLASSES:
-        raise app_errors.TOO_MANY_CLASSES(limit=limits.MAX_CLASSES)
-    project.count_changes(STALE_AFTER)
-    return ids
-
-
-def edit_class(project: Project, id: int, changes: dict[str, Any]) -> None:
-    """Only the fields that are given change, so that two tabs undo nothing of each other's."""
-    with project.changing() as db:
-        classes = Classes.of(project)
-        old = dict(project.row("SELECT * FROM classes WHERE id = ? AND became IS NULL", id))
-        new = old | changes
-        new["name"], new["parent"] = _checked(new["name"]).strip(), new["parent"].strip()
-        if classes.by_key().get(_key(new["parent"], new["name"]), id) != id:
-            raise app_errors.NAME_TAKEN(name=new["name"])
-        new["formerly"] = _with_old_names(old, old, classes)
-        db.execute(
-            "UPDATE classes SET name = :name, description = :description, parent = :parent, "
-            "catch = :catch, formerly = :formerly WHERE id = :id",
-            new,
-        )
-        project.count_changes(STALE_AFTER)
-
-
-def merge_class(project: Project, id: int, into: int) -> None:
-    with project.changing() as db:
-        classes = Classes.of(project)
-        if id == into or not classes.live.keys() >= {id, into}:
-            raise app_errors.GONE()
-        gone, kept = classes.live[id], classes.live[into]
-        values = [_with_old_names(kept, gone, classes), kept["catch"] or gone["catch"], into]
-        db.execute("UPDATE classes SET formerly = ?, catch = ? WHERE id = ?", values)
-        db.execute("UPDATE classes SET became = ? WHERE ? IN (id, became)", [into, id])
-        db.execute("UPDATE rules SET class = ? WHERE class = ?", [into, id])
-        project.count_changes(STALE_AFTER)
-
-
-def delete_class(project: Project, id: int) -> None:
-    with project.changing() as db:
-        classes = Classes.of(project)
-        used = project.rows("SELECT label FROM rows UNION SELECT predicted FROM rows")
-        ruled = project.value("SELECT 1 FROM rules WHERE class = ?", id)
-        if ruled or any(id in (classes.read(label) or ()) for (label,) in used):
-            raise app_errors.CLASS_IN_USE()
-        db.execute("UPDATE classes SET became = 0 WHERE ? IN (id, became)", [id])
-        project.count_changes(STALE_AFTER)
-
-
-def allow_several(project: Project, allowed: bool) -> None:
-    classes = Classes.of(project)
-    labels = project.rows("SELECT DISTINCT label FROM rows WHERE label IS NOT NULL")
-    if not allowed and any(len(classes.read(label) or ()) != 1 for (label,) in labels):
-        raise app_errors.HAS_SEVERAL_LABELS()
-    project.set("multilabel", allowed)
-    project.count_changes(STALE_AFTER)
-
-
-def add_rule(project: Project, contains: str, unless: str, id: int | None) -> None:
-    if not phrases(contains):
-        raise policy_errors.RULE_WITHOUT_PHRASE(where=Message("rule"))
-    with project.changing() as db:
-        if id is not None and id not in Classes.of(project).live:
-            raise app_errors.GONE()
-        db.execute("INSERT INTO rules VALUES (NULL, ?, ?, ?)", [contains, unless, id])
-        project.count_changes()
-
-
 def _checked(name: str) -> str:
     if not normalise(name):
         raise app_errors.BLANK_NAME()
-    return name
+    return name.strip()
 
 
-def _path(parent: str, name: str) -> str:
-    return path_of([parent, name] if parent else [name])
+def _split(typed: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in typed.split(SEPARATOR) if normalise(name))
 
 
-def _key(parent: str, name: str) -> str:
-    return normalise(_path(parent.strip(), name.strip()))
-
-
-def _with_old_names(kept: dict[str, Any], old: dict[str, Any], classes: Classes) -> str:
-    names = [
-        *json.loads(kept["formerly"]),
-        *json.loads(old["formerly"]),
-        classes.paths()[old["id"]],
-    ]
-    return json.dumps(list(dict.fromkeys(names)))
+def _key(path: Sequence[str]) -> str:
+    return normalise(path_of([name.strip() for name in path]))

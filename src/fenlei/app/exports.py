@@ -1,194 +1,199 @@
-"""A project as the files that the command line takes. The app learns from these very files."""
+"""A project as what `train` takes, and as the files from which the command line learns the same."""
 
 import json
+import re
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from fenlei.app.classes import Classes
-from fenlei.app.project import Project
+from fenlei.api import trends
+from fenlei.app.store import Project
 from fenlei.calibration.selective import Target
+from fenlei.data.annotations import Annotations, Rows, Sampling, Source, resolve
+from fenlei.data.class_tree import ClassTree
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
 from fenlei.io.headers import header
 from fenlei.io.write.output import write_table
+from fenlei.messages import app_errors
 from fenlei.messages.shell import command_line
-from fenlei.reading.codebook import read_codebook
-from fenlei.reading.read import read_partly_labelled
-from fenlei.text.normalise import normalise
 from fenlei.workflows.commands import Command
 
 _NO_CLASS = "{}"  # An empty list would be read as no label yet.
 _REVIEWED_SHARE = 0.9
-Cell = Callable[[str | None], str | None]
+_GIVEN, _PICKED = -1, 0
+_COLUMNS: dict[str, Any] = {
+    **dict.fromkeys(("id", "file", "reason", "review", "spot_check"), pl.Int64),
+    **dict.fromkeys(("text", "group_name", "time", "label", "sampling", "predicted"), pl.String),
+    "confidence": pl.Float64,
+}
+_SHEET = ("text", "predicted", "confidence", "review", "reason", "corrected", "spot_check")
 
 
 @dataclass(frozen=True)
-class Exported:
-    """`options` are those of `train`. `classes` has each class's id by its name there."""
+class Snapshot:
+    """A project at one moment. `rows` go by `batch`: those as they came, those that were picked,
+    and each month. Their labels are as a sheet has them, and `meanings` has each one's classes.
+    `options` are those of `train`, and `classes` has each class's id by its name there."""
 
-    data: list[Path]
-    reading: ReadOptions
+    rows: pl.DataFrame
+    meanings: dict[str, Any]
+    several: bool
     options: dict[str, Any]
     classes: dict[str, int]
-    labelled: list[int]
     changes: int
     target: Target | None
 
-    def read(self) -> Dataset:
-        return read_partly_labelled(
-            self.data, self.reading, read_codebook(self.options["codebook"]).names
+    @classmethod
+    def of(cls, project: Project, file: int | None = None) -> "Snapshot":
+        with project.unchanging():
+            rows = pl.DataFrame(project.rows(_COLUMNS, file), _COLUMNS, orient="row")
+            classes, rules = project.classes(), project.entries("rules")
+            keys = ("multilabel", "vectors", "changes", "target")
+            several, vectors, changes, target = map(project.setting, keys)
+        labels, cells, meanings = classes.labels(), {}, dict[str, Any]()
+        for stored in pl.concat([rows["label"], rows["predicted"]]).drop_nulls().unique():
+            if (names := [labels[id] for id in classes.read(stored) or ()]) or several:
+                listed = json.dumps(names, ensure_ascii=False) if names else _NO_CLASS
+                cells[stored] = listed if several else names[0]
+                meanings[cells[stored]] = names if several else names[0]
+        named = pl.col("label", "predicted").replace_strict(
+            cells, default=None, return_dtype=pl.String
         )
+        options = {
+            "codebook": classes.tree(),
+            "rules": [
+                {"contains": a, "unless": b, "class": labels.get(id)} for _, a, b, id in rules
+            ]
+            or None,
+            "catch": {labels[id]: each.catch for id, each in classes.live.items() if each.catch},
+            "settings": {"vectors": vectors} if vectors else {},
+        }
+        rows, ids = _in_batches(rows.with_columns(named)), {name: id for id, name in labels.items()}
+        target = target and Target.restore(target)
+        return cls(rows, meanings, bool(several), options, ids, changes or 0, target)
 
-    def command(self) -> str:
-        given = {name: getattr(value, "name", value) for name, value in self.options.items()}
-        given["set"] = given.pop("settings")
-        given["target-accuracy"] = self.target and self.target.accuracy
-        words = Command("train", [each.name for each in self.data], given, self.reading).words()
-        return command_line([*words, "-o", "model.fenlei"])
+    @cached_property
+    def labelled(self) -> list[int]:
+        return self.rows.drop_nulls("label")["id"].to_list()
+
+    def dataset(self) -> Dataset:
+        """Its `rows` are the rows' ids."""
+        rows = self.rows.select(
+            "text",
+            "group",
+            "flagged",
+            place="id",
+            time=pl.col("date").str.to_datetime(time_unit="us")
+            if self.rows["date"].count()
+            else None,
+            batch=pl.col("batch").rank("dense") - 1,
+        )
+        source = pl.when(batch=_GIVEN).then(pl.lit(Source.FILE)).otherwise(pl.lit(Source.PERSON))
+        labels = self.rows.with_row_index("row").with_columns(source=source, by=pl.lit(""))
+        batches = [_name(batch) for batch in self.rows["batch"].unique(maintain_order=True)]
+        resolved = resolve(Rows.of(rows, batches), Annotations.joined([labels.drop_nulls("label")]))
+        data = resolved.dataset(self.meanings, self.rows["group"].count() > 0)
+        data.sources, data.text_columns, data.label_columns = batches, ["text"], ["label"]
+        data.time_column = "date" if data.times else None
+        return data
+
+    def review_sheet(self) -> pl.DataFrame:
+        """A month's rows, as `predict` writes them and a person corrects them."""
+        return self.rows.rename({"label": "corrected"}).select(_SHEET)
 
 
-def export(project: Project, folder: Path, language: str = "en") -> Exported:
-    with project.unchanging():
-        classes, cell = Classes.of(project), label_cell(project)
-        tables = {"rows": _given(project, cell), "picked": _picked(project, cell)}
-        for (file,) in project.rows("SELECT id FROM files WHERE is_month AND reading IS NOT NULL"):
-            tables[f"month-{file}"] = _month(project, file, cell)
-        paths = classes.paths()
-        rules = [
-            {"contains": contains, "unless": unless, "class": paths.get(id)}
-            for _, contains, unless, id in project.rows("SELECT * FROM rules ORDER BY id")
-        ]
-        labelled = [id for (id,) in project.rows("SELECT id FROM rows WHERE label IS NOT NULL")]
-        vectors, changes = project.setting("vectors"), project.setting("changes", 0)
-        target = project.setting("target")
-        separator = None if project.setting("multilabel") else "none"
-        has_groups = project.value("SELECT 1 FROM rows WHERE group_name IS NOT NULL LIMIT 1")
-    if not has_groups:
-        tables = {name: frame.drop("group") for name, frame in tables.items()}
+def _in_batches(rows: pl.DataFrame) -> pl.DataFrame:
+    """A month's review goes by urgency, so until it is about done, its rows are no fair sample."""
+    review, spot_check, sampling = map(pl.col, ("review", "spot_check", "sampling"))
+    is_given = sampling.fill_null(Sampling.AS_FOUND) == Sampling.AS_FOUND
+    checked = (review & pl.col("label").is_not_null()).sum()
+    is_done = (checked >= _REVIEWED_SHARE * review.sum()).over("file")
+    rows = rows.with_columns(review.cast(pl.Boolean), spot_check.cast(pl.Boolean))
+    return rows.rename({"group_name": "group"}).with_columns(
+        batch=pl.when(review.is_not_null()).then("file").when(is_given).then(_GIVEN).otherwise(_PICKED),
+        flagged=pl.when(is_done).then(review),
+        date=pl.when(review.is_null() & is_given).then("time"),
+        sampling=pl.when(review.is_null()).then(sampling)
+        .when(~is_done).then(pl.lit(Sampling.CHOSEN))
+        .when(review).then(pl.lit(Sampling.FLAGGED))
+        .when(spot_check).then(pl.lit(Sampling.SPOT_CHECK))
+        .otherwise(pl.lit(Sampling.AS_FOUND)),
+    ).sort("batch", "id")  # fmt: skip
 
-    def written(name: str, frame: pl.DataFrame, language: str = "en") -> Path | None:
-        if frame.is_empty():
-            return None
-        write_table(frame, folder / name, language=language)
-        return folder / name
 
-    options = {
-        "codebook": written("classes.xlsx", _codebook(classes)),
-        "rules": written("rules.xlsx", pl.DataFrame(rules, infer_schema_length=None)),
-        "catch": {paths[id]: each["catch"] for id, each in classes.live.items() if each["catch"]},
-        "settings": {"vectors": vectors} if vectors else {},
-    }
-    data = list(
-        filter(None, (written(f"{name}.csv", frame, language) for name, frame in tables.items()))
-    )
-    ids = {path: id for id, path in paths.items()}
-    reading = ReadOptions(group=has_groups and header("group", language), label_sep=separator)
-    return Exported(
-        data, reading, options, ids, labelled, changes, target and Target.restore(target)
-    )
+def _name(batch: int) -> str:
+    return {_GIVEN: "rows.csv", _PICKED: "picked.csv"}.get(batch, f"month-{batch}.csv")
 
 
 def export_archive(project: Project, folder: Path, language: str) -> Path:
+    snapshot, data = Snapshot.of(project), []
     (files := folder / "labels").mkdir()
-    (files / "command.txt").write_text(export(project, files, language).command() + "\n", "utf-8")
+    group = header("group", language) if snapshot.rows["group"].count() else None
+    for (batch,), rows in snapshot.rows.group_by("batch", maintain_order=True):
+        data.append(_name(batch))
+        sheet = _sheet(rows, batch).drop([] if group else "group")
+        write_table(sheet, files / data[-1], language=language)
+    options = snapshot.options
+    given = {"codebook": "classes.xlsx", "rules": "rules.xlsx", "catch": options["catch"]}
+    given |= {
+        "set": options["settings"],
+        "target-accuracy": snapshot.target and snapshot.target.accuracy,
+    }
+    rules = pl.DataFrame(options["rules"], infer_schema_length=None)
+    for name, frame in (("codebook", codebook_table(options["codebook"])), ("rules", rules)):
+        if frame.is_empty():
+            del given[name]
+        else:
+            write_table(frame, files / given[name])
+    reading = ReadOptions(group=group, label_sep=None if snapshot.several else "none")
+    words = Command("train", data, given, reading).words()
+    (files / "command.txt").write_text(command_line([*words, "-o", "model.fenlei"]) + "\n", "utf-8")
     return Path(shutil.make_archive(str(files), "zip", files))
 
 
-def label_cell(project: Project) -> Cell:
-    """From a stored label to what a sheet holds."""
-    classes, several = Classes.of(project), project.setting("multilabel")
-    paths = classes.paths()
-
-    @cache
-    def cell(stored: str | None) -> str | None:
-        if (ids := classes.read(stored)) is None:
-            return None
-        names = [paths[id] for id in ids]
-        if several:
-            return json.dumps(names, ensure_ascii=False) if names else _NO_CLASS
-        return names[0] if names else None
-
-    return cell
-
-
-def review_sheet(project: Project, file: int, cell: Cell) -> pl.DataFrame:
-    """A month's rows, as `predict` writes them and a person corrects them."""
-    rows = project.rows(
-        "SELECT text, predicted, confidence, review, reason, label, spot_check FROM rows "
-        "WHERE file = ? ORDER BY id",
-        file,
+def _sheet(rows: pl.DataFrame, batch: int) -> pl.DataFrame:
+    if batch == _GIVEN:
+        return rows.select(
+            "text", "group", *(name for name in ("label", "date") if rows[name].count())
+        )
+    rows = rows.rename({"label": "corrected"})
+    if rows["flagged"].count():
+        return rows.select("text", "group", *(name for name in _SHEET[1:] if name != "reason"))
+    nothing, is_random = pl.lit(None, pl.String), pl.col("sampling") == Sampling.RANDOM
+    return rows.select(
+        "text", "group", nothing.alias("suggested"), "corrected", spot_check=is_random
     )
-    kinds = {
-        "text": pl.String,
-        "predicted": pl.String,
-        "confidence": pl.Float64,
-        "review": pl.Boolean,
-    }
-    kinds |= {"reason": pl.Int64, "corrected": pl.String, "spot_check": pl.Boolean}
-    cells = [
-        (t, cell(p), c, bool(r), why, cell(label), bool(s)) for t, p, c, r, why, label, s in rows
-    ]
-    return pl.DataFrame(cells, kinds, orient="row")
 
 
-def _given(project: Project, cell: Cell) -> pl.DataFrame:
-    """The rows that came with their labels, and those that still have none."""
-    query = (
-        "SELECT text, group_name, label, time FROM rows "
-        "WHERE review IS NULL AND (origin IS NULL OR origin = 'file') ORDER BY id"
+def codebook_table(tree: ClassTree) -> pl.DataFrame:
+    """Levels get a column each, since a parent's name alone may not say which class it is."""
+    depth = max((len(node.path) for node in tree.nodes), default=1)
+    levels = [f"level {at}" for at in range(1, depth + 1)] if depth > 1 else ["class"]
+    blank = dict.fromkeys([*levels, "description", *["parent"] * (depth == 1)], "")
+    return pl.DataFrame(
+        blank
+        | dict(zip(levels, node.path, strict=False))
+        | {"description": node.description, "formerly": "|".join(node.formerly)}
+        for node in tree.nodes
     )
-    cells = [(text, group, cell(label), time) for text, group, label, time in project.rows(query)]
-    kinds = dict.fromkeys(("text", "group", "label", "date"), pl.String)
-    frame = pl.DataFrame(cells, kinds, orient="row")
-    return frame.drop(name for name in ("label", "date") if not frame[name].count())
 
 
-def _picked(project: Project, cell: Cell) -> pl.DataFrame:
-    query = (
-        "SELECT text, group_name, label, origin = 'random' FROM rows "
-        "WHERE review IS NULL AND origin != 'file' ORDER BY id"
-    )
-    rows = [(text, group, cell(label), bool(s)) for text, group, label, s in project.rows(query)]
-    kinds = {
-        "text": pl.String,
-        "group": pl.String,
-        "corrected": pl.String,
-        "spot_check": pl.Boolean,
-    }
-    return _as_picked(pl.DataFrame(rows, kinds, orient="row"))
-
-
-def _month(project: Project, file: int, cell: Cell) -> pl.DataFrame:
-    """Review goes by urgency, so until it is about done, the checked rows are no fair sample."""
-    sheet = review_sheet(project, file, cell).drop("reason")
-    groups = project.rows("SELECT group_name FROM rows WHERE file = ? ORDER BY id", file)
-    sheet.insert_column(1, pl.Series("group", [name for (name,) in groups], pl.String))
-    flagged = sheet.filter("review")
-    if flagged["corrected"].count() >= _REVIEWED_SHARE * len(flagged):
-        return sheet
-    return _as_picked(sheet.with_columns(spot_check=False))
-
-
-def _as_picked(rows: pl.DataFrame) -> pl.DataFrame:
-    nothing = pl.lit(None, pl.String).alias("suggested")
-    return rows.select("text", "group", nothing, "corrected", "spot_check")
-
-
-def _codebook(classes: Classes) -> pl.DataFrame:
-    paths = classes.paths()
-    taken = {
-        normalise(each[field]) for each in classes.live.values() for field in ("name", "parent")
-    }
-    taken |= set(map(normalise, paths.values()))
-    rows = []
-    for each in classes.live.values():
-        old = [name for name in json.loads(each["formerly"]) if normalise(name) not in taken]
-        taken |= set(map(normalise, old))
-        rows.append((each["name"], each["description"], each["parent"], "|".join(old)))
-    return pl.DataFrame(rows, ["class", "description", "parent", "formerly"], orient="row")
+def trends_page(project: Project, folder: Path, language: str) -> Path:
+    """Each month's file is a period."""
+    periods = []
+    for file, name in project.months():
+        (own := folder / str(file)).mkdir()
+        periods.append(own / re.sub(r"[^\w\- ]", "_", Path(name).stem)[:60])
+        sheet = Snapshot.of(project, file).review_sheet().drop("reason")
+        write_table(sheet, periods[-1], format="csv")
+    if not periods:
+        raise app_errors.NO_MONTH()
+    separator = None if project.setting("multilabel") else "none"
+    found = trends(project.model_file(project.setting("model")), periods, label_sep=separator)
+    found.save(folder / "trends.html", language)
+    return folder / "trends.html"

@@ -13,15 +13,15 @@ from pkgutil import resolve_name
 from threading import Thread
 from typing import Any
 
-from fenlei.app.project import Project, storing
+from fenlei.app.store import Project, storing
 from fenlei.messages import FenleiError, app_errors, usage_errors
 from fenlei.runtime.progress import Advance, seconds_left, shown_by, task
 from fenlei.server.guard import for_the_page
 
 # Each takes the project, a folder for its scratch files, and its own arguments.
 _WORK = {
-    "read": "fenlei.app.reading:add_rows",
-    "suggest": "fenlei.app.suggesting:suggest",
+    "read": "fenlei.app.files:add_rows",
+    "suggest": "fenlei.app.training:suggest",
     "train": "fenlei.app.training:train_model",
 }
 _SECONDS_BETWEEN_NEWS = 0.2

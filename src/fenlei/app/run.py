@@ -10,11 +10,7 @@ from threading import Thread
 from fastapi import APIRouter, FastAPI
 
 from fenlei.app.access import SOCKETS, OwnerOnly
-from fenlei.app.routes import Services
-from fenlei.app.routes.classes import add_class_routes
-from fenlei.app.routes.labels import add_label_routes
-from fenlei.app.routes.models import add_model_routes
-from fenlei.app.routes.projects import add_project_routes
+from fenlei.app.routes import Services, add_routes
 from fenlei.app.workspace import Workspace
 from fenlei.messages import FenleiError, app_words, page_words, terminal
 from fenlei.server.run import bound, run_app
@@ -28,8 +24,7 @@ _USUAL_PORT = 8765  # The browser remembers the language by the port.
 def create_app(services: Services, secret: str) -> FastAPI:
     app = guarded_app(OwnerOnly(secret=secret))
     routes = APIRouter(prefix="/api", max_body_size=MAX_BODY_BYTES)
-    for add in (add_label_routes, add_project_routes, add_class_routes, add_model_routes):
-        add(routes, services)
+    add_routes(routes, services)
     app.include_router(routes)
     add_page(app, [PAGE, Path(__file__).parent / "page"], [page_words, app_words])
     return app

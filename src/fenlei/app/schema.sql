@@ -1,14 +1,18 @@
--- Format 2. A `label`, `predicted` or `suggested` is a JSON list of class ids.
+-- Format 3. A `label`, `predicted` or `suggested` is a JSON list of class ids. A note, reason or
+-- verdict is a message's template and values, worded when it is shown. Formats 1 and 2 kept those
+-- as sentences in each language, and a migrated project still has them so.
 CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 -- A class that is gone stays, so that labels, models and the history need no rewriting.
 CREATE TABLE classes (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
+    parent INTEGER,
+    is_level INTEGER NOT NULL DEFAULT 0, -- It was only ever named as a parent.
     description TEXT NOT NULL DEFAULT '',
-    parent TEXT NOT NULL DEFAULT '',
     catch REAL,
-    formerly TEXT NOT NULL DEFAULT '[]',
+    formerly TEXT NOT NULL DEFAULT '[]', -- Its earlier paths.
+    fields TEXT NOT NULL DEFAULT '{}', -- A codebook's other columns.
     became INTEGER -- The class that it was merged into, or 0 if it was deleted.
 );
 CREATE TABLE rules (
@@ -27,16 +31,25 @@ CREATE TABLE files (
     reading TEXT,
     model INTEGER,
     notes TEXT NOT NULL DEFAULT '[]',
-    reasons TEXT NOT NULL DEFAULT '[]'
+    reasons TEXT NOT NULL DEFAULT '[]',
+    -- What tells one month from another, where it is known.
+    digest TEXT,
+    first_day TEXT,
+    last_day TEXT,
+    replaces INTEGER
 );
 CREATE TABLE rows (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     file INTEGER NOT NULL,
+    place TEXT, -- What the user calls the row in its file, where that is known.
     text TEXT NOT NULL,
     normalised TEXT NOT NULL,
     time TEXT,
+    group_name TEXT, -- Rows that share one, such as a patient's, stay on one side of every split.
+    fields TEXT, -- Other cells of the row, as a JSON object.
     label TEXT,
-    origin TEXT, -- file, random or chosen. A chosen row teaches, but counts in no score.
+    labelled_by TEXT, -- Null if the label came with the file, '' for the owner, or a name.
+    sampling TEXT, -- 'as found', 'random' or 'chosen'. A chosen row counts in no score.
     revision INTEGER NOT NULL DEFAULT 0,
     lot REAL, -- Rows are drawn at random in this order. It is null once drawn, or never to be.
     learnt_by INTEGER, -- The first model that had its label.
@@ -44,11 +57,20 @@ CREATE TABLE rows (
     confidence REAL,
     review INTEGER,
     reason INTEGER,
-    spot_check INTEGER,
-    group_name TEXT -- Rows that share one, such as a patient's, stay on one side of every split.
+    spot_check INTEGER
 );
 CREATE INDEX rows_by_lot ON rows (lot) WHERE lot IS NOT NULL;
-CREATE INDEX rows_by_file ON rows (file, label, origin, review, spot_check);
+CREATE INDEX rows_by_file ON rows (file, label, sampling, review, spot_check);
+
+-- Labels that are not the row's own: a language model's, or one colleague's among several.
+CREATE TABLE annotations (
+    row INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    labelled_by TEXT NOT NULL,
+    label TEXT, -- Null for an answer that was no class, so that it is not asked for again.
+    action INTEGER,
+    PRIMARY KEY (row, source, labelled_by)
+) WITHOUT ROWID;
 
 -- The rows that wait for a person: list 0 is to label, -1 to mend, and any other a month's file.
 CREATE TABLE queue (
@@ -63,21 +85,33 @@ CREATE TABLE queue (
 );
 CREATE INDEX queue_in_turn ON queue (list, state, turn);
 
--- What each action replaced, for undoing it.
+-- What was done. `details` is a JSON object whose keys depend on the `kind`.
+CREATE TABLE actions (
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,
+    made TEXT,
+    list INTEGER,
+    details TEXT NOT NULL DEFAULT '{}',
+    undone TEXT -- When.
+);
+CREATE INDEX actions_by_list ON actions (list, undone);
+
+-- Each row as it was before an action, for undoing that.
 CREATE TABLE history (
     action INTEGER NOT NULL,
     row INTEGER NOT NULL,
-    list INTEGER,
     label TEXT,
-    origin TEXT,
+    labelled_by TEXT,
+    sampling TEXT,
     revision INTEGER NOT NULL,
     PRIMARY KEY (action, row)
 ) WITHOUT ROWID;
 
+-- `classes` has each class's id by the model's name for it.
 CREATE TABLE models (
     id INTEGER PRIMARY KEY,
     made TEXT NOT NULL,
     classes TEXT NOT NULL,
     result TEXT NOT NULL
 );
-PRAGMA user_version = 2;
+PRAGMA user_version = 3;

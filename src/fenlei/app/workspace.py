@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from fenlei.app.project import DATABASE, Project, storing
+from fenlei.app.store import DATABASE, Project, check_sqlite, storing
 from fenlei.messages import FenleiError, app_errors, write_errors
 from fenlei.server.guard import for_the_page
 
@@ -16,6 +16,7 @@ _DELETED = ".deleted-"
 
 class Workspace:
     def __init__(self, folder: Path) -> None:
+        check_sqlite()
         self.folder, self._open = folder.resolve(), dict[str, Project]()
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -34,7 +35,9 @@ class Workspace:
     def create(self, name: str) -> str:
         id = f"project-{secrets.token_hex(4)}"
         try:
-            self._open[id] = Project.created(self.folder / id, name)
+            with storing():
+                (self.folder / id).mkdir(0o700)
+            self._open[id] = Project(self.folder / id, name)
         except FenleiError:
             shutil.rmtree(self.folder / id, ignore_errors=True)
             raise
@@ -67,5 +70,8 @@ class Workspace:
             project = self.project(id)
         except FenleiError as error:
             return {"id": id, "name": id, "problem": for_the_page(error.message)}
-        rows, labelled = project.row("SELECT count(*), count(label) FROM rows")
+        tally = project.tally()
+        rows, labelled = (
+            sum(each["rows"] for each in tally if each[key]) for key in ("file", "label")
+        )
         return {"id": id, "name": project.setting("name"), "rows": rows, "labelled": labelled}

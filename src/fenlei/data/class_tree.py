@@ -1,5 +1,6 @@
 """The classes as a tree of any depth: what each is called, what it was called and what it means."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -18,6 +19,7 @@ from fenlei.text.scripts import Scripts
 
 SEPARATOR = "/"
 """What joins the levels that came from columns or a codebook."""
+_BETWEEN_NAMES = re.compile(r"[,;|，；、\n]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -256,6 +258,12 @@ def under(label: Any, classes: Sequence[Any], separator: str | None) -> list[int
 def classes_in(labels: list[Any] | None) -> list[Any]:
     several = labels and isinstance(labels[0], list)
     return list(dict.fromkeys(chain.from_iterable(labels or ()) if several else labels or ()))
+
+
+def old_names(cell: str) -> tuple[str, ...]:
+    """The cell may be one name with a comma in it, or several."""
+    names = map(str.strip, [cell, *_BETWEEN_NAMES.split(cell)])
+    return tuple(dict.fromkeys(name for name in names if normalise(name)))
 
 
 def spelt_as(name: str, spellings: Mapping[str, Any]) -> Any:

@@ -6,6 +6,10 @@ CANNOT_OPEN = ErrorTemplate("The project in {folder} cannot be opened ({cause}).
 OTHER_FORMAT = ErrorTemplate(
     "The project in {folder} has format {format}, which this fenlei does not read. Upgrade fenlei."
 )
+OLD_SQLITE = ErrorTemplate(
+    "The app needs SQLite {needed} or later, and this Python has {found}. Install fenlei in a "
+    "newer Python, such as conda's."
+)
 CANNOT_STORE = ErrorTemplate(
     "This was not saved ({cause}). The disk may be full: make room, and try again. All that was "
     "saved before is safe."
@@ -24,6 +28,9 @@ STOPPED = ErrorTemplate(
 BLANK_NAME = ErrorTemplate("A class needs a name.")
 NAME_TAKEN = ErrorTemplate("There is already a class “{name}”. To join the two, merge them.")
 CLASS_IN_USE = ErrorTemplate("Rows or rules have this class. Merge it into another one instead.")
+RULE_FOR_A_PARENT = ErrorTemplate(
+    "“{name}” cannot have both a rule and classes under it. Give the rule to one of those instead."
+)
 TOO_MANY_CLASSES = ErrorTemplate("A project may have {limit:,} classes.")
 HAS_SEVERAL_LABELS = ErrorTemplate("Some rows have several classes, or none. Change those first.")
 NOTHING_TO_SEARCH = ErrorTemplate("Type a word to search for.")

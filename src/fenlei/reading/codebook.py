@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from fenlei.data.class_tree import SEPARATOR, ClassTree, Node
+from fenlei.data.class_tree import SEPARATOR, ClassTree, Node, old_names
 from fenlei.data.values import as_labels, as_list, as_texts
 from fenlei.io.formats.frames import is_frame
 from fenlei.io.small_tables import is_table, small_tables
@@ -20,7 +20,6 @@ _LEVEL = re.compile(
     r"第?([一二三四五六七八九]|\d+)[级級层層](?:分类|分類|类别|類別|类目|类型|目录|标签|事项|指标)?(?:名称)?"
     r"|(?:level|tier|category|l)[ _-]?(\d+)"
 )
-_BETWEEN_NAMES = re.compile(r"[,;|，；、\n]+")
 
 
 class _Entry(NamedTuple):
@@ -49,12 +48,6 @@ def read_codebook(source: Any) -> ClassTree:
     if all(len(node.path) == 1 for node in nodes):
         return ClassTree(nodes, None, path)
     return ClassTree((), SEPARATOR, path).with_nodes(nodes)
-
-
-def old_names(cell: str) -> tuple[str, ...]:
-    """The cell may be one name with a comma in it, or several."""
-    names = map(str.strip, [cell, *_BETWEEN_NAMES.split(cell)])
-    return tuple(dict.fromkeys(name for name in names if normalise(name)))
 
 
 def _entries(table: Table, rows: list[Any], columns: dict[str, list[str]]) -> Iterator[_Entry]:

@@ -40,8 +40,8 @@ export async function act(work) {
 
 export const linkTo = (step, part = "") => `#${app.id}/${step}${part && "/"}${part}`;
 
-export const className = ({ parent, name }) => (parent ? `${parent} / ${name}` : name);
+export const className = ({ parent, name }) => (parent ? [...parent.split("/"), name].join(" / ") : name);
 
-export const namesOf = (ids) => app.project.classes.filter(({ id }) => ids.includes(id)).map(className);
+export const namesOf = (ids) => [...app.project.classes, ...app.project.levels].filter(({ id }) => ids.includes(id)).map(className);
 
 export const countOf = (kind, files = app.project.files) => files.reduce((sum, { counts }) => sum + (counts[kind] ?? 0), 0);
