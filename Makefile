@@ -1,9 +1,12 @@
 # Each target makes its own virtual environment, so only Python 3.11+, make and git are needed.
+# `make test` also needs npm, which fetches Biome to check the JavaScript.
 PYTHON ?= python3
 DEV := .venv
 DEMO := .venv-demo
+BIOME_VERSION := 2.6.9
+BIOME := $(DEV)/biome-$(BIOME_VERSION)/node_modules/.bin/biome
 
-.PHONY: app demo messages test wheel-check
+.PHONY: app demo format messages test wheel-check
 
 demo: $(DEMO)/installed
 	mkdir -p build
@@ -13,12 +16,17 @@ demo: $(DEMO)/installed
 app: $(DEMO)/installed
 	$(DEMO)/bin/fenlei app
 
-test: $(DEV)/installed
+test: $(DEV)/installed $(BIOME)
+	$(BIOME) ci --error-on-warnings
 	$(DEV)/bin/ruff check .
 	$(DEV)/bin/ruff format --check .
 	$(DEV)/bin/lint-imports
 	$(DEV)/bin/mypy
 	$(DEV)/bin/pytest -q -n 2
+
+format: $(DEV)/installed $(BIOME)
+	$(DEV)/bin/ruff format .
+	$(BIOME) check --write
 
 # After adding or changing a message: updates fenlei.po, lists what lacks Chinese, and compiles it.
 messages: $(DEV)/installed
@@ -27,6 +35,9 @@ messages: $(DEV)/installed
 # The built wheel, with core dependencies only, does the main job outside the checkout.
 wheel-check: $(DEV)/installed
 	$(DEV)/bin/python .ci/check_wheel.py
+
+$(BIOME): | $(DEV)/installed
+	npm install --silent --no-save --prefix $(DEV)/biome-$(BIOME_VERSION) @biomejs/biome@$(BIOME_VERSION)
 
 $(DEMO)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(DEMO)

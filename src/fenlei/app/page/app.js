@@ -11,7 +11,14 @@ import { trainView } from "./train.js";
 import { useView } from "./use.js";
 import { say, sayFixedWords, switchLanguage } from "./words.js";
 
-const STEPS = { data: dataView, classes: classesView, label: labelView, train: trainView, use: useView, improve: improveView };
+const STEPS = {
+  data: dataView,
+  classes: classesView,
+  label: labelView,
+  train: trainView,
+  use: useView,
+  improve: improveView,
+};
 const POLL_MS = 700;
 
 function nextStep({ files, classes, models }) {
@@ -23,7 +30,11 @@ function nextStep({ files, classes, models }) {
 
 function stepLink(step, at) {
   const current = step === app.step && { ariaCurrent: "step" };
-  return element("a", { id: `step-${step}`, href: linkTo(step), ...current }, `${at + 1}  ${say(`step_${step}`)}`);
+  return element(
+    "a",
+    { id: `step-${step}`, href: linkTo(step), ...current },
+    `${at + 1}  ${say(`step_${step}`)}`,
+  );
 }
 
 app.redraw = () => {
@@ -53,7 +64,8 @@ async function go() {
   focusFirst();
 }
 
-const runningJobs = () => Object.keys(app.project?.jobs ?? {}).filter((kind) => app.project.jobs[kind].running);
+const runningJobs = () =>
+  Object.keys(app.project?.jobs ?? {}).filter((kind) => app.project.jobs[kind].running);
 
 /** Only a job's end redraws the page, and suggestions never do, so that typing is not disturbed. */
 async function keepUp() {
@@ -61,7 +73,8 @@ async function keepUp() {
   if (app.project && (before.length || app.step === "label")) {
     await reload().catch(() => {});
     const now = runningJobs();
-    for (const kind of now) if (byId(`job-${kind}`)) showProgress(byId(`job-${kind}`), app.project.jobs[kind]);
+    for (const kind of now)
+      if (byId(`job-${kind}`)) showProgress(byId(`job-${kind}`), app.project.jobs[kind]);
     if (app.project && app.step === "label") showLabelProgress();
     else if (before.some((kind) => kind !== "suggest" && !now.includes(kind))) app.redraw();
   }

@@ -8,20 +8,37 @@ const folded = (text) => text.normalize("NFKC").toLowerCase().trim();
 const DIGITS = "1234567890";
 
 /** Where a name starts with a digit, such as 8140/3, digits are for typing names. */
-const numberedClasses = () => (app.project.classes.some(({ name }) => /^\d/.test(folded(name))) ? [] : app.project.classes);
+const numberedClasses = () =>
+  app.project.classes.some(({ name }) => /^\d/.test(folded(name))) ? [] : app.project.classes;
 
 function classOfDigit(digit) {
   const named = app.project.classes.filter(({ name }) => folded(name).startsWith(digit));
-  return named.length === 1 && folded(named[0].name) === digit ? named[0] : numberedClasses()[DIGITS.indexOf(digit)];
+  return named.length === 1 && folded(named[0].name) === digit
+    ? named[0]
+    : numberedClasses()[DIGITS.indexOf(digit)];
 }
 
 /** `choose` gets the ids. `keys` has what other keys do while nothing is typed. */
 export function chooser(choose, keys) {
   let [suggested, chosen, options, active, hidden] = [[], [], [], -1, 0];
-  const list = element("div", { id: "options", className: "options", role: "listbox", ariaLabel: say("step_classes") });
+  const list = element("div", {
+    id: "options",
+    className: "options",
+    role: "listbox",
+    ariaLabel: say("step_classes"),
+  });
   const input = element("input", {
-    id: "choose", type: "text", role: "combobox", ariaExpanded: "true", autofocus: true, autocomplete: "off", spellcheck: false,
-    placeholder: say("choose_hint"), ariaLabel: say("choose_hint"), onkeydown: pressed, oninput: typed,
+    id: "choose",
+    type: "text",
+    role: "combobox",
+    ariaExpanded: "true",
+    autofocus: true,
+    autocomplete: "off",
+    spellcheck: false,
+    placeholder: say("choose_hint"),
+    ariaLabel: say("choose_hint"),
+    onkeydown: pressed,
+    oninput: typed,
   });
   input.setAttribute("aria-controls", "options");
   input.addEventListener("compositionend", typed);
@@ -50,7 +67,11 @@ export function chooser(choose, keys) {
 
   async function take({ id, name }) {
     input.value = "";
-    if (!id && !(await attempt(async () => ([id] = await post("classes", { lines: [name] })) && reload()))) return;
+    async function create() {
+      [id] = await post("classes", { lines: [name] });
+      await reload();
+    }
+    if (!id && !(await attempt(create))) return;
     input.focus();
     if (!app.project.multilabel) choose([id]);
     else chosen = chosen.includes(id) ? chosen.filter((each) => each !== id) : [...chosen, id];
@@ -63,26 +84,40 @@ export function chooser(choose, keys) {
     const isMarked = ({ id }) => suggested.includes(id) || chosen.includes(id);
     const place = (each) => folded(each.name).indexOf(words) >>> 0;
     const found = classes.filter((each) => folded(className(each)).includes(words));
-    options = words ? found.sort((a, b) => place(a) - place(b) || a.name.length - b.name.length) : found;
+    options = words
+      ? found.sort((a, b) => place(a) - place(b) || a.name.length - b.name.length)
+      : found;
     options = options.filter((each, at) => at < MOST_SHOWN || isMarked(each));
     hidden = found.length - options.length;
     active = words ? 0 : multilabel ? -1 : options.findIndex(isMarked);
     if (words && !found.length) active = -1; // A slip of the hand must not make a class.
-    if (words && !found.some((each) => folded(each.name) === words)) options.push({ name: input.value.trim() });
+    if (words && !found.some((each) => folded(each.name) === words))
+      options.push({ name: input.value.trim() });
     show();
   }
 
   function option(each, at) {
     const digit = !input.value && DIGITS[numberedClasses().findIndex(({ id }) => id === each.id)];
     const marks = `${at === active ? "active" : ""} ${chosen.includes(each.id) ? "chosen" : ""}`;
-    const facts = { id: `option-${at}`, role: "option", className: marks, title: each.description ?? "", onclick: () => take(each) };
+    const facts = {
+      id: `option-${at}`,
+      role: "option",
+      className: marks,
+      title: each.description ?? "",
+      onclick: () => take(each),
+    };
     const ariaSelected = String(at === active || chosen.includes(each.id));
     const name = each.id ? className(each) : say("new_class", each);
     return element("span", { ...facts, ariaSelected }, digit && element("kbd", {}, digit), name);
   }
 
   function show() {
-    list.replaceChildren(...options.map(option), hidden ? element("span", { className: "quiet" }, say("type_for_more", { count: hidden })) : "");
+    list.replaceChildren(
+      ...options.map(option),
+      hidden
+        ? element("span", { className: "quiet" }, say("type_for_more", { count: hidden }))
+        : "",
+    );
     input.setAttribute("aria-activedescendant", active < 0 ? "" : `option-${active}`);
   }
 
@@ -91,5 +126,10 @@ export function chooser(choose, keys) {
     filter();
   }
 
-  return { parts: [input, list], reset, save: () => choose(chosen), focus: () => input.focus({ preventScroll: true }) };
+  return {
+    parts: [input, list],
+    reset,
+    save: () => choose(chosen),
+    focus: () => input.focus({ preventScroll: true }),
+  };
 }

@@ -1,5 +1,16 @@
 // Adding files, and confirming their sheets and columns.
-import { button, card, items, jobStatus, main, onward, plainButton, quiet, row, warnings } from "./parts.js";
+import {
+  button,
+  card,
+  items,
+  jobStatus,
+  main,
+  onward,
+  plainButton,
+  quiet,
+  row,
+  warnings,
+} from "./parts.js";
 import { byId, call, checkFile, element, stemOf } from "./shared.js";
 import { encodingField, likelyChoices, sheetTables, wantedSheets } from "./sheets.js";
 import { act, app, linkTo, pathOf, post } from "./state.js";
@@ -12,27 +23,44 @@ export function dataView({ files }) {
   const read = own.filter((file) => file.reading);
   return [
     confirmation(own),
-    card(say("data_title"), read.length > 0 && items(read.map(fileItem)), dropZone(read.length ? "drop_more" : "drop_first")),
+    card(
+      say("data_title"),
+      read.length > 0 && items(read.map(fileItem)),
+      dropZone(read.length ? "drop_more" : "drop_first"),
+    ),
     read.length > 0 && onward("to_classes", "classes"),
   ];
 }
 
 export function dropZone(word) {
   const input = element("input", { id: "file", type: "file", multiple: true });
-  return element("label", { id: "drop" }, input, element("strong", {}, say(word)), element("span", { className: "quiet" }, say("file_kinds")));
+  return element(
+    "label",
+    { id: "drop" },
+    input,
+    element("strong", {}, say(word)),
+    element("span", { className: "quiet" }, say("file_kinds")),
+  );
 }
 
 export function removeButton({ id, name }) {
-  const remove = () => confirm(say("confirm_delete_file", { name })) && act(() => post(`files/${id}/delete`));
+  const remove = () =>
+    confirm(say("confirm_delete_file", { name })) && act(() => post(`files/${id}/delete`));
   return plainButton("remove", remove, `remove-${id}`);
 }
 
 function fileItem(file) {
   const counts = say("rows_labelled", { rows: 0, labelled: 0, ...file.counts });
-  return [main(file.name), element("span", { className: "quiet" }, counts), removeButton(file), warnings(file.notes)];
+  return [
+    main(file.name),
+    element("span", { className: "quiet" }, counts),
+    removeButton(file),
+    warnings(file.notes),
+  ];
 }
 
-export const takeExample = () => takeFiles([new File([], `${say(app.id ? "example_month" : "example")}.csv`)], true);
+export const takeExample = () =>
+  takeFiles([new File([], `${say(app.id ? "example_month" : "example")}.csv`)], true);
 
 /** With no project open, they start one. On the later steps, they are months to label. */
 export function takeFiles(files, example = false) {
@@ -40,7 +68,10 @@ export function takeFiles(files, example = false) {
   const isMonth = Boolean(app.project?.model) && ["use", "improve"].includes(app.step);
   act(async () => {
     for (const file of files) await checkFile(file, app.home.upload_bytes);
-    if (!app.id) app.id = (await (await call("api/projects", JSON.stringify({ name: stemOf(files[0].name) }))).json()).id;
+    if (!app.id)
+      app.id = (
+        await (await call("api/projects", JSON.stringify({ name: stemOf(files[0].name) }))).json()
+      ).id;
     Object.assign(app, { step: isMonth ? "use" : "data", part: "" });
     history.pushState(null, "", linkTo(app.step));
     const added = [];
@@ -62,19 +93,51 @@ export function confirmation(files) {
   const asksEncoding = preview ? preview.encoding : !/\.xls.?$/i.test(file.name);
   const encoding = asksEncoding && encodingField(preview?.encoding, preview?.given_encoding, look);
   const discard = plainButton("leave_out", () => act(() => post(`files/${id}/delete`)));
-  const waiting = others.length > 0 && quiet(say("files_waiting", { names: others.map(({ name }) => name).join(say("between")) }));
-  if (!preview) return card(file.name, quiet(say("not_read")), encoding, row(button("try_again", () => look()), discard), waiting);
+  const waiting =
+    others.length > 0 &&
+    quiet(say("files_waiting", { names: others.map(({ name }) => name).join(say("between")) }));
+  if (!preview)
+    return card(
+      file.name,
+      quiet(say("not_read")),
+      encoding,
+      row(
+        button("try_again", () => look()),
+        discard,
+      ),
+      waiting,
+    );
   const key = `${app.id} ${id} ${preview.given_encoding}`;
-  const choices = ticks.get(key) ?? ticks.set(key, likelyChoices(preview, app.project.group_column)).get(key);
-  const read = button("read_file", () => {
-    const sheets = Object.fromEntries(wantedSheets(preview, choices).map(([{ name }, { text, label, group }]) => [name, { text, label, group }]));
-    act(() => post(`files/${id}/read`, { sheets, encoding: preview.given_encoding }));
-  }, { autofocus: true });
+  const choices =
+    ticks.get(key) ?? ticks.set(key, likelyChoices(preview, app.project.group_column)).get(key);
+  const read = button(
+    "read_file",
+    () => {
+      const sheets = Object.fromEntries(
+        wantedSheets(preview, choices).map(([{ name }, { text, label, group }]) => [
+          name,
+          { text, label, group },
+        ]),
+      );
+      act(() => post(`files/${id}/read`, { sheets, encoding: preview.given_encoding }));
+    },
+    { autofocus: true },
+  );
   const changed = () => (read.disabled = !wantedSheets(preview, choices).length);
   changed();
-  const hasGroups = (!file.is_month || app.project.group_column) && preview.tables.some(({ width }) => width > 1);
+  const hasGroups =
+    (!file.is_month || app.project.group_column) && preview.tables.some(({ width }) => width > 1);
   const roles = ["text", !file.is_month && "label", hasGroups && "group"].filter(Boolean);
   const tables = sheetTables(preview, choices, roles, changed);
   const help = element("p", {}, say(file.is_month ? "which_column" : "which_columns"));
-  return card(file.name, help, tables, hasGroups && quiet(say("which_group")), encoding, jobStatus("read"), row(read, discard), waiting);
+  return card(
+    file.name,
+    help,
+    tables,
+    hasGroups && quiet(say("which_group")),
+    encoding,
+    jobStatus("read"),
+    row(read, discard),
+    waiting,
+  );
 }

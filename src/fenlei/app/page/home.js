@@ -8,13 +8,24 @@ import { say } from "./words.js";
 export function homeView({ projects, folder }) {
   const example = button("try_example", takeExample, { className: "plain" });
   return [
-    card(say("start_title"), element("p", {}, say("start_help")), dropZone("drop_first"), row(example)),
-    projects.length > 0 && card(say("your_projects"), items(projects.map(projectItem)), quiet(say("kept_in", { folder }))),
+    card(
+      say("start_title"),
+      element("p", {}, say("start_help")),
+      dropZone("drop_first"),
+      row(example),
+    ),
+    projects.length > 0 &&
+      card(
+        say("your_projects"),
+        items(projects.map(projectItem)),
+        quiet(say("kept_in", { folder })),
+      ),
   ];
 }
 
 function projectItem({ id, name, rows, labelled, problem }) {
-  const remove = () => confirm(say("confirm_delete_project", { name })) && act(() => call(`api/${id}/delete`, "{}"));
+  const remove = () =>
+    confirm(say("confirm_delete_project", { name })) && act(() => call(`api/${id}/delete`, "{}"));
   return [
     main(problem ? name : element("a", { href: `#${id}` }, name)),
     !problem && element("span", { className: "quiet" }, say("rows_labelled", { rows, labelled })),

@@ -1,5 +1,16 @@
 // Training again, choosing among the models, the trends, and taking everything away.
-import { card, download, items, main, notYet, pageLink, plainButton, quiet, row, tag } from "./parts.js";
+import {
+  card,
+  download,
+  items,
+  main,
+  notYet,
+  pageLink,
+  plainButton,
+  quiet,
+  row,
+  tag,
+} from "./parts.js";
 import { element, percent } from "./shared.js";
 import { act, app, post } from "./state.js";
 import { resultCard, trainingCard } from "./train.js";
@@ -11,19 +22,38 @@ export function improveView({ models, files, jobs, name }) {
   return [
     trainingCard(),
     models.length > 1 && !jobs.train?.running && resultCard(models[0]),
-    card(say("models_title"), items(models.map(modelItem)), models.length > 1 && quiet(say("models_help"))),
-    card(say("trends_title"), quiet(say(hasMonths ? "trends_help" : "needs_month")), hasMonths && row(pageLink("open_trends", "trends"))),
-    card(say("labels_title"), quiet(say("labels_help")), row(plainButton("download_labels", () => download("labels", name)))),
+    card(
+      say("models_title"),
+      items(models.map(modelItem)),
+      models.length > 1 && quiet(say("models_help")),
+    ),
+    card(
+      say("trends_title"),
+      quiet(say(hasMonths ? "trends_help" : "needs_month")),
+      hasMonths && row(pageLink("open_trends", "trends")),
+    ),
+    card(
+      say("labels_title"),
+      quiet(say("labels_help")),
+      row(plainButton("download_labels", () => download("labels", name))),
+    ),
   ];
 }
 
 function modelItem(model) {
   const { id, score, has_report: hasReport } = model;
-  const scored = typeof score === "number" ? say("score", { score: percent(score) }) : say("no_score");
+  const scored =
+    typeof score === "number" ? say("score", { score: percent(score) }) : say("no_score");
   return [
     main(say("model_made", model), element("div", { className: "quiet" }, scored)),
-    id === app.project.model ? tag(say("in_use")) : plainButton("use_this", () => act(() => post(`models/${id}/use`)), `use-${id}`),
+    id === app.project.model
+      ? tag(say("in_use"))
+      : plainButton("use_this", () => act(() => post(`models/${id}/use`)), `use-${id}`),
     hasReport && pageLink("open_report", `models/${id}/report`, `report-${id}`),
-    plainButton("download_model", () => download(`models/${id}/file`, `${app.project.name}-${id}`), `model-${id}`),
+    plainButton(
+      "download_model",
+      () => download(`models/${id}/file`, `${app.project.name}-${id}`),
+      `model-${id}`,
+    ),
   ];
 }

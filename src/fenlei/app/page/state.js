@@ -1,7 +1,15 @@
 // The open project, and acting on it.
-import { Problem, byId, call, showProblem } from "./shared.js";
+import { byId, call, Problem, showProblem } from "./shared.js";
 
-export const app = { id: "", step: "", part: "", project: null, home: null, problem: null, redraw() {} };
+export const app = {
+  id: "",
+  step: "",
+  part: "",
+  project: null,
+  home: null,
+  problem: null,
+  redraw() {},
+};
 
 export const pathOf = (path) => `api/${app.id}${path && "/"}${path}`;
 
@@ -27,7 +35,8 @@ export async function attempt(work) {
   }
   clearTimeout(slow);
   byId("working").hidden = true;
-  showProblem("problem", (app.problem = problem));
+  app.problem = problem;
+  showProblem("problem", problem);
   return !problem;
 }
 
@@ -40,8 +49,13 @@ export async function act(work) {
 
 export const linkTo = (step, part = "") => `#${app.id}/${step}${part && "/"}${part}`;
 
-export const className = ({ parent, name }) => (parent ? [...parent.split("/"), name].join(" / ") : name);
+export const className = ({ parent, name }) =>
+  parent ? [...parent.split("/"), name].join(" / ") : name;
 
-export const namesOf = (ids) => [...app.project.classes, ...app.project.levels].filter(({ id }) => ids.includes(id)).map(className);
+export const namesOf = (ids) =>
+  [...app.project.classes, ...app.project.levels]
+    .filter(({ id }) => ids.includes(id))
+    .map(className);
 
-export const countOf = (kind, files = app.project.files) => files.reduce((sum, { counts }) => sum + (counts[kind] ?? 0), 0);
+export const countOf = (kind, files = app.project.files) =>
+  files.reduce((sum, { counts }) => sum + (counts[kind] ?? 0), 0);

@@ -1,6 +1,19 @@
 // Labelling a month's file, reviewing it, and downloading it.
 import { confirmation, dropZone, removeButton, takeExample } from "./data.js";
-import { button, card, download, items, link, main, notYet, onward, plainButton, quiet, row, warnings } from "./parts.js";
+import {
+  button,
+  card,
+  download,
+  items,
+  link,
+  main,
+  notYet,
+  onward,
+  plainButton,
+  quiet,
+  row,
+  warnings,
+} from "./parts.js";
 import { queueCard } from "./queue.js";
 import { element, stemOf } from "./shared.js";
 import { app, linkTo } from "./state.js";
@@ -12,7 +25,8 @@ export function useView({ files, model, name }) {
   const read = months.filter((file) => file.reading).reverse();
   const reviewed = read.find(({ id }) => `${id}` === app.part);
   if (reviewed) return reviewView(reviewed);
-  const example = name === say("example") && !months.length && row(plainButton("try_example_month", takeExample));
+  const example =
+    name === say("example") && !months.length && row(plainButton("try_example_month", takeExample));
   return [
     confirmation(months),
     read.length > 0 && card(say("months_title"), items(read.map(monthItem))),
@@ -22,14 +36,24 @@ export function useView({ files, model, name }) {
 }
 
 const downloadButton = ({ id, name }, more) =>
-  button("download_workbook", () => download(`files/${id}/workbook`, `${stemOf(name)}-${say("labelled")}`), more);
+  button(
+    "download_workbook",
+    () => download(`files/${id}/workbook`, `${stemOf(name)}-${say("labelled")}`),
+    more,
+  );
 
 function monthItem(file, at) {
   const { id, name, counts, notes } = file;
   const isDone = counts.labelled >= counts.flagged + counts.spot_checks;
-  const [onReview, onDownload] = [!isDone, isDone].map((isNext) => ({ className: `button small ${isNext ? "" : "plain"}`, autofocus: isNext && !at }));
+  const [onReview, onDownload] = [!isDone, isDone].map((isNext) => ({
+    className: `button small ${isNext ? "" : "plain"}`,
+    autofocus: isNext && !at,
+  }));
   return [
-    main(element("strong", {}, name), element("div", { className: "quiet" }, say("month_counts", counts))),
+    main(
+      element("strong", {}, name),
+      element("div", { className: "quiet" }, say("month_counts", counts)),
+    ),
     link("start_review", linkTo("use", id), { ...onReview, id: `review-${id}` }),
     downloadButton(file, { ...onDownload, id: `download-${id}` }),
     removeButton(file),
@@ -38,6 +62,12 @@ function monthItem(file, at) {
 }
 
 function reviewView(file) {
-  const ending = [element("p", { className: "fine" }, say("review_done")), row(downloadButton(file), link("to_improve", linkTo("improve"), { className: "button plain" }))];
-  return [queueCard(file.id, say("review_title", file), ending), row(link("all_months", linkTo("use"), { className: "button plain" }))];
+  const ending = [
+    element("p", { className: "fine" }, say("review_done")),
+    row(downloadButton(file), link("to_improve", linkTo("improve"), { className: "button plain" })),
+  ];
+  return [
+    queueCard(file.id, say("review_title", file), ending),
+    row(link("all_months", linkTo("use"), { className: "button plain" })),
+  ];
 }

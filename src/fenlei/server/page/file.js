@@ -1,6 +1,16 @@
 // A file: confirming how to read it, and downloading it labelled.
 import {
-  barRow, byId, call, checkFile, element, keepingFocus, latestOnly, onFiles, session, showProblem, stemOf,
+  barRow,
+  byId,
+  call,
+  checkFile,
+  element,
+  keepingFocus,
+  latestOnly,
+  onFiles,
+  session,
+  showProblem,
+  stemOf,
 } from "./shared.js";
 import { encodingField, likelyChoices, sheetTables, wantedSheets } from "./sheets.js";
 import { language, say } from "./words.js";
@@ -27,7 +37,11 @@ function start(job) {
 
 async function send(route, options, signal, accept) {
   await checkFile(files[0], session.model.limits.upload_bytes);
-  const query = new URLSearchParams({ name: files[0].name, ...(encoding && { encoding }), ...options });
+  const query = new URLSearchParams({
+    name: files[0].name,
+    ...(encoding && { encoding }),
+    ...options,
+  });
   return call(`${route}?${query}`, files[0], signal, accept);
 }
 
@@ -43,7 +57,9 @@ function look(chosen) {
 
 async function label(signal) {
   const format = byId("format").value;
-  const sheets = Object.fromEntries(wantedSheets(preview, choices).map(([{ name }, { text }]) => [name, text]));
+  const sheets = Object.fromEntries(
+    wantedSheets(preview, choices).map(([{ name }, { text }]) => [name, text]),
+  );
   const options = { format, lang: language, sheets: JSON.stringify(sheets) };
   // A header has no room for every note.
   const form = await (await send("label", options, signal, "multipart/form-data")).formData();
@@ -74,14 +90,20 @@ function showSummary() {
   byId("mix").replaceChildren(
     ...labels.map(([name, count]) => barRow(name, count / rows, count.toLocaleString(language))),
   );
-  byId("more-classes").textContent = classes > labels.length ? say("more_classes", { count: classes - labels.length }) : "";
-  byId("notes").replaceChildren(...notes.map((note) => element("p", { className: "warning" }, note[language])));
+  byId("more-classes").textContent =
+    classes > labels.length ? say("more_classes", { count: classes - labels.length }) : "";
+  byId("notes").replaceChildren(
+    ...notes.map((note) => element("p", { className: "warning" }, note[language])),
+  );
 }
 
 function showOutcome() {
-  const asksEncoding = files.length && (preview?.encoding || encoding || problem?.kind === "ask_encoding");
+  const asksEncoding =
+    files.length && (preview?.encoding || encoding || problem?.kind === "ask_encoding");
   keepingFocus(() => {
-    byId("encoding-field").replaceChildren(...(asksEncoding ? [encodingField(preview?.encoding, encoding, look)] : []));
+    byId("encoding-field").replaceChildren(
+      ...(asksEncoding ? [encodingField(preview?.encoding, encoding, look)] : []),
+    );
   });
   byId("working").hidden = !working;
   byId("result").hidden = !summary;
@@ -94,9 +116,14 @@ export function showFile() {
   byId("file-name").textContent = files[0]?.name ?? say("drop");
   byId("drop").classList.toggle("filled", files.length > 0);
   byId("choice").hidden = !preview;
-  byId("sheets").replaceChildren(...(preview ? [sheetTables(preview, choices, ["text"], forget)] : []));
+  byId("sheets").replaceChildren(
+    ...(preview ? [sheetTables(preview, choices, ["text"], forget)] : []),
+  );
   byId("next-file").hidden = files.length < 2;
-  byId("next-file").textContent = say("next_file", { name: files[1]?.name, count: files.length - 1 });
+  byId("next-file").textContent = say("next_file", {
+    name: files[1]?.name,
+    count: files.length - 1,
+  });
   showOutcome();
 }
 

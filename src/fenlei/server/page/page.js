@@ -1,7 +1,7 @@
 // The frame of the page: its language, the API key, and what the model is.
 
 import { showFile } from "./file.js";
-import { Problem, byId, call, latestOnly, session, showProblem } from "./shared.js";
+import { byId, call, latestOnly, Problem, session, showProblem } from "./shared.js";
 import { dropOldAnswer, showText } from "./text.js";
 import { fetchWords, say, sayFixedWords, switchLanguage } from "./words.js";
 

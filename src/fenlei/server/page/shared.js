@@ -15,13 +15,16 @@ const KINDS = { 401: "wrong_key", 413: "too_large", 422: "unreadable" };
 
 /** The response to a GET, or to a POST of `body`. Throws a Problem. */
 export async function call(path, body, signal, accept = "*/*") {
-  const headers = { Accept: accept, ...(session.key && { Authorization: `Bearer ${session.key}` }) };
+  const headers = {
+    Accept: accept,
+    ...(session.key && { Authorization: `Bearer ${session.key}` }),
+  };
   if (typeof body === "string") headers["Content-Type"] = "application/json";
   const response = await fetch(path, { method: body ? "POST" : "GET", headers, body, signal });
   if (response.ok) return response;
   if (response.status === 401) session.onWrongKey();
   const { page, ask } = await response.json().catch(() => ({}));
-  const kind = ask ? `ask_${ask}` : KINDS[response.status] ?? "failed";
+  const kind = ask ? `ask_${ask}` : (KINDS[response.status] ?? "failed");
   throw new Problem(kind, response.status === 401 ? {} : page);
 }
 
@@ -30,7 +33,8 @@ export function latestOnly(finish) {
   let last;
   return async (job) => {
     last?.abort();
-    const { signal } = (last = new AbortController());
+    last = new AbortController();
+    const { signal } = last;
     let problem = null;
     try {
       await job(signal);
@@ -77,14 +81,18 @@ export function onFiles(take) {
 
 export async function checkFile(file, limit) {
   if (file.size > limit) throw new Problem("file_too_large", {}, { limit: limit / 2 ** 20 });
-  await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Problem("file_changed")));
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => Promise.reject(new Problem("file_changed")));
 }
 
 export const stemOf = (name) => name.replace(/\.\w+(\.gz|\.zstd?)?$/, "");
 
 export function showProblem(id, problem) {
   byId(id).hidden = !problem;
-  byId(id).textContent = problem && `${say(problem.kind, problem.values)}\n${problem.details[language] ?? ""}`.trim();
+  byId(id).textContent =
+    problem && `${say(problem.kind, problem.values)}\n${problem.details[language] ?? ""}`.trim();
 }
 
 /** Rounding never claims certainty. */

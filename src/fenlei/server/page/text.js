@@ -1,6 +1,15 @@
 // One text: its label, the confidence and the deciding words.
 
-import { barRow, byId, call, highlighted, latestOnly, percent, session, showProblem } from "./shared.js";
+import {
+  barRow,
+  byId,
+  call,
+  highlighted,
+  latestOnly,
+  percent,
+  session,
+  showProblem,
+} from "./shared.js";
 import { say } from "./words.js";
 
 const PAUSE_MS = 200;

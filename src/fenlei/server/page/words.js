@@ -18,11 +18,15 @@ export function switchLanguage() {
 
 export function say(key, values = {}) {
   const wording = Object.hasOwn(WORDS[language], key) ? WORDS[language][key] : key;
-  return wording.replace(/\{(\w+)\}/g, (whole, name) => values[name]?.toLocaleString(language) ?? whole);
+  return wording.replace(
+    /\{(\w+)\}/g,
+    (whole, name) => values[name]?.toLocaleString(language) ?? whole,
+  );
 }
 
 /** Fill in the words of the page's fixed parts. */
 export function sayFixedWords() {
   document.documentElement.lang = language === "zh" ? "zh-Hans" : "en";
-  for (const part of document.querySelectorAll("[data-say]")) part.textContent = say(part.dataset.say);
+  for (const part of document.querySelectorAll("[data-say]"))
+    part.textContent = say(part.dataset.say);
 }
