@@ -14,9 +14,8 @@ from fenlei.inference import model_file
 from fenlei.inference.answers import Prediction
 from fenlei.inference.explanations import explanations
 from fenlei.inference.phrases import Phrase
-from fenlei.inference.predictions import full_predictions
+from fenlei.inference.predictions import Selection, full_predictions
 from fenlei.inference.predictor import Predictor
-from fenlei.inference.selection import Selection
 from fenlei.messages import Message, usage_errors
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.blend import members_of

@@ -290,7 +290,7 @@ def change(project, kind, id, name, parent):
         return project.label({id: project.entry("rows", id)["revision"]}, [id], None)
     with project.changing_classes() as classes:
         if kind == "add":
-            return classes.add([*classes.parent_path(parent), name])
+            return classes.add([*classes.parent_path(parent, name), name])
         if kind == "merge":
             return classes.merge(id, len(name))
         return classes.edit(id, {kind: 0.9 if kind == "catch" else name})

@@ -81,9 +81,9 @@ class Classes:
             self.live[id].is_level, self.live[id].description = False, description.strip()
         return id
 
-    def parent_path(self, typed: str) -> tuple[str, ...]:
+    def parent_path(self, typed: str, child: str = "") -> tuple[str, ...]:
         """A parent is given by its path, or by its name if no other class has that."""
-        key = normalise(typed)
+        key = normalise(typed) if normalise(typed) != normalise(child) else ""
         named = [id for id, each in self.live.items() if key and normalise(each.name) == key]
         return self.path(named[0]) if len(named) == 1 else _split(typed)
 
@@ -91,7 +91,7 @@ class Classes:
         """Only the fields that are given change, so that two tabs undo nothing of each other's."""
         own, was, changes = self._live(id), self.labels().get(id, ""), dict(changes)
         if "parent" in changes:
-            changes["parent"] = self._parent_for(id, self.parent_path(changes["parent"]))
+            changes["parent"] = self._parent_for(id, self.parent_path(changes["parent"], own.name))
         vars(own).update(changes, formerly=list(dict.fromkeys([*own.formerly, was])))
         own.name, self._by_key = _checked(own.name), {}
         for other in list(self.live.values()):

@@ -132,7 +132,7 @@ def add_routes(routes: APIRouter, services: Services) -> None:
         cells = [f"{line}\t\t".split("\t")[:3] for line in new.lines if line.strip()]
         with opened(id).changing_classes() as classes:
             return [
-                classes.add([*classes.parent_path(above), name], words)
+                classes.add([*classes.parent_path(above, name), name], words)
                 for name, words, above in cells
             ]
 

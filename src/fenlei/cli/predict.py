@@ -37,7 +37,7 @@ def predict(
     cluster: str | None = None,
 ) -> None:
     from fenlei.classifier import load
-    from fenlei.inference.selection import Selection
+    from fenlei.inference.predictions import Selection
     from fenlei.io.write.output import check_format
     from fenlei.workflows.predict import PredictOptions, label_file
 

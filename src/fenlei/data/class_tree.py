@@ -57,6 +57,10 @@ class ClassTree:
         return {str(self.label(node)): node for node in self.nodes}
 
     @cached_property
+    def _by_id(self) -> dict[str, Node]:
+        return {id: node for node in self.nodes for id in node.ids}
+
+    @cached_property
     def leaves(self) -> list[Node]:
         inner = {node.path[:-1] for node in self.nodes}
         return [node for node in self.nodes if node.path not in inner]
@@ -81,8 +85,9 @@ class ClassTree:
 
     def with_nodes(self, nodes: Iterable[Node]) -> "ClassTree":
         """With those that it lacks, and their ancestors, each spelt as it was first met."""
+        if not (given := [(_key(node.path), node) for node in nodes]):
+            return self
         found = {_key(node.path): node for node in self.nodes}
-        given = [(_key(node.path), node) for node in nodes]
         described = dict(reversed(given))
         for key, node in given:
             above: tuple[Any, ...] = ()
@@ -164,8 +169,8 @@ class ClassTree:
         """Today's label for this one. `then` is the tree in which it was given, if that is known:
         a name may since have passed to another class, but an identity cannot."""
         old = then.by_label.get(str(label)) if then else None
-        same = (node for node in self.nodes if old and old.ids and old.ids[0] in node.ids)
-        node = next(same, None) or self.find(label)
+        node = self._by_id.get(old.ids[0]) if old and old.ids else None
+        node = node or self.find(label)
         return self.label(node) if node else label
 
     @property

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.data.class_texts import class_texts
+from fenlei.data.class_tree import ClassTree
 from fenlei.data.copies import number_copies, sample_of, split_groups, unlike
 from fenlei.data.dataset import Dataset
 from fenlei.data.policy import Policy
 from fenlei.data.targets import SingleLabel, Targets
 from fenlei.data.values import MISSING, number_values
 from fenlei.messages import usage_errors
+from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
 
 
@@ -68,7 +69,7 @@ class Examples:
         keys = [sampling, weights, *([] if groups is None else [groups]), *targets.sort_keys()]
         pool = _pool_of(data, [data] if test is None else [data, test])
         chinese = max(texts, pool.texts, key=len).mostly_chinese() if data.codebook else False
-        names = class_texts(data.codebook, targets.classes, chinese)
+        names = _class_texts(data.codebook, targets.classes, chinese)
         unsorted = cls(
             texts.take(rows),
             targets,
@@ -165,3 +166,16 @@ def _number_groups(groups: Sequence[Any], rows: np.ndarray, copies: np.ndarray) 
     distinct = sorted(set(names))
     blank = np.isin(names, MISSING)
     return np.where(blank, len(distinct) + copies, number_values(names, distinct))
+
+
+def _class_texts(codebook: ClassTree, classes: Sequence[Any], chinese: bool) -> Texts:
+    """Each class in words, to be read like a text of that class."""
+    described = {str(label): text for label, text in codebook.descriptions.items()}
+    return Texts([_words(str(each), described.get(str(each), ""), chinese) for each in classes])
+
+
+def _words(name: str, description: str, chinese: bool) -> str:
+    name = "".join(each if each.isalpha() or Scripts.FOLDED.is_mark(each) else " " for each in name)
+    # A code such as `sports` would match only stray letters in Chinese texts.
+    is_code = description and Texts([name]).mostly_chinese() != chinese
+    return description if is_code else f"{name} {description}".strip()

@@ -14,7 +14,7 @@ from typing import Any
 
 from fenlei.classifier import load
 from fenlei.data.options import ReadOptions, by_class
-from fenlei.inference.selection import Selection
+from fenlei.inference.predictions import Selection
 from fenlei.io.sources import extension, refuse_oversized_packing
 from fenlei.messages import FenleiError, server_errors
 from fenlei.messages.message import respelt

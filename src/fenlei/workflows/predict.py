@@ -13,8 +13,8 @@ from fenlei.data.targets import Targets
 from fenlei.evaluation.checks.drift import Tally
 from fenlei.inference.answers import Answers
 from fenlei.inference.explanations import explanations
+from fenlei.inference.predictions import Selection
 from fenlei.inference.predictor import Predictor
-from fenlei.inference.selection import Selection
 from fenlei.io.inputs import Source
 from fenlei.io.write.output import SHEET_FORMATS, Output, check_format
 from fenlei.messages import Audience, Template
