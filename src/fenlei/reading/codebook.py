@@ -1,12 +1,12 @@
 """Reading a codebook: a table of classes, a bare list of names, or a mapping."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fenlei.data.class_tree import SEPARATOR, ClassTree, Node, old_names
 from fenlei.data.values import as_labels, as_list, as_texts
+from fenlei.io.columns.levels import level_named
 from fenlei.io.formats.frames import is_frame
 from fenlei.io.small_tables import is_table, small_tables
 from fenlei.io.table import Table, is_unnamed
@@ -15,11 +15,6 @@ from fenlei.text.normalise import normalise
 
 _HEADERS = {"类别": "class", "说明": "description", "上级": "parent", "原名": "formerly"}
 _HEADERS |= {name: name for name in _HEADERS.values()}
-_SIZES = ("大类", "中类", "小类", "细类")
-_LEVEL = re.compile(
-    r"第?([一二三四五六七八九]|\d+)[级級层層](?:分类|分類|类别|類別|类目|类型|目录|标签|事项|指标)?(?:名称)?"
-    r"|(?:level|tier|category|l)[ _-]?(\d+)"
-)
 
 
 class _Entry(NamedTuple):
@@ -51,7 +46,7 @@ def read_codebook(source: Any) -> ClassTree:
 
 
 def _entries(table: Table, rows: list[Any], columns: dict[str, list[str]]) -> Iterator[_Entry]:
-    levels = sorted(filter(_depth, columns), key=_depth)
+    levels = sorted(filter(level_named, columns), key=level_named)
     if "class" in columns and ("parent" in columns or len(levels) < 2):
         levels = []
     if not levels and "class" not in columns and len(columns) == 1:
@@ -71,14 +66,6 @@ def _entries(table: Table, rows: list[Any], columns: dict[str, list[str]]) -> It
             yield _Entry(row, Node(path, description, old_names(old), (), cells), parent)
         elif cells.keys() & _HEADERS.values():
             raise few_labels.BLANK_CLASS(row=row, name=table.name)
-
-
-def _depth(header: str) -> int:
-    """Which level a column's header names, or 0."""
-    if (key := normalise(header).replace(" ", "")) in _SIZES:
-        return _SIZES.index(key) + 1
-    number = "".join(found.groups("")) if (found := _LEVEL.fullmatch(key)) else "0"
-    return int(number) if number.isdecimal() else "一二三四五六七八九".index(number) + 1
 
 
 def _filled(

@@ -1,5 +1,6 @@
 """Several label columns that are the levels of one label, such as 大类 and 小类."""
 
+import re
 from itertools import pairwise
 
 import polars as pl
@@ -8,6 +9,21 @@ from fenlei.data.class_tree import path_of
 from fenlei.io.columns.choose import FLAGS
 from fenlei.io.table import Table, filled_text
 from fenlei.messages import policy_errors, read_errors
+from fenlei.text.normalise import normalise
+
+_SIZES = ("大类", "中类", "小类", "细类")
+_LEVEL = re.compile(
+    r"第?([一二三四五六七八九]|\d+)[级級层層](?:分类|分類|类别|類別|类目|类型|目录|标签|事项|指标)?(?:名称)?"
+    r"|(?:level|tier)[ _-]?(\d+)"
+)
+
+
+def level_named(header: str) -> int:
+    """Which level a column's header names, or 0."""
+    if (key := normalise(header).replace(" ", "")) in _SIZES:
+        return _SIZES.index(key) + 1
+    number = "".join(found.groups("")) if (found := _LEVEL.fullmatch(key)) else "0"
+    return int(number) if number.isdecimal() else "一二三四五六七八九".index(number) + 1
 
 
 def are_levels(table: Table, columns: list[str]) -> bool:
@@ -21,6 +37,8 @@ def are_levels(table: Table, columns: list[str]) -> bool:
 def refuse_unnested(table: Table, columns: list[str]) -> None:
     """A child tells its parent, but for a name such as 其他. Aspects tell little of one another."""
     for parent, child in pairwise(columns):
+        if 0 < level_named(parent) < level_named(child):
+            continue  # Their headers say so.
         rows = pl.DataFrame({"parent": _names(table, parent), "child": _names(table, child)})
         pairs = rows.drop_nulls().group_by("parent", "child").len()
         parents = pairs.group_by("parent").agg(pl.sum("len"))["len"].to_list()
