@@ -4,14 +4,14 @@ import io
 import sys
 from json import loads
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fenlei.cli import options
 from fenlei.cli.console import languages, say, say_notes, show_json
 from fenlei.cli.options import Reading, Running
 from fenlei.cli.summaries import details, say_skipped
 from fenlei.data.options import by_class
-from fenlei.messages import abridged, cluster_errors, terminal
+from fenlei.messages import abridged, cluster_errors, llm_messages, terminal
 from fenlei.runtime.files import check_output
 
 if TYPE_CHECKING:
@@ -35,10 +35,15 @@ def predict(
     keep: list[str] | None = None,
     device: str | None = None,
     cluster: str | None = None,
+    llm: str | None = None,
+    llm_model: str | None = None,
+    llm_share: float | None = None,
 ) -> None:
     from fenlei.classifier import load
     from fenlei.inference.predictions import Selection
     from fenlei.io.write.output import check_format
+    from fenlei.labelling.llm_client import LanguageModel
+    from fenlei.labelling.sending_on import Sender
     from fenlei.workflows.predict import PredictOptions, label_file
 
     if output == Path("-"):
@@ -56,35 +61,44 @@ def predict(
     )
     if cluster is not None and device:
         raise cluster_errors.DEVICE_WITH_CLUSTER()
-    if output and Path(data).is_dir() and (output.is_dir() or not output.suffix):
-        from fenlei.workflows.predict_folder import label_folder
-
-        classifier = load(model_file, device)
-        with options.on_cluster(cluster) as workers:
-            folder = label_folder(classifier, data, output, wanted, format, running.force, workers)
-        if running.json:
-            show_json(folder.to_dict() | {"output": str(output)})
-        _say_labelled(folder.total, bool(only))
-        written, reused = len(folder.written), len(folder.reused)
-        say(terminal.SAVED_FOLDER(written=written, reused=reused, path=output))
-        return
-    if cluster is not None:
-        raise cluster_errors.NEEDS_A_FOLDER()
-    if output:
+    asks = (llm, llm_model, llm_share) != (None, None, None)
+    teacher = LanguageModel(llm or "", llm_model or "") if asks else None
+    is_folder = output and Path(data).is_dir() and (output.is_dir() or not output.suffix)
+    if cluster is not None and (teacher or not is_folder):
+        raise llm_messages.NOT_ON_A_CLUSTER() if teacher else cluster_errors.NEEDS_A_FOLDER()
+    if output and not is_folder:
         check_format(output, format)
         check_output(output, reading.inputs(model_file, data), running.force)
-    classifier = load(model_file, device)
-    if running.json and not output:
-        labelled = label_file(classifier, data, lines := io.BytesIO(), wanted, "jsonl")
-        predictions = list(map(loads, lines.getvalue().splitlines()))
-        show_json(labelled.to_dict() | {"predictions": predictions})
+    classifier, beside = load(model_file, device), output.parent if output else Path()
+    sender = Sender.of(classifier.predictor, teacher, beside, llm_share, say) if teacher else None
+    more: dict[str, Any] = {"output": str(output)}
+    saved = output and terminal.SAVED(path=output)
+    if output and is_folder:
+        from fenlei.workflows.predict_folder import label_folder
+
+        with options.on_cluster(cluster) as workers:
+            folder = label_folder(
+                classifier, data, output, wanted, format, running.force, workers, sender
+            )
+        labelled, more = folder.total, folder.to_dict() | more
+        written, reused = len(folder.written), len(folder.reused)
+        saved = terminal.SAVED_FOLDER(written=written, reused=reused, path=output)
+    elif running.json and not output:
+        labelled = label_file(classifier, data, lines := io.BytesIO(), wanted, "jsonl", sender)
+        more = {"predictions": list(map(loads, lines.getvalue().splitlines()))}
     else:
-        labelled = label_file(classifier, data, output or sys.stdout.buffer, wanted, format)
-        if running.json:
-            show_json(labelled.to_dict() | {"output": str(output)})
+        labelled = label_file(classifier, data, output or sys.stdout.buffer, wanted, format, sender)
+    if running.json:
+        if sender:
+            more |= {"llm": sender.to_dict(), "notes": labelled.notes + sender.notes()}
+        show_json(labelled.to_dict() | more)
     _say_labelled(labelled, bool(only))
-    if output:
-        say(terminal.SAVED(path=output))
+    if sender:
+        say(llm_messages.SENT_ON(model=sender.teacher.llm.name, rows=sender.answered))
+        say_notes(sender.notes())
+        say(sender.teacher.usage.sentence())
+    if saved:
+        say(saved)
 
 
 def _say_labelled(labelled: "Labelled", filtered: bool) -> None:

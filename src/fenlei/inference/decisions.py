@@ -172,6 +172,10 @@ class Decisions:
             flags[unsure, at] = judged.parents[unsure, at] < promise.threshold(target or 1)
         return flags
 
+    def open_certainty(self, certainty: np.ndarray, rules: np.ndarray) -> np.ndarray:
+        """The order in which rows go to another system. A class that a rule gave is final."""
+        return np.where(self.rule_classes[rules] >= 0, np.inf, certainty)
+
     def _certainty_to_catch(self, judged: Judgement) -> np.ndarray:
         """A rule's rows may pass below the threshold, so none of them counts as flagged."""
         return np.where(self.rule_classes[judged.rules] >= 0, 1, judged.certainty)

@@ -78,6 +78,17 @@ def full_predictions(
 ) -> list[Prediction]:
     predictor = selection.deciding(predictor)
     answers = predictor.answer(texts, target_accuracy)
+    return described(predictor, texts, answers, top, explain, selection)
+
+
+def described(
+    predictor: Predictor,
+    texts: Sequence[str],
+    answers: Answers,
+    top: int | None,
+    explain: bool,
+    selection: Selection,
+) -> list[Prediction]:
     more: dict[str, Sequence[Any]] = {}
     if predictor.decisions.levels:
         more["levels"] = _levels(predictor, answers)

@@ -3,16 +3,18 @@
 import gzip
 import io
 import os
+import shutil
 import sys
 import time
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from queue import Empty, Queue
+from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -20,7 +22,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 from fenlei.data.dataset import Skipped
 from fenlei.io import limits
 from fenlei.messages import FenleiError, Message, read_errors
-from fenlei.runtime.process import let_ctrl_c_interrupt
+from fenlei.runtime.process import let_ctrl_c_interrupt, unwinding_when_stopped
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -157,6 +159,25 @@ class Pipe(io.RawIOBase):
 
 def display_name(path: str) -> str:
     return Message("standard input") if path == STANDARD_INPUT else path
+
+
+@contextmanager
+def rereadable(sources: Sequence[Any]) -> Iterator[list[Any]]:
+    """The sources, with a private temporary copy of each pipe, which can be read only once."""
+    with ExitStack() as stack:
+        kept = list(sources)
+        for at, source in enumerate(sources):
+            path = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+            if path == STANDARD_INPUT or Path(path).is_fifo():
+                stack.enter_context(unwinding_when_stopped())
+                folder = stack.enter_context(TemporaryDirectory(prefix="fenlei-"))
+                copy = Path(folder, "stdin" if path == STANDARD_INPUT else Path(path).name)
+                with _explained(display_name(path)), copy.open("wb") as file:
+                    let_ctrl_c_interrupt()
+                    with File.at(path).open() as pipe:
+                        shutil.copyfileobj(pipe, file)
+                kept[at] = str(copy)
+        yield kept
 
 
 def extension(path: str | Path) -> str:

@@ -1,6 +1,8 @@
-"""Choosing the rows most worth labelling: centres of clusters, and some at random."""
+"""Active learning: choosing the rows most worth labelling, for a person and for a teacher."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,6 +22,14 @@ _TOPICS, _MOST_FEATURES = 150, 100_000
 _STEPS = 10
 _ROWS_AT_ONCE = 2000
 
+MOST_CANDIDATES = 4000
+"""For one `Surrogate`, which holds a number for each pair of them."""
+_LONGEST_READ = 1000
+_TOPIC_WEIGHT, _NOISE = 0.3, 1.0
+
+
+# For a person: one batch, of centres of clusters and some rows at random.
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -37,7 +47,7 @@ def pick_batch(
     The least sure rows alone are mostly oddities, which teach no more than random ones.
     """
     random = np.random.default_rng(seed + len(labelled))
-    rows = _shuffled_new(unlabelled, labelled, random)
+    rows = shuffled_new(unlabelled, labelled, random)
     drawn, rest = np.split(rows, [round(_RANDOM_SHARE * min(count, len(rows)))])
     wanted = count - len(drawn)
     if len(rest) > wanted:
@@ -54,7 +64,7 @@ def pick_batch(
     return Batch(positions, np.isin(positions, drawn))
 
 
-def _shuffled_new(unlabelled: Texts, labelled: Texts, random: np.random.Generator) -> np.ndarray:
+def shuffled_new(unlabelled: Texts, labelled: Texts, random: np.random.Generator) -> np.ndarray:
     """One row of each text that has no label yet. A frequent text is likelier to come early."""
     copies = number_copies(Texts([*unlabelled.raw, *labelled.raw]).codes)
     own = copies[: len(unlabelled)]
@@ -107,3 +117,81 @@ def _nearest(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.nd
         *((each.argmax(axis=1), each.max(axis=1)) for each in blocks), strict=True
     )
     return np.concatenate(nearest), np.concatenate(likeness)
+
+
+# For a teacher, which answers at once: many rounds, each built on the answers so far.
+
+
+class Surrogate:
+    """A Gaussian process over the candidates' n-grams and topics, standing in for the model.
+
+    It chooses the texts whose labels would most reduce its variance on all the others, with more
+    weight on those where two classes are close. So it takes neither oddities nor two alike.
+    """
+
+    def __init__(self, texts: Sequence[str], classes: Sequence[Any]) -> None:
+        self._numbers = {label: number for number, label in enumerate(classes)}
+        with threadpool_limits(1, "blas"):
+            self._covariance = _kernel(Texts([text[:_LONGEST_READ] for text in texts]))
+        # The last column is the part of each row's prediction that labels have explained.
+        self._means = np.zeros((len(texts), len(classes) + 1), np.float32)
+        self._totals = np.zeros(len(classes) + 1, np.float32)
+        self._is_free = np.ones(len(texts), bool)
+
+    def choose(self, count: int) -> list[int]:
+        """Greedily, so that a longer choice starts with a shorter one."""
+        covariance, weights, is_free = self._covariance, self._weights(), self._is_free.copy()
+        variances = covariance.diagonal().copy()
+        updates = np.zeros((min(count, int(is_free.sum())), len(weights)), np.float32)
+        chosen = []
+        with threadpool_limits(1, "blas"):
+            reach = np.einsum("ij,ij,j->i", covariance, covariance, weights)
+            for step in range(len(updates)):
+                gains = weights * reach / (variances + _NOISE)
+                chosen.append(row := int(np.where(is_free, gains, -np.inf).argmax()))
+                # A label for this row would take `update`'s outer product off the covariance.
+                earlier, is_free[row] = updates[:step], False
+                update = covariance[row] - earlier[:, row] @ earlier
+                update /= np.sqrt(variances[row] + _NOISE)
+                weighted = weights * update
+                across = covariance @ weighted - (earlier @ weighted) @ earlier
+                reach += update * (update * (weighted @ update) - 2 * across)
+                variances -= update**2
+                updates[step] = update
+        return chosen
+
+    def learn(self, labels: Mapping[int, Any]) -> None:
+        """A row whose label is None counts as one of no class, so that its like are passed over."""
+        rows, targets = list(labels), np.zeros((len(labels), len(self._totals)), np.float32)
+        for target, label in zip(targets, labels.values(), strict=True):
+            given = label if isinstance(label, list) else [] if label is None else [label]
+            target[[*map(self._numbers.__getitem__, given), -1]] = 1
+        with threadpool_limits(1, "blas"):
+            own = self._covariance[rows]
+            noisy = own[:, rows] + _NOISE * np.eye(len(rows), dtype=np.float32)
+            gain = np.linalg.solve(noisy, own).T
+            self._means += gain @ (targets - self._means[rows])
+            self._covariance -= gain @ own
+        self._totals += targets.sum(axis=0)
+        self._is_free[rows] = False
+
+    def _weights(self) -> np.ndarray:
+        """From 1 for the row with the closest two classes down to 1/e for the clearest."""
+        if not self._totals[-1]:
+            return np.ones(len(self._means), np.float32)
+        shares = self._totals[:-1] / self._totals[-1]
+        scores = self._means[:, :-1] + (1 - self._means[:, -1:]) * shares
+        second, first = np.sort(scores, axis=1)[:, -2:].T
+        ranks = np.where(self._is_free, first - second, np.inf).argsort(kind="stable").argsort()
+        return np.exp(-ranks / max(self._is_free.sum(), 1), dtype=np.float32)
+
+
+def _kernel(texts: Texts) -> np.ndarray:
+    features = NgramSettings().feature_set(texts, most=_MOST_FEATURES)
+    matrix = features.fit_matrix(Examples.without_labels(texts))[1]
+    if not matrix.nnz:
+        return np.eye(len(texts), dtype=np.float32)
+    kernel = (matrix @ matrix.T).toarray().astype(np.float32, copy=False)
+    topics = topics_of(matrix, _TOPICS)
+    places = unit_rows(matrix @ topics.axes + topics.offset)
+    return kernel / kernel.diagonal().mean() + _TOPIC_WEIGHT * (places @ places.T)

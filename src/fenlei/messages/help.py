@@ -39,6 +39,10 @@ COMMANDS = {
         Message("Write a sheet of the unlabelled rows that are most worth labelling next."),
         "new.xlsx --codebook classes.csv -o to-label.xlsx",
     ),
+    "label": (
+        Message("Have a language model label the rows that are most worth asking about."),
+        "new.xlsx --codebook classes.csv --llm http://127.0.0.1:11434/v1 --llm-model qwen3",
+    ),
     "trends": (
         Message("Estimate each class's rows month by month, and list what is rising."),
         "reports.fenlei 2026.xlsx --time 日期 -o trends.html",
@@ -84,6 +88,19 @@ PARAMETERS = {
     "audit output": ("OUT", Message("The review sheet; by default, xlsx.")),
     "pick output": ("OUT", Message("The sheet to label; by default, xlsx.")),
     "rows": ("N", Message("How many rows to pick.")),
+    "label output": ("OUT", Message("The rows with their machine labels; by default, xlsx.")),
+    "label rows": ("N", Message("How many different texts to ask about; by default, 500.")),
+    "multilabel": ("", Message("A text may have several classes, though no label shows it yet.")),
+    "llm": (
+        "URL",
+        Message("An OpenAI-compatible server's base address. Its key goes in FENLEI_LLM_KEY."),
+    ),
+    "llm_model": ("NAME", Message("The language model's name on that server.")),
+    "llm_share": (
+        "P",
+        Message("Send on this share of the rows, the least sure; by default, the flagged ones."),
+    ),
+    "against_column": ("COLUMN", Message("Compare with another system's answers in this column.")),
     "unlabelled": ("DATA", Message("Texts without labels, to learn from too. Repeatable.")),
     "codebook": (
         "FILE",

@@ -42,6 +42,7 @@ KEPT = "$kept"
 Annotate = Callable[[list[str | None]], pl.DataFrame]
 
 _BATCH_ROWS = 50_000
+_PREDICTING = Message("Predicting")
 
 
 @dataclass
@@ -66,9 +67,10 @@ class _Piece:
     share_of_file: float
     # Where sheets share one table: the columns of them all.
     shared_columns: list[str] | None = None
+    names_sheet: bool = True
 
     def named(self, added: pl.DataFrame, language: str) -> pl.DataFrame:
-        if self.shared_columns is not None:
+        if self.shared_columns is not None and self.names_sheet:
             added = added.with_columns(pl.lit(self.table.sheet).alias(header("sheet", language)))
         return added.rename(lambda name: name + self.suffix)
 
@@ -104,6 +106,7 @@ def annotate_file(
     sheets: Mapping[str, Sequence[str]] | None = None,
     skips_bad_lines: bool = False,
     drops_rows: bool = False,
+    doing: str = _PREDICTING,
 ) -> Annotated:
     """Write one row for each input row: its own columns (or those in `keep`), then the new ones.
 
@@ -113,22 +116,17 @@ def annotate_file(
     format = check_format(output, format)
     language = language if format in SHEET_FORMATS else "en"
 
-    stream, sources = Stream(skips_bad_lines), source_list(source)
-    options = options or ReadOptions()
-    if sheets:
-        options = replace(options, sheet=ALL_SHEETS)
-    hints = ReadHints(options, False, trained_columns, stream=stream, sheets=sheets)
-    summary = Annotated(skipped=stream.skipped)
+    sources, hints = source_list(source), _hints(options, trained_columns, sheets, skips_bad_lines)
+    summary = Annotated(skipped=hints.stream.skipped if hints.stream else [])
     is_one_file = len(sources) == 1 and isinstance(sources[0], str) and Path(sources[0]).is_file()
-    with task(Message("Predicting"), 1 if is_one_file else None) as advance:
+    with task(doing, 1 if is_one_file else None) as advance:
 
         def added(piece: _Piece, texts: pl.Series) -> pl.DataFrame:
             frame = with_headers(annotate(texts.to_list()), format, language)
             advance(piece.share_of_file * len(texts) / max(len(piece.table), 1))
             return frame
 
-        tables = chain.from_iterable(tables_of(one, hints) for one in sources)
-        pieces: Iterable[_Piece] = _pieces(tables, hints, keep, answering, summary)
+        pieces: Iterable[_Piece] = _pieces(sources, hints, keep, answering, summary)
         first = next(iter(pieces))
         pieces, workbook = chain([first], pieces), first.table.workbook
         if format == "xlsx" and (workbook or not drops_rows):
@@ -136,8 +134,11 @@ def annotate_file(
         if format == "xlsx" and workbook and all(p.table.workbook is workbook for p in pieces):
             _annotate_workbook(list(pieces), output, added, choices, language, summary)
         else:
-            is_several = len(sheets) > 1 if sheets else str(options.sheet).lower() == ALL_SHEETS
-            if is_several and first.table.sheet is not None:
+            is_all = str(hints.options.sheet).lower() == ALL_SHEETS
+            is_several = len(sheets) > 1 if sheets else is_all
+            if len(sources) > 1:
+                pieces = _of_several_files(pieces)
+            if len(sources) > 1 or (is_several and first.table.sheet is not None):
                 pieces = _sharing_columns(pieces, format in SHEET_FORMATS)
             batches = (
                 _batch(piece, start, added, format, language, summary)
@@ -149,8 +150,33 @@ def annotate_file(
     return summary
 
 
+def texts_in(
+    source: Source,
+    options: ReadOptions,
+    trained_columns: Sequence[str] = (),
+    sheets: Mapping[str, Sequence[str]] | None = None,
+    skips_bad_lines: bool = False,
+) -> Iterator[list[str | None]]:
+    """The texts that `annotate_file` would pass on, batch by batch."""
+    hints = _hints(options, trained_columns, sheets, skips_bad_lines)
+    for piece in _pieces(source_list(source), hints, None, None, Annotated()):
+        for start in range(0, len(piece.texts), _BATCH_ROWS):
+            yield piece.texts.slice(start, _BATCH_ROWS).to_list()
+
+
+def _hints(
+    options: ReadOptions | None,
+    trained_columns: Sequence[str],
+    sheets: Mapping[str, Sequence[str]] | None,
+    skips_bad_lines: bool,
+) -> ReadHints:
+    options = replace(options or ReadOptions(), sheet=ALL_SHEETS) if sheets else options
+    stream = Stream(skips_bad_lines)
+    return ReadHints(options or ReadOptions(), False, trained_columns, stream=stream, sheets=sheets)
+
+
 def _pieces(
-    tables: Iterable[Table],
+    sources: list[Source],
     hints: ReadHints,
     keep: Columns,
     answering: Question | None,
@@ -159,7 +185,7 @@ def _pieces(
     name, columns, kept = "", [], None
     empty = suffix = ""
     stream, share_read = hints.stream or Stream(), 0.0
-    for table in tables:
+    for table in chain.from_iterable(tables_of(one, hints) for one in sources):
         if hints.sheets and (table.sheet or "") not in hints.sheets:
             continue
         if not len(table):
@@ -167,6 +193,8 @@ def _pieces(
             empty = table.name
             continue
         sheet = take_apart(table.frame)
+        if sheet.quotes_rows and len(sources) > 1:
+            continue  # Its rows are in the other files.
         own = replace(table, frame=sheet.frame)
         if table.name != name:
             name = table.name
@@ -223,6 +251,17 @@ def _fitting_a_sheet(pieces: Iterable[_Piece]) -> list[_Piece]:
         rows += len(piece.table)
         fitting.append(piece)
     return fitting
+
+
+def _of_several_files(pieces: Iterable[_Piece]) -> Iterator[_Piece]:
+    """Their texts go in one column, under the name that the first file has for it."""
+    first: list[str] = []
+    for piece in pieces:
+        table, first = piece.table, first or piece.text_columns
+        names = dict(zip(piece.text_columns, first, strict=False))
+        if len(first) == len(piece.text_columns) and not set(first) & set(table.frame.columns):
+            table = replace(table, frame=table.frame.rename(names), original=None, json_lines=None)
+        yield replace(piece, table=table, names_sheet=False)
 
 
 def _sharing_columns(pieces: Iterable[_Piece], for_people: bool) -> list[_Piece]:

@@ -14,7 +14,7 @@ from fenlei.messages.language import LANGUAGES
 
 _PREDICT = {"predicted", "confidence", "review"}
 _AUDIT = {"text", "label", "suggested"}
-_ADDED = (*_PREDICT, "reason", "corrected", "spot_check", "explanation", "sheet")
+_ADDED = (*_PREDICT, "reason", "corrected", "spot_check", "answered_by", "explanation", "sheet")
 _MOVED = "_original"
 
 

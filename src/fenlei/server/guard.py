@@ -2,11 +2,9 @@
 
 import asyncio
 import hmac
-import ipaddress
 import logging
 import traceback
 from dataclasses import dataclass
-from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.requests import ClientDisconnect
@@ -15,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fenlei.messages import Audience, FenleiError, server_errors
 from fenlei.messages.language import LANGUAGES
+from fenlei.runtime.addresses import is_loopback
 
 KEY_VARIABLE = "FENLEI_API_KEY"
 _OPEN_PATHS = ("/", "/health", "/openapi.json")
@@ -78,14 +77,6 @@ def for_the_page(message: str) -> dict[str, str]:
     return {language: Audience(language, "page")(message) for language in LANGUAGES}
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
-@lru_cache(maxsize=16)
 def _names_loopback(host: bytes) -> bool:
     try:
         return b"@" not in host and is_loopback(urlsplit(f"//{host.decode()}").hostname or "")

@@ -12,8 +12,9 @@ import uvicorn
 from fastapi import FastAPI
 
 from fenlei.messages import server_errors, terminal
+from fenlei.runtime.addresses import is_loopback
 from fenlei.server.app import create_app
-from fenlei.server.guard import KEY_VARIABLE, Access, is_loopback
+from fenlei.server.guard import KEY_VARIABLE, Access
 from fenlei.server.served import Watcher
 
 _SECONDS_TO_FINISH = 5

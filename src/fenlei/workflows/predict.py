@@ -1,6 +1,8 @@
 """Labelling a file, batch by batch, and noticing when it has moved away from the training data."""
 
-from collections.abc import Mapping, Sequence
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,17 +12,23 @@ import polars as pl
 from fenlei.classifier import Classifier
 from fenlei.data.options import ReadOptions
 from fenlei.data.targets import Targets
+from fenlei.data.values import as_texts
 from fenlei.evaluation.checks.drift import Tally
 from fenlei.inference.answers import Answers
 from fenlei.inference.explanations import explanations
-from fenlei.inference.predictions import Selection
+from fenlei.inference.predictions import Selection, described
 from fenlei.inference.predictor import Predictor
-from fenlei.io.inputs import Source
+from fenlei.io.inputs import Source, source_list
+from fenlei.io.sources import rereadable
 from fenlei.io.write.output import SHEET_FORMATS, Output, check_format
+from fenlei.labelling.llm_client import LanguageModel
+from fenlei.labelling.sending_on import Quota, Sender
 from fenlei.messages import Audience, Template
-from fenlei.review.annotate import KEPT, Annotated, annotate_file
+from fenlei.review.annotate import KEPT, Annotated, annotate_file, texts_in
 from fenlei.review.corrections import Question
+from fenlei.workflows.arguments import ModelSource, as_classifier
 
+_ANSWERERS = ("model", "llm")
 _SPOT_CHECK_SHARE = 0.05
 _SPOT_CHECK_FEWEST = 5
 _FULLY_SAMPLED_ROWS = 2000
@@ -86,11 +94,50 @@ def label_file(
     output: Output,
     options: PredictOptions | None = None,
     format: str | None = None,
+    sender: Sender | None = None,
 ) -> Labelled:
-    """Write each row of `source` with its answer to a path, or to a binary stream in `format`."""
-    options, predictor = options or PredictOptions(), classifier.predictor
+    """Write each row of `source` with its answer to a path, or to a binary stream in `format`.
+
+    With a `sender`, the source is read twice: first to find its least sure rows.
+    """
+    options = options or PredictOptions()
+    labeller = Labeller(classifier.predictor, options, check_format(output, format))
+    if not sender:
+        return _label(labeller, source, output, format)
+    with rereadable(source_list(source)) as sources:
+        labeller.send_on(sender, sources)
+        return _label(labeller, sources, output, format)
+
+
+def send_on(
+    classifier: ModelSource,
+    texts: Any,
+    *,
+    llm: str,
+    llm_model: str,
+    llm_share: float | None = None,
+    target_accuracy: float | None = None,
+    folder: str | os.PathLike[str] = ".",
+) -> list[dict[str, Any]]:
+    """`classify`'s answers with `answered_by`: a language model answers the least sure `llm_share`
+    of the texts, or by default the flagged ones. Its answers are kept in `folder`.
+
+    If its server fails, the classifier's own answers stand, with a warning.
+    """
+    texts, predictor = as_texts(texts), as_classifier(classifier).predictor
+    sender = Sender.of(predictor, LanguageModel(llm, llm_model), folder, llm_share)
+    answers = predictor.answer(texts, target_accuracy)
+    rows = sender.quota(predictor, [answers]).take(predictor, answers)
+    answers, is_its = sender.revise(predictor, texts, answers, rows)
+    for note in sender.notes():
+        warnings.warn(note, stacklevel=2)
+    pairs = zip(described(predictor, texts, answers, None, False, Selection()), is_its, strict=True)
+    return [{**own, "answered_by": _ANSWERERS[int(by)]} for own, by in pairs]
+
+
+def _label(labeller: "Labeller", source: Source, output: Output, format: str | None) -> Labelled:
+    options, predictor = labeller.options, labeller.predictor
     target = predictor.target_accuracy(options.target_accuracy)
-    labeller = Labeller(predictor, options, check_format(output, format))
     read = annotate_file(
         source,
         output,
@@ -106,7 +153,7 @@ def label_file(
         skips_bad_lines=options.skip_bad_lines,
         drops_rows=bool(options.selection.only),
     )
-    drift = labeller.tally.notes(labeller.predictor, options.target_accuracy)
+    drift = labeller.own_tally.notes(predictor, options.target_accuracy)
     return Labelled(labeller.tally, target, read, drift)
 
 
@@ -120,18 +167,33 @@ class Labeller:
         self.reasons = pl.Series(Audience(options.language)(decisions.reasons), dtype=pl.String)
         # The last name, null, is what class number -1 picks.
         self.names = pl.Series([*map(str, self.predictor.classes), None], dtype=pl.String)
-        self.tally = Tally.empty(self.predictor.classes)
+        # Drift goes by the model's own answers, whoever has the last word.
+        self.tally = self.own_tally = Tally.empty(self.predictor.classes)
         self.random = np.random.default_rng(0)
+        self.sending: tuple[Sender, Quota] | None = None
+
+    def send_on(self, sender: Sender, source: Source) -> None:
+        options, predictor = self.options, self.predictor
+        trained, target = predictor.about.text_columns, options.target_accuracy
+        batches = texts_in(source, options.reading, trained, options.sheets, options.skip_bad_lines)
+        answers = (predictor.answer(part, target) for each in batches for part in self._parts(each))
+        self.sending = sender, sender.quota(predictor, answers)
+        self.own_tally = Tally.empty(predictor.classes)
 
     def columns(self, cells: list[str | None]) -> pl.DataFrame:
-        texts = [text or "" for text in cells]
-        size = self.predictor.batch_rows
-        return pl.concat(
-            self._frame(texts[at : at + size]) for at in range(0, len(texts) or 1, size)
-        )
+        return pl.concat(map(self._frame, self._parts(cells)))
+
+    def _parts(self, cells: list[str | None]) -> Iterator[list[str]]:
+        texts, size = [text or "" for text in cells], self.predictor.batch_rows
+        return (texts[at : at + size] for at in range(0, len(texts) or 1, size))
 
     def _frame(self, texts: list[str]) -> pl.DataFrame:
-        answers = self.predictor.answer(texts, self.options.target_accuracy)
+        own = answers = self.predictor.answer(texts, self.options.target_accuracy)
+        if self.sending:
+            sender, quota = self.sending
+            self.own_tally.add(own, 0)
+            rows = quota.take(self.predictor, own)
+            answers, is_its = sender.revise(self.predictor, texts, own, rows)
         spot_check = self._spot_check(answers)
         self.tally.add(answers, int(spot_check.sum()))
         columns = {
@@ -142,6 +204,8 @@ class Labeller:
             "corrected": pl.repeat(None, len(texts), dtype=pl.String, eager=True),
             "spot_check": spot_check,
         }
+        if self.sending:
+            columns["answered_by"] = pl.Series(_ANSWERERS).gather(is_its.astype(np.int64))
         for depth, (level, (confidence, review)) in enumerate(
             zip(self.predictor.decisions.level_names, answers.by_level(), strict=False), 1
         ):
@@ -154,7 +218,12 @@ class Labeller:
                 columns[f"top_{place + 1}"] = self.names.gather(order[:, place])
                 columns[f"top_{place + 1}_confidence"] = shares[:, place]
         if self.options.explain:
-            columns["explanation"] = self._explanations(texts)
+            is_own = answers.chosen.matches(own.chosen)  # It would explain another class.
+            columns["explanation"] = self._explanations(
+                texts
+                if is_own.all()
+                else [t * k for t, k in zip(texts, is_own.tolist(), strict=True)]
+            )
         selection = self.options.selection
         for name, shares in selection.probabilities(self.predictor, answers).items():
             columns[name] = pl.Series(shares, nan_to_null=True)

@@ -18,6 +18,7 @@ from fenlei.inference.predictor import Predictor
 from fenlei.io.inputs import TABLE_EXTENSIONS, visible_files
 from fenlei.io.sources import extension, packed_ending
 from fenlei.io.write.output import FORMATS, check_format
+from fenlei.labelling.sending_on import Sender
 from fenlei.messages import (
     FenleiError,
     Message,
@@ -66,6 +67,7 @@ class _Run:
     out: Path
     unfinished: Path
     force: bool
+    sender: Sender | None
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ def label_folder(
     format: str | None = None,
     force: bool = False,
     cluster: "Cluster | None" = None,
+    sender: Sender | None = None,
 ) -> LabelledFolder:
     """Write an output into `out` for each table that has no current one there.
 
@@ -98,9 +101,8 @@ def label_folder(
     predictor = options.selection.deciding(classifier.predictor)
     jobs, notes = _plan(folder, out, format, force)
     unfinished = out / RECEIPTS / _UNFINISHED
-    run = _Run(
-        classifier, options, _recipe(classifier, options), out, unfinished / uuid4().hex, force
-    )
+    recipe = _recipe(classifier, options, sender)
+    run = _Run(classifier, options, recipe, out, unfinished / uuid4().hex, force, sender)
     shutil.rmtree(unfinished, ignore_errors=True)  # What a killed run left.
     try:
         run.unfinished.mkdir(parents=True)
@@ -164,8 +166,9 @@ def _earlier_outputs(out: Path) -> set[str]:
     return {name for name in names if (out / name).exists()}
 
 
-def _recipe(classifier: Classifier, options: PredictOptions) -> str:
-    given = json.dumps([__version__, asdict(options)], sort_keys=True, default=str)
+def _recipe(classifier: Classifier, options: PredictOptions, sender: Sender | None) -> str:
+    llm = [sender.teacher.llm.url, sender.teacher.llm.name, sender.share] if sender else []
+    given = json.dumps([__version__, asdict(options), *llm], sort_keys=True, default=str)
     return hashlib.sha256(given.encode() + to_bytes(classifier.state())).hexdigest()
 
 
@@ -203,7 +206,7 @@ def _label(run: _Run, job: _Job) -> _Done:
 
     # Its own name, since a worker that was given up for dead may be writing the same table.
     written = run.unfinished / f"{uuid4().hex}{''.join(target.suffixes[-2:])}"
-    labelled = label_file(run.classifier, job.source, written, run.options)
+    labelled = label_file(run.classifier, job.source, written, run.options, sender=run.sender)
     if stamp(job.source) != as_read:
         raise read_errors.CHANGED_WHILE_READ(source=job.source)
     if stamp(target) != found and not run.force:
@@ -212,7 +215,9 @@ def _label(run: _Run, job: _Job) -> _Done:
     stored = summary | {"notes": list(map(Message.to_json, summary["notes"]))}
     stored["skipped"] = [[row, why.to_json()] for row, why in summary["skipped"]]
     replaces = present if is_ours else None
-    Receipt(run.recipe, source, file_hash(written), replaces, stored).write(receipt_path)
+    # Where the language model failed, the next run is to try again.
+    recipe = "" if run.sender and not run.sender.is_complete else run.recipe
+    Receipt(recipe, source, file_hash(written), replaces, stored).write(receipt_path)
     written.replace(target)
     return _Done(summary, reused=False)
 

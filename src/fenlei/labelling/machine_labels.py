@@ -1,0 +1,125 @@
+"""Spending a number of requests well: which texts a language model is asked about, and when."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fenlei.data.class_tree import classes_in
+from fenlei.data.dataset import Dataset
+from fenlei.labelling.active_learning import MOST_CANDIDATES, Surrogate, shuffled_new
+from fenlei.labelling.prompt import Prompt, examples_in
+from fenlei.labelling.teacher import Teacher
+from fenlei.messages import llm_messages
+from fenlei.runtime.progress import task
+from fenlei.text.texts import Texts
+
+DEFAULT_ROWS = 500
+_CHECKED_SHARE, _MOST_CHECKED = 0.2, 200
+_ROUND = 100
+_CANDIDATES_A_ROW = 4
+
+OnLabel = Callable[[str, Any], None]
+"""Takes a text and its label, which is None if it got none."""
+
+
+def prompt_for(data: Dataset, multilabel: bool = False) -> Prompt:
+    """The classes are the codebook's, or without one, those of the labels."""
+    classes = list(data.codebook.descriptions) or classes_in(data.labels)
+    if len(classes) < 2:
+        raise llm_messages.NO_CLASSES()
+    examples = examples_in(data, classes)
+    if multilabel and not data.multilabel:
+        examples = [(text, [label]) for text, label in examples]
+    return Prompt(classes, data.policy.tree, multilabel or data.multilabel, examples)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`checked` are texts that people have labelled, drawn at random to measure the teacher by.
+    `wanted` of the `candidates` will be chosen, in rounds, by what the answers so far leave open.
+
+    People's labels play no part in that choice, since they will score what is learnt from it.
+    """
+
+    teacher: Teacher
+    checked: list[str]
+    candidates: list[str]
+    wanted: int
+
+    @classmethod
+    def of(cls, data: Dataset, teacher: Teacher, rows: int, seed: int = 0) -> "Plan":
+        new = _shuffled(data.unlabelled, data.texts, seed)
+        weights = data.sampling_weights or [1] * len(data)
+        scored = [text for text, weight in zip(data.texts, weights, strict=True) if weight]
+        count = max(min(int(_CHECKED_SHARE * rows), _MOST_CHECKED), rows - len(new))
+        checked = _shuffled(scored, [], seed)[:count]
+        wanted = min(rows - len(checked), len(new))
+        room = max(MOST_CANDIDATES, _CANDIDATES_A_ROW * wanted)
+        # What was paid for stays a candidate, though the data has grown since.
+        candidates = new[:room] + list(filter(teacher.has_answer, new[room:]))
+        return cls(teacher, checked, candidates, wanted)
+
+    @property
+    def requests(self) -> int:
+        """How many there will be, less those whose answers are kept."""
+        checked, candidates = (
+            sum(map(self.teacher.has_answer, texts)) for texts in (self.checked, self.candidates)
+        )
+        return len(self.checked) - checked + max(self.wanted - candidates, 0)
+
+    def carry_out(self, on_label: OnLabel | None = None) -> dict[str, Any]:
+        """Each text that was asked about, with its label. `on_label` has each as it arrives."""
+        teacher, found = self.teacher, dict[str, Any]()
+        title = llm_messages.ASKING(model=teacher.llm.name)
+        with task(title, len(self.checked) + self.wanted) as advance:
+
+            def ask(texts: list[str]) -> list[Any]:
+                def arrived(at: int, label: Any) -> None:
+                    found[texts[at]] = label
+                    if on_label:
+                        on_label(texts[at], label)
+                    advance(1)
+
+                return teacher.ask(texts, arrived)
+
+            with closing(teacher):
+                ask(self.checked)
+                self._ask_in_rounds(ask)
+        teacher.check_answered()
+        return found
+
+    def _ask_in_rounds(self, ask: Callable[[list[str]], list[Any]]) -> None:
+        """The same answers lead to the same choices, so a killed run finds its way back."""
+        texts, left = self.candidates, self.wanted
+        if left == len(texts) or not left:
+            ask(texts[:left])
+            return
+        unspent = set(filter(self.teacher.has_answer, texts))
+        blocks = np.array_split(np.arange(len(texts)), -(-len(texts) // MOST_CANDIDATES))
+        for number, block in enumerate(blocks):
+            own = [texts[at] for at in block.tolist()]
+            places = {text: at for at, text in enumerate(own)}
+            surrogate = Surrogate(own, self.teacher.prompt.classes)
+            later = sum(map(len, blocks[number + 1 :]))
+            goal = left * later // (later + len(own))
+            while left > goal and places:
+                chosen = [own[at] for at in surrogate.choose(min(_ROUND, left - goal))]
+                if unpaid := [text for text in chosen if text not in unspent]:
+                    # Nothing is paid for while a kept answer would go unused.
+                    dropped = set(unpaid[max(left - len(unspent), 0) :])
+                    chosen = [text for text in chosen if text not in dropped]
+                    chosen = chosen or [text for text in texts if text in unspent][:left]
+                answers = dict(zip(chosen, ask(chosen), strict=True))
+                surrogate.learn({places.pop(t): answers[t] for t in chosen if t in places})
+                unspent.difference_update(chosen)
+                left -= len(chosen)
+
+
+def _shuffled(texts: Sequence[str], known: Sequence[str], seed: int) -> list[str]:
+    if not texts:
+        return []
+    rows = shuffled_new(Texts(texts), Texts(known), np.random.default_rng(seed))
+    return [texts[at] for at in rows.tolist()]
