@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from fenlei.runtime.threads import set_threads as set_threads
     from fenlei.workflows.calibrate import calibrate as calibrate
     from fenlei.workflows.evaluate import evaluate as evaluate
+    from fenlei.workflows.label import label as label
     from fenlei.workflows.pick import pick as pick
+    from fenlei.workflows.predict import send_on as send_on
 
 __version__ = "0.2.0"
 
@@ -29,9 +31,11 @@ _HOMES = {
     "calibrate": "workflows.calibrate",
     "compare": "api",
     "evaluate": "workflows.evaluate",
+    "label": "workflows.label",
     "load": "classifier",
     "pick": "workflows.pick",
     "read": "reading.read",
+    "send_on": "workflows.predict",
     "set_threads": "runtime.threads",
     "train": "api",
     "trends": "api",

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import made_up
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 from samples import TOPICS, multilabel, separable
 from stand_in_llm import by_topic, error, topics_in
 
 import fenlei
+from fenlei import label
 from fenlei.labelling import machine_labels
 from fenlei.labelling.active_learning import Surrogate
-from fenlei.workflows.label import label
 
 TEXTS, LABELS = separable(400)
 
@@ -134,10 +135,8 @@ def test_standard_input_into_a_chinese_workbook(run, monkeypatch):
         monkeypatch.setattr(sys, "stdin", piped)
         result = run("--rows", 5, "--lang", "zh", data=["-"], output="out.xlsx")
     assert "5 个请求" in result.err
-    from python_calamine import CalamineWorkbook
-
-    header, *rows = CalamineWorkbook.from_path("out.xlsx").get_sheet_by_index(0).to_python()
-    assert header == ["id", "内容", "机器标签", "标注来源"]
+    header, *rows = openpyxl.load_workbook("out.xlsx").active.values
+    assert header == ("id", "内容", "机器标签", "标注来源")
     assert (len(rows), sum(bool(row[2]) for row in rows)) == (400, 5)
 
 

@@ -9,8 +9,8 @@ from samples import TOPICS, multilabel, noisy, separable
 from stand_in_llm import by_topic, error
 
 import fenlei
+from fenlei import send_on
 from fenlei.review import annotate
-from fenlei.workflows.predict import send_on
 
 TEXTS, LABELS = noisy(200, seed=5, wrong=0.2)
 
@@ -53,7 +53,7 @@ def test_a_share_is_the_least_sure_of_the_whole_stream(run, model, monkeypatch, 
     """The hard rows come last. At the higher target nothing is promised, so all are flagged."""
     certainty = fenlei.load(model).predictor.answer(TEXTS).certainty
     texts = [TEXTS[at] for at in np.argsort(-certainty)]
-    pl.DataFrame({"text": texts}).write_csv("new.csv")
+    pl.DataFrame({"id": range(200), "text": texts}).write_csv("new.csv")
     monkeypatch.setattr(annotate, "_BATCH_ROWS", 17)
     with Path("new.csv").open() as piped:
         monkeypatch.setattr(sys, "stdin", piped)
@@ -91,7 +91,7 @@ def test_the_other_columns_follow_the_answer_given(run, llm):
     _, out = run("--llm-share", 1, "--only", "财经", "--probability", "财经", "--explain")
     assert out["confidence"].to_list() == pytest.approx(out["p_财经"].to_list())
     overruled = out.filter(pl.col("text").str.contains_any(TOPICS["体育"]))
-    assert len(overruled) > 20 and not overruled["explanation"].list.len().any()
+    assert len(overruled) > 20 and not overruled["explanation"].list.len().sum()
 
 
 def test_a_folder_is_done_again_where_the_server_failed(run, llm):

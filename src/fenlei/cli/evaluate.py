@@ -1,7 +1,8 @@
 """`fenlei evaluate`"""
 
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from typer import Exit
 
@@ -9,7 +10,8 @@ from fenlei.cli.console import languages, say, say_notes, show, show_json, show_
 from fenlei.cli.options import Reading, Running, default_name
 from fenlei.cli.reporting import Reporting
 from fenlei.cli.summaries import show_classes, show_policy, show_review, show_scores
-from fenlei.messages import Message, policy_errors, policy_notes, terminal
+from fenlei.messages import Message, llm_messages, policy_errors, policy_notes, terminal
+from fenlei.messages.measures import measure_names
 
 if TYPE_CHECKING:
     from fenlei.evaluation.against import Against
@@ -24,25 +26,29 @@ def evaluate(
     target_accuracy: float | None = None,
     top: int | None = None,
     against: Path | None = None,
+    against_column: str | None = None,
     output: Path | None = None,
     device: str | None = None,
 ) -> None:
     from fenlei.classifier import load
+    from fenlei.io.sources import rereadable
     from fenlei.io.write.output import check_format
     from fenlei.workflows import evaluate as workflow
     from fenlei.workflows.commands import Command
     from fenlei.workflows.results import Result
 
     inputs = reading.inputs(model_file, against, *data)
-    if against:
+    if against or (against_column and output):
         output = running.output(output, default_name(data[0], "-changed.xlsx"), inputs)
         check_format(output)
     elif output:
         raise policy_errors.OUTPUT_NEEDS_AGAINST()
     reporting = reporting.checked(None, inputs, running.force, output)
     classifier, old = load(model_file, device), against and load(against, device)
-    dataset = reading.read(data, **classifier.predictor.reading)
-    evaluation = workflow.evaluate(classifier, dataset, target_accuracy, against=old, top=top)
+    with rereadable(data) if against_column else nullcontext(data) as sources:
+        dataset = reading.read(sources, **classifier.predictor.reading)
+        rival: dict[str, Any] = {"against": old, "against_column": against_column}
+        evaluation = workflow.evaluate(classifier, dataset, target_accuracy, top=top, **rival)
     if output and evaluation.against:
         evaluation.against.save(output, languages.output)
     if running.json:
@@ -71,18 +77,24 @@ def evaluate(
             "top": top,
             "against": against,
         }
-        aim |= {"device": device}
+        aim |= {"against-column": against_column, "device": device}
         command = Command("evaluate", [str(model_file), *data], aim, reading)
         reporting.write(Result.of_evaluation(evaluation, classifier, command), model_file)
-    if evaluation.against and not evaluation.against.passes:
+    if against and evaluation.against and not evaluation.against.passes:
         raise Exit(1)
 
 
 def _show_against(against: "Against") -> None:
+    from fenlei.evaluation.against import AgainstColumn
+
     show()
     for sentence in against.sentences():
         show(sentence)
-    if against.worse_classes:
+    if isinstance(against, AgainstColumn):
+        show(llm_messages.HYBRID(), gap=True)
+        rows = ([f"{each.share:.0%}", f"{each.accuracy:.3f}"] for each in against.hybrid)
+        show_table([llm_messages.SHARE_SENT_ON(), measure_names(["accuracy"])["accuracy"]], rows)
+    elif against.worse_classes:
         show()
         show(policy_notes.WORSE_CLASSES())
         show_table(

@@ -1,24 +1,35 @@
-"""How a new model did against an old one."""
+"""How a new model did against an old one, or against another system's answers."""
 
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from fenlei.classifier import Classifier
+from fenlei.data.class_tree import spelt_as
 from fenlei.data.dataset import Dataset
 from fenlei.data.targets import Targets
 from fenlei.evaluation.checks.overlap import scored_texts
 from fenlei.evaluation.outcomes import Outcomes, chance_of_fall, paired_difference
 from fenlei.evaluation.scores import Evaluation
+from fenlei.io.columns.labels import TYPED_SIGNS, parts_of
 from fenlei.io.write.output import write_table
-from fenlei.messages import Template, abridged, policy_errors, policy_notes
+from fenlei.messages import Template, abridged, llm_messages, policy_errors, policy_notes
 from fenlei.messages.measures import measure_names
 from fenlei.text.normalise import normalise
 
 _VERDICTS = {"better": policy_notes.BETTER, "worse": policy_notes.WORSE, "tied": policy_notes.TIED}
+_COLUMN_VERDICTS = {
+    "better": llm_messages.MODEL_IS_BETTER,
+    "worse": llm_messages.COLUMN_IS_BETTER,
+    "tied": llm_messages.TIED_WITH_COLUMN,
+}
+_SHARES_SENT_ON = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
 
 _RISK = 0.05
 _LEAST_LOSS = 0.1  # Of a class's F1. A model that only stops overusing a class has lost nothing.
@@ -85,6 +96,88 @@ class Against:
             "changed": len(self.changed),
             "worse_classes": list(map(asdict, self.worse_classes)),
         }
+
+
+@dataclass(frozen=True)
+class Hybrid:
+    """The accuracy if this share of the rows, the least sure, takes the other system's answer."""
+
+    share: float
+    accuracy: float
+
+
+@dataclass(frozen=True, eq=False)
+class AgainstColumn(Against):
+    """The other system is in the old model's place."""
+
+    hybrid: list[Hybrid]
+    notes: list[str]
+
+    def sentences(self) -> list[str]:
+        (low, high), measure = self.interval, measure_names(["accuracy"])["accuracy"]
+        counts = {"basis": self.basis, "changed": len(self.changed)}
+        return [
+            _COLUMN_VERDICTS[self.verdict](measure=measure, new=self.new, old=self.old),
+            llm_messages.DIFFERENCE(difference=self.difference, low=low, high=high, **counts),
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"hybrid": list(map(asdict, self.hybrid))}
+
+
+def compare_with_column(
+    evaluation: Evaluation, classifier: Classifier, answers: Sequence[list[str] | None]
+) -> AgainstColumn:
+    """`answers` has the names that each row of the data was given, or None for no answer."""
+    scored, tree = evaluation.outcomes, classifier.predictor.policy.tree
+    rows = scored.take(np.array([answers[at] is not None for at in scored.positions], bool))
+    given = [answers[at] or [] for at in rows.positions.tolist()]
+    known = rows.truth.classes
+    spelt = {spell(str(label)): label for spell in (normalise, str) for label in known}
+
+    def class_of(name: str) -> Any:
+        present = str(tree.present(name))
+        return spelt.get(present, spelt_as(present, spelt))
+
+    if rows.truth.multilabel:
+        typed = evaluation.data.options.label_sep
+        sign = re.compile(re.escape(typed)) if typed else TYPED_SIGNS
+        joined = {name for name in set(chain(*given)) if class_of(name) is None}
+        given = [
+            [part for name in own for part in (parts_of(name, sign) if name in joined else [name])]
+            for own in given
+        ]
+    meant = {name: class_of(name) for name in dict.fromkeys(chain(*given))}
+    strange = [name for name, label in meant.items() if label is None]
+    if len(strange) == len(meant):
+        raise llm_messages.COLUMN_IS_OTHER(
+            found=abridged(strange or ["-"]), classes=abridged(known)
+        )
+    meant |= {name: name for name in strange}
+    labels: list[Any] = [[meant[name] for name in own] for own in given]
+    if not rows.truth.multilabel:  # Several names, or none, are no class.
+        labels = [own[0] if len(own) == 1 else str(own) for own in labels]
+    theirs = Targets.of(labels, known)
+    classes = theirs.classes
+    after = replace(rows, truth=rows.truth.among(classes), predicted=rows.predicted.among(classes))
+    before = replace(after, predicted=theirs)
+    blank, odd = len(scored) - len(rows), sum(not set(own).isdisjoint(strange) for own in given)
+    notes: list[str] = [llm_messages.BLANK_IN_COLUMN(rows=blank)] if blank else []
+    notes += [llm_messages.STRANGE_IN_COLUMN(rows=odd, names=abridged(strange, 5))] if odd else []
+    compared = _compared(evaluation.data, before, after, llm_messages.ANSWERED_ROWS)
+    return AgainstColumn(**vars(compared), hybrid=_hybrid(before, after, classifier), notes=notes)
+
+
+def _hybrid(theirs: Outcomes, own: Outcomes, classifier: Classifier) -> list[Hybrid]:
+    """Rows go in the order in which `predict` would send them on."""
+    certainty = classifier.predictor.decisions.open_certainty(own.certainty, own.rules)
+    order = np.lexsort([own.positions, certainty])
+    was, now = (each.truth.matches(each.predicted)[order] for each in (theirs, own))
+    weights, is_open = own.weights[order], certainty[order] < np.inf
+    reached = np.cumsum(weights) / weights.sum()
+    right = (np.where(is_open & (reached <= share + 1e-9), was, now) for share in _SHARES_SENT_ON)
+    accuracies = (float(np.average(each, weights=weights)) for each in right)
+    return list(map(Hybrid, _SHARES_SENT_ON, accuracies))
 
 
 def compare_with_old(every_row: Evaluation, new: Classifier, old: Classifier) -> Against:

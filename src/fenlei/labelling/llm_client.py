@@ -103,7 +103,6 @@ class Client:
             timeout=self._openai.Timeout(SECONDS_TO_REPLY, connect=SECONDS_TO_CONNECT),
             http_client=http,
         )
-        self._create = self._api.chat.completions.with_raw_response.create
 
     def close(self) -> None:
         self._api.close()
@@ -138,7 +137,8 @@ class Client:
     def _request(self, chat: Chat) -> Reply:
         sent, url = dict(self._parameters), self.llm.url
         try:
-            body = self._create(model=self.llm.name, messages=chat, extra_body=sent).text
+            request = {"model": self.llm.name, "messages": chat, **sent}
+            body = self._api.post("/chat/completions", body=request, cast_to=str)
         except self._openai.APIStatusError as error:
             raise self._fault(error.response, sent) from None
         except self._openai.APIConnectionError as error:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from fenlei.data.class_tree import ClassTree, spelt_as
+from fenlei.data.copies import unlike
 from fenlei.data.dataset import Dataset
-from fenlei.data.unlabelled import unlike
 from fenlei.labelling.llm_client import Chat
 from fenlei.text.normalise import normalise
 from fenlei.text.texts import Texts

@@ -152,3 +152,7 @@ CHECKED = Template(
     " how often the language model is right."
 )
 WRITING = Template("Writing the rows")
+NOTHING_SCORED = ErrorTemplate(
+    "These rows give the model no honest score, so it cannot be compared. Give labelled rows "
+    "that it was not trained on."
+)

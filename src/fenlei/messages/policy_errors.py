@@ -50,6 +50,6 @@ NO_DATED_ROW = ErrorTemplate(
     "No row of {name} has a date in the column {column}. Name another with {--time}."
 )
 OUTPUT_NEEDS_AGAINST = ErrorTemplate(
-    "{--output} is for the rows whose answers changed, so it needs {--against}. For a report, "
-    "use {--report}."
+    "{--output} is for the rows whose answers changed, so it needs {--against} or "
+    "{--against-column}. For a report, use {--report}."
 )

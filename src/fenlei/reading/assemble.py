@@ -16,6 +16,7 @@ from fenlei.data.policy import Policy
 from fenlei.io.columns import labels as label_rules
 from fenlei.io.columns.labels import Labels
 from fenlei.io.columns.names import is_id
+from fenlei.io.table import Table
 from fenlei.messages import FenleiError, Message, read_errors, read_notes, review_notes
 from fenlei.reading.extract import ExtractedRows
 
@@ -75,10 +76,7 @@ def gathered(parts: list[ExtractedRows]) -> tuple[Rows, Annotations]:
     """Each table is a batch. Among several, a row's place names its table."""
     frames, names = [], [part.table.name for part in parts]
     for number, part in enumerate(parts):
-        place = pl.col("place")
-        if len(parts) > 1 and part.rows["place"].dtype != pl.String:
-            name = names[number].encode(errors="replace").decode()
-            place = pl.lit(f"{name}:") + place.cast(pl.String)
+        place = place_among(len(parts), part.table, "place")
         frames.append(part.rows.with_columns(place=place, batch=pl.lit(number, pl.Int32)))
     firsts = accumulate(map(len, frames), initial=0)
     annotations = (
@@ -86,6 +84,13 @@ def gathered(parts: list[ExtractedRows]) -> tuple[Rows, Annotations]:
         for part, first in zip(parts, firsts, strict=False)
     )
     return Rows.of(pl.concat(frames), names), Annotations.joined(annotations)
+
+
+def place_among(tables: int, table: Table, column: str) -> pl.Expr:
+    if tables == 1 or table.rows.dtype == pl.String:
+        return pl.col(column)
+    name = table.name.encode(errors="replace").decode()
+    return pl.lit(f"{name}:") + pl.col(column).cast(pl.String)
 
 
 def _has_labels(parts: list[ExtractedRows], required: bool) -> bool:

@@ -10,15 +10,17 @@ import polars as pl
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
 from fenlei.io import limits
+from fenlei.io.columns.choose import Chooser
+from fenlei.io.columns.labels import label_names, listed_cells
 from fenlei.io.columns.names import ALL_LABEL_NAMES, called
 from fenlei.io.formats.frames import FRAME
 from fenlei.io.formats.nested import MOST_RARE_KEYS, is_needed
 from fenlei.io.inputs import ReadHints, Source, source_list, tables_of
 from fenlei.io.sources import display_name, refuse_oversized_packing
-from fenlei.io.table import Table, stacked
-from fenlei.messages import read_errors
+from fenlei.io.table import Table, filled_text, stacked
+from fenlei.messages import llm_messages, read_errors
 from fenlei.messages.message import NoUsableRows
-from fenlei.reading.assemble import assemble
+from fenlei.reading.assemble import assemble, place_among
 from fenlei.reading.extract import ExtractedRows, extract
 from fenlei.review.own_columns import ReviewSheet, take_apart
 
@@ -161,6 +163,27 @@ def read_partly_labelled(
         )
     except NoUsableRows:
         return read_with(source, options, labelled=False)
+
+
+def read_answers(source: Source, data: Dataset, column: str) -> list[Any]:
+    """What another system said of each row of `data`, in a column of the source that it was read
+    from: a list of names, or None for a blank cell."""
+    hints = ReadHints(data.options, True, data.text_columns, [*data.label_columns, column])
+    tables = [
+        table for one in source_list(source) for table in whole_tables(one, hints, limits.MAX_ROWS)
+    ]
+    cells: dict[Any, str | None] = {}
+    for table in tables:
+        (name,) = Chooser(table).named(column, "against-column")
+        if name in data.label_columns:
+            raise llm_messages.COLUMN_IS_LABEL(column=name)
+        places = table.rows.to_frame().select(place_among(len(tables), table, table.rows.name))
+        cells.update(zip(places.to_series(), filled_text(table.frame[name]), strict=True))
+    own = list(map(cells.get, data.rows))
+    lists = listed_cells(dict.fromkeys(filter(None, own), 1))
+    names = label_names(data.options.label_names) or {}
+    found = (cell and (lists[cell].labels if cell in lists else [cell]) for cell in own)
+    return [each and [names.get(name.strip(), name.strip()) for name in each] for each in found]
 
 
 def as_unlabelled(data: Dataset) -> Dataset:

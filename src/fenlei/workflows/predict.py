@@ -26,7 +26,7 @@ from fenlei.labelling.sending_on import Quota, Sender
 from fenlei.messages import Audience, Template
 from fenlei.review.annotate import KEPT, Annotated, annotate_file, texts_in
 from fenlei.review.corrections import Question
-from fenlei.workflows.arguments import ModelSource, as_classifier
+from fenlei.workflows.spec import ModelSource, as_classifier
 
 _ANSWERERS = ("model", "llm")
 _SPOT_CHECK_SHARE = 0.05
