@@ -25,7 +25,7 @@ from fenlei.server.files import Folder, Processes, receive
 from fenlei.server.guard import for_the_page
 from fenlei.server.schemas import MAX_UPLOAD_BYTES, Reading
 
-_EXAMPLES = Path(__file__).parent.parent / "example"
+_EXAMPLES = Path(__file__).parent / "example"
 
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _REPORT = _PRIVATE | {"Content-Security-Policy": "sandbox; frame-ancestors 'none'"}
