@@ -44,13 +44,15 @@ def train(
     settings: Mapping[str, Any] | None = None,
     *,
     unlabelled: Any = None,
+    machine_labelled: Any = None,
     test: Any = None,
     **options: Any,
 ) -> Training:
     """Fit on a Dataset, or on anything that `read` takes, and score the result honestly.
 
-    `unlabelled` is a list of texts, or data to read. The score comes from `test` if it is given;
-    otherwise from `folds` or a `holdout` share, chosen from the data's size by default.
+    `unlabelled` is a list of texts, or data to read; `machine_labelled` is a pair of texts and a
+    machine's labels, or data to read, and with it `data` may be None. The score comes from `test`
+    if it is given; otherwise from `folds` or a `holdout` share, chosen from the data's size.
 
     `budget` is in seconds and covers the scoring too, `max_size` limits the model's file in
     megabytes, and `target_accuracy` becomes the model's target for the rows that it does not flag.
@@ -59,7 +61,12 @@ def train(
     each that must be given or flagged. `metric` and `seed` are as for `Classifier`.
     """
     spec = TrainSpec.of(model, settings, **options)
-    return _as(Training, training.train(spec, data, unlabelled=unlabelled, test=test))
+    return _as(
+        Training,
+        training.train(
+            spec, data, unlabelled=unlabelled, machine_labelled=machine_labelled, test=test
+        ),
+    )
 
 
 def compare(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from fenlei.data.dataset import Dataset
+from fenlei.data.dataset import Dataset, as_machine_labelled
 from fenlei.data.examples import Examples
 from fenlei.data.values import as_indicated, as_list, as_texts
 from fenlei.inference import model_file
@@ -61,6 +61,7 @@ class Classifier:
         *,
         sample_weight: Any = None,
         unlabelled: Any = None,
+        machine_labelled: Any = None,
         codebook: Any = None,
         levels: str | None = None,
         ignore: Any = None,
@@ -71,7 +72,8 @@ class Classifier:
 
         Rows with the same value in `groups` stay on one side of every split. `auto` also learns
         from `unlabelled` texts and from a `codebook` (a path, or a mapping of classes to their
-        descriptions), and with both it needs no labelled text. The others are as for `train`.
+        descriptions), and with both it needs no labelled text. `machine_labelled` is a
+        pair of texts and a machine's labels for them. The others are as for `train`.
         """
         from fenlei.search.config import FitConfig
 
@@ -79,12 +81,14 @@ class Classifier:
         others = [] if unlabelled is None else unlabelled
         columns, labels = as_indicated(labels)
         data = Dataset(texts, labels, groups=groups, weights=sample_weight, unlabelled=others)
+        if machine_labelled is not None:
+            data = data.with_machine_labels(as_machine_labelled(machine_labelled))
         policy = codebook, levels, ignore, rules, catch
         if any(each is not None for each in policy):
             from fenlei.reading.instructions import Instructions
 
             data = Instructions.read(*policy).applied(data)
-        self.fit_examples(config, Examples.of(data, classes=columns))
+        self.fit_examples(config, Examples.of(data.to_learn_from(), classes=columns))
         self.gives_indicators_ = columns is not None
         self.predictor.check_usable()
         return self

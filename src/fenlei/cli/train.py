@@ -10,6 +10,7 @@ from fenlei.cli.console import say, say_notes, show, show_json, show_table
 from fenlei.cli.options import Reading, Running, Searching, default_name
 from fenlei.cli.reporting import Reporting
 from fenlei.cli.summaries import show_classes, show_policy, show_review, show_scores
+from fenlei.data.dataset import Dataset
 from fenlei.data.options import by_class
 from fenlei.messages import (
     Message,
@@ -18,7 +19,9 @@ from fenlei.messages import (
     joined,
     report_words,
     terminal,
+    usage_errors,
 )
+from fenlei.messages.help import PARAMETERS
 from fenlei.messages.shell import command_line
 from fenlei.report import figures
 
@@ -29,17 +32,18 @@ _MOST_CANDIDATES_SHOWN = 15
 
 
 def train(
-    data: list[str],
     search: Searching,
     running: Running,
     reporting: Reporting,
     reading: Reading,
+    data: list[str] | None = None,
     output: Path | None = None,
     model: str = "auto",
     budget: float | None = None,
     max_size: float | None = None,
     target_accuracy: float | None = None,
     unlabelled: list[str] | None = None,
+    machine_labelled: list[str] | None = None,
     codebook: str | None = None,
     rules: str | None = None,
     ignore: list[str] | None = None,
@@ -63,13 +67,30 @@ def train(
         metric=search.metric,
     )
     spec.check_scoring(search.test)
-    inputs = reading.inputs(*data, search.test, *unlabelled or (), codebook, rules, *given.values())
-    output = running.output(output, default_name(data[0], ".fenlei"), inputs)
+    if not (sources := [*(data or ()), *(machine_labelled or ())]):
+        raise usage_errors.MISSING(name="DATA...", help=PARAMETERS["data"][1])
+    inputs = reading.inputs(
+        *sources, search.test, *unlabelled or (), codebook, rules, *given.values()
+    )
+    output = running.output(output, default_name(sources[0], ".fenlei"), inputs)
     reporting = reporting.checked(output.with_suffix(".html"), inputs, running.force, output)
     reserved = reporting.reserve_seconds() if budget else 0
 
     classes = spec.instructions.codebook
-    dataset = reading.read_partly_labelled(data, classes) if classes else reading.read(data)
+    dataset, machine = Dataset([], []), None
+    if data:
+        may_lack_labels = classes or machine_labelled
+        dataset = (
+            reading.read_partly_labelled(data, classes) if may_lack_labels else reading.read(data)
+        )
+    if machine_labelled:
+        own = replace(reading, time=None, weight=None)
+        machine = own.read(
+            machine_labelled,
+            trained_columns=dataset.text_columns,
+            trained_labels=dataset.label_columns,
+        )
+        dataset.text_columns = dataset.text_columns or machine.text_columns
     test, further = search.read_test(reading, dataset), None
     if unlabelled:
         plain = replace(reading, label=None, time=None, weight=None)
@@ -77,7 +98,9 @@ def train(
     with options.on_cluster(search.cluster):
         if budget:
             spec = spec.within(budget - reserved - (time.monotonic() - started))
-        training = workflow.train(spec, dataset, unlabelled=further, test=test)
+        training = workflow.train(
+            spec, dataset, unlabelled=further, machine_labelled=machine, test=test
+        )
     training.classifier.save(output)
     if not training.has_labels:
         reporting = Reporting()
@@ -100,7 +123,10 @@ def _show(training: "Training", tuned: bool) -> None:
     show()
     if training.ranking:
         _show_ranking(training)
-    show_scores(training.evaluation)
+    if training.evaluation.scores or not training.teacher:
+        show_scores(training.evaluation)
+    if training.teacher:
+        show(training.teacher.sentence())
     show()
     if curve := training.learning_curve:
         header = [report_words.LABELLED_ROWS(), *map("{:,}".format, curve.labels)]

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from fenlei.data.dataset import Dataset
-from fenlei.messages import read_notes
+from fenlei.messages import read_notes, teacher_notes
 from fenlei.text.normalise import normalise
 
 
@@ -22,6 +22,8 @@ class Source(StrEnum):
     """The label came with its row."""
     PERSON = "person"
     """Someone gave it afterwards. It overrules the file's, for every copy of the text."""
+    MACHINE = "machine"
+    """A language model or another system gave it. It may teach, and is never the truth."""
 
 
 class Sampling(StrEnum):
@@ -85,7 +87,12 @@ class Annotations:
 
     def latest(self, rows: int, *sources: Source) -> pl.DataFrame:
         """Each row's last annotation from these sources, or nulls."""
-        own, places = self.frame.filter(pl.col("source").is_in(sources)), np.full(rows, -1)
+        own = self.frame.filter(pl.col("source").is_in(sources))
+        if not len(own):
+            return own.clear(rows)
+        if len(own) == rows and (own["row"] == pl.int_range(rows, eager=True)).all():
+            return own
+        places = np.full(rows, -1)
         places[own["row"].to_numpy()] = np.arange(len(own))
         return own.select(pl.all().gather(pl.Series(places).replace(-1, None)))
 
@@ -119,7 +126,8 @@ class Rows:
 @dataclass(frozen=True)
 class Resolution:
     """`frame` has the rows that are no repeats, with their `label` (null for none), whether it
-    `is_correction`, its `sampling`, and how many rows it `stands_for`."""
+    `is_correction`, its `sampling`, and how many rows it `stands_for`. Beside those stand
+    any `machine_label` and the `machine` that gave it."""
 
     frame: pl.DataFrame
     notes: list[str]
@@ -129,6 +137,7 @@ class Resolution:
         is no label. With None, the rows are a dataset without labels."""
         data, frame = Dataset([], None, notes=list(self.notes)), self.frame.drop_nulls("text")
         if labels is not None:
+            data.machine = _machine_labelled(frame, labels, has_groups)
             is_labelled = frame["label"].is_in(list(labels)).fill_null(False)
             others = frame.filter(~is_labelled & ~pl.col("is_quoted"))
             data.unlabelled, data.unlabelled_rows = (
@@ -159,15 +168,17 @@ class Resolution:
 
 def resolve(rows: Rows, annotations: Annotations) -> Resolution:
     """Each row's label, and its weight in a score."""
-    given = annotations.latest(len(rows), Source.FILE)["label"]
     last = annotations.latest(len(rows), Source.FILE, Source.PERSON)
     frame = rows.frame.with_columns(
         label=last["label"], sampling=last["sampling"], is_correction=False
     )
+    machine = annotations.latest(len(rows), Source.MACHINE)
+    frame = frame.with_columns(machine_label=machine["label"], machine=machine["by"])
     stands_for, notes = _sampling_weights(frame, rows.batches)
     frame = frame.with_columns(stands_for=stands_for)
     corrections = annotations.frame.filter(pl.col("source") == Source.PERSON)
     if len(corrections) or frame["is_quoted"].any():
+        given = annotations.latest(len(rows), Source.FILE)["label"]
         frame = _corrected(frame.with_columns(given=given), corrections)
         changed = (frame["label"] != frame["given"]).sum()
         notes += [read_notes.CORRECTIONS(read=len(corrections), changed=changed)][
@@ -230,6 +241,22 @@ def _sampling_weights(frame: pl.DataFrame, batches: Sequence[str]) -> tuple[np.n
     if (weights * is_whole)[has_label & ~where(pl.col("is_quoted"))].any():
         return weights * is_whole, []
     return weights, notes
+
+
+def _machine_labelled(
+    frame: pl.DataFrame, labels: Mapping[str, Any], has_groups: bool
+) -> Dataset | None:
+    if not frame["machine_label"].count():
+        return None
+    own = frame.filter(pl.col("machine_label").is_in(list(labels)))
+    return Dataset(
+        own["text"].to_list(),
+        _meanings(own["machine_label"], labels),
+        own["place"].to_list(),
+        own["group"].to_list() if has_groups else None,
+        labelled_by=", ".join(own["machine"].drop_nulls().unique(maintain_order=True).head(3))
+        or teacher_notes.A_MACHINE(),
+    )
 
 
 def _meanings(cells: pl.Series, labels: Mapping[str, Any]) -> list[Any]:

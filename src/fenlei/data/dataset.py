@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,9 +10,10 @@ from fenlei.data.class_tree import ClassTree
 from fenlei.data.options import ReadOptions
 from fenlei.data.policy import Policy
 from fenlei.data.values import as_labels, as_list, as_texts, as_weights
-from fenlei.messages import read_notes, usage_errors
+from fenlei.messages import read_notes, teacher_notes, usage_errors
 
 _COLUMNS = ("texts", "labels", "rows", "groups", "weights", "sampling_weights", "times")
+_A_MACHINE = teacher_notes.A_MACHINE()
 
 
 class Skipped(NamedTuple):
@@ -60,6 +61,10 @@ class Dataset:
     unlabelled_groups: list[Any] | None = None
     codebook: ClassTree = field(default_factory=ClassTree)
     policy: Policy = field(default_factory=Policy)
+    # The rows that a machine labelled, which are among the labelled or the unlabelled ones too.
+    machine: "Dataset | None" = None
+    # The machine that gave `labels`, unless people did.
+    labelled_by: str = ""
 
     def __post_init__(self) -> None:
         self.texts, self.unlabelled = as_texts(self.texts), as_texts(self.unlabelled)
@@ -99,6 +104,31 @@ class Dataset:
             joined.unlabelled_groups = [group for groups in filled for group in groups]
         return joined
 
+    def with_machine_labels(self, other: "Dataset") -> "Dataset":
+        """With further rows from a machine: all the other's, or those that it marks as such."""
+        parts = [
+            each
+            for each in (self.machine, other if other.machine is None else other.machine)
+            if each
+        ]
+        joined = self.with_unlabelled(other)
+        joined.machine = Dataset(
+            [text for each in parts for text in each.texts],
+            [label for each in parts for label in each.labels or ()],
+            labelled_by=next((each.labelled_by for each in parts if each.labelled_by), _A_MACHINE),
+        )
+        if any(each.groups for each in parts):
+            joined.machine.groups = [g for each in parts for g in each.groups or [None] * len(each)]
+        joined.text_columns = self.text_columns or other.text_columns
+        return joined
+
+    def to_learn_from(self) -> "Dataset":
+        """With no label from a person, the machine's labels stand in."""
+        if len(self) or not self.machine:
+            return self
+        own = {name: getattr(self.machine, name) for name in (*_COLUMNS, "labelled_by")}
+        return replace(self, machine=None, **own)
+
     def __len__(self) -> int:
         return len(self.texts)
 
@@ -117,3 +147,20 @@ class Dataset:
             Skipped(self.rows[at], reasons[at]) for at in sorted(reasons)
         ]
         vars(self).update(vars(self.take([at for at in range(len(self)) if at not in reasons])))
+
+
+def as_machine_labelled(given: Any) -> Dataset:
+    """From a pair of texts and labels. A text that the machine left blank is only unlabelled."""
+    if not (isinstance(given, tuple | list) and len(given) == 2 and not isinstance(given[0], str)):
+        raise teacher_notes.NOT_A_PAIR()
+    texts, labels = as_texts(given[0]), as_list(given[1], "labels")
+    rows = Dataset(texts, None)
+    if len(labels) != len(texts):
+        raise usage_errors.UNEQUAL_LENGTHS(texts=len(texts), count=len(labels), name="labels")
+    answered = [
+        at
+        for at, label in enumerate(labels)
+        if label is not None and label == label and label != ""
+    ]
+    rows.machine = Dataset([texts[at] for at in answered], [labels[at] for at in answered])
+    return rows

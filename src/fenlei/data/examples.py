@@ -1,6 +1,7 @@
 """Labelled texts as models see them."""
 
 from collections.abc import Hashable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,7 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.policy import Policy
 from fenlei.data.targets import SingleLabel, Targets
 from fenlei.data.values import MISSING, number_values
-from fenlei.messages import usage_errors
+from fenlei.messages import abridged, teacher_notes, usage_errors
 from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
 
@@ -38,6 +39,9 @@ class Examples:
     class_texts: Texts
     unlabelled: "Examples | None" = None
     policy: Policy = field(default_factory=Policy)
+    taught: "Examples | None" = None
+    """Rows that a machine labelled. Like the pool, all folds share them."""
+    is_machine_labelled: bool = False
     cache: dict[Hashable, Any] = field(default_factory=dict)
     """What was learnt from exactly these rows, for candidates to share."""
 
@@ -59,6 +63,10 @@ class Examples:
             raise usage_errors.NO_LABELLED_ROW()
         targets = Targets.of([data.labels[row] for row in rows.tolist()], classes or [])
         targets = targets.among(targets.classes + data.codebook.beyond(targets.classes))
+        if data.machine and not data.codebook:
+            targets = targets.among(
+                targets.classes + _classes_beyond(data.machine, targets.classes)
+            )
         copies = number_copies(texts.codes[rows])
         groups = None if data.groups is None else _number_groups(data.groups, rows, copies)
         weights, sampling = (
@@ -67,7 +75,8 @@ class Examples:
         )
         weights /= np.sort(weights).mean() if len(rows) else 1
         keys = [sampling, weights, *([] if groups is None else [groups]), *targets.sort_keys()]
-        pool = _pool_of(data, [data] if test is None else [data, test])
+        scored = [data] if test is None else [data, test]
+        pool = _pool_of(data, scored)
         chinese = max(texts, pool.texts, key=len).mostly_chinese() if data.codebook else False
         names = _class_texts(data.codebook, targets.classes, chinese)
         unsorted = cls(
@@ -81,6 +90,8 @@ class Examples:
             names,
             pool,
             data.policy,
+            _taught_by(data, scored, targets) if data.machine else None,
+            bool(data.labelled_by),
         )
         return unsorted.take(np.lexsort([*keys, copies]))
 
@@ -124,6 +135,8 @@ class Examples:
             self.class_texts,
             self.unlabelled,
             self.policy,
+            self.taught,
+            self.is_machine_labelled,
         )
         if "split_groups" in vars(self):
             subset.split_groups = self.split_groups[rows]
@@ -139,23 +152,65 @@ def _with_known_groups(data: Dataset) -> Dataset:
     return replace(data, groups=[known.get(text) if own is None else own for text, own in pairs])
 
 
+def _classes_beyond(machine: Dataset, classes: list[Any]) -> list[Any]:
+    known, theirs = set(map(str, classes)), Targets.of(machine.labels or []).classes
+    beyond = [label for label in theirs if str(label) not in known]
+    if len(beyond) == len(theirs) and len(known) > 1:
+        raise teacher_notes.OTHER_CLASSES(theirs=abridged(theirs), ours=abridged(classes))
+    return beyond
+
+
+def _taught_by(data: Dataset, scored: Sequence[Dataset], people: Targets) -> Examples | None:
+    """The machine's rows in people's classes, less any that is like a row that may be scored."""
+    assert data.machine and data.machine.labels
+    spelt, labels = {str(label): label for label in people.classes}, list[Any]()
+    for label in data.machine.labels:
+        own = [
+            spelt[str(c)]
+            for c in (label if isinstance(label, list) else [label])
+            if str(c) in spelt
+        ]
+        labels.append(own if people.multilabel else own[0] if len(own) == 1 else None)
+    machine = copy(data.machine)
+    machine.labels = labels
+    machine = machine.take([at for at, own in enumerate(labels) if own is not None])
+    texts = Texts(data.policy.visible(machine.texts))
+    rows = _unlike_scored(texts, _outside_groups(machine.groups, len(texts), scored), scored)
+    if not len(rows):
+        return None
+    taught = replace(
+        machine.take(rows.tolist()),
+        unlabelled=data.unlabelled,
+        unlabelled_groups=data.unlabelled_groups,
+        codebook=data.codebook,
+        policy=data.policy,
+    )
+    both = Dataset([text for each in scored for text in each.texts], None)
+    if any(each.groups for each in scored):
+        both.groups = [group for each in scored for group in each.groups or [None] * len(each)]
+    return Examples.of(taught, both, people.classes)
+
+
+def _outside_groups(
+    groups: Sequence[Any] | None, count: int, scored: Sequence[Dataset]
+) -> np.ndarray:
+    if groups is None:
+        return np.arange(count)
+    taken = {str(group) for each in scored for group in each.groups or ()} - set(MISSING)
+    return np.flatnonzero([str(group) not in taken for group in groups])
+
+
+def _unlike_scored(texts: Texts, rows: np.ndarray, scored: Sequence[Dataset]) -> np.ndarray:
+    seen = [text for each in scored for text in scored[0].policy.visible(each.texts)]
+    return rows[unlike(texts.take(rows), seen)] if len(rows) else rows
+
+
 def _pool_of(data: Dataset, scored: Sequence[Dataset]) -> Examples:
     if not data.unlabelled:
         return Examples.without_labels(Texts([]))
     texts, groups = Texts(data.policy.visible(data.unlabelled)), data.unlabelled_groups
-    if groups is None:
-        rows = sample_of(texts)
-    else:
-        taken = {str(group) for each in scored for group in each.groups or ()} - set(MISSING)
-        rows = np.flatnonzero([str(group) not in taken for group in groups])
-        rows = rows[sample_of(texts.take(rows))]
-    if len(rows):
-        rows = rows[
-            unlike(
-                texts.take(rows),
-                [text for each in scored for text in data.policy.visible(each.texts)],
-            )
-        ]
+    rows = _outside_groups(groups, len(texts), scored)
+    rows = _unlike_scored(texts, rows[sample_of(texts.take(rows))], scored)
     numbers = _number_groups(groups, rows, np.arange(len(rows))) if groups and len(rows) else None
     return Examples.without_labels(Texts(texts.take(rows).raw), numbers)
 

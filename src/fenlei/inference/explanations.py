@@ -32,7 +32,7 @@ from fenlei.features.weights import Weights, zeroed
 from fenlei.inference.phrases import SEPARATORS, Phrase, Span, deciding, phrases_of
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import Message
-from fenlei.models.blend import narrowed, shares_of
+from fenlei.models.blend import members_of, narrowed, shares_of
 from fenlei.models.linear import CrossFitted, WeightsModel, part_numbers
 from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.progress import Advance, task
@@ -58,7 +58,7 @@ def explanations(
 ) -> list[list[Phrase]]:
     """For each text, the stretches of it that push towards a class: by default, its likeliest."""
     members = shares_of(predictor.model)
-    if any(isinstance(member, CrossFitted) for member, _ in members):
+    if any(isinstance(member, CrossFitted) for member in members_of(predictor.model)):
         return _by_part(predictor, texts, target)
     linear = [(m, share) for m, share in members if isinstance(m, WeightsModel) and _is_plain(m)]
     if len(linear) == len(members):

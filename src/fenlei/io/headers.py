@@ -64,4 +64,10 @@ def are_our_headers(columns: Sequence[str]) -> bool:
 
     is_prediction = has("confidence") and has("review") and has("predicted", "reason")
     is_audit = has("suggested") and has("reason")
-    return is_prediction or is_audit or (has("corrected") and has("predicted", "suggested"))
+    is_taught = any(header("machine_label", language) in columns for language in LANGUAGES)
+    return (
+        is_prediction
+        or is_audit
+        or is_taught
+        or (has("corrected") and has("predicted", "suggested"))
+    )

@@ -40,7 +40,12 @@ class Batch:
 
 
 def pick_batch(
-    unlabelled: Texts, labelled: Texts, count: int, seed: int, model: Predictor | None = None
+    unlabelled: Texts,
+    labelled: Texts,
+    count: int,
+    seed: int,
+    model: Predictor | None = None,
+    fewest_random: int = 0,
 ) -> Batch:
     """Up to `count` different texts. With a `model`, the centres are of those it is unsure about.
 
@@ -48,9 +53,13 @@ def pick_batch(
     """
     random = np.random.default_rng(seed + len(labelled))
     rows = shuffled_new(unlabelled, labelled, random)
-    drawn, rest = np.split(rows, [round(_RANDOM_SHARE * min(count, len(rows)))])
+    drawn, rest = np.split(
+        rows, [max(round(_RANDOM_SHARE * min(count, len(rows))), min(fewest_random, count))]
+    )
     wanted = count - len(drawn)
-    if len(rest) > wanted:
+    if not wanted:
+        rest = rest[:0]
+    elif len(rest) > wanted:
         fits = np.searchsorted(np.cumsum(unlabelled.codes.lengths[rest]), _MOST_CHARACTERS)
         rest = rest[: max(min(fits, _MOST_CLUSTERED), 2 * wanted)]
         texts = Texts(unlabelled.take(rest).raw)

@@ -144,6 +144,10 @@ PARAMETERS = {
     "holdout": ("FRACTION", Message("Score on this share of rows.")),
     "repeats": ("N", Message("Score on N different splits.")),
     "test": ("DATA", Message("Take the score from this data.")),
+    "machine_labelled": (
+        "DATA",
+        Message("Rows whose labels a machine gave. They teach, and never score. Repeatable."),
+    ),
     "train target_accuracy": (
         "P",
         Message("Save this target: the model flags rows so that the others are at least P right."),

@@ -7,6 +7,7 @@ from fenlei.messages.message import Message
 _NAMES = {
     "precision_at_1": Message("precision at 1"),
     "accuracy": Message("accuracy"),
+    "agreement": Message("agreement with the teacher"),
     "macro_f1": Message("macro-F1"),
     "micro_f1": Message("micro-F1"),
 }

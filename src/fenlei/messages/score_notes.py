@@ -42,8 +42,8 @@ NO_PROMISE = FindingTemplate(
     Topic.REVIEW,
 )
 NO_EVIDENCE = FindingTemplate(
-    "The model was fitted with no held-out rows, so no accuracy can be promised and every row "
-    "is flagged for review.",
+    "No row that a person labelled was held out when the model was fitted, so no accuracy can "
+    "be promised and every row is flagged for review.",
     Topic.REVIEW,
 )
 HOLDS_ROWS = FindingTemplate(

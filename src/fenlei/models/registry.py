@@ -59,6 +59,7 @@ AUTO = "auto"
 # Found in model files, but made only by `auto` or from a fastText file.
 _STORED = MODELS | {
     "blend": Entry("blend:Blend"),
+    "remapped": Entry("blend:Remapped"),
     "cross-fitted": Entry("self_training:SelfTrained", multilabel=True),
     "converted": Entry("converted.model:Converted"),
 }

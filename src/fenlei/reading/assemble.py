@@ -17,7 +17,14 @@ from fenlei.io.columns import labels as label_rules
 from fenlei.io.columns.labels import Labels
 from fenlei.io.columns.names import is_id
 from fenlei.io.table import Table
-from fenlei.messages import FenleiError, Message, read_errors, read_notes, review_notes
+from fenlei.messages import (
+    FenleiError,
+    Message,
+    read_errors,
+    read_notes,
+    review_notes,
+    teacher_notes,
+)
 from fenlei.reading.extract import ExtractedRows
 
 
@@ -37,13 +44,19 @@ def assemble(
         read = _interpreted(frame.filter(usable), options)
         labels, strays, notes = _labels(read), read.strays, notes + read.notes
         usable &= pl.col("label").is_in(list(labels)).fill_null(False)
-    skipped = _skipped(frame.filter(~usable), parts, set(strays))
+    is_taught = pl.col("text").is_not_null() & pl.col("machine_label").is_not_null()
+    # Beside a machine's labels, the rows that it was not asked about are no news.
+    is_waiting = (
+        pl.col("text").is_not_null() & pl.col("label").is_null() & is_taught.any().over("batch")
+    )
+    skipped = _skipped(frame.filter(~usable & ~is_waiting), parts, set(strays))
     if len(skipped) == len(frame):
         raise _nothing_usable(parts, skipped)
     if has_labels:
         is_named = options.label and not any(map(is_id, label_columns))
         # A few checked rows may well all differ.
         is_free = read.multilabel or options.classes or any(part.sheet.is_ours for part in parts)
+        is_free = is_free or frame["machine_label"].count() > 0
         if for_training and not (is_named or is_free):
             classes = len(label_rules.classes_of(read.meanings))
             label_rules.refuse_identifiers(
@@ -69,6 +82,8 @@ def assemble(
     data.encodings = _distinct(name for part in parts for name in part.table.encodings)
     if data.times:
         data.time_column = next(part.time_column for part in parts if part.time_column)
+    if data.machine:
+        data.notes.append(teacher_notes.READ(rows=len(data.machine), name=data.machine.labelled_by))
     return data
 
 
@@ -107,10 +122,12 @@ def _has_labels(parts: list[ExtractedRows], required: bool) -> bool:
 
 
 def _interpreted(frame: pl.DataFrame, options: ReadOptions) -> Labels:
-    counts = dict(frame["label"].drop_nulls().value_counts().iter_rows())
+    cells = pl.concat([frame["label"], frame["machine_label"].alias("label")])
+    counts = dict(cells.drop_nulls().value_counts().iter_rows())
     if not frame["is_correction"].any():
         return label_rules.interpret(counts, set(), options)
     older = set(frame.filter(~pl.col("is_correction"))["label"].drop_nulls().unique())
+    older |= set(frame["machine_label"].drop_nulls().unique())
     read = label_rules.interpret(counts, set(counts) - older, options)
     known = label_rules.classes_of({cell: read.meanings[cell] for cell in older})
     if known and (new := sorted(label_rules.classes_of(read.meanings) - known)):

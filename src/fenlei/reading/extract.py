@@ -17,7 +17,7 @@ from fenlei.io.inputs import ReadHints
 from fenlei.io.table import Table, is_blank, is_unnamed
 from fenlei.messages import read_errors, read_notes, review_notes
 from fenlei.reading.label_columns import found_labels, given_labels, label_cells, same_columns
-from fenlei.review.annotations import annotations_in
+from fenlei.review.annotations import annotations_in, without_machine_columns
 from fenlei.review.corrections import confirmed, copied_predictions, round_for
 from fenlei.review.own_columns import ReviewSheet, take_apart
 
@@ -53,7 +53,10 @@ def extract(
 ) -> ExtractedRows:
     """`lead` is the table, read with this one, whose columns and classes it must share."""
     table = without_totals(_without_empty_rows(table))
-    sheet = take_apart(table.frame)
+    theirs, machine = without_machine_columns(table.frame)
+    sheet = take_apart(theirs)
+    if len(machine) and hints.expected_classes is None:  # People's labels may be yet to come.
+        hints = replace(hints, expected_classes=machine["label"].drop_nulls().unique().to_list())
     own, options, trained = replace(table, frame=sheet.frame), hints.options, hints.trained_columns
     separator = options.levels or SEPARATOR
     if sheet.quotes_rows:  # Its columns are ours, whatever the data's were.
@@ -121,9 +124,11 @@ def extract(
         classes = pl.concat([cells, corrected]).drop_nulls().unique(maintain_order=True)
         if words := words_past_ascii(" ".join(classes)):
             raise read_errors.CLASSES_IN_DOUBT(name=table.name, encoding=encoding, words=words)
-    if len(labels) == 1 and not (sheet.is_ours or options.levels or options.label_sep):
+    if len(labels) == 1 and not (
+        len(machine) or sheet.is_ours or options.levels or options.label_sep
+    ):
         frame = with_labels_gathered(table, frame)
-    rows, annotations = annotations_in(table, sheet, frame, corrected)
+    rows, annotations = annotations_in(table, sheet, frame, corrected, machine)
     return ExtractedRows(table, sheet, rows, annotations, texts, labels, time, has_levels)
 
 

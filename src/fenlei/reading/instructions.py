@@ -75,14 +75,16 @@ class Instructions:
         if codebook.separator not in (None, levels):
             raise policy_errors.PARENTS_AND_LEVELS(separator=codebook.separator)
         tree = (codebook or given.tree).split_by(levels)
+        machine = data.machine
         if tree.has_other_names:
-            own = classes_in(data.labels)
+            own = classes_in(data.labels) + (classes_in(machine.labels) if machine else [])
             codebook = codebook and tree.cut_at(own)
             tree = (codebook or tree).with_labels(own)
-            data = replace(data, labels=tree.renamed(data.labels))
+            machine = machine and replace(machine, labels=tree.renamed(machine.labels))
+            data = replace(data, labels=tree.renamed(data.labels), machine=machine)
         policy = replace(given, tree=tree, ignore=[*given.ignore, *self.ignore])
         if self.rules or self.catch:
-            own = classes_in(data.labels)
+            own = classes_in(data.labels) + (classes_in(machine.labels) if machine else [])
             classes = own + codebook.beyond(own)
             parents = [path for level in parent_levels(classes, levels) for path in level.names]
             rules = [

@@ -22,6 +22,7 @@ from fenlei.messages import llm_messages, read_errors
 from fenlei.messages.message import NoUsableRows
 from fenlei.reading.assemble import assemble, place_among
 from fenlei.reading.extract import ExtractedRows, extract
+from fenlei.review.annotations import without_machine_columns
 from fenlei.review.own_columns import ReviewSheet, take_apart
 
 
@@ -71,7 +72,7 @@ def read_with(
     tables: list[Table] = []
     for one in sources:
         tables += whole_tables(one, hints, limits.MAX_ROWS - sum(map(len, tables)))
-    sheets = [take_apart(table.frame) for table in tables]
+    sheets = [take_apart(without_machine_columns(table.frame)[0]) for table in tables]
     if picked := _picked_classes(sheets):
         expected_classes = [*(expected_classes or ()), *picked]
     parts = _extracted(tables, sheets, replace(hints, expected_classes=expected_classes), labelled)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fenlei.evaluation.outcomes import ClassScore
 from fenlei.evaluation.scores import Evaluation
-from fenlei.messages import abridged, plain_words
+from fenlei.messages import abridged, plain_words, teacher_notes
 from fenlei.messages.shell import command_line
 from fenlei.workflows.results import Result
 
@@ -27,6 +27,11 @@ class Verdict:
     @classmethod
     def of(cls, findings: Result, model_file: str | None = None) -> "Verdict":
         evaluation = findings.evaluation
+        teacher = getattr(findings, "teacher", None)
+        if teacher and teacher.agreement is not None:
+            steps = [teacher_notes.LABEL_SOME(), _use(model_file)]
+            points = [(plain_words.HOW_GOOD(), [teacher.sentence()]), (plain_words.NEXT(), steps)]
+            return cls(teacher_notes.AGREES(agreed=_of_100(teacher.agreement)), list(points))
         if not evaluation.scores:
             return cls(plain_words.NO_SCORE(), [(plain_words.NEXT(), [_use(model_file)])])
         measure, commonest = evaluation.headline, evaluation.classes[evaluation.majority]
@@ -53,7 +58,7 @@ class Verdict:
         return cls(
             headline,
             [
-                (plain_words.HOW_GOOD(), [measured]),
+                (plain_words.HOW_GOOD(), [measured, *([teacher.sentence()] if teacher else [])]),
                 (plain_words.WEAK_CLASSES(), on_classes),
                 (plain_words.TO_REVIEW(), _on_review(evaluation)),
                 (plain_words.NEXT(), steps),

@@ -8,13 +8,34 @@ import polars as pl
 from fenlei.data.agreement import agrees_too_seldom
 from fenlei.data.annotations import Annotations, Sampling, Source
 from fenlei.io.columns.labels import classes_in
-from fenlei.io.table import Table
+from fenlei.io.columns.names import name_key
+from fenlei.io.headers import header
+from fenlei.io.table import Table, filled_text
 from fenlei.messages import review_notes
+from fenlei.messages.language import LANGUAGES
 from fenlei.review.own_columns import ReviewSheet
+
+_MACHINE_COLUMNS = ("machine_label", "labelled_by")
+
+
+def without_machine_columns(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The frame without the columns that `label` adds; and those, as `label` and `by`."""
+    keys = {name_key(column): column for column in frame.columns}
+    for language in LANGUAGES:
+        label, by = (keys.get(name_key(header(name, language))) for name in _MACHINE_COLUMNS)
+        if label:
+            names = filled_text(frame[by]) if by else pl.lit(None, pl.String)
+            own = frame.select(label=filled_text(frame[label]), by=names)
+            return frame.drop(filter(None, (label, by))), own
+    return frame, pl.DataFrame(schema={"label": pl.String, "by": pl.String})
 
 
 def annotations_in(
-    table: Table, sheet: ReviewSheet, rows: pl.DataFrame, corrected: pl.Series
+    table: Table,
+    sheet: ReviewSheet,
+    rows: pl.DataFrame,
+    corrected: pl.Series,
+    machine: pl.DataFrame,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows without their `label` column, and the labels in that and in `corrected`."""
     given, flagged, spot = rows["label"], sheet.flagged, sheet.spot_checked
@@ -30,17 +51,17 @@ def annotations_in(
         sampling = pl.when(flagged).then(_named(Sampling.FLAGGED)).otherwise(unflagged)
     elif sheet.is_audit:  # It shows the old label only to say what is doubted.
         given = given.set(corrected.is_null(), None)
-    labels = {Source.FILE: given} | ({Source.PERSON: corrected} if corrected.count() else {})
+    by = pl.lit(table.name.encode(errors="replace").decode())
+    people = {Source.FILE: given} | ({Source.PERSON: corrected} if corrected.count() else {})
+    frames = {
+        source: pl.DataFrame({"label": cells}).with_columns(sampling=sampling, by=by)
+        for source, cells in people.items()
+    } | {Source.MACHINE: machine.with_columns(sampling=_named(Sampling.AS_FOUND))}
     annotations = Annotations.joined(
-        pl.DataFrame({"label": cells})
-        .with_columns(
-            row=pl.int_range(pl.len()),
-            source=pl.lit(source, pl.Enum(Source)),
-            sampling=sampling,
-            by=pl.lit(table.name.encode(errors="replace").decode()),
-        )
-        .drop_nulls("label")
-        for source, cells in labels.items()
+        frame.with_columns(
+            row=pl.int_range(pl.len()), source=pl.lit(source, pl.Enum(Source))
+        ).drop_nulls("label")
+        for source, frame in frames.items()
     )
     flags = pl.lit(None, pl.Boolean) if flagged is None else flagged
     return rows.drop("label").with_columns(

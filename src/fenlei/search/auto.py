@@ -19,8 +19,8 @@ from fenlei.models.registry import Cost, cost_of
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map, thread_count
 from fenlei.search.config import FitConfig
-from fenlei.search.folds import Candidate, Fitted, Folds
-from fenlei.search.plan import planned, wider
+from fenlei.search.folds import Candidate, Fitted, Folds, Knows
+from fenlei.search.plan import wider
 from fenlei.search.settings import AutoSettings
 
 _CONTENDERS = 20
@@ -150,10 +150,12 @@ def clearly_better(mix: Mix, other: Mix) -> bool:
 
 
 class AutoSearch:
-    def __init__(self, config: FitConfig, settings: AutoSettings, data: Examples) -> None:
+    def __init__(
+        self, config: FitConfig, settings: AutoSettings, data: Examples, plan: list[Candidate]
+    ) -> None:
         self.seed, self.settings, self.data = config.seed, settings, data
         self.folds = Folds.of(data, _MOST_ROWS_TO_CROSS_VALIDATE, config.seed, config.metric)
-        self.plan = planned(data, settings)
+        self.plan = plan
         self.pool: list[Candidate] = []
         self.dropped: list[Candidate] = []
         self._trying = self.folds.share_of_work
@@ -284,7 +286,13 @@ class AutoSearch:
         for member in members:
             model, knows = self.pool[member].model, self.pool[member].knows
             reads = model.feature_set(self.data) if isinstance(model, WeightsModel) else member
-            key = model.settings if cost_of(model) is Cost.ENCODER else (reads, knows)
+            key = (
+                knows
+                if knows is Knows.TEACHER
+                else model.settings
+                if cost_of(model) is Cost.ENCODER
+                else (reads, knows)
+            )
             families.setdefault(key, []).append(member)
         return sorted(families.values(), key=lambda family: mix.importance[family].sum())
 

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,19 +17,23 @@ from fenlei.inference.predictor import About, Predictor
 from fenlei.messages import Message
 from fenlei.models.base import HeldOut
 from fenlei.models.blend import blend
+from fenlei.models.registry import model_type
 from fenlei.models.settings import show_value
 from fenlei.runtime.progress import task
 from fenlei.search.auto import AutoSearch
 from fenlei.search.calibrating import calibrated
 from fenlei.search.config import FitConfig
-from fenlei.search.folds import Fitted, selection_score
-from fenlei.search.plan import fit_without_labels
+from fenlei.search.folds import Candidate, Fitted, selection_score
+from fenlei.search.plan import fit_without_labels, planned
 from fenlei.search.settings import AutoSettings
 from fenlei.search.single import fit_as_given, tune
 from fenlei.search.size_limit import most_terms, shrunk
+from fenlei.search.teacher import student_candidates
+from fenlei.text.texts import Texts
 
 _TILTS = (0.0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 _MOST_REFITS = 5
+_PRIOR_OF_ONE_MODEL = 8.0  # About what all of `auto`'s own candidates have.
 
 
 def fit(
@@ -65,14 +70,7 @@ def _fit(
     ):
         # What they warn of, such as many classes for the rows, is in fenlei's own notes.
         warnings.filterwarnings("ignore", module="sklearn|scipy|optuna|torch|transformers")
-        if isinstance(config.settings, AutoSettings) and not len(data):
-            fitted = fit_without_labels(data, config.settings, config.seed)
-        elif isinstance(config.settings, AutoSettings):
-            fitted = AutoSearch(config, config.settings, data).run(deadline)
-        elif deadline or config.effort:
-            fitted = tune(config, data, deadline)
-        else:
-            fitted = fit_as_given(config, data)
+        fitted = _search(config, data, deadline)
         data.cache.clear()
         fitted.model.held_out = None
         if config.metric == "macro_f1" and not data.targets.multilabel:
@@ -84,18 +82,34 @@ def _fit(
         return _predictor(config, fitted, data), fitted
 
 
+def _search(config: FitConfig, data: Examples, deadline: float | None = None) -> Fitted:
+    settings, students = config.settings, student_candidates(config, data, _search)
+    if isinstance(settings, AutoSettings):
+        if not len(data):
+            return fit_without_labels(data, settings, config.seed)
+        first, *others = planned(data, settings)
+        return AutoSearch(config, settings, data, [first, *students, *others]).run(deadline)
+    if students:
+        own = Candidate(config.model, model_type(config.model)(settings), _PRIOR_OF_ONE_MODEL)
+        blended = AutoSearch(config, AutoSettings(), data, [own, *students]).run(None)
+        return replace(blended, settings=settings.changed())
+    return tune(config, data, deadline) if deadline or config.effort else fit_as_given(config, data)
+
+
 def _predictor(config: FitConfig, fitted: Fitted, data: Examples) -> Predictor:
     sizes, terms = data.targets.sizes(), most_terms(config)
     about = About(sizes.tolist(), data.distinct_texts, len(data), [], 0)
+    learnt = Texts([*data.texts.raw, *data.taught.texts.raw]) if data.taught else data.texts
+    widest = data.taught if data.taught and len(data.taught) > len(data) else data
     predictor = Predictor(
         data.classes,
         fitted.model,
         calibration_for(data.targets)(),
         False,
         None,
-        OutOfDistribution.fit(data or data.pool, fitted.settings.get("min_df", 2), terms),
+        OutOfDistribution.fit(widest or data.pool, fitted.settings.get("min_df", 2), terms),
         about.expecting(sizes, float(data.distinct_texts)),
-        Sketch.of(data.texts.codes) if len(data) else None,
+        Sketch.of(learnt.codes) if len(data) else None,
         Decisions.of(data),
         target=config.target,
     )
@@ -108,7 +122,12 @@ def _predictor(config: FitConfig, fitted: Fitted, data: Examples) -> Predictor:
     stock = np.flatnonzero(is_stock(data.copies, data.targets.strata())[held_out.rows])
     if len(stock):
         held_out.scores[stock] = fitted.model.scores(rows.texts.take(stock))
-    return calibrated(predictor, held_out.scores, rows, groups, config.metric, not config.max_size)
+    made = calibrated(predictor, held_out.scores, rows, groups, config.metric, not config.max_size)
+    if not data.is_machine_labelled:
+        return made
+    # Agreeing with a machine is not being right, so its labels support no promise.
+    decisions = replace(predictor.decisions, profiles=made.decisions.profiles)
+    return replace(made, calibrated=False, promise=None, decisions=decisions, quantifier=None)
 
 
 def _favour_rare_classes(fitted: Fitted, data: Examples) -> None:

@@ -25,11 +25,12 @@ _MOST_SCORES, _ENOUGH_HELD_OUT = 5_000_000, 1000  # Rows times classes, for each
 
 
 class Knows(IntEnum):
-    """What a candidate learns from: the labels, unlabelled texts too, or a pretrained model."""
+    """What a candidate learns from: the labels, unlabelled texts, a pretrained model, a machine."""
 
     LABELS = 0
     TEXTS = 1
     LANGUAGE = 2
+    TEACHER = 3
 
 
 @dataclass(eq=False)
@@ -119,8 +120,9 @@ class Folds:
 
     def learnable(self, folds: int | None = None) -> np.ndarray:
         """Whether each of `rows` has a class that its fold's model saw."""
+        taught = self.data.taught.targets.sizes() if self.data.taught else 0
         seen = [
-            self.data.targets[scored].matrix() @ part.targets.sizes() > 0
+            self.data.targets[scored].matrix() @ (part.targets.sizes() + taught) > 0
             for (_, scored), (part, _) in zip(self.splits[:folds], self.parts, strict=False)
         ]
         return np.concatenate(seen)

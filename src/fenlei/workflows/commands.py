@@ -15,7 +15,7 @@ from fenlei.messages.shell import command_line
 from fenlei.models.settings import show_value
 
 _DEFAULTS = {"seed": 0, "metric": "accuracy", "repeats": 1}
-_PATHS = ("test", "label-names", "unlabelled", "codebook", "rules", "against")
+_PATHS = ("test", "label-names", "unlabelled", "machine-labelled", "codebook", "rules", "against")
 _FOLDERS = re.compile(r"""(?<![^\s'"(=,])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'"]+[/\\])+""")
 
 

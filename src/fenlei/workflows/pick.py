@@ -7,9 +7,11 @@ from itertools import compress
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fenlei.classifier import Classifier
+from fenlei.data.class_tree import classes_in
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.values import MISSING, as_list, as_texts
@@ -24,6 +26,7 @@ from fenlei.search.config import FitConfig
 from fenlei.text.texts import Texts
 
 _FEWEST_LABELS_FOR_DOUBT = 30
+_ENOUGH_TO_SCORE = 200
 
 
 @dataclass(frozen=True)
@@ -89,16 +92,25 @@ def pick_rows(
     data = Instructions.read(codebook).applied(as_unlabelled(data))
     examples = Examples.of(data) if len(data) or data.codebook else None
     batch = _batch(data, rows, seed)
-    model = _model(config, examples) if examples is not None and data.unlabelled else None
+    model = _model(config, examples) if examples is not None and not batch.random.all() else None
     positions, random = batch.positions.tolist(), batch.random.tolist()
     texts = [data.unlabelled[at] for at in positions]
     answers = model.answer(texts).labels() if model and texts else [None] * len(texts)
     suggested = [None if drawn else label for label, drawn in zip(answers, random, strict=True)]
-    classes = [] if examples is None else examples.classes
+    theirs = classes_in(data.machine.labels) if data.machine else []
+    classes = theirs if examples is None else examples.classes
     shown = [data.unlabelled_rows[at] if data.unlabelled_rows else at + 1 for at in positions]
     groups = data.unlabelled_groups and [data.unlabelled_groups[at] for at in positions]
     return Picked(
-        positions, shown, texts, suggested, random, classes, data.multilabel, model, groups
+        positions,
+        shown,
+        texts,
+        suggested,
+        random,
+        classes,
+        data.to_learn_from().multilabel,
+        model,
+        groups,
     )
 
 
@@ -108,8 +120,11 @@ def _batch(data: Dataset, rows: int, seed: int) -> Batch:
     config, judge = FitConfig.of("linear", {"calibrate": False}, seed=seed), None
     # Of the labels alone: the rows that a self-trained model doubts teach less.
     if len(data) >= _FEWEST_LABELS_FOR_DOUBT:
-        judge = _model(config, Examples.of(replace(data, unlabelled=[])))
-    return pick_batch(Texts(data.unlabelled), Texts(data.texts), int(rows), seed, judge)
+        judge = _model(config, Examples.of(replace(data, unlabelled=[], machine=None)))
+    # Where a machine's labels teach, people's are worth most as the sample that gives a score.
+    missing = _ENOUGH_TO_SCORE - np.count_nonzero(data.sampling_weights or [1] * len(data))
+    missing = int(missing) if data.machine else 0
+    return pick_batch(Texts(data.unlabelled), Texts(data.texts), int(rows), seed, judge, missing)
 
 
 def _model(config: FitConfig, examples: Examples) -> Predictor | None:

@@ -76,7 +76,11 @@ class Result:
 
     @cached_property
     def trials(self) -> Sequence[Trial]:
-        name, scores, intervals = self.evaluation.model, self.scores, self.evaluation.intervals
+        name, scores, intervals = (
+            self.evaluation.model,
+            self.evaluation.scores,
+            self.evaluation.intervals,
+        )
         return [Trial(name, name, {}, {}, scores, intervals, True, profile=self._profile())]
 
     @property

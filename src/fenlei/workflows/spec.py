@@ -8,7 +8,7 @@ from typing import Any
 
 from fenlei.calibration.selective import Target
 from fenlei.classifier import Classifier, load
-from fenlei.data.dataset import Dataset
+from fenlei.data.dataset import Dataset, as_machine_labelled
 from fenlei.data.options import ReadOptions
 from fenlei.data.splits import Splitting
 from fenlei.data.values import as_texts
@@ -85,14 +85,20 @@ class TrainSpec:
             "target-accuracy": own.target and own.target.accuracy,
         }
 
-    def dataset(self, data: Any) -> Dataset:
+    def dataset(self, data: Any, machine_labelled: Any = None) -> Dataset:
         """A Dataset, or anything that `read` takes, under this spec's classes and rules."""
         codebook = self.instructions.codebook
-        if not isinstance(data, Dataset):
-            reader = read_partly_labelled if codebook else read_with
+        may_lack_labels = bool(codebook) or machine_labelled is not None
+        if data is None:
+            data = Dataset([], [])
+        elif not isinstance(data, Dataset):
+            reader = read_partly_labelled if may_lack_labels else read_with
             options = ReadOptions(levels=self.instructions.levels)
             data = reader(data, options, named_classes=codebook.names)
-        return self.instructions.applied(as_unlabelled(data) if codebook else data)
+        data = as_unlabelled(data) if may_lack_labels else data
+        if machine_labelled is not None:
+            data = data.with_machine_labels(_as_machine_rows(machine_labelled, data))
+        return self.instructions.applied(data)
 
 
 def as_classifier(model: ModelSource) -> Classifier:
@@ -116,3 +122,14 @@ def as_further_texts(texts: Any, data: Dataset) -> Dataset:
         return Dataset(as_texts(texts), None)
     options = ReadOptions(group=data.options.group)
     return read_with(texts, options, labelled=False, trained_columns=data.text_columns)
+
+
+def _as_machine_rows(given: Any, data: Dataset) -> Dataset:
+    if isinstance(given, Dataset):
+        return given
+    if not (isinstance(given, str | os.PathLike) or is_frame(given)):
+        return as_machine_labelled(given)
+    options = ReadOptions(group=data.options.group, levels=data.options.levels)
+    return read_with(
+        given, options, trained_columns=data.text_columns, trained_labels=data.label_columns
+    )

@@ -1,5 +1,6 @@
 """Fitting a classifier and scoring it on rows that the fitting never saw."""
 
+import os
 import time
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -7,16 +8,19 @@ from typing import Any
 import numpy as np
 
 from fenlei.classifier import Classifier
+from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.summary import DataSummary
 from fenlei.evaluation.checks.drift import promise_notes
 from fenlei.evaluation.checks.model import CHECKS, Trained
 from fenlei.evaluation.checks.score import check_score
 from fenlei.evaluation.checks.shortcuts import Shortcut, find_shortcut
+from fenlei.evaluation.checks.teacher import TeacherScore, as_agreement, teacher_score
 from fenlei.evaluation.learning_curve import CurveMaker, LearningCurve
 from fenlei.evaluation.outer import Scorer, usual_splitting
 from fenlei.evaluation.profile import Profile
-from fenlei.messages import Message, few_labels
+from fenlei.evaluation.scores import Evaluation
+from fenlei.messages import Message, few_labels, teacher_notes
 from fenlei.models.blend import is_slow
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import thread_count
@@ -39,8 +43,13 @@ class Training(Result):
     seconds: float
     learning_curve: LearningCurve | None
     shortcut: Shortcut | None
+    teacher: TeacherScore | None
     test_copies: int | None
     scores_without_copies: dict[str, float] | None
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return _scores(self.evaluation, self.teacher)
 
     @property
     def ranking(self) -> list[Candidate]:
@@ -68,6 +77,8 @@ class Training(Result):
             "answered": self.answered,
             "learning_curve": self.learning_curve and self.learning_curve.to_dict(),
             "shortcut": self.shortcut and asdict(self.shortcut),
+            "scores": self.scores,
+            "teacher": self.teacher and asdict(self.teacher),
             "tuned": self.tuned,
             "seconds": self.seconds,
             "notes": self.notes,
@@ -82,11 +93,20 @@ class Training(Result):
         return Profile.measured(self.classifier.predictor, data, np.arange(len(data)))
 
 
-def train(spec: TrainSpec, data: Any, *, unlabelled: Any = None, test: Any = None) -> Training:
+def train(
+    spec: TrainSpec,
+    data: Any,
+    *,
+    unlabelled: Any = None,
+    machine_labelled: Any = None,
+    test: Any = None,
+) -> Training:
     """Each input is a Dataset, or anything that `read` takes; `unlabelled` may be a list too."""
     started, config = time.monotonic(), spec.config
     spec.check_scoring(test)
-    data, inputs = spec.dataset(data), dict[str, Any]()
+    data, inputs = spec.dataset(data, machine_labelled).to_learn_from(), dict[str, Any]()
+    if machine_labelled is not None:
+        inputs["machine-labelled"] = _named(machine_labelled)
     if unlabelled is not None:
         further = as_further_texts(unlabelled, data)
         data, inputs["unlabelled"] = data.with_unlabelled(further), sources_of(further)
@@ -102,20 +122,27 @@ def train(spec: TrainSpec, data: Any, *, unlabelled: Any = None, test: Any = Non
         fitted = spec.classifier().fit_examples(config, examples, own)
         fitted.predictor.check_usable()
         scored = scorer.score(fitted, curve)
-    evaluation = scored.evaluation
+    evaluation, teacher = scored.evaluation, None
+    if data.labelled_by and not test:
+        evaluation, teacher = as_agreement(evaluation)
+    elif machine := data if data.labelled_by else data.machine:
+        teacher = teacher_score(machine, evaluation)
     classifier = fitted.describing(
         scored.predictor,
         text_columns=data.text_columns,
         label_columns=data.label_columns,
-        scores=evaluation.scores,
+        scores=_scores(evaluation, teacher),
         scored_by=evaluation.method,
     )
     predictor, shortcut = classifier.predictor, None
-    if len(examples):
+    if teacher and teacher.agreement is not None:
+        notes = [teacher.sentence(), teacher_notes.LABEL_SOME(), *summary.notes]
+    elif len(examples):
         shortcut = find_shortcut(data, examples, predictor, evaluation, scorer.scores_of)
         run = Trained(classifier, config, data, examples, evaluation, unlabelled is not None)
         notes = [*evaluation.notes, *check_score(evaluation), *(test.notes if test else [])]
         notes += promise_notes(predictor, None) + ([shortcut.note(evaluation)] if shortcut else [])
+        notes += [teacher.sentence()] if teacher else []
         notes += [*summary.notes, *(found for check in CHECKS for found in check(run))]
     else:
         notes = [few_labels.FIRST_MODEL(classes=len(examples.classes), texts=len(examples.pool))]
@@ -133,11 +160,23 @@ def train(spec: TrainSpec, data: Any, *, unlabelled: Any = None, test: Any = Non
         commands={"again": Command("train", sources_of(data), options, data.options)},
         segmenter=segmenter_of(classifier.settings_),
         shortcut=shortcut,
+        teacher=teacher,
         tuned=_tuned(config, classifier.settings_),
         seconds=time.monotonic() - started,
         test_copies=scored.test_copies,
         scores_without_copies=scored.scores_without_copies,
     )
+
+
+def _named(source: Any) -> list[str]:
+    if isinstance(source, Dataset):
+        return sources_of(source)
+    return [os.fspath(source) if isinstance(source, str | os.PathLike) else "DATA"]
+
+
+def _scores(evaluation: Evaluation, teacher: TeacherScore | None) -> dict[str, float]:
+    agreement = teacher.agreement if teacher else None
+    return evaluation.scores if agreement is None else {"agreement": agreement}
 
 
 def _tuned(config: FitConfig, settings: dict[str, Any]) -> dict[str, Any]:

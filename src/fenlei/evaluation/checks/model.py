@@ -7,13 +7,14 @@ from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.evaluation.scores import Evaluation
-from fenlei.messages import Message, abridged, few_labels, policy_notes, score_notes
+from fenlei.messages import Message, abridged, few_labels, policy_notes, score_notes, teacher_notes
 from fenlei.models.blend import members_of
 from fenlei.search.calibrating import FEWEST_TEXTS_TO_CALIBRATE
 from fenlei.search.config import FitConfig
 from fenlei.search.folds import Knows
 from fenlei.search.plan import FEWEST_UNLABELLED, SMALL_DATA, fewest_unlabelled
 from fenlei.search.settings import AutoSettings
+from fenlei.search.teacher import FEWEST_TO_TEACH
 from fenlei.text.scripts import Scripts
 from fenlei.text.segment import droppable
 
@@ -56,7 +57,7 @@ def check_rules(run: Trained) -> Iterator[Message]:
 
 def check_settings(run: Trained) -> Iterator[Message]:
     predictor, settings = run.classifier.predictor, run.config.settings
-    if not predictor.calibrated:
+    if not (predictor.calibrated or run.data.labelled_by):
         yield score_notes.UNCALIBRATED(fewest=FEWEST_TEXTS_TO_CALIBRATE)
     if any(member.holds_rows for member in members_of(predictor.model)):
         yield score_notes.HOLDS_ROWS()
@@ -80,7 +81,9 @@ def check_semi_supervision(run: Trained) -> Iterator[Message]:
     settings, examples = run.config.settings, run.examples
     is_worth_saying = run.has_further_texts or len(run.data.unlabelled) >= FEWEST_UNLABELLED
     if not isinstance(settings, AutoSettings):
-        yield from [few_labels.ONLY_AUTO(model=run.config.model)] * is_worth_saying
+        yield from [few_labels.ONLY_AUTO(model=run.config.model)] * (
+            is_worth_saying and not run.data.machine
+        )
         return
     shares = dict.fromkeys(Knows, 0.0)
     for candidate in run.classifier.ranking_:
@@ -97,10 +100,21 @@ def check_semi_supervision(run: Trained) -> Iterator[Message]:
         yield few_labels.PRETRAINED_NO_HELP()
 
 
+def check_machine_labels(run: Trained) -> Iterator[Message]:
+    if not (machine := run.data.machine):
+        return
+    rows = len(run.examples.taught or ())
+    share = sum(each.share for each in run.classifier.ranking_ if each.knows is Knows.TEACHER)
+    note = teacher_notes.EARNED if share else teacher_notes.EARNED_NOTHING
+    note = note if rows >= FEWEST_TO_TEACH else teacher_notes.TOO_FEW
+    yield note(rows=rows, name=machine.labelled_by, share=share, fewest=FEWEST_TO_TEACH)
+
+
 CHECKS: tuple[Callable[[Trained], Iterator[Message]], ...] = (
     check_catches,
     check_rules,
     check_settings,
     check_codebook,
+    check_machine_labels,
     check_semi_supervision,
 )
