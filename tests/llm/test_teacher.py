@@ -113,7 +113,7 @@ def test_it_waits_as_long_as_the_server_asks(llm, teacher, header):
         (error(429, "Daily limit", Retry_After=7200), "120 minutes", 1),
         (error(429, "Busy"), "rate limit", 10),
         (Raw(200, "<html>Log in</html>"), "ends in /v1", 2),
-        (error(400, "The request exceeds the context size"), "context size", 12),
+        (error(400, "The request exceeds the context size"), "context size", 20),
         (error(500, "Out of memory"), "Out of memory", 60),
     ],
 )
@@ -154,11 +154,20 @@ def test_a_text_that_the_server_cannot_take_stops_no_other(llm, teacher):
 def test_a_parameter_that_the_server_names_is_put_right(llm, teacher):
     llm.first(
         error(400, "parameter.enable_thinking must be set to false for non-streaming calls"),
+        error(400, "This response_format type is unavailable now"),
         error(400, "Unsupported value: 'temperature' does not support 0 with this model."),
     )
     assert teacher().ask(TEXTS[:3]) == LABELS[:3]
     assert llm.bodies[0]["temperature"] == 0
+    schema = llm.bodies[0]["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["class"]["enum"] == sorted(TOPICS)
     assert llm.bodies[-1].keys() == {"model", "messages", "enable_thinking"}
+
+
+def test_a_refused_first_text_does_not_cost_the_others_their_schema(llm, teacher):
+    llm.reply = lambda text: error(400, "Too long") if text == TEXTS[0] else by_topic(text)
+    assert teacher().ask(TEXTS[:3]) == [None, *LABELS[1:3]]
+    assert "response_format" in llm.bodies[-1]
 
 
 def test_nothing_goes_to_another_address_and_no_other_key_is_sent(llm, teacher, monkeypatch):

@@ -32,8 +32,7 @@ _SPENT = re.compile(r"(?i)insufficient.(quota|balance)|arrearage|freetieronly|ä½
 # Alibaba's limit on tokens a minute has the code that elsewhere means a spent quota.
 _PASSING_LIMIT = "#token-limit"
 _NO_SUCH_MODEL = re.compile(r"(?i)model.{0,100}not.(exist|found)|(invalid|unknown).model")
-# A server refuses a request by naming a parameter. This is the value that it wants; None for none.
-_REMEDIES = {"temperature": None, "enable_thinking": False}
+_NO_SCHEMA = re.compile(r"(?i)response_format|json.schema|grammar")
 
 Chat = list[dict[str, str]]
 
@@ -87,17 +86,27 @@ class _Again(Exception):
 class Client:
     """Shared by the threads that ask, so that they all wait when the server says to."""
 
-    def __init__(self, llm: LanguageModel) -> None:
+    def __init__(self, llm: LanguageModel, schema: dict[str, Any]) -> None:
+        """Replies are held to the JSON `schema`, where the server can do that."""
         self.llm, self.has_replied = llm, False
-        self._parameters: dict[str, Any] = {"temperature": 0}
-        self._quiet_until = 0.0
+        named = {"name": "classification", "strict": True, "schema": schema}
+        self._preferred: dict[str, Any] = {
+            "temperature": 0,
+            "response_format": {"type": "json_schema", "json_schema": named},
+        }
+        self._parameters, self._quiet_until = self._preferred, 0.0
+        self._api: Any = None
+
+    def open(self) -> None:
+        if self._api:
+            return
         self._openai = late("openai")
         # Neither a proxy in the environment nor a redirect may take a text to another address.
         http = self._openai.DefaultHttpxClient(
             follow_redirects=False, trust_env=False, event_hooks={"request": [self._set_headers]}
         )
         self._api = self._openai.OpenAI(
-            base_url=llm.url,
+            base_url=self.llm.url,
             api_key="unused",
             max_retries=0,
             timeout=self._openai.Timeout(SECONDS_TO_REPLY, connect=SECONDS_TO_CONNECT),
@@ -105,7 +114,9 @@ class Client:
         )
 
     def close(self) -> None:
-        self._api.close()
+        if self._api:
+            self._api.close()
+            self._api = None
 
     def reply(self, chat: Chat, stopped: threading.Event) -> Reply | None:
         """None once `stopped`. A `Refusal` or an `Outage` may be this chat's alone."""
@@ -154,7 +165,8 @@ class Client:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             strange = llm_messages.NO_CHAT(url=url, said=self._quoted(body))
             raise _Again(strange, _TRIES_IN_AN_OUTAGE if self.has_replied else 2) from None
-        self.has_replied = True
+        if not self.has_replied:
+            self._parameters, self.has_replied = sent, True
         return reply
 
     def _fault(self, response: Any, sent: dict[str, Any]) -> Exception:
@@ -171,6 +183,10 @@ class Client:
             return llm_messages.WRONG_MODEL(model=self.llm.name, **facts)
         if status in (404, 405):
             return llm_messages.NO_CHAT(url=url, said=facts["said"])
+        plainer = _acceptable(sent, status, body)
+        if plainer is not None and not (self.has_replied and sent == self._parameters):
+            self._parameters = self._parameters if self.has_replied else plainer
+            return _Again(llm_messages.REFUSED(**facts), _TRIES_AT_A_LIMIT, 0)
         if status in (408, 409, 429) or status >= 500:
             wait = _asked_wait(response.headers)
             if wait and wait > _LONGEST_ASKED_WAIT:
@@ -180,11 +196,8 @@ class Client:
             return _Again(llm_messages.FAILING(**facts), _TRIES_IN_AN_OUTAGE)
         if status in (403, 407):
             return llm_messages.FORBIDDEN(model=self.llm.name, variable=KEY_VARIABLE, **facts)
-        for name, wanted in _REMEDIES.items():
-            if name in body and sent.get(name) != wanted and not self.has_replied:
-                changed = self._parameters | {name: wanted}
-                self._parameters = {key: own for key, own in changed.items() if own is not None}
-                return _Again(llm_messages.REFUSED(**facts), _TRIES_AT_A_LIMIT, 0)
+        if not self.has_replied:  # So it was not the parameters.
+            self._parameters = self._preferred
         return llm_messages.REFUSED(**facts)
 
     def _quoted(self, body: str) -> str:
@@ -195,6 +208,22 @@ class Client:
             body = str(error if isinstance(error, str) else error["message"])
         body = body.replace(self.llm.key, "â€¦") if self.llm.key else body
         return " ".join(body.split())[:_MOST_QUOTED]
+
+
+def _acceptable(sent: dict[str, Any], status: int, body: str) -> dict[str, Any] | None:
+    """Other parameters, which a server that has just failed on these may take."""
+
+    def without(name: str) -> dict[str, Any]:
+        return {key: value for key, value in sent.items() if key != name}
+
+    is_refusal = status in (400, 422)
+    if is_refusal and "enable_thinking" in body and "enable_thinking" not in sent:
+        return sent | {"enable_thinking": False}  # Qwen's open models think only in a stream.
+    if is_refusal and "temperature" in body and "temperature" in sent:
+        return without("temperature")
+    if "response_format" in sent and (is_refusal or _NO_SCHEMA.search(body)):
+        return without("response_format")  # DeepSeek has no schemas.
+    return None
 
 
 def _reply_in(completion: Any) -> Reply:

@@ -104,14 +104,12 @@ class Teacher:
         self._kept = KeptAnswers(Path(folder) / KEPT_ANSWERS)
         self._classes = {str(label): label for label in prompt.classes}
         self._settled: dict[str, Any] = {}
-        self._client: Client | None = None
+        self._client = Client(llm, prompt.schema())
         self._failures_in_a_row = 0
 
     def close(self) -> None:
         """Drop the connections. It can still be asked."""
-        if self._client:
-            self._client.close()
-            self._client = None
+        self._client.close()
 
     def announcement(self, requests: int) -> str:
         told = llm_messages.TO_THIS_MACHINE if self.llm.is_local else llm_messages.TO_ANOTHER
@@ -167,13 +165,13 @@ class Teacher:
         for request in waiting:
             jobs.put(request)
 
-        def work(client: Client) -> None:
+        def work() -> None:
             with suppress(Empty):
                 while not stopped.is_set():
                     request = jobs.get_nowait()
                     turn = {"role": "user", "content": self._sent(waiting[request])}
                     try:
-                        if reply := client.reply([*self._opening, turn], stopped):
+                        if reply := self._client.reply([*self._opening, turn], stopped):
                             self._kept.add(request, self.prompt.label_in(reply.text))
                             ended.put((request, reply))
                     except Exception as fault:
@@ -183,11 +181,11 @@ class Teacher:
 
         try:
             for done in range(len(waiting)):
-                self._client = self._client or Client(self.llm)
+                self._client.open()
                 most = _LOCAL_REQUESTS if self.llm.is_local else _REMOTE_REQUESTS
                 while len(threads) < (most if done or self._client.has_replied else 1):
                     # Daemons, since a server that has gone silent must not hold up the exit.
-                    threads.append(threading.Thread(target=work, args=[self._client], daemon=True))
+                    threads.append(threading.Thread(target=work, daemon=True))
                     threads[-1].start()
                 request, result = _next_of(ended)
                 self._count(result, waiting[request])
