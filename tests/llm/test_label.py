@@ -122,6 +122,27 @@ def test_a_picked_sheet_gives_examples_and_stays_out_of_the_output(run, cli, llm
     assert pl.read_csv("out.csv")["内容"].to_list() == TEXTS
 
 
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_labelling_its_own_output_adds_rows_and_no_label_passes_for_a_persons(run, llm, language):
+    run("--rows", 40, output="first.csv")
+    run("--rows", 30, "--llm-model", "second", "--lang", language, data=["first.csv"])
+    data = fenlei.read("out.csv")
+    assert len(set(llm.texts)) == len(data.machine) == 70
+    assert data.machine.labels == list(map(by_topic, data.machine.texts))
+    assert not len(data) and "second" in data.machine.labelled_by
+
+
+def test_evaluate_compares_with_its_output(run, cli, llm):
+    pl.DataFrame({"text": TEXTS[:50], "label": LABELS[:50]}).write_csv("new.csv")
+    fenlei.Classifier("linear").fit(*separable(90, 1)).save("model.fenlei")
+    llm.first(*["no idea"] * 5)
+    run()
+    result = cli(
+        "evaluate", "model.fenlei", "out.csv", "--against-column", "machine_label", "--json"
+    )
+    assert (result.json["against"]["rows"], result.json["against"]["old"]) == (45, 1)
+
+
 def test_several_files_become_one_table(run):
     Path("more.txt").write_text("\n".join(TEXTS[:30]), "utf-8")
     pl.DataFrame({"内容": TEXTS[30:60], "类别": LABELS[30:60]}).write_csv("known.csv")

@@ -27,7 +27,12 @@ OnLabel = Callable[[str, Any], None]
 
 def prompt_for(data: Dataset, multilabel: bool = False) -> Prompt:
     """The classes are the codebook's, or without one, those of the labels."""
-    classes = list(data.codebook.descriptions) or classes_in(data.labels)
+    machine = data.machine or Dataset([], [])
+    labelled = dict.fromkeys(classes_in(data.labels) + classes_in(machine.labels))
+    classes, multilabel = (
+        list(data.codebook.descriptions or labelled),
+        multilabel or machine.multilabel,
+    )
     if len(classes) < 2:
         raise llm_messages.NO_CLASSES()
     examples = examples_in(data, classes)
@@ -51,11 +56,12 @@ class Plan:
 
     @classmethod
     def of(cls, data: Dataset, teacher: Teacher, rows: int, seed: int = 0) -> "Plan":
-        new = _shuffled(data.unlabelled, data.texts, seed)
+        taught = data.machine.texts if data.machine else []
+        new = _shuffled(data.unlabelled, [*data.texts, *taught], seed)
         weights = data.sampling_weights or [1] * len(data)
         scored = [text for text, weight in zip(data.texts, weights, strict=True) if weight]
         count = max(min(int(_CHECKED_SHARE * rows), _MOST_CHECKED), rows - len(new))
-        checked = _shuffled(scored, [], seed)[:count]
+        checked = _shuffled(scored, taught, seed)[:count]
         wanted = min(rows - len(checked), len(new))
         room = max(MOST_CANDIDATES, _CANDIDATES_A_ROW * wanted)
         # What was paid for stays a candidate, though the data has grown since.

@@ -115,7 +115,7 @@ BEYOND_CODEBOOK = Template(
     "These classes are in the labels but not in the codebook, so the language model cannot give"
     " them: {classes}."
 )
-LABELLED = Template("{rows:,} of the {total:,} rows have a machine label.")
+LABELLED = Template("{rows:,} of the {total:,} rows got a machine label.")
 SENT_ON = Template(
     "{model} answered {rows:,} of the least sure rows. They stay flagged, since nothing is "
     "promised of them."

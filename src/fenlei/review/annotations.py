@@ -19,14 +19,26 @@ _MACHINE_COLUMNS = ("machine_label", "labelled_by")
 
 
 def without_machine_columns(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The frame without the columns that `label` adds; and those, as `label` and `by`."""
-    keys = {name_key(column): column for column in frame.columns}
+    """The frame without the columns that `label` adds; and those, as `label` and `by`.
+
+    A file that was labelled again has the earlier columns too, renamed. The latest label counts.
+    """
+    keys, rounds, taken = {name_key(column): column for column in frame.columns}, [], []
     for language in LANGUAGES:
-        label, by = (keys.get(name_key(header(name, language))) for name in _MACHINE_COLUMNS)
-        if label:
-            names = filled_text(frame[by]) if by else pl.lit(None, pl.String)
-            own = frame.select(label=filled_text(frame[label]), by=names)
-            return frame.drop(filter(None, (label, by))), own
+        names = [header(name, language) for name in _MACHINE_COLUMNS]
+        while label := keys.get(name_key(names[0])):
+            by = keys.get(name_key(names[1]))
+            cells = filled_text(frame[by]) if by else pl.lit(None, pl.String)
+            own = frame.select(label=filled_text(frame[label]), by=cells)
+            rounds.append((frame.get_column_index(label), own))
+            taken += filter(None, (label, by))
+            names = [name + header("_original", language) for name in names]
+    if rounds:
+        latest, *earlier = (own for _, own in sorted(rounds, key=lambda each: -each[0]))
+        for own in earlier:
+            has = latest["label"].is_not_null()
+            latest = pl.DataFrame([column.zip_with(has, own[column.name]) for column in latest])
+        return frame.drop(taken), latest
     return frame, pl.DataFrame(schema={"label": pl.String, "by": pl.String})
 
 
