@@ -41,7 +41,8 @@ def test_every_row_comes_out_and_the_chosen_have_labels(run, llm):
     pl.DataFrame({"id": range(801), "内容": texts}).write_csv("new.csv")
     result = run("--rows", 130, "--json")
     out = pl.read_csv("out.csv")
-    assert out.columns == ["id", "内容", "machine_label", "labelled_by"]
+    assert out.columns == ["id", "内容", "machine_label", "labelled_by", "asked_at_random"]
+    assert out["asked_at_random"].sum() == 2 * 26
     assert out["内容"].to_list() == texts
     assert len(llm.texts) == len(set(llm.texts)) == 130
     assert answered()["machine_label"].to_list() == list(map(by_topic, answered()["内容"]))
@@ -97,10 +98,19 @@ def test_more_rows_or_changed_data_pay_only_for_what_is_new(run, llm, monkeypatc
     monkeypatch.setattr(machine_labels, "MOST_CANDIDATES", most_candidates)
     run("--rows", 120)
     pl.DataFrame({"内容": [*separable(90, 1)[0], *TEXTS]}).write_csv("new.csv")
-    assert "at most 30 requests" in run("--rows", 150, "--seed", 3).err
+    assert "at most 30 requests" in run("--rows", 150).err
     assert len(llm.texts) == len(answered()) == 150
     run("--rows", 40)
     assert (len(llm.texts), len(answered())) == (150, 40)
+
+
+def test_agreement_rests_on_the_random_texts_alone(run, cli, llm):
+    run("--rows", 100)
+    trained = cli("train", "out.csv", "--model", "linear", "--no-report", "--json").json["teacher"]
+    assert (trained["labels"], trained["rows"]) == (100, 20)
+    found = label("new.csv", "classes.csv", llm=llm.url, llm_model="stand-in", rows=100)
+    data = fenlei.Dataset([], []).with_machine_labels(fenlei.read(found.frame()))
+    assert data.machine.sampling_weights == found.random and len(llm.texts) == 100
 
 
 def test_some_of_peoples_rows_are_asked_about_within_the_rows(run, llm):
@@ -157,7 +167,7 @@ def test_standard_input_into_a_chinese_workbook(run, monkeypatch):
         result = run("--rows", 5, "--lang", "zh", data=["-"], output="out.xlsx")
     assert "5 个请求" in result.err
     header, *rows = openpyxl.load_workbook("out.xlsx").active.values
-    assert header == ("id", "内容", "机器标签", "标注来源")
+    assert header == ("id", "内容", "机器标签", "标注来源", "随机询问")
     assert (len(rows), sum(bool(row[2]) for row in rows)) == (400, 5)
 
 

@@ -127,7 +127,7 @@ class Rows:
 class Resolution:
     """`frame` has the rows that are no repeats, with their `label` (null for none), whether it
     `is_correction`, its `sampling`, and how many rows it `stands_for`. Beside those stand
-    any `machine_label` and the `machine` that gave it."""
+    any `machine_label`, the `machine` that gave it, and its `machine_sampling`."""
 
     frame: pl.DataFrame
     notes: list[str]
@@ -173,7 +173,9 @@ def resolve(rows: Rows, annotations: Annotations) -> Resolution:
         label=last["label"], sampling=last["sampling"], is_correction=False
     )
     machine = annotations.latest(len(rows), Source.MACHINE)
-    frame = frame.with_columns(machine_label=machine["label"], machine=machine["by"])
+    frame = frame.with_columns(
+        machine_label=machine["label"], machine=machine["by"], machine_sampling=machine["sampling"]
+    )
     stands_for, notes = _sampling_weights(frame, rows.batches)
     frame = frame.with_columns(stands_for=stands_for)
     corrections = annotations.frame.filter(pl.col("source") == Source.PERSON)
@@ -249,11 +251,13 @@ def _machine_labelled(
     if not frame["machine_label"].count():
         return None
     own = frame.filter(pl.col("machine_label").is_in(list(labels)))
+    is_fair = own["machine_sampling"] != Sampling.CHOSEN
     return Dataset(
         own["text"].to_list(),
         _meanings(own["machine_label"], labels),
         own["place"].to_list(),
         own["group"].to_list() if has_groups else None,
+        sampling_weights=None if is_fair.all() else is_fair.cast(pl.Float64).to_list(),
         labelled_by=", ".join(own["machine"].drop_nulls().unique(maintain_order=True).head(3))
         or teacher_notes.A_MACHINE(),
     )

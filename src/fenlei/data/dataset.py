@@ -119,6 +119,9 @@ class Dataset:
         )
         if any(each.groups for each in parts):
             joined.machine.groups = [g for each in parts for g in each.groups or [None] * len(each)]
+        if any(each.sampling_weights for each in parts):
+            weights = (each.sampling_weights or [1.0] * len(each) for each in parts)
+            joined.machine.sampling_weights = [weight for own in weights for weight in own]
         joined.text_columns = self.text_columns or other.text_columns
         return joined
 

@@ -40,6 +40,7 @@ _HEADERS = (
     Template("final_class"),
     Template("machine_label"),
     Template("labelled_by"),
+    Template("asked_at_random"),
     Template("answered_by"),
 )
 

@@ -52,7 +52,7 @@ def pick_batch(
     The least sure rows alone are mostly oddities, which teach no more than random ones.
     """
     random = np.random.default_rng(seed + len(labelled))
-    rows = shuffled_new(unlabelled, labelled, random)
+    rows = _shuffled_new(unlabelled, labelled, random)
     drawn, rest = np.split(
         rows, [max(round(_RANDOM_SHARE * min(count, len(rows))), min(fewest_random, count))]
     )
@@ -73,7 +73,7 @@ def pick_batch(
     return Batch(positions, np.isin(positions, drawn))
 
 
-def shuffled_new(unlabelled: Texts, labelled: Texts, random: np.random.Generator) -> np.ndarray:
+def _shuffled_new(unlabelled: Texts, labelled: Texts, random: np.random.Generator) -> np.ndarray:
     """One row of each text that has no label yet. A frequent text is likelier to come early."""
     copies = number_copies(Texts([*unlabelled.raw, *labelled.raw]).codes)
     own = copies[: len(unlabelled)]

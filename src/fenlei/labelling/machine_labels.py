@@ -9,7 +9,8 @@ import numpy as np
 
 from fenlei.data.class_tree import classes_in
 from fenlei.data.dataset import Dataset
-from fenlei.labelling.active_learning import MOST_CANDIDATES, Surrogate, shuffled_new
+from fenlei.data.wording import text_hashes
+from fenlei.labelling.active_learning import MOST_CANDIDATES, Surrogate
 from fenlei.labelling.prompt import Prompt, examples_in
 from fenlei.labelling.teacher import Teacher
 from fenlei.messages import llm_messages
@@ -17,7 +18,7 @@ from fenlei.runtime.progress import task
 from fenlei.text.texts import Texts
 
 DEFAULT_ROWS = 500
-_CHECKED_SHARE, _MOST_CHECKED = 0.2, 200
+_RANDOM_SHARE, _MOST_RANDOM = 0.2, 200
 _ROUND = 100
 _CANDIDATES_A_ROW = 4
 
@@ -29,10 +30,8 @@ def prompt_for(data: Dataset, multilabel: bool = False) -> Prompt:
     """The classes are the codebook's, or without one, those of the labels."""
     machine = data.machine or Dataset([], [])
     labelled = dict.fromkeys(classes_in(data.labels) + classes_in(machine.labels))
-    classes, multilabel = (
-        list(data.codebook.descriptions or labelled),
-        multilabel or machine.multilabel,
-    )
+    classes = list(data.codebook.descriptions or labelled)
+    multilabel |= machine.multilabel
     if len(classes) < 2:
         raise llm_messages.NO_CLASSES()
     examples = examples_in(data, classes)
@@ -43,14 +42,16 @@ def prompt_for(data: Dataset, multilabel: bool = False) -> Prompt:
 
 @dataclass(frozen=True)
 class Plan:
-    """`checked` are texts that people have labelled, drawn at random to measure the teacher by.
-    `wanted` of the `candidates` will be chosen, in rounds, by what the answers so far leave open.
+    """A random sample, and then `wanted` of the `candidates`, chosen in rounds.
 
-    People's labels play no part in that choice, since they will score what is learnt from it.
+    The sample is what figures will rest on. It has texts that people have labelled (`checked`), to
+    measure the teacher by; and where those are too few, others (`drawn`), to measure how well a
+    model agrees with it. So neither it nor any person's label plays a part in the choice.
     """
 
     teacher: Teacher
     checked: list[str]
+    drawn: list[str]
     candidates: list[str]
     wanted: int
 
@@ -60,27 +61,34 @@ class Plan:
         new = _shuffled(data.unlabelled, [*data.texts, *taught], seed)
         weights = data.sampling_weights or [1] * len(data)
         scored = [text for text, weight in zip(data.texts, weights, strict=True) if weight]
-        count = max(min(int(_CHECKED_SHARE * rows), _MOST_CHECKED), rows - len(new))
-        checked = _shuffled(scored, taught, seed)[:count]
-        wanted = min(rows - len(checked), len(new))
+        sample = min(int(_RANDOM_SHARE * rows), _MOST_RANDOM)
+        checked = _shuffled(scored, taught, seed)[: max(sample, rows - len(new))]
+        left = rows - len(checked)
+        count = len(new) if len(new) <= left else max(sample - len(checked), 0)
+        drawn, rest = new[:count], new[count:]
+        wanted = min(left - count, len(rest))
         room = max(MOST_CANDIDATES, _CANDIDATES_A_ROW * wanted)
         # What was paid for stays a candidate, though the data has grown since.
-        candidates = new[:room] + list(filter(teacher.has_answer, new[room:]))
-        return cls(teacher, checked, candidates, wanted)
+        candidates = rest[:room] + list(filter(teacher.has_answer, rest[room:]))
+        return cls(teacher, checked, drawn, candidates, wanted)
+
+    @property
+    def sample(self) -> list[str]:
+        return self.checked + self.drawn
 
     @property
     def requests(self) -> int:
         """How many there will be, less those whose answers are kept."""
-        checked, candidates = (
-            sum(map(self.teacher.has_answer, texts)) for texts in (self.checked, self.candidates)
+        sample, candidates = (
+            sum(map(self.teacher.has_answer, texts)) for texts in (self.sample, self.candidates)
         )
-        return len(self.checked) - checked + max(self.wanted - candidates, 0)
+        return len(self.sample) - sample + max(self.wanted - candidates, 0)
 
     def carry_out(self, on_label: OnLabel | None = None) -> dict[str, Any]:
         """Each text that was asked about, with its label. `on_label` has each as it arrives."""
         teacher, found = self.teacher, dict[str, Any]()
         title = llm_messages.ASKING(model=teacher.llm.name)
-        with task(title, len(self.checked) + self.wanted) as advance:
+        with task(title, len(self.sample) + self.wanted) as advance:
 
             def ask(texts: list[str]) -> list[Any]:
                 def arrived(at: int, label: Any) -> None:
@@ -92,7 +100,7 @@ class Plan:
                 return teacher.ask(texts, arrived)
 
             with closing(teacher):
-                ask(self.checked)
+                ask(self.sample)
                 self._ask_in_rounds(ask)
         teacher.check_answered()
         return found
@@ -100,8 +108,7 @@ class Plan:
     def _ask_in_rounds(self, ask: Callable[[list[str]], list[Any]]) -> None:
         """The same answers lead to the same choices, so a killed run finds its way back."""
         texts, left = self.candidates, self.wanted
-        if left == len(texts) or not left:
-            ask(texts[:left])
+        if not left:
             return
         unspent = set(filter(self.teacher.has_answer, texts))
         blocks = np.array_split(np.arange(len(texts)), -(-len(texts) // MOST_CANDIDATES))
@@ -125,7 +132,13 @@ class Plan:
 
 
 def _shuffled(texts: Sequence[str], known: Sequence[str], seed: int) -> list[str]:
+    """One of each set of copies that is not `known`, in an order set by their hashes. So a sample
+    stays much the same when rows are added or sorted."""
     if not texts:
         return []
-    rows = shuffled_new(Texts(texts), Texts(known), np.random.default_rng(seed))
-    return [texts[at] for at in rows.tolist()]
+    codes = Texts([*texts, *known]).codes
+    hashes, first = text_hashes(codes), len(texts)
+    rows = np.unique(hashes[:first], return_index=True)[1]
+    rows = rows[~np.isin(hashes[rows], hashes[first:]) & (codes.lengths[rows] > 0)]
+    factor = np.random.default_rng(seed).integers(2**64, dtype=np.uint64) | np.uint64(1)
+    return [texts[at] for at in rows[np.argsort(hashes[rows] * factor)].tolist()]

@@ -1,6 +1,7 @@
 """A sheet's labels as annotations: who gave each, and how its row came to be checked."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,13 +14,13 @@ from fenlei.io.headers import header
 from fenlei.io.table import Table, filled_text
 from fenlei.messages import review_notes
 from fenlei.messages.language import LANGUAGES
-from fenlei.review.own_columns import ReviewSheet
+from fenlei.review.own_columns import ReviewSheet, is_true
 
-_MACHINE_COLUMNS = ("machine_label", "labelled_by")
+_MACHINE_COLUMNS = ("machine_label", "labelled_by", "asked_at_random")
 
 
 def without_machine_columns(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The frame without the columns that `label` adds; and those, as `label` and `by`.
+    """The frame without the columns that `label` adds; and those, as `label`, `by` and `sampling`.
 
     A file that was labelled again has the earlier columns too, renamed. The latest label counts.
     """
@@ -27,11 +28,17 @@ def without_machine_columns(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataF
     for language in LANGUAGES:
         names = [header(name, language) for name in _MACHINE_COLUMNS]
         while label := keys.get(name_key(names[0])):
-            by = keys.get(name_key(names[1]))
+            by, drawn = (keys.get(name_key(name)) for name in names[1:])
+            sampling = _named(Sampling.AS_FOUND)
+            if drawn:
+                is_random = pl.when(is_true(frame[drawn]))
+                sampling = is_random.then(_named(Sampling.RANDOM)).otherwise(
+                    _named(Sampling.CHOSEN)
+                )
             cells = filled_text(frame[by]) if by else pl.lit(None, pl.String)
-            own = frame.select(label=filled_text(frame[label]), by=cells)
+            own = frame.select(label=filled_text(frame[label]), by=cells, sampling=sampling)
             rounds.append((frame.get_column_index(label), own))
-            taken += filter(None, (label, by))
+            taken += filter(None, (label, by, drawn))
             names = [name + header("_original", language) for name in names]
     if rounds:
         latest, *earlier = (own for _, own in sorted(rounds, key=lambda each: -each[0]))
@@ -39,7 +46,8 @@ def without_machine_columns(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataF
             has = latest["label"].is_not_null()
             latest = pl.DataFrame([column.zip_with(has, own[column.name]) for column in latest])
         return frame.drop(taken), latest
-    return frame, pl.DataFrame(schema={"label": pl.String, "by": pl.String})
+    kinds: dict[str, Any] = {"label": pl.String, "by": pl.String, "sampling": pl.Enum(Sampling)}
+    return frame, pl.DataFrame(schema=kinds)
 
 
 def annotations_in(
@@ -68,7 +76,7 @@ def annotations_in(
     frames = {
         source: pl.DataFrame({"label": cells}).with_columns(sampling=sampling, by=by)
         for source, cells in people.items()
-    } | {Source.MACHINE: machine.with_columns(sampling=_named(Sampling.AS_FOUND))}
+    } | {Source.MACHINE: machine}
     annotations = Annotations.joined(
         frame.with_columns(
             row=pl.int_range(pl.len()), source=pl.lit(source, pl.Enum(Source))

@@ -117,7 +117,7 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
     found = _own_columns(frame, language)
     if renamed := _renamed_prediction(frame, found):
         found["predicted"] = frame[renamed]
-    spot = _is_true(found["spot_check"]) if "spot_check" in found else None
+    spot = is_true(found["spot_check"]) if "spot_check" in found else None
     corrected = filled_text(found["corrected"]) if "corrected" in found else None
     if found.keys() >= _PREDICT:
         after = frame.columns[frame.columns.index(found["predicted"].name) :]
@@ -135,7 +135,7 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
             if name.endswith(suffix) and name.partition(suffix)[0] in ours
         }
         inner = take_apart(frame.drop(ours).rename(moved))
-        predicted, flagged = filled_text(found["predicted"]), _is_true(found["review"])
+        predicted, flagged = filled_text(found["predicted"]), is_true(found["review"])
         other = inner.other
         if inner.predicted is not None and are_same_classes(inner.predicted, predicted) is False:
             other = inner
@@ -191,6 +191,6 @@ def _renamed_prediction(frame: pl.DataFrame, found: dict[str, pl.Series]) -> str
     return frame.columns[place - 1] if is_ours and place > 1 else None
 
 
-def _is_true(column: pl.Series) -> pl.Series:
+def is_true(column: pl.Series) -> pl.Series:
     words = ["true", "1", "yes", "是", "真", "wahr", "vrai", "verdadero"]
     return as_text(column).str.strip_chars().str.to_lowercase().is_in(words).fill_null(False)

@@ -27,11 +27,12 @@ from fenlei.text.normalise import normalise
 
 @dataclass(frozen=True)
 class MachineLabels:
-    """The different `texts` that got a label, and their `labels`. `checked` of all that were asked
-    about have a person's label too."""
+    """The different `texts` that got a label, their `labels`, and whether each was asked about at
+    `random` rather than chosen. `checked` of all that were asked about have a person's label."""
 
     texts: list[str]
     labels: list[Any]
+    random: list[bool]
     labelled_by: str
     multilabel: bool
     checked: int
@@ -42,21 +43,37 @@ class MachineLabels:
         own = {"labelled_by": self.labelled_by, "texts": len(self.texts), "checked": self.checked}
         return own | self.usage.to_dict() | {"notes": self.notes}
 
+    def frame(self) -> pl.DataFrame:
+        """The texts with the columns that `label` adds, as `train` takes them."""
+        names = [list(map(str, each)) if self.multilabel else str(each) for each in self.labels]
+        frame = pl.DataFrame(
+            [
+                pl.Series("text", self.texts, pl.String),
+                pl.Series(
+                    "machine_label", names, pl.List(pl.String) if self.multilabel else pl.String
+                ),
+                pl.Series("labelled_by", [self.labelled_by] * len(names), pl.String),
+            ]
+        )
+        # Chosen texts are harder than most, so no figure may rest on them.
+        return (
+            frame
+            if all(self.random)
+            else frame.with_columns(asked_at_random=pl.Series(self.random))
+        )
+
     def write(
         self, source: Source, data: Dataset, output: Output, language: str = "en"
     ) -> "Written":
-        """Every row of the `source` that was read as `data`, with `machine_label` and
-        `labelled_by`. A copy of a text gets its label."""
-        names = [list(map(str, each)) if self.multilabel else str(each) for each in self.labels]
-        by_text = dict(zip(map(normalise, self.texts), names, strict=True))
-        kind, labelled = pl.List(pl.String) if self.multilabel else pl.String(), 0
+        """Every row of the `source` that was read as `data`. A copy of a text gets its label."""
+        added, labelled = self.frame().drop("text"), 0
+        places = {normalise(text): at for at, text in enumerate(self.texts)}
 
         def columns(texts: list[str | None]) -> pl.DataFrame:
             nonlocal labelled
-            labels = pl.Series([by_text.get(normalise(text or "")) for text in texts], dtype=kind)
-            labelled += labels.count()
-            by = pl.when(labels.is_not_null()).then(pl.lit(self.labelled_by))
-            return pl.select(machine_label=labels, labelled_by=by)
+            rows = pl.Series([places.get(normalise(text or "")) for text in texts], dtype=pl.UInt32)
+            labelled += rows.count()
+            return added.select(pl.all().gather(rows))
 
         read = annotate_file(
             source,
@@ -130,6 +147,8 @@ def label_rows(
     beyond = data.codebook.lacking(classes_in(data.labels)) if data.codebook else []
     notes = [llm_messages.BEYOND_CODEBOOK(classes=abridged(beyond))] if beyond else []
     labels, several = [found[text] for text in texts], teacher.prompt.multilabel
+    sample = set(plan.sample)
+    random = [text in sample for text in texts]
     return MachineLabels(
-        texts, labels, llm.name, several, len(plan.checked), usage, [*notes, *usage.notes()]
+        texts, labels, random, llm.name, several, len(plan.checked), usage, [*notes, *usage.notes()]
     )
