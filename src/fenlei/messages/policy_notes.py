@@ -73,3 +73,7 @@ LABELLED_SINCE = Template(
 LOST_CLASSES = Template(
     "The new model fails the check, because it has lost much of these classes: {classes}."
 )
+FINAL_COUNTS = Template(
+    "These are the final classes, as in the workbooks: a person's answer, or else that of the "
+    "model which labelled the file."
+)

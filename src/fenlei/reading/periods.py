@@ -22,11 +22,13 @@ from fenlei.review.own_columns import take_apart
 
 @dataclass(frozen=True)
 class PeriodRows:
-    """Each text's `labels` are a list, or None if nobody checked it."""
+    """Each text's `labels` are a list, or None if nobody checked it. Where the period has
+    been handed over already, `final` has each text's classes there, and those are what counts."""
 
     name: str
     texts: list[str]
     labels: list[Any]
+    final: list[list[str]] | None = None
 
 
 def read_periods(source: inputs.Source, hints: ReadHints) -> tuple[list[PeriodRows], list[str]]:

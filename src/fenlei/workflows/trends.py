@@ -1,6 +1,7 @@
 """How many rows each class had, period by period, and what is rising."""
 
 import os
+from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -32,7 +33,8 @@ _CHARACTERS_FOR_NAMES = 500
 
 @dataclass(frozen=True)
 class Period:
-    """`counts` are estimates, and `predicted` the plain counts of the model's answers."""
+    """`counts` are estimates, and `predicted` the plain counts of the model's answers. Of final
+    classes, both are the plain counts, and there are no `intervals`."""
 
     period: str
     rows: int
@@ -121,6 +123,11 @@ def trends(classifier: ModelSource, data: Any, **options: Any) -> Trends:
     periods, notes = read_periods(data, ReadHints(reading, False, **predictor.reading))
     if predictor.quantifier is None:
         notes.append(policy_notes.PLAIN_COUNTS())
+    return trends_in(predictor, periods, notes)
+
+
+def trends_in(predictor: Predictor, periods: list[PeriodRows], notes: list[str]) -> Trends:
+    """Of rows in memory."""
     counted, searched = [], []
     with task(Message("Counting"), len(periods)) as advance:
         for rows in periods:
@@ -169,6 +176,12 @@ def _counted(predictor: Predictor, rows: PeriodRows) -> tuple[dict[str, Any], np
     )
     names = list(map(str, classes))
     facts = {"period": rows.name, "rows": len(checked), "checked": int(checked.sum())}
+    if rows.final is not None:
+        tally = dict(Counter(name for own in rows.final for name in own))
+        facts |= {"counts": tally, "intervals": {}, "predicted": tally}
+        return facts, np.concatenate(certainty)
+    # Any unchecked row may be of a class that the model lacks.
+    unknown = int((~checked).sum())
     return facts | {
         "counts": dict(zip(names, counts.round(1).tolist(), strict=False)) | others,
         "intervals": dict(
@@ -176,7 +189,7 @@ def _counted(predictor: Predictor, rows: PeriodRows) -> tuple[dict[str, Any], np
                 names, zip(low.round(1).tolist(), high.round(1).tolist(), strict=True), strict=False
             )
         )
-        | {name: (count, count) for name, count in others.items()},
+        | {name: (count, count + unknown) for name, count in others.items()},
         "predicted": dict(zip(names, predicted.tolist(), strict=True)),
     }, np.concatenate(certainty)
 
