@@ -7,9 +7,18 @@ import catalogue
 import pytest
 
 from fenlei.io.headers import header
-from fenlei.messages import Audience, Message, read_errors, server_errors, usage_errors
+from fenlei.messages import (
+    Audience,
+    Message,
+    few_labels,
+    read_errors,
+    read_notes,
+    score_notes,
+    server_errors,
+    usage_errors,
+)
 from fenlei.messages.language import system_language
-from fenlei.messages.message import ErrorTemplate
+from fenlei.messages.message import ErrorTemplate, option
 
 MESSAGES = [message for message in catalogue.updated() if message.id]
 
@@ -97,3 +106,23 @@ def test_an_error_that_names_a_control_of_the_page_asks_for_it(errors):
 def test_what_an_error_asks_for_reaches_another_process():
     error = read_errors.UNKNOWN_ENCODING(encoding="klingon")
     assert pickle.loads(pickle.dumps(error)).asks == "encoding"
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_page_is_told_of_no_option_that_it_lacks(language):
+    say = Audience(language, "page")
+    split = Message("{option}", option=option("label-sep", ","))
+    said = [
+        say(few_labels.FIRST_MODEL(classes=3, texts=9)),
+        say(few_labels.TRY_VECTORS()),
+        say(score_notes.CONFLICTS(texts=2, rows="1, 2")),
+        say(read_notes.LABELS_SPLIT(cell="a. b")),
+        say(read_errors.TOO_MANY_CELLS(name="a", row=2, width=3, separator=",").message),
+        say(
+            read_errors.JOINED_LABELS(
+                **dict.fromkeys(["parts", "whole"], 2), cell="a", option=split
+            ).message
+        ),
+    ]
+    assert not [each for each in said if "--" in each or "fenlei" in each or each[-1] not in ".。"]
+    assert "'a. b'" in said[3] and ("quotes" in said[4] or "引号" in said[4])

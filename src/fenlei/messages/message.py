@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
+from itertools import takewhile
 from os import PathLike
 from string import Formatter
 from typing import Any, Literal, Self
@@ -155,7 +156,10 @@ class Audience(Formatter):
         return list(map(self, value)) if isinstance(value, list) else value
 
     def fill(self, template: str, values: dict[str, Any]) -> str:
-        return self.vformat(catalogue(self.language).gettext(template), (), values)
+        worded = catalogue(self.language).gettext(template)
+        if self.medium == "page":
+            worded = _without_options(worded, values) or worded
+        return self.vformat(worded, (), values)
 
     def get_field(self, field_name: str, args: Any, kwargs: Any) -> tuple[Any, str]:
         if field_name.startswith("--") or field_name == "fenlei":
@@ -174,7 +178,7 @@ class Audience(Formatter):
         if self.medium == "command":
             return typed
         if self.medium == "page":
-            control = _CONTROLS.get(option, _NO_CONTROL)
+            control = _CONTROLS.get(f"{option}:{value}") or _CONTROLS.get(option, _NO_CONTROL)
             return self(control(option=typed))
         if option == "fenlei":
             return f"fenlei.{value}" if self.medium == "python" else typed
@@ -209,6 +213,8 @@ def respelt(value: Any, old: str, new: str) -> Any:
     """The message with `old` replaced in each of its values."""
     if isinstance(value, Message):
         values = {name: respelt(each, old, new) for name, each in value.values.items()}
+        if isinstance(value, Finding):
+            return FindingTemplate(value.template, value.topic)(**values)
         return Message(value.template, **values)
     if isinstance(value, list):
         return [respelt(each, old, new) for each in value]
@@ -220,6 +226,31 @@ def recognised(english: str, templates: Sequence[str]) -> str:
     number = re.search(r"\d+", english)
     template = english.replace(number[0], "{number}") if number else english
     return Message(template, number=number and number[0]) if template in templates else english
+
+
+def _without_options(template: str, values: dict[str, Any]) -> str:
+    """Each sentence, as far as its first clause with an option that a page has no control for."""
+    kept = []
+    for sentence in _SENTENCE.split(template):
+        clauses = _CLAUSE.split(sentence)
+        usable = list(takewhile(lambda clause: not _needs_a_terminal(clause, values), clauses))
+        stop = sentence[-1] if 0 < len(usable) < len(clauses) and sentence[-1] in ".。" else ""
+        kept.append("".join(usable) + stop)
+    return template if "".join(kept) == template else "".join(kept).strip()
+
+
+def _needs_a_terminal(clause: str, values: dict[str, Any]) -> bool:
+    """A field's value may itself be nothing but such an option."""
+    for name, given in _FIELD.findall(clause):
+        if name == "fenlei" or name.startswith("--"):
+            if name not in _CONTROLS and name + given not in _CONTROLS:
+                return True
+            continue
+        own = values.get(name)
+        for each in own if isinstance(own, list) else [own]:
+            if isinstance(each, Message) and not _without_options(each.template, each.values):
+                return True
+    return False
 
 
 def _literal(value: str) -> str:
@@ -244,6 +275,9 @@ def _as_value(value: Any) -> Any:
 COMMA = Message(", ")
 _MORE = Template("{first} … (+{more:,})")
 _FLAGS = ("--force", "--quote")
+_FIELD = re.compile(r"\{([\w-]+)(:[^{}]*)?")
+_SENTENCE = re.compile(r"(?<=\.)(?= )(?![^{]*\})|(?<=。)")
+_CLAUSE = re.compile(r"(?=, or |; |，或|；)(?![^{]*\})")
 _NO_CONTROL = Template("{option} on the command line")
 _CONTROLS = {
     "--sheet": Template("the tick boxes of the sheets"),
@@ -251,6 +285,13 @@ _CONTROLS = {
     "--target-accuracy": Template("the list “Target accuracy”"),
     "--catch": Template("the class's box “Must catch, %”"),
     "--text": Template("the tick boxes of the columns"),
+    "--label": Template("the tick box “Class”"),
+    "--group": Template("the tick box “Group”"),
+    "--codebook": Template("the step “Naming classes”"),
+    "--unlabelled": Template("the step “Data”"),
+    "--llm": Template("the box “Address”"),
+    "--llm-model": Template("the box “Model name”"),
+    "--set:vectors=auto": Template("them under “Train a model”"),
 }
 _SYSTEM_CAUSES = (
     Template("Permission denied"),
