@@ -158,4 +158,5 @@ def test_the_curve_is_shown_and_reported(cli, tmp_path):
     pl.DataFrame({"text": TEXTS[:90], "label": LABELS[:90]}).write_csv(tmp_path / "rows.csv")
     said = "More labels are likely to help"
     assert said in cli("train", "rows.csv", "--folds", 3).out
-    assert said in (tmp_path / "rows.html").read_text("utf-8")
+    page = (tmp_path / "rows.html").read_text("utf-8")
+    assert "<svg" in page[page.index("Learning curve") : page.rindex(said)]

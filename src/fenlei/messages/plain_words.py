@@ -59,3 +59,4 @@ TARGET_KEPT = Template(
     "The target is the earlier model's, so that the two can be compared. Set another with "
     "{--target-accuracy}."
 )
+LABEL_FIRST = Template("Label more rows first: for now, most texts would still need a person.")

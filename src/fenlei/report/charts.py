@@ -379,6 +379,26 @@ def vary_chart(
     return finish(axes, f"vary-{key}", say.phrase("vary_caption", measure=title, key=key) + cut)
 
 
+def learning_chart(labels: Sequence[int], scores: Sequence[float], say: Wording) -> Chart:
+    axes = new_axes(1.3 * HALF_WIDTH, 2.5)
+    axes.plot(labels, scores, marker="o", color=BLUE)
+    for point in zip(labels, scores, strict=True):
+        axes.annotate(f"{point[1]:.1%}", point, (0, 7), textcoords="offset points", ha="center")
+    axes.set_xticks(labels, [f"{count:,}" for count in labels])
+    axes.set_yticks(
+        [
+            tick
+            for tick in MaxNLocator(4).tick_values(min(scores) - 0.05, max(scores) + 0.05)
+            if 0 <= tick <= 1
+        ]
+    )
+    axes.set(xlim=(0, 1.1 * max(labels)), ylim=(max(min(scores) - 0.1, 0), max(scores) + 0.1))
+    axes.set(xlabel=say.phrase("labelled_rows"), ylabel=say.phrase("curve_score"))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:.0%}"))
+    axes.grid(axis="y")
+    return finish(axes, "learning")
+
+
 def curves_chart(model: str, curves: Mapping[str, Sequence[float]], say: Wording) -> Chart | None:
     """Loss and accuracy by epoch, side by side. Curves are named like "validation loss"."""
     measures = [m for m in ("loss", "accuracy") if any(name.endswith(m) for name in curves)]

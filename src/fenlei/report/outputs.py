@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 _EXPORT = re.compile(
-    r"(ranking|lengths|confusion|rows|reliability|(vary|curves)-\w+)\.svg"
+    r"(ranking|lengths|confusion|rows|reliability|learning|(vary|curves)-\w+)\.svg"
     r"|(ranking|per-class|mistakes)\.csv"
 )
 _SIGNATURE = b'<meta name="generator" content="fenlei'

@@ -98,6 +98,8 @@ class Sections:
                 drawn += [charts.confusion_chart(once, say), charts.rows_chart(once, say)]
             if once.scores and findings.kind != "compare":  # Its trials skip calibration.
                 drawn.append(charts.reliability_chart(once, say))
+            if curve := getattr(findings, "learning_curve", None):
+                drawn.append(charts.learning_chart(curve.labels, curve.scores, say))
             for trial in self._best_of_each_model():
                 curves = trial.profile.description.curves if trial.profile else {}
                 drawn.append(charts.curves_chart(trial.model, curves, say))

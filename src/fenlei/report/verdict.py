@@ -10,6 +10,7 @@ from fenlei.workflows.results import Result
 
 _FEWEST_ROWS, _MOST_NAMED = 5, 3
 _GOOD_ENOUGH, _FAR_BEHIND, _POOR = 0.8, 0.1, 0.5
+_WORTH_USING, _ENOUGH_TO_PROMISE = 0.5, 1000  # The share that needs no review; scored rows.
 _CHOSEN_BY = {
     "default": plain_words.TARGET_BY_DEFAULT,
     "user": plain_words.TARGET_BY_USER,
@@ -45,12 +46,15 @@ class Verdict:
         kind = plain_words.RIGHT if measure == "accuracy" else plain_words.FIRST_RIGHT
         headline, steps = kind(right=_of_100(right)), [_use(model_file)]
         curve = getattr(findings, "learning_curve", None)
+        is_level = curve and curve.more_labels_help == "unlikely" and rows >= _ENOUGH_TO_PROMISE
         if lost := evaluation.never_given:
             names = abridged([plain_words.QUOTED(label=each) for each in lost], _MOST_NAMED)
             headline = plain_words.NEVER_GIVEN(classes=names, right=_of_100(right))
         if not evaluation.beats_baseline:
             headline = headline if lost else plain_words.NO_BETTER(label=commonest)
             steps = [plain_words.CHECK_DATA(), *steps[: bool(model_file)]]
+        elif evaluation.unflagged.share < _WORTH_USING and not is_level:
+            steps.insert(0, plain_words.LABEL_FIRST())
         elif curve and curve.more_labels_help == "likely":
             steps.append(plain_words.LABEL_MORE())
         elif has_weak:
