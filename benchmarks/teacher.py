@@ -6,6 +6,7 @@ The sets in CORPORA/few-labels have llm-answers.jsonl.gz, which a server on loop
 """
 
 import json
+import random
 import statistics
 import tempfile
 import threading
@@ -17,6 +18,8 @@ from pathlib import Path
 
 import numpy as np
 from common import Targets, corpus, header, hit_rate, parser, row
+from scenarios import judged
+from trust import scenario_row
 
 import fenlei
 from fenlei.text.texts import Texts
@@ -24,6 +27,7 @@ from fenlei.text.texts import Texts
 SETS = ("thucnews", "banking77")
 ONE_PLACE = "{:.1f}"
 CHOSEN = 500
+FROM_ANSWERS = {"thucnews": 86.5, "banking77": 83}
 
 
 @dataclass
@@ -118,7 +122,102 @@ def choosing(run: Run) -> None:
         run.targets.at_least(what, statistics.mean(own), 2, ONE_PLACE)
 
 
-PARTS = {part.__name__: part for part in (choosing,)}
+def answers_alone(run: Run) -> None:
+    """On the test rows that the language model answered too."""
+    header("set", "the language model", "`auto` of its answers", "with the least sure 30% sent on")
+    for name in SETS:
+        data = run.load(name)
+        machine = data.answered, [data.answers[text] for text in data.answered]
+        model = fenlei.Classifier("auto", data.vectors)
+        model.fit([], [], unlabelled=data.unlabelled, machine_labelled=machine)
+        test = data.test.take(
+            [at for at, text in enumerate(data.test.texts) if text in data.answers]
+        )
+        theirs = np.array([data.answers[text] for text in test.texts])
+        answers = model.predictor.answer(test.texts)
+        is_sent = answers.certainty <= np.quantile(answers.certainty, 0.3)
+        hybrid = np.where(is_sent, theirs, answers.labels())
+        teacher, own, both = (
+            100 * hit_rate(each, test.labels) for each in (theirs, answers.labels(), hybrid)
+        )
+        row(name, *map(ONE_PLACE.format, (teacher, own, both)))
+        run.targets.at_least(f"{name}, from answers alone", own, FROM_ANSWERS[name], ONE_PLACE)
+        run.targets.at_least(f"{name}, with 30% sent on", both, teacher - 1, ONE_PLACE)
+
+
+def spoilt(labels: list[str], seed: int) -> dict[str, list[str]]:
+    """The answers of teachers that are wrong in different ways."""
+    rng = random.Random(seed)
+    order = rng.sample(sorted(set(labels)), len(set(labels)))
+    some = order[: 2 * len(order) // 5]
+    following = dict(zip(order, order[1:] + order[:1], strict=True))
+    swapped = dict(zip(some, some[1:] + some[:1], strict=True))
+    merged = dict(zip(some, reversed(order), strict=False))
+    return {
+        "swaps two fifths of the classes": [swapped.get(each, each) for each in labels],
+        "never gives two fifths of them": [merged.get(each, each) for each in labels],
+        "gives each class's neighbour 40% of the time": [
+            following[each] if rng.random() < 0.4 else each for each in labels
+        ],
+        "guesses": rng.choices(order, k=len(labels)),
+    }
+
+
+def weak_teachers(run: Run) -> None:
+    """People's model has the teacher's texts as unlabelled ones, so that only the labels differ."""
+    header("set", "the teacher", "people's labels alone", "with the teacher's", "gain")
+    gains = []
+    for name in SETS:
+        data = run.load(name)
+        people, answers = (
+            (data.train.texts, data.train.labels),
+            [data.answers[t] for t in data.answered],
+        )
+        alone = data.accuracy(fenlei.Classifier().fit(*people, unlabelled=data.answered))
+        for kind, labels in ({"as recorded": answers} | spoilt(answers, 0)).items():
+            both = data.accuracy(
+                fenlei.Classifier().fit(*people, machine_labelled=(data.answered, labels))
+            )
+            row(name, kind, *map(ONE_PLACE.format, (alone, both, both - alone)))
+            gains += [both - alone] * (kind != "as recorded")
+    run.targets.at_least("weak teachers' mean gain", statistics.mean(gains), 1, ONE_PLACE)
+    run.targets.at_least("weak teachers' least gain", min(gains), -1, ONE_PLACE)
+
+
+def honesty(run: Run) -> None:
+    """With `linear`, for speed. People's rows and fresh ones are drawn from the training rows."""
+    header(
+        "set",
+        "people's labels",
+        "the teacher",
+        "reported",
+        "fresh",
+        "said unflagged",
+        "unflagged",
+        "right",
+        "promised",
+    )
+    for name in SETS:
+        data, every = run.load(name), corpus(run.corpora / name)[0]
+        free = np.flatnonzero(~np.isin(every.texts, data.answered))
+        answers = [data.answers[text] for text in data.answered]
+        kinds = {"as recorded": answers} | dict(list(spoilt(answers, 0).items())[:1])
+        for (kind, labels), count in zip(kinds.items(), (200, 500), strict=True):
+            results = []
+            for seed in range(4 * run.seeds):
+                drawn = np.random.default_rng(seed).permutation(free).tolist()
+                people, fresh = every.take(drawn[:count]), every.take(drawn[count : count + 3000])
+                training = fenlei.train(
+                    people, "linear", machine_labelled=(data.answered, labels), folds=5
+                )
+                rows = list(zip(fresh.texts, fresh.labels, strict=True))
+                results.append(
+                    judged(f"{name} | {count} | {kind}", training.scores, training.classifier, rows)
+                )
+            scenario_row(tuple(results), run.targets)
+
+
+PARTS = {part.__name__: part for part in (choosing, answers_alone, weak_teachers, honesty)}
 
 
 def main() -> None:

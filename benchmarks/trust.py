@@ -64,10 +64,10 @@ def scenario_table(given: Namespace, targets: common.Targets) -> None:
             list(scenario(Draws(given.corpora, seed, given.model))) for seed in range(given.seeds)
         ]
         for results in zip(*runs, strict=True):
-            _scenario_row(results, targets)
+            scenario_row(results, targets)
 
 
-def _scenario_row(results: tuple[Result, ...], targets: common.Targets) -> None:
+def scenario_row(results: tuple[Result, ...], targets: common.Targets) -> None:
     name, scored = results[0].name, [each for each in results if each.reported is not None]
     reported = np.mean([each.reported for each in scored]) if scored else None
     fresh = np.mean([each.fresh for each in scored or results])

@@ -1,7 +1,7 @@
 """The candidates that `auto` tries: a fixed plan for the data's size, then ever wider ones."""
 
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from fenlei.search.settings import AutoSettings
 from fenlei.text.texts import Texts, language
 
 SMALL_DATA = 2000
+# With more labels, an SVM is good enough to help label the pool, and richer features pay.
+_MOST_FOR_PLAIN_POOL_FEATURES = 1000
 _MOST_DOCUMENT_CHARACTERS = 1_000_000  # Beyond this, forests and L1 are slow and seldom win.
 
 FEWEST_UNLABELLED = 100
@@ -144,6 +146,11 @@ def semi_supervised_candidates(data: Examples, settings: AutoSettings) -> list[C
         return pretrained
     features = _own(NgramSettings, settings)
     teachers = [each.model for each in vectors[:1] + (encoders[:1] if settings.distil else [])]
+    if len(data) > _MOST_FOR_PLAIN_POOL_FEATURES and not settings.distil:
+        rich = _rich_features(data, settings)
+        features = replace(features, tokens=rich["tokens"], edges=rich["edges"])
+        teachers += [each.model for each in vectors[1:2]]
+        teachers.append(_candidate("", "linear", rich, emphasis="contrast", strength=0.8).model)
     student, prior = (few_labels.DISTILLED, 6.0) if settings.distil else (few_labels.STUDENT, 2.0)
     self_trained = [
         Candidate(few_labels.SELF_TRAINED, SelfTrained(features, teachers), 4.0, Knows.TEXTS),
