@@ -9,6 +9,7 @@ from fenlei.data.targets import Targets
 from fenlei.features.out_of_distribution import EMPTY, OUT_OF_DISTRIBUTION
 from fenlei.inference.phrases import Phrase
 from fenlei.messages import score_notes, usage_errors
+from fenlei.runtime.kernels import kernel
 
 REASONS = (
     None,
@@ -104,9 +105,15 @@ class Answers(Judgement):
         return order, shares
 
 
-def doubt(threshold: float) -> int:
-    """The reason for flagging a row whose certainty is below the threshold."""
-    return UNSURE if threshold <= 1 else NO_PROMISE
+@kernel
+def doubts(certainty: np.ndarray, confidence: np.ndarray, threshold: float) -> np.ndarray:
+    """Why the threshold flags each row, or 0. A confident row can only have been an odd one."""
+    reasons = np.zeros(len(certainty), np.int64)
+    for row in range(len(reasons)):
+        if certainty[row] < threshold:
+            unsure = UNSURE if threshold <= 1 else NO_PROMISE
+            reasons[row] = unsure if confidence[row] < threshold else OUT_OF_DISTRIBUTION
+    return reasons
 
 
 def catching(reasons: np.ndarray, risks: np.ndarray) -> np.ndarray:

@@ -14,8 +14,7 @@ from fenlei.data.class_tree import Level, parent_levels, parts, under
 from fenlei.data.examples import Examples
 from fenlei.data.policy import Policy
 from fenlei.data.targets import Targets
-from fenlei.features.out_of_distribution import OUT_OF_DISTRIBUTION
-from fenlei.inference.answers import NO_PROMISE, REASONS, UNSURE, Judgement, doubt
+from fenlei.inference.answers import NO_PROMISE, REASONS, UNSURE, Judgement, doubts
 from fenlei.messages import policy_notes
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts
@@ -149,10 +148,9 @@ class Decisions:
         self, judged: Judgement, threshold: float, target: float | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each row's reason, and whether it needs review."""
-        review = judged.certainty < threshold
-        reasons = review * doubt(threshold)
-        if self.profiles:
-            reasons[review & (judged.confidence >= threshold)] = OUT_OF_DISTRIBUTION
+        confidence = judged.confidence if self.profiles else judged.certainty
+        reasons = doubts(judged.certainty, confidence, float(threshold))
+        review = reasons > 0
         if self.policy.rules:
             ruled = judged.rules >= 0
             review[ruled] &= judged.certainty[ruled] < (target or 0.5)

@@ -20,7 +20,7 @@ from fenlei.features.out_of_distribution import (
     OUT_OF_DISTRIBUTION,
     OutOfDistribution,
 )
-from fenlei.inference.answers import NO_LABEL, Answers, Judgement, Prediction, doubt
+from fenlei.inference.answers import NO_LABEL, Answers, Judgement, Prediction, doubts
 from fenlei.inference.decisions import Decisions
 from fenlei.messages import model_errors, score_notes, usage_errors
 from fenlei.messages.message import recognised
@@ -177,19 +177,15 @@ class Predictor:
             least = self._usual_threshold
         else:
             least = self.threshold(self.target_accuracy(target_accuracy))
-        parts = self.by_chunk(self._likeliest, texts)
+        parts = self.by_chunk(lambda chunk: self._likeliest(chunk, least), texts)
         # Python's share comes after the kernels', which would otherwise wait for its lock.
-        found, reasons = [], self._reasons
-        classes, unsure = self.classes, reasons[doubt(least)]
+        found, reasons, classes = [], self._reasons, self.classes
         for columns in parts:
-            for number, share, certainty, verdict in zip(
-                *(c.tolist() for c in columns), strict=True
-            ):
+            for number, share, verdict, doubt in zip(*(c.tolist() for c in columns), strict=True):
                 answer = _UNFLAGGED.copy()
                 answer["predicted"], answer["confidence"] = classes[number], share
-                if verdict or certainty < least:
-                    why = unsure if share < least else reasons[OUT_OF_DISTRIBUTION]
-                    answer["review"], answer["reason"] = True, reasons[verdict] or why
+                if verdict or doubt:
+                    answer["review"], answer["reason"] = True, reasons[verdict or doubt]
                     if verdict == EMPTY:
                         answer["predicted"], answer["confidence"] = None, 0.0
                 found.append(answer)
@@ -203,11 +199,12 @@ class Predictor:
             for label, confidence, review, why in zip(answers.labels(), *columns, strict=True)
         ]
 
-    def _likeliest(self, texts: Texts) -> tuple[np.ndarray, ...]:
+    def _likeliest(self, texts: Texts, threshold: float) -> tuple[np.ndarray, ...]:
         scores, profiles = self.model.scores(texts), self.decisions.profiles
         _, best, confidence = cast(Softmax, self.calibration).likeliest(scores)
         certainty = profiles.discounted(scores, best, confidence) if profiles else confidence
-        return best, confidence, certainty, self.out_of_distribution.verdicts(texts.codes)
+        verdicts = self.out_of_distribution.verdicts(texts.codes)
+        return best, confidence, verdicts, doubts(certainty, confidence, threshold)
 
     @cached_property
     def _is_plain(self) -> bool:
@@ -227,7 +224,7 @@ class Predictor:
         """The least certainty that needs no review."""
         if self.promise and target:
             return self.promise.threshold(target)
-        return np.inf if self.flags_all else 0
+        return np.inf if self.flags_all else 0.0
 
     def flags(self, judged: Judgement, target: float | None) -> tuple[np.ndarray, np.ndarray]:
         """The reasons and review flags that rows would get at this target."""
