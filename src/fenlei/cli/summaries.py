@@ -27,7 +27,8 @@ def details(text_columns: list[str], label_columns: list[str], encodings: list[s
 
 def say_what_was_read(data: Dataset) -> None:
     taken = details(data.text_columns, data.label_columns, data.encodings)
-    say(terminal.READ(rows=len(data), sources=abridged(data.sources), details=taken))
+    rows = len(data) + len(data.unlabelled if data.machine else ())
+    say(terminal.READ(rows=rows, sources=abridged(data.sources), details=taken))
     say_skipped(data.skipped)
 
 

@@ -88,8 +88,9 @@ class CurveMaker:
         return LearningCurve(labels.tolist(), scores.tolist(), verdict)
 
     def _members(self, classifier: Classifier) -> list[Candidate]:
-        if self.config.model == AUTO:
-            return [each for each in classifier.ranking_ if each.factor]
+        blended = [each for each in classifier.ranking_ if each.factor]
+        if blended or self.config.model == AUTO:
+            return blended
         return [Candidate("", model_type(self.config.model)(self.config.settings), factor=1.0)]
 
     def _scores(self, members: list[Candidate], part: Examples, scored: Examples) -> np.ndarray:

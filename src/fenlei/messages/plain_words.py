@@ -48,15 +48,14 @@ NEVER_GIVEN = Template(
 )
 QUOTED = Template("“{label}”")
 TARGET_BY_DEFAULT = Template(
-    "fenlei chose the target: the highest of 95% and 90% that safely leaves half the rows "
-    "unmarked, or else 80%. To review fewer rows or to be surer, set another with "
-    "{--target-accuracy}."
+    "fenlei chose the target, as 95% or 90% if half the rows then need no review, or else 80%. "
+    "You can set another with `{--target-accuracy}`."
 )
 TARGET_BY_USER = Template(
-    "You set the target with {--target-accuracy}. A lower one marks fewer rows."
+    "You set the target with `{--target-accuracy}`. A lower one marks fewer rows."
 )
 TARGET_KEPT = Template(
-    "The target is the earlier model's, so that the two can be compared. Set another with "
-    "{--target-accuracy}."
+    "The target is the earlier model's, so that the two can be compared. You can set another "
+    "with `{--target-accuracy}`."
 )
 LABEL_FIRST = Template("Label more rows first: for now, most texts would still need a person.")

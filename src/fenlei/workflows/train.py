@@ -136,13 +136,12 @@ def train(
     )
     predictor, shortcut = classifier.predictor, None
     if teacher and teacher.agreement is not None:
-        notes = [teacher.sentence(), teacher_notes.LABEL_SOME(), *summary.notes]
+        notes = [teacher_notes.LABEL_SOME(), *summary.notes]
     elif len(examples):
         shortcut = find_shortcut(data, examples, predictor, evaluation, scorer.scores_of)
         run = Trained(classifier, config, data, examples, evaluation, unlabelled is not None)
         notes = [*evaluation.notes, *check_score(evaluation), *(test.notes if test else [])]
         notes += promise_notes(predictor, None) + ([shortcut.note(evaluation)] if shortcut else [])
-        notes += [teacher.sentence()] if teacher else []
         notes += [*summary.notes, *(found for check in CHECKS for found in check(run))]
     else:
         notes = [few_labels.FIRST_MODEL(classes=len(examples.classes), texts=len(examples.pool))]
