@@ -180,6 +180,7 @@ def _taught_by(data: Dataset, scored: Sequence[Dataset], people: Targets) -> Exa
         return None
     taught = replace(
         machine.take(rows.tolist()),
+        sampling_weights=None,
         unlabelled=data.unlabelled,
         unlabelled_groups=data.unlabelled_groups,
         codebook=data.codebook,

@@ -24,7 +24,7 @@ def without_machine_columns(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataF
 
     A file that was labelled again has the earlier columns too, renamed. The latest label counts.
     """
-    keys, rounds, taken = {name_key(column): column for column in frame.columns}, [], []
+    keys, rounds, taken = {name_key(column): column for column in frame.columns}, [], list[str]()
     for language in LANGUAGES:
         names = [header(name, language) for name in _MACHINE_COLUMNS]
         while label := keys.get(name_key(names[0])):

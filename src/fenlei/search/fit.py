@@ -41,6 +41,10 @@ def fit(
 ) -> tuple[Predictor, Fitted]:
     """`deadline`, on the monotonic clock, replaces the config's own budget."""
     config.check_suits(data)
+    if data.is_machine_labelled and not data.score_weights.all():
+        # Nothing is promised of such labels, so the chosen rows may help to choose the model too.
+        data = data.take(np.arange(len(data)))
+        data.score_weights = data.weights.copy()
     data = config.weighted(data)
     if deadline is None and config.budget:
         deadline = time.monotonic() + config.budget
