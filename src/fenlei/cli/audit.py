@@ -34,8 +34,11 @@ def audit(
     else:
         show(terminal.SUSPECTS(suspects=len(found), rows=len(dataset)))
         columns = ("row", "label", "suggested", "reason")
-        rows = ([row[column] for column in columns] for row in found[:_MOST_SHOWN])
+        rows = (
+            ["" if row[column] is None else row[column] for column in columns]
+            for row in found[:_MOST_SHOWN]
+        )
         if found:
             show_table(list(map(Message, columns)), rows, "><<<")
-    say_notes(dataset.notes)
+    say_notes(dataset.notes + found.notes)
     say(terminal.SAVED_AUDIT(path=output))

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from fenlei.data.dataset import Dataset
+from fenlei.data.votes import Agreement, Ballot, Vote
 from fenlei.messages import read_notes, teacher_notes
 from fenlei.text.normalise import normalise
 
@@ -42,13 +43,18 @@ class Sampling(StrEnum):
 
 
 class Annotation(NamedTuple):
-    """`row` is a position among the `Rows`. Equal labels are equal strings, whatever they mean."""
+    """`row` is a position among the `Rows`. Equal labels are equal strings, whatever they mean.
+
+    People's labels of one `round` are votes on a text, unless one `settles` it for them.
+    """
 
     row: int
     label: str
     source: Source
     sampling: Sampling = Sampling.AS_FOUND
     by: str = ""
+    round: str | None = None
+    settles: bool = False
 
 
 _ANNOTATION: dict[str, Any] = {
@@ -57,6 +63,8 @@ _ANNOTATION: dict[str, Any] = {
     "source": pl.Enum(Source),
     "sampling": pl.Enum(Sampling),
     "by": pl.String,
+    "round": pl.String,
+    "settles": pl.Boolean,
 }
 _ROW: dict[str, Any] = {
     "group": pl.String,
@@ -66,6 +74,7 @@ _ROW: dict[str, Any] = {
     "flagged": pl.Boolean,
     "is_quoted": pl.Boolean,
     "body": pl.String,
+    "round": pl.String,
 }
 
 
@@ -81,8 +90,17 @@ class Annotations:
 
     @classmethod
     def joined(cls, frames: Iterable[pl.DataFrame]) -> "Annotations":
+        """A frame may lack the fields that have defaults."""
+        whole = (
+            each.with_columns(
+                pl.lit(value).alias(name)
+                for name, value in Annotation._field_defaults.items()
+                if name not in each
+            )
+            for each in frames
+        )
         return cls(
-            pl.concat(each.select(*_ANNOTATION).cast(pl.Schema(_ANNOTATION)) for each in frames)
+            pl.concat(each.select(*_ANNOTATION).cast(pl.Schema(_ANNOTATION)) for each in whole)
         )
 
     def latest(self, rows: int, *sources: Source) -> pl.DataFrame:
@@ -104,7 +122,8 @@ class Rows:
     `text` is null where it is blank, and `place` is what the user calls the row. `group`, `time`
     and `weight` are the user's. `batch` numbers the sheet or month, among `batches`, and `flagged`
     is the flag that a model gave the row there. A row `is_quoted` if it only repeats another, as
-    in an audit sheet. `body` is the text without its title.
+    in an audit sheet. `body` is the text without its title. The batches of one `round` are
+    several people's sheets, in which a row may stand once for each of them.
     """
 
     frame: pl.DataFrame
@@ -126,16 +145,18 @@ class Rows:
 @dataclass(frozen=True)
 class Resolution:
     """`frame` has the rows that are no repeats, with their `label` (null for none), whether it
-    `is_correction`, its `sampling`, and how many rows it `stands_for`. Beside those stand
-    any `machine_label`, the `machine` that gave it, and its `machine_sampling`."""
+    `is_correction` or `is_tied`, its `sampling`, and how many rows it `stands_for`. Beside
+    those stand any `machine_label`, the `machine` that gave it, and its `machine_sampling`."""
 
     frame: pl.DataFrame
     notes: list[str]
+    agreement: Agreement | None = None
 
     def dataset(self, labels: Mapping[str, Any] | None, has_groups: bool) -> Dataset:
         """`labels` has the class, or the list of classes, that each label means; one that it lacks
         is no label. With None, the rows are a dataset without labels."""
         data, frame = Dataset([], None, notes=list(self.notes)), self.frame.drop_nulls("text")
+        data.agreement = self.agreement
         if labels is not None:
             data.machine = _machine_labelled(frame, labels, has_groups)
             is_labelled = frame["label"].is_in(list(labels)).fill_null(False)
@@ -168,6 +189,7 @@ class Resolution:
 
 def resolve(rows: Rows, annotations: Annotations) -> Resolution:
     """Each row's label, and its weight in a score."""
+    rows, annotations, agreement = _voted(rows, annotations)
     last = annotations.latest(len(rows), Source.FILE, Source.PERSON)
     frame = rows.frame.with_columns(
         label=last["label"], sampling=last["sampling"], is_correction=False
@@ -186,7 +208,61 @@ def resolve(rows: Rows, annotations: Annotations) -> Resolution:
         notes += [read_notes.CORRECTIONS(read=len(corrections), changed=changed)][
             : len(corrections)
         ]
-    return Resolution(frame, notes)
+    return Resolution(frame, notes + (agreement.notes() if agreement else []), agreement)
+
+
+def _voted(rows: Rows, annotations: Annotations) -> tuple[Rows, Annotations, Agreement | None]:
+    """Each round as if one person had done it: the majority's label, or none for a tie."""
+    frame, given = rows.frame.with_columns(is_tied=False), annotations.frame
+    if not (frame["round"].count() or given["round"].count()):
+        return replace(rows, frame=frame), annotations, None
+    is_vote = (pl.col("source") == Source.PERSON) & pl.col("round").is_not_null()
+    # A round is as old as its first sheet, so what comes between two of its sheets is later.
+    began = pl.when(is_vote).then(pl.col("order").min().over("round", "settles"))
+    given = given.with_row_index("order").with_columns(order=pl.coalesce(began, "order"))
+    votes = given.filter(is_vote & frame["text"].is_not_null().gather(given["row"]))
+    ballots, cast = _ballots(frame, votes)
+    labels = pl.Series([each.label for each in cast], dtype=pl.String)
+    stand = votes.with_columns(label=labels).drop_nulls("label")
+    given = pl.concat([given.filter(~is_vote), stand]).sort("order", maintain_order=True)
+    # Of a row's repeats, the one to keep is that whose own sheet has the label that stands.
+    standing = np.zeros(len(frame), np.int8)
+    standing[votes["row"].to_numpy()] = 1
+    standing[votes["row"].filter(votes["label"] == labels).to_numpy()] = 2
+    is_tied = pl.int_range(pl.len()).is_in(votes["row"].filter(labels.is_null()).to_list())
+    frame, numbers = _once_a_round(frame.with_columns(is_tied=is_tied), standing)
+    given = given.drop("order").with_columns(row=numbers.gather(given["row"])).drop_nulls("row")
+    shared = [each for each in ballots if len(each.votes) > 1]
+    return replace(rows, frame=frame), Annotations(given), Agreement(shared) if shared else None
+
+
+def _ballots(frame: pl.DataFrame, votes: pl.DataFrame) -> tuple[list[Ballot], list[Ballot]]:
+    """One for each text of each round; and each vote's own."""
+    ballots, cast = dict[tuple[str, str], Ballot](), []
+    quoted = frame.select(pl.col("text", "place").gather(votes["row"]))
+    for label, by, round, settles, text, place in (
+        votes.select("label", "by", "round", "settles").hstack(quoted).iter_rows()
+    ):
+        cast.append(ballot := ballots.setdefault((round, normalise(text)), Ballot(round, text)))
+        if settles:
+            ballot.settled = label
+        else:
+            ballot.votes[by] = Vote(by, label, place)
+    return list(ballots.values()), cast
+
+
+def _once_a_round(frame: pl.DataFrame, standing: np.ndarray) -> tuple[pl.DataFrame, pl.Series]:
+    """Each round as one batch without repeats, and each old row's new position, or null."""
+    own = frame.with_row_index("at").with_columns(standing=standing).drop_nulls(["round", "text"])
+    own = own.with_columns(key=pl.Series(map(normalise, own["text"]), dtype=pl.String))
+    own = own.with_columns(copy=pl.int_range(pl.len()).over("batch", "key"))
+    own = own.sort("standing", descending=True, maintain_order=True)
+    is_kept = np.ones(len(frame), bool)
+    repeats = own.filter(~pl.struct("round", "key", "copy").is_first_distinct())
+    is_kept[repeats["at"].to_numpy()] = False
+    first = pl.when(pl.col("round").is_not_null()).then(pl.col("batch").min().over("round"))
+    numbers = pl.Series(np.where(is_kept, np.cumsum(is_kept) - 1, -1)).replace(-1, None)
+    return frame.with_columns(batch=pl.coalesce(first, "batch")).filter(is_kept), numbers
 
 
 def _corrected(frame: pl.DataFrame, corrections: pl.DataFrame) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from fenlei.data.class_tree import ClassTree
 from fenlei.data.options import ReadOptions
 from fenlei.data.policy import Policy
 from fenlei.data.values import as_labels, as_list, as_texts, as_weights
+from fenlei.data.votes import Agreement
 from fenlei.messages import read_notes, teacher_notes, usage_errors
 
 _COLUMNS = ("texts", "labels", "rows", "groups", "weights", "sampling_weights", "times")
@@ -65,6 +66,8 @@ class Dataset:
     machine: "Dataset | None" = None
     # The machine that gave `labels`, unless people did.
     labelled_by: str = ""
+    # How well people agreed, where several labelled the same texts in one round.
+    agreement: Agreement | None = None
 
     def __post_init__(self) -> None:
         self.texts, self.unlabelled = as_texts(self.texts), as_texts(self.unlabelled)

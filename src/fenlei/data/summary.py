@@ -92,6 +92,7 @@ class DataSummary:
             "copies": self.copies,
             "near_copies": self.near_copies,
             "conflicts": [[data.rows[at] for at in each] for each in self.conflicts],
+            "agreement": data.agreement and data.agreement.to_dict(),
             "notes": self.notes,
         }
 

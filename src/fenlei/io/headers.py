@@ -42,6 +42,7 @@ _HEADERS = (
     Template("labelled_by"),
     Template("asked_at_random"),
     Template("answered_by"),
+    Template("round"),
 )
 
 

@@ -97,3 +97,9 @@ MORE_FOR_SOME = Template(
     "More labels are needed for the classes that are never given. Over all rows, the last "
     "doubling changed the score by {points:+.1f} points."
 )
+BAD_PEOPLE = ErrorTemplate("{--people} must be a whole number from 1 to {most}, not {people!r}.")
+SAVED_ROUND = Template(
+    "Saved a sheet for each of {people} people: {paths}. {shared:,} rows are in all of them, to"
+    " show how well people agree. Have each person fill in `corrected` alone, then give all the"
+    " sheets to `{fenlei:train}`."
+)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import accumulate
 from typing import Any
 
 import polars as pl
@@ -16,7 +15,7 @@ from fenlei.data.policy import Policy
 from fenlei.io.columns import labels as label_rules
 from fenlei.io.columns.labels import Labels
 from fenlei.io.columns.names import is_id
-from fenlei.io.table import Table
+from fenlei.io.table import Table, column_names
 from fenlei.messages import (
     FenleiError,
     Message,
@@ -26,6 +25,7 @@ from fenlei.messages import (
     teacher_notes,
 )
 from fenlei.reading.extract import ExtractedRows
+from fenlei.review.rounds import rounds_of
 
 
 def assemble(
@@ -90,14 +90,22 @@ def assemble(
 def gathered(parts: list[ExtractedRows]) -> tuple[Rows, Annotations]:
     """Each table is a batch. Among several, a row's place names its table."""
     frames, names = [], [part.table.name for part in parts]
-    for number, part in enumerate(parts):
+    annotations, first = [], 0
+    rounds = rounds_of([(part.sheet, part.rows["text"]) for part in parts])
+    # Data frames all have one name, which would make them one person.
+    for number, (part, round, by) in enumerate(
+        zip(parts, rounds, column_names(names), strict=True)
+    ):
         place = place_among(len(parts), part.table, "place")
         frames.append(part.rows.with_columns(place=place, batch=pl.lit(number, pl.Int32)))
-    firsts = accumulate(map(len, frames), initial=0)
-    annotations = (
-        part.annotations.with_columns(pl.col("row") + first)
-        for part, first in zip(parts, firsts, strict=False)
-    )
+        own = part.annotations
+        if round:
+            own = round.marking(own, by.encode(errors="replace").decode())
+        if any(rounds):
+            repeated = round.names if round and not round.settles else pl.lit(None, pl.String)
+            frames[-1] = frames[-1].with_columns(round=repeated)
+        annotations.append(own.with_columns(pl.col("row") + first))
+        first += len(part.rows)
     return Rows.of(pl.concat(frames), names), Annotations.joined(annotations)
 
 
@@ -159,10 +167,13 @@ def _skipped(frame: pl.DataFrame, parts: list[ExtractedRows], strays: set[str]) 
         return read_notes.UNCHECKED() if part.sheet.is_prediction else part.table.no_label_reason
 
     blank, stray = read_notes.BLANK_TEXT(), read_notes.STRAY_LABELS()
-    reasons = list(map(no_label, parts))
+    reasons, tied = list(map(no_label, parts)), review_notes.TIED()
+    rows = frame.select("place", "text", "label", "batch", "is_tied").iter_rows()
     return [
-        Skipped(place, blank if text is None else stray if label in strays else reasons[batch])
-        for place, text, label, batch in frame.select("place", "text", "label", "batch").iter_rows()
+        Skipped(place, tied)
+        if is_tied
+        else Skipped(place, blank if text is None else stray if label in strays else reasons[batch])
+        for place, text, label, batch, is_tied in rows
     ]
 
 

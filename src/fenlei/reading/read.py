@@ -22,6 +22,7 @@ from fenlei.messages import llm_messages, read_errors
 from fenlei.messages.message import NoUsableRows
 from fenlei.reading.assemble import assemble, place_among
 from fenlei.reading.extract import ExtractedRows, extract
+from fenlei.review.annotate import kept_columns
 from fenlei.review.annotations import without_machine_columns
 from fenlei.review.own_columns import ReviewSheet, take_apart
 
@@ -185,6 +186,30 @@ def read_answers(source: Source, data: Dataset, column: str) -> list[Any]:
     names = label_names(data.options.label_names) or {}
     found = (cell and (lists[cell].labels if cell in lists else [cell]) for cell in own)
     return [each and [names.get(name.strip(), name.strip()) for name in each] for each in found]
+
+
+def read_columns(
+    source: Source, data: Dataset, columns: Sequence[str], rows: Collection[int | str]
+) -> dict[str, dict[Any, str | None]]:
+    """Further columns of the source that `data` was read from: the cells of these rows, by row."""
+    hints = ReadHints(data.options, True, data.text_columns, [*data.label_columns, *columns])
+    tables = [
+        table for one in source_list(source) for table in whole_tables(one, hints, limits.MAX_ROWS)
+    ]
+    cells: dict[str, dict[Any, str | None]] = {}
+    for table in tables:
+        places = table.rows.to_frame().select(place_among(len(tables), table, table.rows.name))
+        wanted = places.to_series().is_in(list(rows))
+        if not wanted.any():
+            continue
+        own = table.frame.filter(wanted)
+        # A row that was handed out before may come from a sheet that kept other columns.
+        is_ours = take_apart(own).quotes_rows
+        for name in own.columns if is_ours else kept_columns(table, columns) or ():
+            if not is_ours or name in cells:
+                pairs = zip(places.to_series().filter(wanted), filled_text(own[name]), strict=True)
+                cells.setdefault(name, {}).update(pairs)
+    return cells
 
 
 def as_unlabelled(data: Dataset) -> Dataset:

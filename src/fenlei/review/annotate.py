@@ -200,7 +200,7 @@ def _pieces(
             name = table.name
             named = hints.sheets[table.sheet or ""] if hints.sheets else hints.options.text
             columns = text_columns(own, replace(hints.options, text=named), hints.trained_columns)
-            kept = _kept(table, keep)
+            kept = kept_columns(table, keep)
             suffix = answering.suffix(sheet) if answering else ""
             _extend(summary.text_columns, columns)
         _extend(summary.notes, table.notes)
@@ -223,7 +223,7 @@ def _pieces(
         raise read_errors.NO_ROWS(name=empty)
 
 
-def _kept(table: Table, keep: Columns) -> list[str] | None:
+def kept_columns(table: Table, keep: Columns) -> list[str] | None:
     names = [
         part.strip()
         for name in listed(keep)

@@ -15,6 +15,7 @@ from fenlei.messages.language import LANGUAGES
 _PREDICT = {"predicted", "confidence", "review"}
 _AUDIT = {"text", "label", "suggested"}
 _ADDED = (*_PREDICT, "reason", "corrected", "spot_check", "answered_by", "explanation", "sheet")
+_QUOTED = ("row", "group", "round")
 _MOVED = "_original"
 
 
@@ -36,6 +37,8 @@ class ReviewSheet:
     other: "ReviewSheet | None" = None
     # The label column that this round's headers name, if they name one.
     named_for: str | None = None
+    # The round of labelling that a row was handed out in, or is a dispute of.
+    round: pl.Series | None = None
 
     @property
     def is_ours(self) -> bool:
@@ -60,6 +63,12 @@ def make_room(columns: Sequence[str], added: Collection[str]) -> dict[str, str]:
             renamed[name] = name + suffix
             name += suffix
     return renamed
+
+
+def out_of_our_way(name: str, language: str) -> str:
+    """A header for one of the user's columns among ours, which reading will not take for ours."""
+    ours = {header(own, each) for own in (*_ADDED, *_AUDIT, *_QUOTED) for each in LANGUAGES}
+    return name + header(_MOVED, language) * (name_key(name) in set(map(name_key, ours)))
 
 
 def take_apart(frame: pl.DataFrame) -> ReviewSheet:
@@ -119,13 +128,14 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
         found["predicted"] = frame[renamed]
     spot = is_true(found["spot_check"]) if "spot_check" in found else None
     corrected = filled_text(found["corrected"]) if "corrected" in found else None
+    round = filled_text(found["round"]) if "round" in found else None
     if found.keys() >= _PREDICT:
         after = frame.columns[frame.columns.index(found["predicted"].name) :]
         ours = {
             column.name
             for name, column in found.items()
             if name in (*_PREDICT, "corrected", "spot_check")
-            or (column.name in after and name not in (*_AUDIT, "row", "group"))
+            or (column.name in after and name not in (*_AUDIT, *_QUOTED))
         }
         suffix = header(_MOVED, language)
         ours |= {name for name in after if name.startswith(PROBABILITY) and suffix not in name}
@@ -150,7 +160,7 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
         )
     if found.keys() >= _AUDIT and (corrected is not None or found.keys() >= {"row", "reason"}):
         own = pl.DataFrame({"text": found["text"], "label": found["label"]})
-        return ReviewSheet(own, corrected, is_audit=True)
+        return ReviewSheet(own, corrected, is_audit=True, round=round)
     if corrected is not None and "predicted" in found:  # Our other columns were deleted.
         own = frame.drop(found["predicted"].name, corrected.name)
         later = frame.columns[frame.columns.index(found["predicted"].name) :]
@@ -158,7 +168,7 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
     if corrected is not None and found.keys() >= {"text", "suggested"}:
         own = pl.DataFrame({name: found[name] for name in ("text", "group") if name in found})
         return ReviewSheet(
-            own, corrected, filled_text(found["suggested"]), None, spot, is_picked=True
+            own, corrected, filled_text(found["suggested"]), None, spot, is_picked=True, round=round
         )
     return None
 
@@ -174,7 +184,7 @@ def _own_columns(frame: pl.DataFrame, language: str) -> dict[str, pl.Series]:
         start = keys.index(header("predicted", language))
     retyped = dict(zip(keys[start:], frame.columns[start:], strict=True))
     found = {}
-    for name in (*_added_names(frame, language), *_AUDIT, "row", "group"):
+    for name in (*_added_names(frame, language), *_AUDIT, *_QUOTED):
         exact = header(name, language)
         if column := exact if exact in frame else retyped.get(name_key(exact)):
             found[name] = frame[column]

@@ -2,19 +2,22 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict
 
 import numpy as np
 import polars as pl
 
+from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Splitting
 from fenlei.data.summary import DataSummary
 from fenlei.evaluation.outcomes import Outcomes
 from fenlei.evaluation.outer import outer_splits, score_splits
 from fenlei.io.write.output import write_table
-from fenlei.messages import Audience, abridged, joined, score_notes
+from fenlei.messages import Audience, abridged, joined, review_notes, score_notes
+from fenlei.messages.message import NothingToLearn
+from fenlei.text.normalise import normalise
 from fenlei.workflows.spec import TrainSpec
 
 
@@ -32,6 +35,9 @@ class Audit:
 
     suspects: list[Suspect]
     summary: DataSummary
+    rounds: list[str] = field(default_factory=list)
+    """The first suspects are people's disputes, and these their rounds."""
+    notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.suspects)
@@ -46,14 +52,57 @@ class Audit:
         """Write the review sheet, with an empty `corrected` column that `train` learns from."""
         rows = Audience(language, "command")(self.suspects)
         columns = {name: [row[name] for row in rows] for name in Suspect.__annotations__}
-        frame = pl.DataFrame(columns, strict=False).with_columns(corrected=pl.lit(None, pl.String))
+        frame = pl.DataFrame(columns, strict=False).with_columns(corrected=None)
+        frame = frame.with_columns(pl.selectors.by_dtype(pl.Null).cast(pl.String))
+        if self.rounds:
+            rounds = pl.Series(self.rounds).extend_constant(None, len(self) - len(self.rounds))
+            frame = frame.with_columns(round=rounds)
         choices = None if self.summary.data.multilabel else sorted(map(str, self.summary.labels))
         write_table(frame, path, choices, language=language)
 
 
 def audit(spec: TrainSpec, data: Any) -> Audit:
-    config, splitting, data = spec.config, spec.splitting or Splitting(folds=5), spec.dataset(data)
-    examples, summary, labels = Examples.of(data), DataSummary.of(data), data.labels or []
+    """People's disputes, then the labels that a model doubts."""
+    data = spec.dataset(data)
+    found = disputes(data)
+    try:
+        doubted = _suspects(spec, data, found.summary)
+    except NothingToLearn as cause:
+        if not found:
+            raise
+        return replace(found, notes=[review_notes.ONLY_DISPUTES(cause=cause)])
+    listed = {normalise(each["text"]) for each in found}
+    others = [each for each in doubted if normalise(each["text"]) not in listed]
+    return replace(found, suspects=found.suspects + others)
+
+
+def disputes(data: Dataset) -> Audit:
+    """The texts on which people differ and that nobody has settled, the ties first."""
+    ballots = data.agreement.disputes if data.agreement else []
+    ballots = [each for each in ballots if each.settled is None]
+    labels = (
+        dict(zip(map(normalise, data.texts), data.labels or (), strict=False)) if ballots else {}
+    )
+    suspects = []
+    for ballot in ballots:
+        votes = joined([f"{by}: {label}" for by, label, _ in ballot.votes.values()], "; ")
+        why = review_notes.DISPUTED if ballot.label else review_notes.DISPUTED_AND_TIED
+        label = labels.get(normalise(ballot.text))
+        suspects.append(
+            Suspect(
+                row=ballot.place,
+                text=ballot.text,
+                label=label,
+                suggested=label,
+                reason=why(votes=votes),
+            )
+        )
+    return Audit(suspects, DataSummary.of(data), [each.round for each in ballots])
+
+
+def _suspects(spec: TrainSpec, data: Dataset, summary: DataSummary) -> list[Suspect]:
+    config, splitting = spec.config, spec.splitting or Splitting(folds=5)
+    examples, labels = Examples.of(data), data.labels or []
     config.check_suits(examples)
     outcomes = score_splits(config, examples, outer_splits(examples, splitting, config.seed))
     found = _doubted(outcomes)
@@ -67,13 +116,12 @@ def audit(spec: TrainSpec, data: Any) -> Audit:
                 suggested = labels[position] if position in judged else labels[others[0]]
             reason = score_notes.CONFLICTING_COPY(rows=which)
             found[position] = doubt + 1, suggested, joined([reason, why], "; ") if why else reason
-    suspects = [
+    return [
         Suspect(
             row=data.rows[at], text=data.texts[at], label=labels[at], suggested=label, reason=why
         )
         for at, (_, label, why) in sorted(found.items(), key=lambda item: (-item[1][0], item[0]))
     ]
-    return Audit(suspects, summary)
 
 
 def _doubted(outcomes: Outcomes) -> dict[int, tuple[float, Any, str]]:

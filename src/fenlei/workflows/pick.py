@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import dataclass, field, replace
+from itertools import compress, count
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,21 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.values import MISSING, as_list, as_texts
 from fenlei.inference.predictor import Predictor
+from fenlei.io.sources import packed_ending
 from fenlei.io.write.output import write_table
 from fenlei.labelling.active_learning import Batch, pick_batch
 from fenlei.messages import few_labels, usage_errors
 from fenlei.messages.message import NothingToLearn
 from fenlei.reading.instructions import Instructions
 from fenlei.reading.read import as_unlabelled
+from fenlei.review.own_columns import out_of_our_way
+from fenlei.review.rounds import round_name
 from fenlei.search.config import FitConfig
 from fenlei.text.texts import Texts
 
 _FEWEST_LABELS_FOR_DOUBT = 30
 _ENOUGH_TO_SCORE = 200
+_SHARED, _MOST_PEOPLE = 0.3, 50
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,9 @@ class Picked:
     multilabel: bool
     suggester: Predictor | None = None
     groups: list[Any] | None = None
+    kept: Mapping[str, Mapping[Any, Any]] = field(default_factory=dict)
+    """The user's own columns to carry along, each by row."""
+    round: str | None = None
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -51,12 +59,34 @@ class Picked:
         own: dict[str, list[Any]] = {"row": self.rows, "text": self.texts}
         own |= {"group": self.groups} if self.groups else {}
         own |= {"suggested": self.suggested, "corrected": [None] * len(self)}
-        return own | {"spot_check": self.random}
+        own |= {"spot_check": self.random}
+        return own | ({"round": [self.round] * len(self)} if self.round else {})
+
+    def among(self, people: int) -> list["Picked"]:
+        """A sheet for each person. The shared rows are random ones first, since those give the
+        score. None of them has a suggestion, which would make people seem to agree."""
+        if people == 1:
+            return [self]
+        each = next(rows for rows in count(1) if rows_in_round(rows, people) >= len(self))
+        order = sorted(range(len(self)), key=lambda at: not self.random[at])
+        shared, rest = np.split(np.array(order), [max(1, round(_SHARED * each))])
+        suggested = [None if at in shared else own for at, own in enumerate(self.suggested)]
+        whole = replace(self, suggested=suggested, round=round_name(self.texts))
+        return [whole._take(sorted([*shared, *rest[at::people]])) for at in range(people)]
+
+    def _take(self, places: list[int]) -> "Picked":
+        names = ("positions", "rows", "texts", "suggested", "random", "groups")
+        columns: dict[str, Any] = {name: getattr(self, name) for name in names}
+        taken = {name: own and [own[at] for at in places] for name, own in columns.items()}
+        return replace(self, **taken)
 
     def save(self, path: str | os.PathLike[str], language: str = "en") -> None:
         """Write the sheet whose `corrected` column `train` learns from."""
         frame = pl.DataFrame(self.columns(), strict=False)
         frame = frame.with_columns(pl.selectors.by_dtype(pl.Null).cast(pl.String))
+        for at, (name, cells) in enumerate(self.kept.items(), 1):
+            own = pl.Series(out_of_our_way(name, language), map(cells.get, self.rows), pl.String)
+            frame.insert_column(at, own)
         choices = None if self.multilabel else sorted(map(str, self.classes))
         write_table(frame, path, choices or None, language=language)
 
@@ -78,6 +108,20 @@ def pick(texts: Any, labels: Any = None, rows: int = 50, *, seed: int = 0) -> li
         unlabelled=[texts[position] for position in missing],
     )
     return [missing[at] for at in _batch(data, rows, seed).positions.tolist()]
+
+
+def rows_in_round(rows: int, people: int) -> int:
+    """How many different rows give each of the people a sheet of this many."""
+    if not (isinstance(people, Integral) and 1 <= people <= _MOST_PEOPLE):
+        raise few_labels.BAD_PEOPLE(people=people, most=_MOST_PEOPLE)
+    return rows + (people - 1) * (rows - max(1, round(_SHARED * rows))) if rows > 0 else rows
+
+
+def sheet_paths(path: Path, people: int) -> list[Path]:
+    """round.xlsx for one person, and round-1.xlsx onwards for several."""
+    ending = "".join(path.suffixes[-2 if packed_ending(path) else -1 :])
+    names = (f"{path.name.removesuffix(ending)}-{at + 1}{ending}" for at in range(people))
+    return list(map(path.with_name, names)) if people > 1 else [path]
 
 
 def pick_rows(
