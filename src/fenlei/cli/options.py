@@ -1,9 +1,11 @@
 """Options that several commands share. A parameter whose type is a group stands for all of it."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, is_dataclass
 from functools import partial, wraps
+from glob import glob
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from fenlei.workflows.spec import TrainSpec
 
 _ARGUMENTS = ("data", "paths", "name", "model_file", "folder")
+_INPUTS = {"data", "paths", "unlabelled", "machine_labelled", "test"}
 _SPELLINGS = {"output": ("--output", "-o"), "settings": ("--set",), "models": ("--model",)}
 _LIMITS: dict[str, Any] = {"port": {"min": 0, "max": 65535}}
 
@@ -112,6 +115,8 @@ def declared(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def expanded(lang: str | None, **given: Any) -> None:
+        for name in given.keys() & _INPUTS:
+            given[name] = _with_wildcards_filled(given[name])
         for name, group in groups.items():
             given[name] = group(**{key: given.pop(key) for key in members[name]})
         command(**given)
@@ -123,6 +128,18 @@ def declared(command: Callable[..., None]) -> Callable[..., None]:
     expanded.__signature__ = Signature(listed)  # type: ignore[attr-defined]
     expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in listed}
     return expanded
+
+
+def _with_wildcards_filled(given: str | list[str] | None) -> str | list[str] | None:
+    """cmd.exe leaves wildcards to the program. A name that exists as written is none."""
+    if not isinstance(given, list):
+        found = _with_wildcards_filled([given]) if given else None
+        return found[0] if found and len(found) == 1 else given
+    names = []
+    for name in given:
+        matches = [] if os.path.lexists(name) else sorted(glob(name.replace("[", "[[]")))  # noqa: PTH207
+        names += [each for each in matches if not Path(each).name.startswith("~$")] or [name]
+    return names
 
 
 def _with_help(command: str, parameter: Parameter) -> Parameter:

@@ -1,6 +1,7 @@
 """The `fenlei` command. Each subcommand imports what it needs only when it runs."""
 
 import io
+import os
 import sys
 from argparse import ArgumentParser
 from importlib import import_module
@@ -16,6 +17,8 @@ from fenlei.messages import FenleiError, terminal, usage_errors
 from fenlei.messages.help import COMMANDS
 from fenlei.messages.usage_errors import check_language
 from fenlei.runtime.progress import shown_by
+
+_HOME = ("~/", "~\\")
 
 app = typer.Typer(
     cls=Group,
@@ -39,6 +42,10 @@ def run(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Labels must print under any locale.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if arguments is None:  # Given none, Click would take every argument for a wildcard on Windows.
+        arguments = [
+            os.path.expanduser(each) if each[:2] in _HOME else each for each in sys.argv[1:]
+        ]  # noqa: PTH111
     try:
         _read_early_options(arguments)
         with shown_by(show_progress()):

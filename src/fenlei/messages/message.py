@@ -265,7 +265,11 @@ def _as_json(value: Any) -> Any:
 
 def _as_value(value: Any) -> Any:
     if isinstance(value, OSError) and value.strerror:
-        return Message(value.strerror) if value.strerror in _SYSTEM_CAUSES else value.strerror
+        return (
+            Message(value.strerror)
+            if value.strerror in _SYSTEM_CAUSES
+            else value.strerror.rstrip(".。")
+        )
     if isinstance(value, BaseException):
         own = len(value.args) == 1 and isinstance(value.args[0], Message)
         return value.args[0] if own else str(value)

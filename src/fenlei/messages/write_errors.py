@@ -62,3 +62,7 @@ XLSM_NEEDS_A_WORKBOOK = ErrorTemplate(
     "Cannot write {path}: only the labelled copy of a whole xlsx or xlsm workbook can be .xlsm. "
     "Write .xlsx instead."
 )
+RESERVED_NAME = ErrorTemplate(
+    "Windows does not allow a file to be called {name}. Choose another name, without any of : *"
+    ' ? " < > |'
+)

@@ -1,10 +1,13 @@
 """Writing files so that a failure never damages what was there."""
 
+import errno
 import hashlib
 import io
 import os
+import re
 import secrets
 import shutil
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -13,6 +16,11 @@ from typing import IO
 
 from fenlei.messages import Message, write_errors
 from fenlei.runtime.process import unwinding_when_stopped
+
+_IS_WINDOWS = os.name == "nt"
+_WAITS = (0.05, 0.2, 0.5, 1.0)
+# Devices, whatever the extension; and signs, of which a colon would start a hidden NTFS stream.
+_is_reserved = re.compile(r'(?i)^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)|[:*?"<>|]').search
 
 
 @contextmanager
@@ -28,12 +36,22 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             yield temporary
             with temporary.open("rb+") as written:
                 os.fsync(written.fileno())
-            temporary.replace(target)
+            move(temporary, target)
         except OSError as error:
             raise write_errors.CANNOT_WRITE(path=path, cause=error) from error
         finally:
             with suppress(OSError):  # Renamed already, or never made.
                 temporary.unlink()
+
+
+def move(source: Path, target: Path) -> None:
+    """On Windows, a virus scanner holds each new file for a moment."""
+    for wait in _WAITS if _IS_WINDOWS else ():
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(wait)
+    source.replace(target)
 
 
 @contextmanager
@@ -47,6 +65,8 @@ def streaming(stream: IO[bytes]) -> Iterator[IO[bytes]]:
     except BrokenPipeError:
         raise  # The reader has had enough, which calls for no message.
     except OSError as error:
+        if _IS_WINDOWS and error.errno == errno.EINVAL:  # Its word for a closed pipe.
+            raise BrokenPipeError(errno.EPIPE, error.strerror) from error
         raise write_errors.CANNOT_WRITE(path=Message("the output"), cause=error) from error
     finally:
         if buffered:
@@ -56,6 +76,8 @@ def streaming(stream: IO[bytes]) -> Iterator[IO[bytes]]:
 
 def check_output(path: Path, inputs: Iterable[str | Path], force: bool) -> Path:
     """Refuse, before any work, an output that cannot or must not be written."""
+    if _IS_WINDOWS and _is_reserved(path.name):
+        raise write_errors.RESERVED_NAME(name=path.name)
     if path.is_dir():
         raise write_errors.IS_A_FOLDER(path=path)
     if not path.parent.is_dir():

@@ -29,7 +29,7 @@ from fenlei.messages import (
     write_errors,
 )
 from fenlei.review.annotate import Annotated
-from fenlei.runtime.files import check_output, file_hash, stamp
+from fenlei.runtime.files import check_output, file_hash, move, stamp
 from fenlei.runtime.progress import task
 from fenlei.workflows.predict import Labelled, PredictOptions, label_file
 from fenlei.workflows.receipts import Receipt
@@ -218,7 +218,10 @@ def _label(run: _Run, job: _Job) -> _Done:
     # Where the language model failed, the next run is to try again.
     recipe = "" if run.sender and not run.sender.is_complete else run.recipe
     Receipt(recipe, source, file_hash(written), replaces, stored).write(receipt_path)
-    written.replace(target)
+    try:
+        move(written, target)
+    except PermissionError as error:
+        raise write_errors.OPEN_ELSEWHERE(path=target) from error
     return _Done(summary, reused=False)
 
 
