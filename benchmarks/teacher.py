@@ -92,7 +92,7 @@ def chosen_texts(data: Set, seed: int) -> list[str]:
 
 
 def choosing(run: Run) -> None:
-    """The choice depends little on the seed, so it is made once, against several random draws."""
+    """The choice is made once, and set against several random draws."""
     header("set", "`auto` with", f"{CHOSEN} random answers", f"{CHOSEN} chosen ones", "gain")
     gains: dict[str, list[float]] = {}
     for name in SETS:

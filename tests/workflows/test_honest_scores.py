@@ -182,6 +182,18 @@ def test_training_rows_that_lost_their_boilerplate_or_changed_their_numbers_are_
         assert fenlei.evaluate(model, Dataset(again, labels)).scores == {}
 
 
+def test_near_copies_that_are_as_common_as_in_training_count_as_new():
+    def rows(seed):
+        (texts, labels), rng = hard(800, seed), random.Random(seed)
+        stems = zip(*hard(20, 99), strict=True)
+        forms = [(f"{text}，{rng.randrange(10**5)}元", label) for text, label in list(stems) * 7]
+        return Dataset(texts + [text for text, _ in forms], labels + [label for _, label in forms])
+
+    training = fenlei.train(rows(0), "linear", {"strength": 30}, test=rows(1))
+    assert len(training.evaluation.outcomes) == 940
+    assert len(fenlei.evaluate(training.classifier, rows(1)).outcomes) == 940
+
+
 def test_reworded_training_rows_show_in_a_score_that_is_too_good(learnt_by_heart):
     texts, labels = hard(600, 0)
     reworded = Dataset([f"{text[:9]}的{text[9:]}" for text in texts], labels)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fenlei.data.copies import are_templates, number_copies
+from fenlei.data.copies import number_copies
 from fenlei.data.wording import shared_affixes, text_hashes, without_boilerplate, wordings
 from fenlei.runtime import checks
 from fenlei.runtime.imports import late
@@ -13,6 +13,8 @@ from fenlei.text.codes import Codes
 
 _FALSE_HITS = 0.25
 _SIGNIFICANCE = 0.002
+_MOST_MERGED_BY_MASKING = 0.02
+_MOST_NATURAL_HITS = 0.45
 # Fewer texts than this could all hit by chance, among the many affixes that are tried.
 _FEWEST_WITH_AN_AFFIX = 8
 
@@ -36,8 +38,11 @@ class Sketch:
     @classmethod
     def of(cls, codes: Codes) -> "Sketch":
         distinct = codes[np.unique(number_copies(codes), return_index=True)[1]]
-        # Where a few templates make all texts, only their numbers tell them apart.
-        masks = not are_templates(distinct)
+        # Where many texts differ only in their numbers, so will new ones, and those are no copies.
+        plain, masked = (
+            len(np.unique(text_hashes(wordings(distinct, each)))) for each in (False, True)
+        )
+        masks = masked >= (1 - _MOST_MERGED_BY_MASKING) * plain
         keys = np.unique(text_hashes(wordings(without_boilerplate(distinct), masks)))
         size = 8 * int(np.ceil(len(keys) / -np.log(1 - _FALSE_HITS) / 8))
         return cls(np.packbits(np.bincount(_places(keys, size), minlength=size) > 0), masks)
@@ -52,7 +57,8 @@ class Sketch:
     def overlap(self, codes: Codes) -> Overlap:
         """Texts are looked up as they are, and without each start or end that some of them share.
 
-        Such an affix counts if removing it makes more texts hit than chance explains.
+        Such an affix counts if removing it makes more texts hit than chance explains, and more
+        than hit as they are, since some texts recur by nature.
         """
         _, firsts, texts = np.unique(number_copies(codes), return_index=True, return_inverse=True)
         codes = codes[firsts]
@@ -60,7 +66,8 @@ class Sketch:
         rows, affixes, rests = shared_affixes(codes, _FEWEST_WITH_AN_AFFIX)
         keys = self.keys(rests)
         rows, affixes, keys = (each[keys != whole[rows]] for each in (rows, affixes, keys))
-        chances = self._chances(affixes, keys)
+        usual = np.clip(self._has(np.unique(whole)).mean(), self.false_hits, _MOST_NATURAL_HITS)
+        chances = self._chances(affixes, keys, usual)
         counted = (chances * len(chances) < _SIGNIFICANCE)[affixes]
         is_certain = counted.any() or self.chance_of(whole) < _SIGNIFICANCE
         rows, keys = _distinct_pairs(
@@ -71,12 +78,14 @@ class Sketch:
 
     def chance_of(self, keys: np.ndarray) -> float:
         """The chance that as many of these would hit if all their texts were new."""
-        return float(self._chances(np.zeros(len(keys), np.int64), keys).min(initial=1))
+        return float(
+            self._chances(np.zeros(len(keys), np.int64), keys, self.false_hits).min(initial=1)
+        )
 
-    def _chances(self, sets: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    def _chances(self, sets: np.ndarray, keys: np.ndarray, usual: float) -> np.ndarray:
         sets, keys = _distinct_pairs(sets, keys)
         hits, sizes = np.bincount(sets, self._has(keys)), np.bincount(sets)
-        return late("scipy.special").bdtrc(hits - 1, sizes, self.false_hits)
+        return late("scipy.special").bdtrc(hits - 1, sizes, usual)
 
     def _has(self, keys: np.ndarray) -> np.ndarray:
         return np.unpackbits(self.bits)[_places(keys, 8 * len(self.bits))] > 0

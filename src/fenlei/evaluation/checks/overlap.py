@@ -17,6 +17,7 @@ from fenlei.text.texts import Texts
 # Some texts recur by nature, and a test file is no less fair for having a few of them.
 _MOST_COPIES = 0.25
 _MOST_FLATTERY = 0.02
+_TIMES_THE_NATURAL = 1.25
 # A sketch misses the odd near copy, so a small remainder of an altered file is not surely new.
 _LEAST_REMAINDER = 0.1
 # A model of noisy labels is unsure of clean rows that it gets right, so only guesses are evidence.
@@ -24,10 +25,17 @@ _GUESSING = 0.6
 
 
 def known_copies(test: Texts, training: Examples) -> np.ndarray:
-    """Whether each test text would have stayed with a training text in a split."""
+    """Whether each test text is a copy of a training text, or a near copy.
+
+    Near copies do not count if they are about as common as they are among the training texts.
+    """
     codes, first = Texts([*training.texts.raw, *test.raw]).codes, len(training)
-    kinds = text_hashes(wordings(codes, False)), near_copies(codes, number_copies(codes))
-    return np.any([np.isin(each[first:], each[:first]) for each in kinds], axis=0)
+    exact, near = text_hashes(wordings(codes, False)), near_copies(codes, number_copies(codes))
+    is_copy, is_near = (np.isin(each[first:], each[:first]) for each in (exact, near))
+    sets = near[np.unique(exact[:first], return_index=True)[1]]
+    natural = np.count_nonzero(np.bincount(sets)[sets] > 1) / max(len(sets), 1)
+    usual = min(_TIMES_THE_NATURAL * natural, _MOST_COPIES) * np.count_nonzero(~is_copy)
+    return is_copy | is_near if np.count_nonzero(is_near & ~is_copy) > usual else is_copy
 
 
 def without_known_copies(evaluation: Evaluation, copied: np.ndarray, test: Texts) -> Evaluation:
