@@ -1,10 +1,10 @@
 """The `fenlei` command. Each subcommand imports what it needs only when it runs."""
 
 import io
-import os
 import sys
 from argparse import ArgumentParser
 from importlib import import_module
+from pathlib import Path
 
 import typer
 from typer._click.exceptions import NoArgsIsHelpError, UsageError
@@ -43,9 +43,7 @@ def run(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):  # Labels must print under any locale.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     if arguments is None:  # Given none, Click would take every argument for a wildcard on Windows.
-        arguments = [
-            os.path.expanduser(each) if each[:2] in _HOME else each for each in sys.argv[1:]
-        ]  # noqa: PTH111
+        arguments = [str(Path(a).expanduser()) if a[:2] in _HOME else a for a in sys.argv[1:]]
     try:
         _read_early_options(arguments)
         with shown_by(show_progress()):
