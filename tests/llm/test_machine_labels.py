@@ -81,6 +81,15 @@ def test_with_no_persons_label_the_figure_is_agreement_and_nothing_is_promised(c
     assert result["teacher"]["accuracy"] == pytest.approx(1 / 3, abs=0.15)
 
 
+def test_with_no_persons_label_a_pupil_learns_the_unlabelled_texts_at_no_cost_in_speed():
+    machine, pool = (TEXTS[:24], TRUTH[:24]), made_up.rows(400, 3)[0]
+    model = fenlei.Classifier().fit([], [], machine_labelled=machine, unlabelled=pool)
+    plain = fenlei.Classifier().fit(*machine, unlabelled=pool)
+    assert model.score(*FRESH) >= plain.score(*FRESH) - 0.01
+    assert not np.allclose(model.predict_proba(FRESH[0]), plain.predict_proba(FRESH[0]))
+    assert model.describe()["parameters"] == plain.describe()["parameters"]
+
+
 def test_the_verdict_gives_the_teachers_accuracy_beside_the_models():
     wrong = PEOPLE[1][:36] + PEOPLE[1][37:] + PEOPLE[1][:1]
     rows = table(PEOPLE[0] + TEXTS, wrong + TRUTH, label=PEOPLE[1] + [None] * len(TEXTS))

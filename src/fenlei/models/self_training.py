@@ -30,6 +30,7 @@ _SMOOTHING = 0.05
 _ROUNDS, _ROUNDS_FROM_NAMES, _STUDENT_ROUNDS = 4, 12, 2
 _POWERS = (2, 3, 4)
 _STUDENT_STRENGTH = 0.3
+_PUPIL_STRENGTH, _PUPIL_LABEL_WORTH, _PUPIL_BAYES_WEIGHT = 0.4, 3.0, 1.5
 
 
 # Pseudo-labels from scores, held to the share that each class should have.
@@ -245,3 +246,31 @@ class Student(SelfTrained):
             return fit_svm(matrix, targets, row_weights, costs, seed)
 
         self.keep_parts(featuriser, [part(~own) for own, _ in self.partition(data)])
+
+
+class Pupil(SelfTrained):
+    """An SVM and naive Bayes of the whole pool, as a finished model labels it.
+
+    Every part learns from every text, so it is too sure of the pool's own texts. Only a model that
+    promises nothing may have it.
+    """
+
+    def learn(self, data: Examples, probabilities: np.ndarray, seed: int) -> None:
+        """From the pool's probabilities. Its own scores there have a spread of 1."""
+        featuriser, pool, labelled, _ = self.matrices(data)
+        pseudo_labels = SingleLabel(data.classes, probabilities.argmax(axis=1))
+        weights, bias = fit_svm(
+            late("scipy.sparse").vstack([labelled, pool], "csr"),
+            concatenate([data.targets, pseudo_labels]),
+            np.append(_PUPIL_LABEL_WORTH * data.weights, probabilities.max(axis=1) ** 2),
+            np.full(len(data.classes), _PUPIL_STRENGTH),
+            seed,
+        )
+        totals = pool.T @ probabilities + self._totals(data) + _SMOOTHING
+        bayes, scale = _log_shares(totals.astype(np.float32)), spread(pool @ weights + bias)
+        weights, bias = (
+            weights / scale + _PUPIL_BAYES_WEIGHT * bayes / spread(pool @ bayes),
+            bias / scale,
+        )
+        scale = spread(pool @ weights + bias)
+        self.keep_parts(featuriser, [(weights / scale, bias / scale)] * PARTS)

@@ -28,7 +28,7 @@ from fenlei.search.plan import fit_without_labels, planned
 from fenlei.search.settings import AutoSettings
 from fenlei.search.single import fit_as_given, tune
 from fenlei.search.size_limit import most_terms, shrunk
-from fenlei.search.teacher import student_candidates
+from fenlei.search.teacher import student_candidates, with_pupil
 from fenlei.text.texts import Texts
 
 _TILTS = (0.0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
@@ -75,6 +75,8 @@ def _fit(
         # What they warn of, such as many classes for the rows, is in fenlei's own notes.
         warnings.filterwarnings("ignore", module="sklearn|scipy|optuna|torch|transformers")
         fitted = _search(config, data, deadline)
+        if data.is_machine_labelled:
+            fitted.model = with_pupil(fitted, data, config.seed)
         data.cache.clear()
         fitted.model.held_out = None
         if config.metric == "macro_f1" and not data.targets.multilabel:

@@ -14,7 +14,8 @@ from fenlei.calibration.scaling import Softmax
 from fenlei.data.examples import Examples
 from fenlei.messages import teacher_notes
 from fenlei.models.base import Model
-from fenlei.models.blend import Blend, Remapped, likelihoods
+from fenlei.models.blend import Blend, Remapped, blend, likelihoods, shares_of
+from fenlei.models.self_training import Pupil, SelfTrained, spread
 from fenlei.search.config import FitConfig
 from fenlei.search.folds import Candidate, Fitted, Knows
 
@@ -38,12 +39,9 @@ def student_candidates(
     if taught is None or len(taught) < FEWEST_TO_TEACH:
         return []
     if config not in taught.cache:
-        fitted, slope = search(config, config.weighted(taught)), 1.0
-        if (held_out := fitted.held_out) and not taught.targets.multilabel:
-            truth, weights = taught.targets[held_out.rows], np.ones(len(held_out.rows))
-            slope = Softmax.fit(held_out.scores, truth, weights, config.metric).slope
+        fitted = search(config, config.weighted(taught))
         taught.cache.clear()
-        taught.cache[config] = _Student(fitted.model, slope)
+        taught.cache[config] = _Student(fitted.model, _slope(fitted, taught))
     student = taught.cache[config]
     # Where people's labels are too few to judge, the side with more labels is believed.
     prior = float(np.clip(_LEAST_PRIOR * len(taught) / len(data), _LEAST_PRIOR, _MOST_PRIOR))
@@ -51,6 +49,26 @@ def student_candidates(
     if data.targets.multilabel or len(data.classes) > _MOST_CLASSES_TO_REMAP:
         return [plain]
     return [plain, Candidate(teacher_notes.MENDED(), _Mended(student), _LEAST_PRIOR, Knows.TEACHER)]
+
+
+def with_pupil(fitted: Fitted, data: Examples, seed: int) -> Model:
+    """Half the model, and half a pupil that has learnt its answers for the unlabelled texts."""
+    chosen = (each.model for each in fitted.candidates if each.share)
+    if not (like := next((each for each in chosen if isinstance(each, SelfTrained)), None)):
+        return fitted.model
+    scores, pupil = fitted.model.scores(data.pool.texts), Pupil(like.settings)
+    pupil.learn(data, Softmax(_slope(fitted, data)).probabilities(scores).astype(np.float32), seed)
+    members, shares = zip(*shares_of(fitted.model), (pupil, spread(scores)), strict=True)
+    bias = fitted.model.bias if isinstance(fitted.model, Blend) else np.zeros(len(data.classes))
+    return blend(members, [share / 2 for share in shares], bias / 2)
+
+
+def _slope(fitted: Fitted, data: Examples) -> float:
+    """What turns the model's scores into probabilities."""
+    if not (held_out := fitted.held_out) or data.targets.multilabel:
+        return 1.0
+    truth, weights = data.targets[held_out.rows], np.ones(len(held_out.rows))
+    return Softmax.fit(held_out.scores, truth, weights, "accuracy").slope
 
 
 class _Taught(Blend):
