@@ -72,7 +72,10 @@ def test_with_no_persons_label_the_figure_is_agreement_and_nothing_is_promised(c
     assert list(model.describe()["scores"]) == ["agreement"]
     assert all(each["review"] for each in model.classify(FRESH[0]))
     assert "should agree with its teacher" in Path("t.html").read_text("utf-8")
-    assert cli("evaluate", "t.fenlei", "t.csv").code == 2
+    assert "ccuracy" not in Path("t.html").read_text("utf-8").partition("</style>")[2]
+    assert "only a machine's labels" in cli("evaluate", "t.fenlei", "t.csv").err
+    assert cli("convert", "t.csv", "-o", "lost.csv").code == 2
+    assert "450 rows in 3 classes" in cli("inspect", "t.csv").out
     assert cli("pick", "t.csv", "--rows", 60, "-o", "p.csv", "--json").json["random"] == 60
     truth, sheet = dict(zip(TEXTS + FRESH[0], TRUTH + FRESH[1], strict=True)), pl.read_csv("p.csv")
     sheet.with_columns(corrected=pl.col("text").replace_strict(truth)).write_csv("p.csv")

@@ -21,7 +21,7 @@ def inspect(paths: list[str], reading: Reading, json: bool = False) -> None:
     from fenlei.reading.read import read_with
 
     dataset = read_with(paths, reading, labelled=None)
-    summary = DataSummary.of(dataset)
+    summary = DataSummary.of(dataset.to_learn_from())
     if json:
         show_json(summary.to_dict())
         return

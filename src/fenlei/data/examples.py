@@ -60,7 +60,7 @@ class Examples:
         texts = Texts(data.policy.visible(data.texts))
         rows = np.flatnonzero(texts.codes.lengths)
         if not (len(rows) or data.codebook):
-            raise usage_errors.NO_LABELLED_ROW()
+            raise teacher_notes.ONLY_MACHINE() if data.machine else usage_errors.NO_LABELLED_ROW()
         targets = Targets.of([data.labels[row] for row in rows.tolist()], classes or [])
         targets = targets.among(targets.classes + data.codebook.beyond(targets.classes))
         if data.machine and not data.codebook:

@@ -42,3 +42,11 @@ OTHER_CLASSES = ErrorTemplate(
 NOT_A_PAIR = ErrorTemplate(
     "machine_labelled takes a pair of texts and labels, a file or a data frame."
 )
+ONLY_MACHINE = ErrorTemplate(
+    "These rows have only a machine's labels, which are never taken for the truth. Add rows "
+    "that a person has labelled; `{fenlei:pick}` chooses them."
+)
+CANNOT_CONVERT = ErrorTemplate(
+    "The data has a machine's labels, which converting would lose. `{fenlei:train}` reads it as"
+    " it is."
+)

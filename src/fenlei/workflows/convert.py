@@ -10,7 +10,7 @@ from fenlei.data.options import ReadOptions
 from fenlei.io.formats.lines import FASTTEXT_PREFIX
 from fenlei.io.inputs import Source
 from fenlei.io.write.output import FORMATS, Output, check_format, opened, write_table
-from fenlei.messages import read_notes, write_errors
+from fenlei.messages import read_notes, teacher_notes, write_errors
 from fenlei.reading.read import read_with
 
 CONVERT_FORMATS = (*FORMATS, "fasttext")
@@ -28,6 +28,8 @@ def convert(
     """Write the columns `text`, `label` and `group`, where they exist. Returns what was read."""
     format = check_format(output, format, CONVERT_FORMATS)
     data = read_with(source, options or ReadOptions(), labelled=None)
+    if data.machine:
+        raise teacher_notes.CANNOT_CONVERT()
     if format == "fasttext":
         with opened(output) as file:
             _write_fasttext(data, file)

@@ -90,6 +90,8 @@ class Training(Result):
 
     def _profile(self) -> Profile:
         data = self.summary.data
+        if data.labelled_by:  # Its score on a machine's labels would be no accuracy.
+            return Profile.of(self.classifier.predictor)
         return Profile.measured(self.classifier.predictor, data, np.arange(len(data)))
 
 
