@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fenlei.reading.read import read as read
     from fenlei.runtime.threads import set_threads as set_threads
     from fenlei.workflows.calibrate import calibrate as calibrate
+    from fenlei.workflows.discover import discover as discover
     from fenlei.workflows.evaluate import evaluate as evaluate
     from fenlei.workflows.label import label as label
     from fenlei.workflows.pick import pick as pick
@@ -30,6 +31,7 @@ _HOMES = {
     "audit": "api",
     "calibrate": "workflows.calibrate",
     "compare": "api",
+    "discover": "workflows.discover",
     "evaluate": "workflows.evaluate",
     "label": "workflows.label",
     "load": "classifier",

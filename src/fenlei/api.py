@@ -32,7 +32,7 @@ class Comparison(comparing.Comparison, _Reportable):
 
 class Trends(trending.Trends):
     def save(self, path: str | os.PathLike[str], language: str = "en") -> None:
-        """Write a report, if the name ends in .html, or else a sheet with a row for each period."""
+        """Write a report, as .html or .xlsx, or else a table with a row for each period."""
         from fenlei.report.trends import save_trends
 
         save_trends(self, path, language)
@@ -103,12 +103,12 @@ def audit(
     return auditing.audit(TrainSpec.of(model, settings, **options), data)
 
 
-def trends(classifier: ModelSource, data: Any, **options: Any) -> Trends:
+def trends(classifier: ModelSource, data: Any, *, by: str | None = None, **options: Any) -> Trends:
     """Count the classes in each month of the column `time`, or else in each file.
 
-    The `options` are those of `read`.
+    `by` is a column to break the tally down by. The `options` are those of `read`.
     """
-    return _as(Trends, trending.trends(classifier, data, **options))
+    return _as(Trends, trending.trends(classifier, data, by, **options))
 
 
 def _as(kind: type[Kind], result: Any) -> Kind:

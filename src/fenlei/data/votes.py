@@ -115,7 +115,9 @@ class Agreement:
     def notes(self) -> list[str]:
         alpha, disputes = self.alpha, self.disputes
         people = [Message("{name} {agreement:.0%}", **each) for each in self.people]
-        notes = [review_notes.AGREEMENT(texts=len(self.ballots), people=abridged(people, 20))]
+        notes: list[str] = [
+            review_notes.AGREEMENT(texts=len(self.ballots), people=abridged(people, 20))
+        ]
         if alpha is not None:
             said = review_notes.ALPHA_USABLE if alpha >= USABLE else review_notes.ALPHA_LOW
             notes.append((review_notes.ALPHA_RELIABLE if alpha >= RELIABLE else said)(alpha=alpha))

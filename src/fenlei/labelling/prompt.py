@@ -81,7 +81,7 @@ class Prompt:
 
         A name inside a sentence does not count, since the sentence may well deny it.
         """
-        reply = _FENCE.sub("", _THOUGHTS.sub("", reply)).strip()
+        reply = without_thoughts(reply)
         if (whole := self._class_named(reply)) is not None:
             return [whole] if self.multilabel else whole
         listed, lines = _listed(reply), list(filter(str.strip, reply.splitlines()))
@@ -136,6 +136,10 @@ class Prompt:
             if node and (label := self._by_name.get(str(self._tree.label(node)))) is not None:
                 return label
         return None
+
+
+def without_thoughts(reply: str) -> str:
+    return _FENCE.sub("", _THOUGHTS.sub("", reply)).strip()
 
 
 def _spelling(name: str) -> str:

@@ -35,6 +35,10 @@ COMMANDS = {
         Message("Write a sheet of the labels most worth a second look. The data is not changed."),
         "reports.xlsx -o to-check.xlsx",
     ),
+    "discover": (
+        Message("Find the topics in unlabelled texts, and the matters that many people raise."),
+        "new.xlsx --group 留言用户 -o topics.xlsx",
+    ),
     "pick": (
         Message("Write a sheet of the unlabelled rows that are most worth labelling next."),
         "new.xlsx --codebook classes.csv -o to-label.xlsx",
@@ -44,7 +48,7 @@ COMMANDS = {
         "new.xlsx --codebook classes.csv --llm http://127.0.0.1:11434/v1 --llm-model qwen3",
     ),
     "trends": (
-        Message("Estimate each class's rows month by month, and list what is rising."),
+        Message("Count each class month by month, and list what recurs and what is rising."),
         "reports.fenlei 2026.xlsx --time 日期 -o trends.html",
     ),
     "inspect": (Message("Show how data is read, or what a model file holds."), "reports.xlsx"),
@@ -86,6 +90,14 @@ PARAMETERS = {
         Message("A file, or a folder for a folder of tables. By default, standard output."),
     ),
     "audit output": ("OUT", Message("The review sheet; by default, xlsx.")),
+    "discover output": ("OUT", Message("A workbook (.xlsx), or only the draft codebook (.csv).")),
+    "topics": ("N", Message("How many topics to find; by default, as many as suit the texts.")),
+    "discover settings": (
+        "KEY=VALUE",
+        Message("vectors=auto adds word vectors, which give better topics."),
+    ),
+    "discover group": ("COLUMN", Message("Who wrote each row. A matter counts each person once.")),
+    "discover time": ("COLUMN", Message("The column of dates, for each matter's first and last.")),
     "pick output": ("OUT", Message("The sheet to label; by default, xlsx.")),
     "rows": ("N", Message("How many rows to pick, for each person.")),
     "people": ("N", Message("Write a sheet for each of N people, with some rows in all of them.")),
@@ -123,7 +135,9 @@ PARAMETERS = {
         "OUT",
         Message("The sheet of rows whose answers changed; by default, xlsx."),
     ),
-    "trends output": ("OUT", Message("A report (.html), or a sheet such as .xlsx.")),
+    "trends output": ("OUT", Message("A report (.xlsx or .html), or a table such as .csv.")),
+    "by": ("COLUMN", Message("Break the tally down by this column, such as a district.")),
+    "trends group": ("COLUMN", Message("Who wrote each row. A matter counts each person once.")),
     "trends time": ("COLUMN", Message("The column of dates. Without it, each file is a period.")),
     "convert output": (
         "OUT",

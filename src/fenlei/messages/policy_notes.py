@@ -51,10 +51,6 @@ PLAIN_COUNTS = Template(
     "it again to have them corrected."
 )
 UNDATED = Template("Rows with no date are left out: {rows:,}.")
-NEW_TOPIC = Template(
-    "In {period}, {rows:,} texts that the model is unsure of are alike, and more frequent than "
-    "before: {phrases}. They may be a new topic."
-)
 RISING = Template("Rising in {period}: {phrases}")
 NOTHING_RISING = Template("No phrase and no kind of text rose by more than chance explains.")
 COUNTS = Template("Estimated rows in each class, with 95% intervals")

@@ -1,19 +1,20 @@
 """Reading rows that are to be counted month by month, with any labels that people gave them."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import polars as pl
 
 from fenlei.data.annotations import Annotations, Source
 from fenlei.data.class_tree import SEPARATOR
-from fenlei.data.options import listed
+from fenlei.data.options import ReadOptions, listed
 from fenlei.io import inputs, limits
 from fenlei.io.columns.choose import Chooser
 from fenlei.io.columns.fields import obvious_time_column, times
 from fenlei.io.columns.labels import interpret
 from fenlei.io.inputs import ReadHints, source_list
-from fenlei.io.table import Table, column_names
+from fenlei.io.table import Table, column_names, filled_text
 from fenlei.messages import policy_errors, policy_notes
 from fenlei.reading.extract import ExtractedRows, extract
 from fenlei.reading.read import whole_tables
@@ -23,15 +24,28 @@ from fenlei.review.own_columns import take_apart
 @dataclass(frozen=True)
 class PeriodRows:
     """Each text's `labels` are a list, or None if nobody checked it. Where the period has
-    been handed over already, `final` has each text's classes there, and those are what counts."""
+    been handed over already, `final` has each text's classes there, and those are what counts.
+    A sheet that was labelled before has its own answers, as lists or None, in `answered`.
+
+    The other columns may be unknown. `parts` are what the tally is broken down by, and `positions`
+    the rows' own in their table.
+    """
 
     name: str
     texts: list[str]
     labels: list[Any]
     final: list[list[str]] | None = None
+    answered: list[Any] | None = None
+    people: list[str | None] | None = None
+    weights: list[float | None] | None = None
+    times: list[datetime | None] | None = None
+    parts: list[str | None] | None = None
+    positions: list[int] | None = None
 
 
-def read_periods(source: inputs.Source, hints: ReadHints) -> tuple[list[PeriodRows], list[str]]:
+def read_periods(
+    source: inputs.Source, hints: ReadHints, by: str | None = None
+) -> tuple[list[PeriodRows], list[str]]:
     """The months of the date column; or with several files and no such option, the files."""
     tables: list[Table] = []
     for one in source_list(source):
@@ -42,26 +56,40 @@ def read_periods(source: inputs.Source, hints: ReadHints) -> tuple[list[PeriodRo
         extract(table, hints, None if _has_labels(table, hints) else False, None)
         for table in tables
     ]
-    frame = pl.concat(_with_period(part, hints, len(parts) == 1) for part in parts).drop_nulls(
+    frame = pl.concat(_with_period(part, hints, len(parts) == 1, by) for part in parts).drop_nulls(
         "text"
     )
     notes = list(dict.fromkeys(note for part in parts for note in part.table.notes))
     if undated := frame["period"].null_count():
         notes.append(policy_notes.UNDATED(rows=undated))
-    counts = dict(frame["label"].drop_nulls().value_counts().iter_rows())
-    has_levels = any(part.has_levels for part in parts)
-    meanings = (
-        interpret(
-            counts, (), replace(hints.options, levels=SEPARATOR) if has_levels else hints.options
-        ).meanings
-        if counts
-        else {}
-    )
+    options = hints.options
+    if any(part.has_levels for part in parts):
+        options = replace(options, levels=SEPARATOR)
+    labels, answers = (_meanings(frame[name], options) for name in ("label", "answer"))
     frame = frame.drop_nulls("period").sort("month", maintain_order=True)
     return [
-        PeriodRows(str(name), own["text"].to_list(), list(map(meanings.get, own["label"])))
+        PeriodRows(
+            str(name),
+            own["text"].to_list(),
+            list(map(labels.get, own["label"])),
+            answered=list(map(answers.get, own["answer"])) if answers else None,
+            people=_known(own["group"]),
+            weights=_known(own["weight"]),
+            times=_known(own["day"]),
+            parts=own["part"].to_list() if by else None,
+            positions=own["position"].to_list(),
+        )
         for (name,), own in frame.group_by("period", maintain_order=True)
     ], notes
+
+
+def _meanings(cells: pl.Series, options: ReadOptions) -> dict[str, Any]:
+    counts = dict(cells.drop_nulls().value_counts().iter_rows())
+    return interpret(counts, (), options).meanings if counts else {}
+
+
+def _known(column: pl.Series) -> list[Any] | None:
+    return column.to_list() if column.count() else None
 
 
 def _has_labels(table: Table, hints: ReadHints) -> bool:
@@ -71,15 +99,32 @@ def _has_labels(table: Table, hints: ReadHints) -> bool:
     return sheet.is_ours or bool(listed(hints.options.label)) or any(own)
 
 
-def _with_period(part: ExtractedRows, hints: ReadHints, is_alone: bool) -> pl.DataFrame:
+def _with_period(
+    part: ExtractedRows, hints: ReadHints, is_alone: bool, by: str | None
+) -> pl.DataFrame:
     table = replace(part.table, frame=part.sheet.frame)
     dates = part.rows["time"]
     column = part.time_column
-    if column is None and is_alone and (column := obvious_time_column(table, part.text_columns)):
-        dates = times(table, column, strict=False)
+    if column is None and (obvious := obvious_time_column(table, part.text_columns)):
+        dates, column = times(table, obvious, strict=False), obvious if is_alone else None
     if column and not dates.count():
         raise policy_errors.NO_DATED_ROW(name=table.name, column=column)
-    month = dates.dt.strftime("%Y-%m")
+    month = dates.dt.strftime("%Y-%m") if column else pl.lit(None, pl.String)
     period = month if column else pl.lit(table.name.encode(errors="replace").decode())
     labels = Annotations(part.annotations).latest(len(part.rows), Source.FILE, Source.PERSON)
-    return part.rows.select("text", label=labels["label"], month=month, period=period)
+    nothing = pl.lit(None, pl.String)
+    is_answered = part.sheet.is_prediction and not part.sheet.is_picked
+    return part.rows.select(
+        "text",
+        "group",
+        "weight",
+        label=labels["label"],
+        answer=part.sheet.predicted if is_answered else nothing,
+        part=filled_text(table.frame[Chooser(table).named(by, "by")[0]]).str.strip_chars()
+        if by
+        else nothing,
+        day=dates,
+        position=pl.int_range(pl.len()),
+        month=month,
+        period=period,
+    )

@@ -1,11 +1,13 @@
 """The report on trends: a chart of the classes, their table, and what is rising."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 
 from fenlei import __version__
-from fenlei.messages import Message, policy_notes
+from fenlei.io.write.output import Batch, check_format, has_macros, write_batches
+from fenlei.messages import Message, discovery_messages, policy_notes
 from fenlei.report.charts import (
     DASHES,
     FULL_WIDTH,
@@ -18,23 +20,31 @@ from fenlei.report.charts import (
     new_axes,
     shortened,
 )
+from fenlei.report.month_sheet import save_month
 from fenlei.report.page import TEMPLATES, write_page
 from fenlei.report.wording import Wording
 from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
 from fenlei.workflows.commands import last_name, without_folders
+from fenlei.workflows.tables import matters_table, spelt
 from fenlei.workflows.trends import Trends, is_page
 
 _MOST_TICKS = 12
 
 
 def save_trends(trends: Trends, path: str | os.PathLike[str], language: str) -> None:
-    """A report, if the name ends in .html, or else a sheet."""
-    if not is_page(path):
-        trends.save_sheet(path, language)
-        return
-    trends = trends.nameless(Message("(a name)"))
-    say, full = Wording(language, "command"), [each.period for each in trends.periods]
+    """A report, if the name ends in .html or .xlsx, or else a table."""
+    full = [each.period for each in trends.periods]
     periods = [last_name(each, full) for each in full]
+    format = "html" if is_page(path) else check_format(path)
+    if format not in ("html", "xlsx") or has_macros(path):
+        write_batches([Batch(trends.nameless("…").frame(language))], path, format)
+        return
+    trends = trends.nameless(Message("(a name)") if format == "html" else "…")
+    named = [replace(each, period=name) for each, name in zip(trends.periods, periods, strict=True)]
+    trends, say = replace(trends, periods=named), Wording(language, "command")
+    if format == "xlsx":
+        save_month(trends, path, language, full)
+        return
     with drawing():
         chart = _chart(trends, periods, say)
     page = TEMPLATES.get_template("trends.html").render(
@@ -42,6 +52,9 @@ def save_trends(trends: Trends, path: str | os.PathLike[str], language: str) -> 
         periods=periods,
         chart=chart,
         words=policy_notes,
+        month=discovery_messages,
+        spelt=spelt,
+        matters_table=matters_table,
         say=say.phrase,
         worded=say,
         shareable=lambda text: without_folders(say(text), full),

@@ -12,6 +12,9 @@ from fenlei.text.segment import name_spans
 
 _WORD = re.compile(r"[^\W\d_\u2e80-\U0010ffff]+")  # The alphabets with capitals come before Han.
 _ENDS_A_SENTENCE = re.compile(r"""(?<!\b(?:Mr|Ms|Dr))(?<!\bMrs)[.!?] |\n""")
+_PLACE = re.compile(
+    ".{2,6}(小区|社区|家园|花园|公园|公寓|大厦|广场|新城|名苑|雅居|豪庭|街道|大道|[一二三四五]期)"
+)
 _PLACES_READ, _CONTEXT = 25, 12
 _FEWEST_WORDS_IN_A_TITLE = 5
 
@@ -64,6 +67,11 @@ class Names:
             for word, is_capitalised in zip(words[opens:], capitals[opens:], strict=True):
                 inside[word.casefold()] += is_capitalised - word.islower()
         return {normalise(word) for word in inside | opening if (inside[word] or opening[word]) > 0}
+
+
+def is_place(phrase: str) -> bool:
+    """The segmenter takes many an estate, such as 金桂家园, for a person."""
+    return bool(_PLACE.fullmatch(Scripts.FOLDED.simplified(phrase)))
 
 
 def _is_capitalised(word: str) -> bool:

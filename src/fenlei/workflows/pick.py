@@ -77,7 +77,7 @@ class Picked:
     def _take(self, places: list[int]) -> "Picked":
         names = ("positions", "rows", "texts", "suggested", "random", "groups")
         columns: dict[str, Any] = {name: getattr(self, name) for name in names}
-        taken = {name: own and [own[at] for at in places] for name, own in columns.items()}
+        taken: Any = {name: own and [own[at] for at in places] for name, own in columns.items()}
         return replace(self, **taken)
 
     def save(self, path: str | os.PathLike[str], language: str = "en") -> None:

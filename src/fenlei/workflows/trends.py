@@ -1,84 +1,164 @@
-"""How many rows each class had, period by period, and what is rising."""
+"""How many rows each class had, period by period, what recurs and what is rising."""
 
 import os
-from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import chain, filterfalse
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from fenlei.calibration.quantification import signals_of, state_count
-from fenlei.data.copies import number_copies
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
 from fenlei.evaluation.answering import examples_for
 from fenlei.inference.predictor import Predictor
 from fenlei.io.headers import header
 from fenlei.io.inputs import ReadHints
-from fenlei.io.table import column_names
-from fenlei.io.write.output import Batch, check_format, write_batches
-from fenlei.labelling.rising import Group, risen
-from fenlei.messages import Message, policy_notes
+from fenlei.labelling.discovery import Corpus, Matter, name_of
+from fenlei.labelling.rising import risen
+from fenlei.messages import Message, joined, policy_notes
+from fenlei.messages import discovery_messages as words
 from fenlei.reading.periods import PeriodRows, read_periods
 from fenlei.runtime.progress import task
-from fenlei.text.names import Names
-from fenlei.text.texts import Texts
+from fenlei.text.identifiers import FEWEST_TEXTS_TO_SHOW
+from fenlei.text.names import Names, is_place
 from fenlei.workflows.spec import ModelSource, as_classifier
+from fenlei.workflows.tables import worded_frame
 
-_MOST_TEXTS_TO_SEARCH = 60_000
+_MOST_TEXTS_TO_SEARCH, _MOST_MATTERS = 100_000, 20
 _UNSURE_SHARE = 0.3
 _CHARACTERS_FOR_NAMES = 500
 
 
 @dataclass(frozen=True)
 class Period:
-    """`counts` are estimates, and `predicted` the plain counts of the model's answers. Of final
-    classes, both are the plain counts, and there are no `intervals`."""
+    """`tally` counts the rows' final classes, and `by` does so for each value of a column.
+    `counts` are estimates, and `predicted` the plain counts of the model's answers. Where final
+    classes were given, both are the tally, and there are no `intervals`."""
 
     period: str
     rows: int
     checked: int
+    tally: dict[str, int]
+    unclassed: int
+    by: dict[str, dict[str, int]]
     counts: dict[str, float]
     intervals: dict[str, tuple[float, float]]
     predicted: dict[str, int]
     rising: list[str]
-    groups: list[Group]
+    recurring: list[Matter]
 
 
 @dataclass(frozen=True)
 class Trends:
-    """`personal` are the phrases that hold someone's name. What is saved leaves them out."""
+    """`personal` are the phrases that hold someone's name, and `rare` each period's that too few
+    texts have. What is saved leaves both out."""
 
     periods: list[Period]
     notes: list[str]
     personal: frozenset[str] = frozenset()
+    rare: frozenset[tuple[int, str]] = field(default=frozenset(), repr=False)
+    by: str | None = None
 
     @property
     def classes(self) -> list[str]:
         """The largest first."""
-        names = dict.fromkeys(name for period in self.periods for name in period.counts)
+        names = dict.fromkeys(name for each in self.periods for name in each.tally | each.counts)
         return sorted(
-            names, key=lambda name: -sum(each.counts.get(name, 0) for each in self.periods)
+            names, key=lambda name: -sum(each.tally.get(name, 0) for each in self.periods)
         )
 
     def sentences(self) -> list[str]:
-        said: list[str] = []
-        for each in self.periods:
-            if each.rising:
-                said.append(policy_notes.RISING(period=each.period, phrases=each.rising))
-            said += [
-                policy_notes.NEW_TOPIC(period=each.period, **asdict(group)) for group in each.groups
-            ]
+        said: list[str] = [
+            policy_notes.RISING(period=each.period, phrases=each.rising)
+            for each in self.periods
+            if each.rising
+        ]
         return said or [policy_notes.NOTHING_RISING()]
 
+    def summary(self) -> str:
+        """Of the last period."""
+        *earlier, last = self.periods
+        said = [words.RECEIVED(rows=last.rows)]
+        if earlier:
+            change = last.rows - earlier[-1].rows
+            said.append(words.SINCE(period=earlier[-1].period, change=change))
+        said += [words.CHECKED(rows=last.checked)] if last.checked else []
+        return joined(said, " ")
+
+    def tally_table(self, at: int = -1) -> dict[Any, list[Any]]:
+        """A period's classes, the largest first, with their shares and the change."""
+        period, before = self.periods[at], self._before(at)
+        names = [*dict.fromkeys([*period.tally, *(before.tally if before else ())])]
+        has_unclassed = period.unclassed or (before and before.unclassed)
+
+        def counts(each: Period) -> list[int]:
+            own = [each.tally.get(name, 0) for name in names]
+            return own + [each.unclassed] * bool(has_unclassed) + [each.rows]
+
+        columns: dict[Any, list[Any]] = {
+            Message("class"): [*names, *[words.NO_CLASS()] * bool(has_unclassed), words.TOTAL()],
+            Message("rows"): counts(period),
+            words.SHARE(): [count / period.rows for count in counts(period)],
+        }
+        if before:
+            pairs = list(zip(counts(period), counts(before), strict=True))
+            columns[words.BEFORE(period=before.period)] = counts(before)
+            columns[words.CHANGE()] = [now - then for now, then in pairs]
+            columns[words.GROWTH()] = [now / then - 1 if then else None for now, then in pairs]
+        return columns
+
+    def by_table(self, at: int, most_classes: int, most_parts: int) -> dict[Any, list[Any]]:
+        """A row for each value of the column, and the largest classes across."""
+        period = self.periods[at]
+        parts = [(name or words.BLANK(), Counter(own)) for name, own in period.by.items()]
+        if len(parts) > most_parts:
+            rest = sum((own for _, own in parts[most_parts - 1 :]), Counter[str]())
+            parts[most_parts - 1 :] = [(words.OTHERS(), rest)]
+        names = list(period.tally)
+        shown = names if len(names) <= most_classes else names[: most_classes - 1]
+        columns: dict[Any, list[Any]] = {words.BY(column=self.by): [name for name, _ in parts]}
+        columns[words.ALL_CLASSES()] = [own.total() for _, own in parts]
+        columns |= {name: [own[name] for _, own in parts] for name in shown}
+        if others := names[len(shown) :]:
+            columns[words.OTHERS()] = [sum(own[name] for name in others) for _, own in parts]
+        return columns
+
+    def by_rows(self) -> dict[Any, list[Any]]:
+        """The whole breakdown of every period, in the shape that a pivot table takes."""
+        rows = [
+            (each.period, part, name, count)
+            for each in self.periods
+            for part, own in each.by.items()
+            for name, count in own.items()
+        ]
+        names = Message("period"), words.BY(column=self.by), Message("class"), Message("rows")
+        return {name: [row[at] for row in rows] for at, name in enumerate(names)}
+
+    def _before(self, at: int) -> Period | None:
+        at %= len(self.periods)
+        return self.periods[at - 1] if at else None
+
     def to_dict(self) -> dict[str, Any]:
-        periods = list(map(asdict, self.periods))
+        periods = []
+        for at, each in enumerate(self.periods):
+            before, change = self._before(at), None
+            if before:
+                names = each.tally | before.tally
+                change = {n: each.tally.get(n, 0) - before.tally.get(n, 0) for n in names}
+            shares = {name: count / each.rows for name, count in each.tally.items()}
+            recurring = [matter.to_dict() for matter in each.recurring]
+            periods.append(
+                vars(each) | {"shares": shares, "change": change, "recurring": recurring}
+            )
         return {"periods": periods, "notes": self.notes, "classes": self.classes}
 
-    def save_sheet(self, path: str | os.PathLike[str], language: str = "en") -> None:
-        """A row for each period."""
-        periods, classes = self.nameless("…").periods, self.classes
+    def frame(self, language: str = "en") -> pl.DataFrame:
+        """A row for each period: the estimates, what rose, their intervals, and the tally."""
+        periods, classes = self.periods, self.classes
         columns: list[tuple[str, list[Any]]] = [
             (header(name, language), [getattr(each, name) for each in periods])
             for name in ("period", "rows")
@@ -90,73 +170,133 @@ class Trends:
         for name in classes:
             ends = (each.intervals.get(name, (0, 0)) for each in periods)
             columns.append((f"{name} 95%", [f"{low:.0f}–{high:.0f}" for low, high in ends]))
-        names = column_names(name for name, _ in columns)
-        frame = pl.DataFrame(
-            [pl.Series(name, cells) for name, (_, cells) in zip(names, columns, strict=True)]
-        )
-        return write_batches([Batch(frame)], path, check_format(path))
+        for name in classes:
+            columns.append(
+                (words.TALLIED(name=name), [each.tally.get(name, 0) for each in periods])
+            )
+        return worded_frame(columns, language)
 
     def nameless(self, instead: str) -> "Trends":
-        def shown(phrases: list[str]) -> list[str]:
-            return list(
-                dict.fromkeys(instead if each in self.personal else each for each in phrases)
-            )
+        """Fit to be shared: with no text, no one's name, and no phrase of only a few texts."""
+
+        def shown(matter: Matter, at: int) -> Matter:
+            own = [p for p in matter.phrases if p not in self.personal and (at, p) not in self.rare]
+            return replace(matter, name=name_of(own), phrases=own, typical=[])
 
         periods = [
             replace(
                 each,
-                rising=shown(each.rising),
-                groups=[Group(group.rows, shown(group.phrases)) for group in each.groups],
+                rising=[*dict.fromkeys(instead if p in self.personal else p for p in each.rising)],
+                recurring=[own for matter in each.recurring if (own := shown(matter, at)).name],
             )
-            for each in self.periods
+            for at, each in enumerate(self.periods)
         ]
-        return Trends(periods, self.notes)
+        return Trends(periods, self.notes, by=self.by)
 
 
 def is_page(path: str | os.PathLike[str]) -> bool:
     return os.fspath(path).lower().endswith((".html", ".htm"))
 
 
-def trends(classifier: ModelSource, data: Any, **options: Any) -> Trends:
+def trends(classifier: ModelSource, data: Any, by: str | None = None, **options: Any) -> Trends:
     predictor = as_classifier(classifier).predictor
-    reading = ReadOptions(**options)
-    periods, notes = read_periods(data, ReadHints(reading, False, **predictor.reading))
+    hints = ReadHints(ReadOptions(**options), False, **predictor.reading)
+    periods, notes = read_periods(data, hints, by)
+    if not periods:
+        raise words.NO_ROWS_TO_COUNT()
     if predictor.quantifier is None:
         notes.append(policy_notes.PLAIN_COUNTS())
-    return trends_in(predictor, periods, notes)
+    return trends_in(predictor, periods, notes, by)
 
 
-def trends_in(predictor: Predictor, periods: list[PeriodRows], notes: list[str]) -> Trends:
-    """Of rows in memory."""
-    counted, searched = [], []
+def trends_in(
+    predictor: Predictor, periods: list[PeriodRows], notes: list[str], by: str | None = None
+) -> Trends:
+    """Of rows in memory. `by` is the name of their `parts`."""
+    counted, corpora, certainties = [], [], []
     with task(Message("Counting"), len(periods)) as advance:
         for rows in periods:
-            facts, certainty = _counted(predictor, rows)
-            counted.append(facts)
-            searched.append(
-                _distinct_sample(
-                    predictor, rows.texts, certainty, _MOST_TEXTS_TO_SEARCH // len(periods) + 1
-                )
-            )
+            facts, certainty, answers = _counted(predictor, rows)
+            counted.append(facts | _tallied(_final_classes(predictor, rows, answers), rows.parts))
+            corpus, drawn = _sample(predictor, rows, _MOST_TEXTS_TO_SEARCH // len(periods) + 1)
+            corpora.append(corpus)
+            certainties.append(certainty[drawn[corpus.distinct]])
             advance(1)
-    texts = [text for own, _ in searched for text in own]
-    certainty = np.concatenate([own for _, own in searched])
-    numbers = np.repeat(np.arange(len(periods)), [len(own) for own, _ in searched])
+    if any(len(own.texts) < len(rows.texts) for own, rows in zip(corpora, periods, strict=True)):
+        notes = [*notes, words.SAMPLED(rows=max(len(own.texts) for own in corpora))]
+    rows_in_own = np.concatenate([own.distinct for own in corpora])
+    whole = Corpus([own.texts[row] for own in corpora for row in own.distinct.tolist()])
+    numbers = np.repeat(np.arange(len(periods)), [len(own.distinct) for own in corpora])
+    certainty = np.concatenate(certainties)
     with task(Message("Looking for what is rising")):
-        found = risen(predictor, texts, numbers, certainty <= np.quantile(certainty, _UNSURE_SHARE))
-    pairs = zip(counted, found, strict=True)
+        unsure = certainty <= np.quantile(certainty if len(certainty) else 0, _UNSURE_SHARE)
+        found = risen(predictor, whole, numbers, unsure, len(periods))
+        recurring = [
+            _with_new(
+                own.recurring(_MOST_MATTERS), [own.matter(rows_in_own[t]) for t in new.topics]
+            )
+            for own, new in zip(corpora, found, strict=True)
+        ]
     phrases = {each for own in found for each in own.phrases}
-    phrases |= {each for own in found for group in own.groups for each in group.phrases}
+    phrases |= {each for own in recurring for matter in own for each in matter.phrases}
+    names = Names(text[:_CHARACTERS_FOR_NAMES] for text in whole.texts)
+    rare = frozenset(
+        (at, phrase)
+        for at, (corpus, own) in enumerate(zip(corpora, recurring, strict=True))
+        for phrase in {phrase for matter in own for phrase in matter.phrases}
+        if corpus.people_saying(phrase) < FEWEST_TEXTS_TO_SHOW
+    )
+    done = [
+        Period(**facts, rising=new.phrases, recurring=own)
+        for facts, new, own in zip(counted, found, recurring, strict=True)
+    ]
     return Trends(
-        [Period(**facts, rising=own.phrases, groups=own.groups) for facts, own in pairs],
-        notes,
-        frozenset(filter(Names(text[:_CHARACTERS_FOR_NAMES] for text in texts).are_in, phrases)),
+        done, notes, frozenset(filter(names.are_in, filterfalse(is_place, phrases))), rare, by
     )
 
 
-def _counted(predictor: Predictor, rows: PeriodRows) -> tuple[dict[str, Any], np.ndarray]:
-    """A period's counts, and each row's certainty."""
+def _with_new(matters: list[Matter], topics: list[Matter]) -> list[Matter]:
+    """New topics come first. One that is mostly a matter is that matter."""
+    first = []
+    for topic in topics:
+        rows = set(topic.rows)
+        same = (each for each in matters if 2 * len(rows.intersection(each.rows)) >= len(rows))
+        if (own := next(same, topic)) not in first:
+            first.append(own)
+    return [replace(each, is_new=True) for each in first] + [m for m in matters if m not in first]
+
+
+def _final_classes(predictor: Predictor, rows: PeriodRows, answers: list[Any]) -> list[list[str]]:
+    """A person's label, or else the answer in the sheet, or else the model's."""
+    if rows.final is not None:
+        return rows.final
+    tree, final = predictor.policy.tree.with_labels(predictor.classes), []
+    present = cache(lambda label: str(tree.present(label)))
+    for label, given, own in zip(rows.labels, rows.answered or rows.labels, answers, strict=True):
+        own = own if predictor.multilabel else [] if own is None else [own]
+        chosen = label if label is not None else given if given is not None else own
+        final.append(list(dict.fromkeys(map(present, chosen))))
+    return final
+
+
+def _tallied(final: list[list[str]], parts: list[str | None] | None) -> dict[str, Any]:
+    by = defaultdict[str, Counter[str]](Counter)
+    for part, own in zip(parts or (), final, strict=False):
+        by[part or ""].update(own)
+    largest_first = sorted(by.items(), key=lambda item: -item[1].total())
+    return {
+        "tally": dict(Counter(chain.from_iterable(final)).most_common()),
+        "unclassed": sum(not own for own in final),
+        "by": {part: dict(own.most_common()) for part, own in largest_first},
+    }
+
+
+def _counted(
+    predictor: Predictor, rows: PeriodRows
+) -> tuple[dict[str, Any], np.ndarray, list[Any]]:
+    """A period's estimates, and each row's certainty and answer."""
     classes, checked = predictor.classes, np.array([each is not None for each in rows.labels])
+    labels: list[Any] = []
     states = state_count(len(classes), predictor.multilabel)
     signals, predicted, certainty = np.zeros(2 * states), np.zeros(len(classes), np.int64), []
     size = predictor.batch_rows
@@ -169,6 +309,7 @@ def _counted(predictor: Predictor, rows: PeriodRows) -> tuple[dict[str, Any], np
         )
         predicted += answers.chosen.sizes()
         certainty.append(answers.certainty)
+        labels += answers.labels()
     known, others = _known(predictor, rows, checked)
     plain = known + signals.reshape(-1, 2).sum(axis=1)
     counts, low, high = (
@@ -179,19 +320,26 @@ def _counted(predictor: Predictor, rows: PeriodRows) -> tuple[dict[str, Any], np
     if rows.final is not None:
         tally = dict(Counter(name for own in rows.final for name in own))
         facts |= {"counts": tally, "intervals": {}, "predicted": tally}
-        return facts, np.concatenate(certainty)
+        return facts, np.concatenate(certainty), labels
     # Any unchecked row may be of a class that the model lacks.
     unknown = int((~checked).sum())
-    return facts | {
-        "counts": dict(zip(names, counts.round(1).tolist(), strict=False)) | others,
-        "intervals": dict(
-            zip(
-                names, zip(low.round(1).tolist(), high.round(1).tolist(), strict=True), strict=False
+    return (
+        facts
+        | {
+            "counts": dict(zip(names, counts.round(1).tolist(), strict=False)) | others,
+            "intervals": dict(
+                zip(
+                    names,
+                    zip(low.round(1).tolist(), high.round(1).tolist(), strict=True),
+                    strict=False,
+                )
             )
-        )
-        | {name: (count, count + unknown) for name, count in others.items()},
-        "predicted": dict(zip(names, predicted.tolist(), strict=True)),
-    }, np.concatenate(certainty)
+            | {name: (count, count + unknown) for name, count in others.items()},
+            "predicted": dict(zip(names, predicted.tolist(), strict=True)),
+        },
+        np.concatenate(certainty),
+        labels,
+    )
 
 
 def _known(
@@ -209,10 +357,10 @@ def _known(
     return np.concatenate([own, len(truth) - own]) if multilabel else own, others
 
 
-def _distinct_sample(
-    predictor: Predictor, raw: list[str], certainty: np.ndarray, most: int
-) -> tuple[list[str], np.ndarray]:
-    rows = np.sort(np.random.default_rng(0).permutation(len(raw))[:most])
-    texts = Texts(predictor.policy.visible([raw[row] for row in rows.tolist()]))
-    firsts = np.unique(number_copies(texts.codes), return_index=True)[1]
-    return list(texts.take(firsts).raw), certainty[rows[firsts]]
+def _sample(predictor: Predictor, rows: PeriodRows, most: int) -> tuple[Corpus, np.ndarray]:
+    """The rows to search, and their places in the period."""
+    drawn = np.sort(np.random.default_rng(0).permutation(len(rows.texts))[:most])
+    positions = rows.positions or range(len(rows.texts))
+    given: list[Any] = [rows.texts, rows.people, rows.weights, rows.times, positions]
+    taken: list[Any] = [column and [column[row] for row in drawn.tolist()] for column in given]
+    return Corpus(predictor.policy.visible(taken[0]), *taken[1:]), drawn

@@ -63,6 +63,17 @@ def write_table(
     write_batches([Batch(with_headers(frame, format, language))], path, format, choices, signed)
 
 
+def write_sheets(sheets: Mapping[str, pl.DataFrame], path: Output) -> None:
+    """Tables by their titles. Any format but xlsx has only the first."""
+    if (format := check_format(path)) != "xlsx" or has_macros(path):
+        write_batches([Batch(next(iter(sheets.values())))], path, format)
+        return
+    from fenlei.io.write.xlsx_new import NewSheet, write_workbook
+
+    with opened(path) as file:
+        write_workbook([NewSheet(*each) for each in sheets.items()], file, None)
+
+
 def with_headers(frame: pl.DataFrame, format: str, language: str) -> pl.DataFrame:
     return frame.rename(lambda name: header(name, language)) if format in SHEET_FORMATS else frame
 

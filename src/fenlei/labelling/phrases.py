@@ -1,0 +1,100 @@
+"""The words and pairs of words in some texts, and those that tell a set of them from the rest."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.feature_extraction.text import CountVectorizer
+
+from fenlei.text.scripts import Scripts, is_word, respeller
+from fenlei.text.segment import BUILT_IN, PLAIN
+from fenlei.text.texts import Texts
+
+_CHARACTERS_A_TEXT, _FEWEST_CHARACTERS_A_TEXT, _MOST_CHARACTERS = 400, 60, 8_000_000
+_PHRASES, _CANDIDATES, _TEXTS_READ = 6, 40, 50
+_USUALLY, _MOST_CHARACTERS_ADDED, _MOST_WORDS_ADDED = 0.75, 6, 3
+_EMPTY_WORDS = frozenset(BUILT_IN)
+_is_unspaced = Scripts.FOLDED.has_unspaced
+
+
+def openings(texts: Sequence[str]) -> Texts:
+    """A text says early what it is about. The more texts there are, the less of each is read."""
+    lengths, most = np.fromiter(map(len, texts), np.int64, len(texts)), _CHARACTERS_A_TEXT
+    while most > _FEWEST_CHARACTERS_A_TEXT and np.minimum(lengths, most).sum() > _MOST_CHARACTERS:
+        most -= 20
+    # Masked first, or the cut could leave the start of a telephone number.
+    whole = Texts([text[: 2 * most] for text in texts]).as_written()
+    return Texts([text[:most] for text in whole])
+
+
+class Phrases:
+    """`has` says which of the texts has which of the `terms`, each of which is in at least two."""
+
+    def __init__(self, texts: Texts) -> None:
+        self._texts = texts.normalised()
+        counter = CountVectorizer(analyzer=_terms, binary=True, min_df=2, dtype=np.int32)
+        # It refuses to find no term.
+        self.has = csr_array(counter.fit_transform([*self._texts, "zz", "zz"]))[:-2]
+        self.terms, self._totals = counter.get_feature_names_out(), self.has.sum(axis=0)
+        self.respelt = respeller(texts.raw)
+
+    def describing(self, rows: np.ndarray, fewest: int = 2) -> list[str]:
+        """Those that many of these rows have and few others, found in at least `fewest` of them."""
+        columns, inside = np.unique(self.has[rows].indices, return_counts=True)
+        totals, rest = self._totals[columns], len(self._texts) - len(rows)
+        lift = inside / len(rows) / ((totals - inside + 1) / (rest + 2))
+        scores = inside * np.sqrt(inside / totals) * np.log1p(lift) * (inside >= fewest)
+        best = np.argsort(-scores, kind="stable")[: min(_CANDIDATES, np.count_nonzero(scores))]
+        read = [self._texts[row] for row in rows[:_TEXTS_READ].tolist()]
+        found: list[str] = []
+        for term in self.terms[columns[best]].tolist():
+            if len(found) < _PHRASES and not _is_empty(term) and not _overlaps(term, found):
+                whole = _extended(term, read, fewest)
+                found += [] if _overlaps(whole, found) else [whole]
+        return list(map(self.respelt, found))
+
+
+def _terms(text: str) -> list[str]:
+    """Words and pairs of them, without signs or numbers."""
+    words = PLAIN.words(text)
+    pairs = (_joined(pair) for pair in pairwise(words) if is_word(pair[0]) and is_word(pair[1]))
+    return [*(word for word in words if is_word(word) and len(word) > 1), *pairs]
+
+
+def _joined(words: Sequence[str]) -> str:
+    gaps = ("" if _is_unspaced(a) or _is_unspaced(b) else " " for a, b in pairwise(words))
+    return words[0] + "".join(gap + word for gap, word in zip(gaps, words[1:], strict=True))
+
+
+def _is_empty(term: str) -> bool:
+    return not _EMPTY_WORDS.isdisjoint([term, *PLAIN.words(term)])
+
+
+def _overlaps(phrase: str, others: list[str]) -> bool:
+    def parts(text: str) -> set[str]:
+        words = text.split()
+        pairs = {a + b for word in filter(_is_unspaced, words) for a, b in pairwise(word)}
+        return {word.removesuffix("s") for word in words} | pairs
+
+    return any(parts(phrase) & parts(other) for other in others)
+
+
+def _extended(term: str, texts: list[str], fewest: int) -> str:
+    """With what nearly always stands beside it, since a name is often cut into several words."""
+    unspaced = _is_unspaced(term)
+    for _ in range(_MOST_CHARACTERS_ADDED if unspaced else _MOST_WORDS_ADDED):
+        core = re.escape(term) if unspaced else rf"\b{re.escape(term)}\b"
+        texts = list(filter(re.compile(core).search, texts))
+        left, right = (r"\w", r"\w") if unspaced else (r"\b\w+ ", r" \w+")
+        sides = re.compile(left + core).search, re.compile(core + right).search
+        wider = Counter(found[0] for side in sides for text in texts if (found := side(text)))
+        longer, count = max(wider.items(), key=lambda item: item[1], default=("", 0))
+        if count < max(fewest, 3, _USUALLY * len(texts)):
+            break
+        term = longer
+    words = PLAIN.words(term)
+    kept = [at for at, word in enumerate(words) if word not in _EMPTY_WORDS]
+    return _joined(words[kept[0] : kept[-1] + 1]) if kept else term
