@@ -27,7 +27,7 @@ def inspect(paths: list[str], reading: Reading, json: bool = False) -> None:
         return
     say_what_was_read(dataset)
     counted = terminal.ROWS_IN_CLASSES if summary.labels else terminal.ROWS_WITHOUT_LABELS
-    rows = counted(rows=len(dataset), classes=len(summary.labels))
+    rows = counted(rows=len(summary.data), classes=len(summary.labels))
     show(terminal.LENGTHS(rows=rows, **summary.to_dict()["lengths"]))
     if summary.labels:
         sizes = ([label, f"{size:,}"] for label, size in summary.labels.items())
