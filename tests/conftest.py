@@ -16,6 +16,10 @@ import fenlei
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# Tests read messages in English, in this process and in those that it starts, whatever the locale.
+os.environ["LC_MESSAGES"] = "C"
+if whole_locale := os.environ.pop("LC_ALL", None):
+    os.environ["LC_CTYPE"] = whole_locale
 
 PATIENCE_MS = 240_000  # The app's jobs yield to the other tests, and may have kernels to compile.
 OFFLINE_BROWSER = [
@@ -67,11 +71,11 @@ def tickets_model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
-
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE_BROWSER)
 

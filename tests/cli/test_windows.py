@@ -27,7 +27,7 @@ def test_only_inputs_that_do_not_exist_are_wildcards(cli):
     assert cli("inspect", "*表?.csv", "--json").json["rows"] == 400
 
 
-@pytest.mark.parametrize("name", ["con.csv", "NUL", "com1.tar.gz", "a:b.csv"])
+@pytest.mark.parametrize("name", ["con.csv", "NUL", "com1.tar.gz", "09:30.csv"])
 def test_a_name_that_windows_reserves_is_refused(windows, name, tmp_path):
     with pytest.raises(FenleiError, match="Windows does not allow"):
         files.check_output(tmp_path / name, [], force=True)

@@ -1,6 +1,7 @@
 """Folders, zip archives, and files that are not data."""
 
 import io
+import re
 import zipfile
 
 import pytest
@@ -97,7 +98,7 @@ def test_a_zip_that_cannot_be_read(save):
     content = zipped({"a/1.txt": "one text", "b/1.txt": "another"})
     with pytest.raises(FenleiError, match="damaged"):
         read(save("a.zip", content.replace(b"one text", b"two text")))
-    locked = content.replace(b"PK\1\2\x14\3\x14\0\0\0", b"PK\1\2\x14\3\x14\0\1\0")
+    locked = re.sub(rb"(PK\x01\x02\x14.\x14\0)\0", b"\\1\x01", content)
     with pytest.raises(FenleiError, match="has a password"):
         read(save("a.zip", locked))
 

@@ -1,5 +1,7 @@
 """A title beside a body, and several files read together."""
 
+import os
+
 import polars as pl
 import pytest
 
@@ -79,5 +81,6 @@ def test_the_same_classes_under_another_name(save, pairs):
 def test_files_of_one_name_keep_their_folders_in_a_report(save, pairs):
     files = [str(save(f"{year}/a.csv", pairs)) for year in (2023, 2024)]
     rows = [without_folders(row, files) for row in read(files).rows]
-    assert (rows[0], rows[6]) == ("2023/a.csv:1", "2024/a.csv:1")
-    assert Command("train", files).words(shareable=True)[2:] == ["2023/a.csv", "2024/a.csv"]
+    names = [f"{year}{os.sep}a.csv" for year in (2023, 2024)]
+    assert [rows[0], rows[6]] == [f"{name}:1" for name in names]
+    assert Command("train", files).words(shareable=True)[2:] == names
