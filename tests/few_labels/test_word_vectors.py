@@ -181,6 +181,16 @@ def test_auto_downloads_once_and_then_never_asks_the_hub(tmp_path, monkeypatch):
     _load.cache_clear()
 
 
+def test_bundled_vectors_are_not_downloaded(tmp_path, monkeypatch):
+    made_up.write_spacy(tmp_path / "bundled/spacy/zh_core_web_md", *made_up.vectors())
+    monkeypatch.setattr(hub, "BUNDLED", tmp_path / "bundled")
+    with serving(tmp_path, monkeypatch) as asked:
+        _load.cache_clear()
+        assert fit("auto", made_up.rows(15)).score(*made_up.rows(90, 1)) > 0.95
+        assert asked == []
+    _load.cache_clear()
+
+
 @pytest.mark.parametrize("listens", [True, False])
 def test_a_silent_or_absent_hub_is_given_up_on(listens, tmp_path, monkeypatch):
     monkeypatch.setattr(hub, "_SECONDS_TO_ANSWER", 0.3)

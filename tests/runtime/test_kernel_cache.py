@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import fenlei
-from fenlei.runtime import kernel_cache
+from fenlei.runtime import kernel_cache, progress
 
 KERNEL = """
 from fenlei.runtime.kernels import kernel
@@ -108,3 +108,10 @@ def test_no_kernel_depends_on_an_address_which_would_compile_it_in_every_process
     assert len(kernels) > 30
     for kernel in kernels:
         assert " at 0x" not in repr(list(kernel_cache._contents(kernel, set())))
+
+
+def test_only_a_run_that_compiles_says_why_it_is_slow(toy):
+    for is_first in (True, False):
+        progress.compiled_here.clear()
+        run()
+        assert ("first time" in progress.with_cause_of_delay("Training")) == is_first

@@ -65,6 +65,15 @@ APP_OPEN = Template(
     "The app is at {url} and keeps its projects in {folder}. Leave this window open; Ctrl+C "
     "stops it.\nIf a browser is refused, give it this private address: {private}"
 )
+FIRST_RUN = Template(
+    "{step} (slower the first time, while fenlei prepares its code for this computer's processor)"
+)
+WINDOW_TITLE = Template("fenlei (close this window to quit)")
+WINDOW_OPENING = Template(
+    "fenlei is opening in your browser. When you have finished, close this window to quit. "
+    "Your work is saved as you go."
+)
+WINDOW_FAILED = Template("fenlei has stopped, for the reason above. Press Enter to close this.")
 NEVER_GIVEN = Template(
     "Never given, whatever the score: {classes}. The notes below have the remedy."
 )

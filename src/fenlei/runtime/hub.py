@@ -1,7 +1,8 @@
-"""A pretrained model's files: in a folder, in the Hugging Face cache, or on the Hub."""
+"""A pretrained model's files: in a folder, bundled, in the Hugging Face cache, or on the Hub."""
 
 import os
 import re
+import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -11,6 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from fenlei.messages import model_errors
+
+BUNDLED = Path(sys.prefix, "share", "fenlei")
+"""Models that came with this installation, each in a folder of its name on the Hub."""
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _SECONDS_TO_ANSWER = 20
@@ -26,7 +30,9 @@ class Repository:
 
     @classmethod
     def named(cls, name: str, signs: Sequence[Sequence[str]]) -> "Repository":
-        """It is at hand if the cache has every file of one of the `signs`."""
+        """It is at hand if it is bundled, or if the cache has every file of one of the `signs`."""
+        if is_bundled(name):
+            return cls(BUNDLED / name)
         cached = cls(name)
         if any(all(map(cached.file, files)) for files in signs):
             return cached
@@ -46,6 +52,10 @@ class Repository:
             if _status(error) in _ABSENT:
                 return None
             raise model_errors.CANNOT_DOWNLOAD(name=self.source, cause=first_line(error)) from error
+
+
+def is_bundled(name: str) -> bool:
+    return os.path.isdir(BUNDLED / name)  # noqa: PTH112 (pathlib raises on a name that is too long)
 
 
 def locate(name: str) -> Path | str | None:

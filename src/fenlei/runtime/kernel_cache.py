@@ -22,6 +22,8 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
+from fenlei.runtime import progress
+
 # Read on import, since an upgrade may replace these files under a running process.
 _COMPILER = hashlib.sha256(
     f"{sys.version} {numba.__version__} {llvmlite.__version__} {np.__version__}".encode()
@@ -37,9 +39,10 @@ class KernelCache(FunctionCache):
         try:
             stored = self._path(signature, context.codegen()).read_bytes()
         except OSError:
-            return None
+            stored = b""
         checksum, code = stored[: len(_COMPILER)], stored[len(_COMPILER) :]
         if checksum != self._checksum(code):
+            progress.compiled_here.set()
             return None
         # Machine code needs only the allocator. Numba would import the compiler's whole library,
         # which is a third of a short prediction.

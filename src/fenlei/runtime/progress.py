@@ -4,12 +4,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from threading import Event
+
+from fenlei.messages import terminal
 
 Advance = Callable[[float], None]
 Display = Callable[[str, float | None], AbstractContextManager[Advance]]
 """Shows one task. An exception from its `Advance` stops the work."""
 
 _LEAST_SHARE_TO_JUDGE = 0.02
+
+compiled_here = Event()
+"""Set when this process first has to compile a kernel."""
 
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
 _enclosing: ContextVar[Advance | None] = ContextVar("enclosing", default=None)
@@ -58,6 +64,10 @@ def shown_by(display: Display | None) -> Iterator[None]:
     finally:
         _display.reset(tokens[0])
         _enclosing.reset(tokens[1])
+
+
+def with_cause_of_delay(description: str) -> str:
+    return terminal.FIRST_RUN(step=description) if compiled_here.is_set() else description
 
 
 def seconds_left(started: float, share_done: float) -> float | None:
