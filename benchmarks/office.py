@@ -141,7 +141,10 @@ def new_topics(corpora: Path, targets: common.Targets) -> None:
             usual = [row for row in rows if row[1] != topic]
             model = fenlei.Classifier("linear").fit(*zip(*usual[:4000], strict=True))
             texts = [text for text, _ in rng.sample(usual[4000:], 3 * MONTH_ROWS)]
-            alarms += any(each.rising for each in _months(model, texts))
+            alarms += any(
+                each.rising or any(own.is_new for own in each.recurring)
+                for each in _months(model, texts)
+            )
             added = [text for text, label in rows if label == topic][: int(0.08 * MONTH_ROWS)]
             rising = _months(model, texts[: -len(added)] + added)[-1].rising[:5]
             own, rest = (

@@ -75,6 +75,21 @@ class ClassTree:
         """Present and old: all that a sheet may call its classes."""
         return [*self.by_label, *(old for node in self.nodes for old in node.formerly)]
 
+    def fields_of(self, classes: Sequence[Any]) -> dict[str, list[str | None]]:
+        """Each of the codebook's other columns, with a cell for each class. A blank cell has the
+        nearest one above it."""
+        by_path = {node.path: node for node in self.nodes if node.fields}
+        names = dict.fromkeys(name for node in by_path.values() for name in node.fields)
+        inherited = []
+        for node in map(self.find, classes) if names else ():
+            above = (
+                (by_path.get(node.path[:end]) for end in range(1, len(node.path) + 1))
+                if node
+                else ()
+            )
+            inherited.append({k: str(v) for each in above if each for k, v in each.fields.items()})
+        return {name: [own.get(name) for own in inherited] for name in names}
+
     def beyond(self, classes: Sequence[Any]) -> list[Any]:
         """Its leaves that are not among these. A file's "1" is the label 1."""
         known = set(map(str, classes))

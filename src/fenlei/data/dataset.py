@@ -68,6 +68,8 @@ class Dataset:
     labelled_by: str = ""
     # How well people agreed, where several labelled the same texts in one round.
     agreement: Agreement | None = None
+    # The cells of any text columns that hold categories, such as a channel, and were asked for.
+    categories: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.texts, self.unlabelled = as_texts(self.texts), as_texts(self.unlabelled)

@@ -22,6 +22,7 @@ from fenlei.features.out_of_distribution import (
 )
 from fenlei.inference.answers import NO_LABEL, Answers, Judgement, Prediction, doubts
 from fenlei.inference.decisions import Decisions
+from fenlei.io.headers import beside_ours
 from fenlei.messages import model_errors, score_notes, usage_errors
 from fenlei.messages.message import recognised
 from fenlei.models.base import Model
@@ -194,10 +195,34 @@ class Predictor:
     def worded(self, answers: Answers) -> list[Prediction]:
         reasons = self._reasons
         columns = (each.tolist() for each in (answers.confidence, answers.review, answers.reasons))
-        return [
+        found: list[Any] = [
             {"predicted": label, "confidence": confidence, "review": review, "reason": reasons[why]}
             for label, confidence, review, why in zip(answers.labels(), *columns, strict=True)
         ]
+        for name, cells in self.fields_for(answers).items():
+            for answer, cell in zip(found, cells, strict=True):
+                answer[name] = cell
+        return found
+
+    @cached_property
+    def fields(self) -> dict[str, list[str | None]]:
+        """The codebook's other columns, with a cell for each class."""
+        own = self.policy.tree.fields_of(self.classes)
+        return {beside_ours(name): cells for name, cells in own.items()}
+
+    def fields_for(self, answers: Answers) -> dict[str, list[Any]]:
+        """Those columns with a cell for each text, which for several classes is a list."""
+        found: dict[str, list[Any]] = {}
+        labels = answers.labels() if self.fields else []
+        for name, cells in self.fields.items():
+            cell_of = dict(zip(self.classes, cells, strict=True)).get
+            found[name] = [
+                [*dict.fromkeys(filter(None, map(cell_of, own)))]
+                if self.multilabel
+                else cell_of(own)
+                for own in labels
+            ]
+        return found
 
     def _likeliest(self, texts: Texts, threshold: float) -> tuple[np.ndarray, ...]:
         scores, profiles = self.model.scores(texts), self.decisions.profiles
@@ -210,7 +235,7 @@ class Predictor:
     def _is_plain(self) -> bool:
         policy = self.policy
         has_policy = policy.rules or policy.catch or policy.levels or self.decisions.thresholds
-        return not (self.multilabel or has_policy)
+        return not (self.multilabel or has_policy or self.fields)
 
     @cached_property
     def _usual_threshold(self) -> float:

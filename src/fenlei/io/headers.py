@@ -1,5 +1,6 @@
 """The headers of fenlei's own columns. Stored sheets have them, so none may ever change."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -44,6 +45,7 @@ _HEADERS = (
     Template("answered_by"),
     Template("round"),
 )
+_KEYS = ("levels", "top", "index")  # Of an answer in Python, beside those.
 
 
 @cache
@@ -56,6 +58,17 @@ def is_header(column: str, name: str) -> bool:
     """Whether this column is, in any language, the one with that English name, or its like for
     a second label column."""
     return any(column.partition("_")[0] == header(name, language) for language in LANGUAGES)
+
+
+def beside_ours(name: str) -> str:
+    """A header for one of the user's columns among ours, which nothing will take for ours."""
+    key = re.sub(r"\d+", "1", name.strip().casefold().replace(" ", "_"))
+    ours = {
+        *_KEYS,
+        *(header(each.format(number=1), tongue) for each in _HEADERS for tongue in LANGUAGES),
+    }
+    is_ours = key in ours or name.startswith(PROBABILITY)
+    return name + header("_original", "en" if name.isascii() else "zh") * is_ours
 
 
 def are_our_headers(columns: Sequence[str]) -> bool:

@@ -10,12 +10,13 @@ import polars as pl
 from fenlei.data.annotations import Annotations, Rows, resolve
 from fenlei.data.class_tree import SEPARATOR, ClassTree
 from fenlei.data.dataset import Dataset, Skipped
-from fenlei.data.options import ReadOptions
+from fenlei.data.options import ReadOptions, listed
 from fenlei.data.policy import Policy
 from fenlei.io.columns import labels as label_rules
+from fenlei.io.columns.fields import categories_in
 from fenlei.io.columns.labels import Labels
 from fenlei.io.columns.names import is_id
-from fenlei.io.table import Table, column_names
+from fenlei.io.table import Table, column_names, filled_text
 from fenlei.messages import (
     FenleiError,
     Message,
@@ -79,12 +80,18 @@ def assemble(
     )
     data.text_columns = max((part.text_columns for part in described), key=len)
     data.label_columns = label_columns or ["corrected"] * frame["is_correction"].any()
+    data.categories = _categories(described) if len(listed(options.text)) > 1 else []
     data.encodings = _distinct(name for part in parts for name in part.table.encodings)
     if data.times:
         data.time_column = next(part.time_column for part in parts if part.time_column)
     if data.machine:
         data.notes.append(teacher_notes.READ(rows=len(data.machine), name=data.machine.labelled_by))
     return data
+
+
+def _categories(parts: list[ExtractedRows]) -> list[str]:
+    columns = (part.sheet.frame[name] for part in parts for name in part.text_columns)
+    return _distinct(cell for column in columns for cell in categories_in(filled_text(column)))
 
 
 def gathered(parts: list[ExtractedRows]) -> tuple[Rows, Annotations]:

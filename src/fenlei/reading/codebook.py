@@ -63,7 +63,8 @@ def _entries(table: Table, rows: list[Any], columns: dict[str, list[str]]) -> It
         if normalise("".join(cells.get(level, "") for level in levels)):
             path = _filled(path, {level: cells.pop(level, "") for level in levels}, table, row)
             description, parent, old = (cells.pop(name, "") for name in list(_HEADERS)[-3:])
-            yield _Entry(row, Node(path, description, old_names(old), (), cells), parent)
+            fields = {name: cell for name, cell in cells.items() if not is_unnamed(name)}
+            yield _Entry(row, Node(path, description, old_names(old), (), fields), parent)
         elif cells.keys() & _HEADERS.values():
             raise few_labels.BLANK_CLASS(row=row, name=table.name)
 

@@ -16,6 +16,7 @@ _PREDICT = {"predicted", "confidence", "review"}
 _AUDIT = {"text", "label", "suggested"}
 _ADDED = (*_PREDICT, "reason", "corrected", "spot_check", "answered_by", "explanation", "sheet")
 _QUOTED = ("row", "group", "round")
+_MOSTLY = 0.8  # Someone may have sent a few rows elsewhere.
 _MOVED = "_original"
 
 
@@ -63,12 +64,6 @@ def make_room(columns: Sequence[str], added: Collection[str]) -> dict[str, str]:
             renamed[name] = name + suffix
             name += suffix
     return renamed
-
-
-def out_of_our_way(name: str, language: str) -> str:
-    """A header for one of the user's columns among ours, which reading will not take for ours."""
-    ours = {header(own, each) for own in (*_ADDED, *_AUDIT, *_QUOTED) for each in LANGUAGES}
-    return name + header(_MOVED, language) * (name_key(name) in set(map(name_key, ours)))
 
 
 def take_apart(frame: pl.DataFrame) -> ReviewSheet:
@@ -138,11 +133,12 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
             or (column.name in after and name not in (*_AUDIT, *_QUOTED))
         }
         suffix = header(_MOVED, language)
+        ours |= _codebook_columns(frame, found)
         ours |= {name for name in after if name.startswith(PROBABILITY) and suffix not in name}
         moved = {
-            name: name.removesuffix(suffix)
-            for name in frame.columns
-            if name.endswith(suffix) and name.partition(suffix)[0] in ours
+            name: name.removesuffix(end)
+            for name, end in product(frame.columns, (header(_MOVED, each) for each in LANGUAGES))
+            if name.endswith(end) and name.partition(end)[0] in ours and name not in ours
         }
         inner = take_apart(frame.drop(ours).rename(moved))
         predicted, flagged = filled_text(found["predicted"]), is_true(found["review"])
@@ -171,6 +167,25 @@ def _take_apart(frame: pl.DataFrame, language: str) -> ReviewSheet | None:
             own, corrected, filled_text(found["suggested"]), None, spot, is_picked=True, round=round
         )
     return None
+
+
+def _codebook_columns(frame: pl.DataFrame, found: dict[str, pl.Series]) -> set[str]:
+    """They stand before `corrected`, and follow from the prediction unless it was changed."""
+    if not found.keys() >= {"reason", "corrected"}:
+        return set()
+    first, last = (frame.columns.index(found[name].name) for name in ("reason", "corrected"))
+    if not (between := frame.columns[first + 1 : last]):
+        return set()
+    own = frame.filter(filled_text(found["corrected"]).is_null())
+    predicted = as_text(own[found["predicted"].name])
+
+    def follows(cells: pl.Series) -> bool:
+        pairs = pl.DataFrame({"class": predicted, "cell": cells}).group_by("class", "cell").len()
+        usual = pairs.group_by("class").agg(pl.col("len").max())["len"].sum()
+        is_label = cells.is_in(predicted.implode()).sum() > cells.count() / 2
+        return usual >= _MOSTLY * len(own) and not is_label
+
+    return {name for name in between if follows(as_text(own[name]))}
 
 
 def _own_columns(frame: pl.DataFrame, language: str) -> dict[str, pl.Series]:

@@ -17,6 +17,7 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.values import MISSING, as_list, as_texts
 from fenlei.inference.predictor import Predictor
+from fenlei.io.headers import beside_ours
 from fenlei.io.sources import packed_ending
 from fenlei.io.write.output import write_table
 from fenlei.labelling.active_learning import Batch, pick_batch
@@ -24,7 +25,6 @@ from fenlei.messages import few_labels, usage_errors
 from fenlei.messages.message import NothingToLearn
 from fenlei.reading.instructions import Instructions
 from fenlei.reading.read import as_unlabelled
-from fenlei.review.own_columns import out_of_our_way
 from fenlei.review.rounds import round_name
 from fenlei.search.config import FitConfig
 from fenlei.text.texts import Texts
@@ -85,7 +85,7 @@ class Picked:
         frame = pl.DataFrame(self.columns(), strict=False)
         frame = frame.with_columns(pl.selectors.by_dtype(pl.Null).cast(pl.String))
         for at, (name, cells) in enumerate(self.kept.items(), 1):
-            own = pl.Series(out_of_our_way(name, language), map(cells.get, self.rows), pl.String)
+            own = pl.Series(beside_ours(name), map(cells.get, self.rows), pl.String)
             frame.insert_column(at, own)
         choices = None if self.multilabel else sorted(map(str, self.classes))
         write_table(frame, path, choices or None, language=language)

@@ -201,6 +201,12 @@ class Labeller:
             "confidence": answers.confidence,
             "review": answers.review,
             "reason": self.reasons.gather(answers.reasons),
+            **{
+                name: pl.Series(
+                    cells, dtype=pl.List(pl.String) if answers.chosen.multilabel else pl.String
+                )
+                for name, cells in self.predictor.fields_for(answers).items()
+            },
             "corrected": pl.repeat(None, len(texts), dtype=pl.String, eager=True),
             "spot_check": spot_check,
         }

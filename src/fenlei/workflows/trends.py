@@ -201,7 +201,7 @@ def is_page(path: str | os.PathLike[str]) -> bool:
 def trends(classifier: ModelSource, data: Any, by: str | None = None, **options: Any) -> Trends:
     predictor = as_classifier(classifier).predictor
     hints = ReadHints(ReadOptions(**options), False, **predictor.reading)
-    periods, notes = read_periods(data, hints, by)
+    periods, notes = read_periods(data, hints, None if by in predictor.fields else by)
     if not periods:
         raise words.NO_ROWS_TO_COUNT()
     if predictor.quantifier is None:
@@ -212,12 +212,16 @@ def trends(classifier: ModelSource, data: Any, by: str | None = None, **options:
 def trends_in(
     predictor: Predictor, periods: list[PeriodRows], notes: list[str], by: str | None = None
 ) -> Trends:
-    """Of rows in memory. `by` is the name of their `parts`."""
+    """Of rows in memory. `by` is the name of their `parts`, or of a column of the codebook."""
     counted, corpora, certainties = [], [], []
+    routes = dict(
+        zip(map(str, predictor.classes), predictor.fields.get(by or "", ()), strict=False)
+    )
     with task(Message("Counting"), len(periods)) as advance:
         for rows in periods:
             facts, certainty, answers = _counted(predictor, rows)
-            counted.append(facts | _tallied(_final_classes(predictor, rows, answers), rows.parts))
+            final = _final_classes(predictor, rows, answers)
+            counted.append(facts | _tallied(final, rows.parts, routes))
             corpus, drawn = _sample(predictor, rows, _MOST_TEXTS_TO_SEARCH // len(periods) + 1)
             corpora.append(corpus)
             certainties.append(certainty[drawn[corpus.distinct]])
@@ -279,10 +283,15 @@ def _final_classes(predictor: Predictor, rows: PeriodRows, answers: list[Any]) -
     return final
 
 
-def _tallied(final: list[list[str]], parts: list[str | None] | None) -> dict[str, Any]:
+def _tallied(
+    final: list[list[str]], parts: list[str | None] | None, routes: dict[str, str | None]
+) -> dict[str, Any]:
+    """`routes` has each class's part, where that follows from the class."""
     by = defaultdict[str, Counter[str]](Counter)
     for part, own in zip(parts or (), final, strict=False):
         by[part or ""].update(own)
+    for name in chain.from_iterable(final) if routes and parts is None else ():
+        by[routes.get(name) or ""][name] += 1
     largest_first = sorted(by.items(), key=lambda item: -item[1].total())
     return {
         "tally": dict(Counter(chain.from_iterable(final)).most_common()),

@@ -35,24 +35,43 @@ _MOST_SWAPPED = 1000
 _LEAST_FALL, _LEAST_SWAYED = 0.03, 0.1
 
 
-def suspect_pattern(data: Examples) -> str | None:
-    """The pattern of what tells most of the class, if it tells too much."""
+def suspect_pattern(data: Examples, categories: Sequence[str] = ()) -> str | None:
+    """The pattern of what tells most of the class, if it tells too much. The `categories` of a
+    column that was joined to the texts on purpose are no suspects, unless they spell the label."""
     firsts = np.unique(data.split_groups, return_index=True)[1]
     if len(firsts) < _FEWEST_TEXTS:
         return None
     sample = data.take(np.random.default_rng(0).permutation(firsts)[:_MOST_TEXTS])
     texts, classes = [text.strip() for text in sample.texts.raw], sample.targets.strata().tolist()
     gains: dict[str, float] = {}
-    for pattern, least in dict([*_label_copies(sample), *_fields(texts)]).items():
-        found = list(map(re.compile(pattern).search, texts))
+    copies, bare = dict(_label_copies(sample)), _without(categories, texts)
+    for pattern, least in (copies | dict(_fields(bare))).items():
+        found = list(map(re.compile(pattern).search, texts if pattern in copies else bare))
         gain = _gain([each[0].strip() if each else "" for each in found], classes)
         if (
             gain >= least
             and np.mean([bool(re.sub(pattern, "", text).strip()) for text in texts]) > 0.9
         ):
-            gains[pattern] = gain
+            gains[_unanchored(pattern, texts, found) if categories else pattern] = gain
     best = max(gains.values(), default=0)
     return next((pattern for pattern, gain in gains.items() if gain > best - 0.1), None)
+
+
+def _without(categories: Sequence[str], texts: list[str]) -> list[str]:
+    if not categories:
+        return texts
+    value = f"(?:{'|'.join(map(re.escape, sorted(categories, key=len, reverse=True)))})"
+    ends = re.compile(rf"^(?:{value}\s+)+|(?:(?<!\s)\s+{value})+$")
+    return [ends.sub("", text) for text in texts]
+
+
+def _unanchored(pattern: str, texts: list[str], found: list[re.Match[str] | None]) -> str:
+    """A field at the end of the free text may have a category beyond it."""
+    if sum(map(bool, map(re.compile(pattern).search, texts))) >= sum(map(bool, found)):
+        return pattern
+    if pattern.startswith(r"^\s*"):
+        return r"(?<!\S)" + pattern.removeprefix(r"^\s*")
+    return pattern.removesuffix(r"\s*$") + r"(?!\S)"
 
 
 def _label_copies(data: Examples) -> Iterator[tuple[str, float]]:
@@ -179,7 +198,7 @@ def find_shortcut(
     score: Callable[[Dataset], dict[str, float]],
 ) -> Shortcut | None:
     """`score` fits and scores again. Easy texts may be swayed by a field that they do not need."""
-    if not evaluation.scores or (pattern := suspect_pattern(examples)) is None:
+    if not evaluation.scores or (pattern := suspect_pattern(examples, data.categories)) is None:
         return None
     policy = replace(data.policy, ignore=[*data.policy.ignore, pattern])
     measure = evaluation.headline

@@ -111,3 +111,10 @@ def weights(table: Table, column: str) -> pl.Series:
         row, cell = table.rows.filter(wrong)[0], cells.filter(wrong)[0][:30]
         raise policy_errors.NOT_A_WEIGHT(name=table.name, row=row, cell=cell, column=column)
     return numbers
+
+
+def categories_in(cells: pl.Series) -> list[str]:
+    """The values of a column such as a channel or a district; none for one of free text."""
+    sample = cells.gather_every(1 + len(cells) // 10_000).drop_nulls().str.strip_chars()
+    values = sample.unique(maintain_order=True)
+    return values.to_list() if len(values) <= min(len(sample) / 4, 500) else []
