@@ -131,7 +131,7 @@ def new_topics(corpora: Path, targets: common.Targets) -> None:
     """A class that training and the first two months lack is 8% of the third."""
     for name in ("thucnews", "banking77", "chip_ctc"):
         train, _ = common.corpus(corpora / name)
-        rng, found, alarms = random.Random(0), 0, 0
+        rng, found, listed, alarms = random.Random(0), 0, 0, 0
         rows = rng.sample(list(zip(train.texts, train.labels, strict=True)), len(train))
         sizes = Counter(label for _, label in rows)
         new = rng.sample(
@@ -146,12 +146,19 @@ def new_topics(corpora: Path, targets: common.Targets) -> None:
                 for each in _months(model, texts)
             )
             added = [text for text, label in rows if label == topic][: int(0.08 * MONTH_ROWS)]
-            rising = _months(model, texts[: -len(added)] + added)[-1].rising[:5]
+            last = _months(model, texts[: -len(added)] + added)[-1]
             own, rest = (
                 " ".join(each).casefold() for each in (added, texts[-MONTH_ROWS : -len(added)])
             )
-            found += any(own.count(phrase) > rest.count(phrase) for phrase in rising)
-        targets.at_least(f"{name}: new topics among the first five phrases", found, len(new), "{}")
+            is_named = any(own.count(phrase) > rest.count(phrase) for phrase in last.rising[:5])
+            planted = set(range(len(texts) - len(added), len(texts)))
+            is_listed = any(
+                each.is_new and 2 * len(planted.intersection(each.rows)) >= each.size
+                for each in last.recurring[:5]
+            )
+            found, listed = found + (is_named or is_listed), listed + is_listed
+        what = f"{name}: new topics in the first five phrases or matters ({listed} as matters)"
+        targets.at_least(what, found, len(new), "{}")
         targets.at_most(f"{name}: quarters from one pool with a warning", alarms, 0, "{}")
 
 

@@ -17,7 +17,7 @@ _KNOWN_SHARE = 0.6
 _FALSE_ALARMS = 0.005  # For all phrases of a run together, and again for all topics.
 _LEAST_RISE = 2
 _MOST_PHRASES, _PHRASES_A_TOPIC = 10, 3
-_MOST_TOPICS, _TEXTS_A_TOPIC = 30, 40
+_TOPIC_COUNTS, _TEXTS_A_TOPIC = (12, 30), 30
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,11 @@ def risen(
 
 def _topics_among(corpus: Corpus, rows: np.ndarray) -> list[np.ndarray]:
     """A new topic may have no one frequent phrase, but a model is unsure of its texts. They are
-    found without regard to the periods, which makes the test of each a fair one."""
+    found without regard to the periods, which makes the test of each a fair one, and both
+    coarsely and finely, since a new one may be broad or narrow."""
     unsure = Corpus([corpus.texts[row] for row in rows.tolist()])
-    count = min(len(unsure.distinct) // _TEXTS_A_TOPIC, _MOST_TOPICS)
-    return [rows[own] for own in unsure.split(count)] if count > 1 else []
+    counts = {min(len(unsure.distinct) // _TEXTS_A_TOPIC, most) for most in _TOPIC_COUNTS}
+    return [rows[own] for count in sorted(counts - {0, 1}) for own in unsure.split(count)]
 
 
 def _new(
@@ -67,8 +68,12 @@ def _new(
     inside = np.array([np.sum(periods[rows] == period) for rows in topics], np.int64)
     outside = np.array([np.sum(periods[rows] < period) for rows in topics], np.int64)
     sizes = int(np.sum(periods == period)), int(np.sum(periods < period))
+    given: set[int] = set()
     for at in _rising(inside, outside, sizes, limit).tolist():
-        yield topics[at][periods[topics[at]] == period]
+        own = topics[at][periods[topics[at]] == period]
+        if 3 * len(given.intersection(own.tolist())) < min(len(own), len(given) or len(own)):
+            given.update(own.tolist())
+            yield own
 
 
 def _in_training(
