@@ -1,6 +1,7 @@
 """Driving the app's routes as its page does."""
 
 import time
+from urllib.parse import quote
 
 import polars as pl
 
@@ -9,6 +10,12 @@ class Client:
     def __init__(self, http, id=None):
         self.http = http
         self.id = id or http.post("/api/projects", json={"name": "项目"}).json()["id"]
+
+    @classmethod
+    def of(cls, http, folder):
+        made = cls(http, quote(folder.name))
+        made.folder = folder
+        return made
 
     def send(self, path, **body):
         return self.http.post(f"/api/{self.id}/{path}", json=body)
@@ -25,6 +32,15 @@ class Client:
 
     def state(self):
         return self.http.get(f"/api/{self.id}").json()
+
+    def file(self, id):
+        return next(each for each in self.state()["files"] if each["id"] == id)
+
+    def label_matches(self, words, classes):
+        """Every row that has the words and no label."""
+        wanted = {"words": words, "source": "nobody"}
+        total = self.post("rows", filter=wanted)["total"]
+        return self.post("rows/label-all", filter=wanted, total=total, labelled=0, classes=classes)
 
     def finished(self, kind):
         while (state := self.state())["jobs"][kind]["running"]:

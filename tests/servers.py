@@ -37,11 +37,11 @@ def _wait_for(condition, process, log):
 
 
 @contextmanager
-def running(arguments, folder, key=""):
+def running(arguments, folder, key="", port=0):
     log, temporary = folder / "log", folder / "temporary"
     temporary.mkdir(exist_ok=True)
     environment = os.environ | {"FENLEI_API_KEY": key, "BROWSER": "true", "TMPDIR": str(temporary)}
-    command = [sys.executable, "-m", "fenlei", *map(str, arguments), "--port", "0"]
+    command = [sys.executable, "-m", "fenlei", *map(str, arguments), "--port", str(port)]
     with log.open("wb") as file:
         process = subprocess.Popen(command, env=environment, stdout=file, stderr=file)
     try:

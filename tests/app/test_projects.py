@@ -1,7 +1,10 @@
 """What a project keeps, and that the command line makes the same of it."""
 
+import errno
 import io
 import json
+import multiprocessing
+import os
 import shlex
 import shutil
 import signal
@@ -10,6 +13,7 @@ import tempfile
 import zipfile
 from contextlib import closing, suppress
 from pathlib import Path
+from threading import Thread
 
 import excel_rules
 import polars as pl
@@ -23,8 +27,10 @@ from openpyxl import load_workbook
 from servers import running
 
 import fenlei
+from fenlei.app import history, jobs
+from fenlei.app.classes import Classes
 from fenlei.app.exports import Snapshot, codebook_table
-from fenlei.app.store import DATABASE, Project
+from fenlei.app.store import DATABASE, Project, storing
 from fenlei.app.workspace import Workspace
 from fenlei.data.examples import Examples
 from fenlei.inference.decisions import Decisions
@@ -55,7 +61,7 @@ def test_the_command_line_makes_the_same_model_from_the_exported_files(client, c
     truth = {text: [names[label]] for text, (label,) in TRUTH.items()}
     ids = unlabelled(client, names.values())
     shown = client.work_through(0, truth, 70)
-    client.post("search/label", words="足球", classes=[ids["是"]])
+    client.label_matches("足球", [ids["是"]])
     client.post("rules", contains="冠军", label=ids["是"])
     client.post(f"classes/{ids['是']}", catch=0.9, description="比赛", parent="生活")
     model = client.train()
@@ -71,7 +77,7 @@ def test_the_command_line_makes_the_same_model_from_the_exported_files(client, c
 
 def test_random_rows_show_nothing_and_are_drawn_from_searched_rows_too(client):
     ids = unlabelled(client)
-    client.post("search/label", words="今天", classes=[ids["美食"]])
+    client.label_matches("今天", [ids["美食"]])
     shown = client.work_through(0, TRUTH, 25)
     client.finished("suggest")
     shown += client.work_through(0, TRUTH, 50)
@@ -91,7 +97,7 @@ def test_two_tabs_overwrite_nothing_and_each_can_undo(client):
     assert [each["rows"] for each in client.state()["classes"]] == [1, 0, 0]
     following = client.post("lists/0")
     skipped = client.answer(following["row"], None)
-    assert following["action"] == action and skipped["skipped"] == 1
+    assert skipped["skipped"] == 1
     for undone, back in ((skipped["action"], following["row"]), (action, row)):
         client.post(f"undo/{undone}")
         assert client.post("lists/0")["row"]["id"] == back["id"]
@@ -139,11 +145,11 @@ def test_several_labels_and_none(client, tmp_path):
     client.add("\n".join(map(json.dumps, rows)).encode(), "rows.jsonl")
     client.answer(client.post("lists/0")["row"], [])
     client.work_through(0, dict(zip(texts, labels, strict=True)))
-    assert "several classes" in client.send("several", allowed=False).json()["detail"]
+    assert "several classes" in client.send("settings", multilabel=False).json()["detail"]
     assert client.train()["score"] > 0.9
     file = client.add({"text": ["足球比赛冠军球队，火锅面条好吃餐厅"]}, is_month=True)
     final = pl.read_csv(client.get(f"files/{file}/workbook"))["final_class"][0]
-    assert sorted(json.loads(final)) == ["体育", "美食"]
+    assert sorted(final.split(", ")) == ["体育", "美食"]
     exported(client, tmp_path)
     assert fenlei.read([tmp_path / "rows.csv", tmp_path / "picked.csv"]).labels.count([]) == 1
 
@@ -184,7 +190,7 @@ def test_it_is_private_and_a_project_is_deleted_whole(app, client):
     foreign = app.http.post(f"/api/{client.id}/delete", headers={"Sec-Fetch-Site": "cross-site"})
     assert foreign.status_code == 403
     assert app.http.post("/api/%2E%2E/delete").status_code == 422
-    client.add({"text": TEXTS}, "../../escape.csv")
+    client.add({"text": TEXTS[:5] + samples.unrelated(9)}, "../../escape.csv")
     assert not list(app.projects.parent.rglob("escape*"))
     client.post("train")
     client.post("delete")
@@ -274,7 +280,9 @@ NAMES = st.sampled_from(
     ["a", "A", "b", "a/b", "a、b", "b|a", "None", "1", "其他", " ", "a/b/a", ""]
 )
 CHANGES = st.tuples(
-    st.sampled_from(["add", "name", "parent", "merge", "delete", "rule", "catch", "label"]),
+    st.sampled_from(
+        ["add", "name", "parent", "merge", "delete", "rule", "catch", "label", "undo", "undo"]
+    ),
     st.integers(1, 6),
     NAMES,
     NAMES,
@@ -282,12 +290,21 @@ CHANGES = st.tuples(
 
 
 def change(project, kind, id, name, parent):
+    if kind == "undo":
+        return history.undo(
+            project, project.value("SELECT id FROM actions ORDER BY -id LIMIT 1 OFFSET ?", id - 1)
+        )
+    if kind == "label":
+        return history.label(project, {id: project.entry("rows", id)["revision"]}, [id])
+    with history.editing(project):
+        return edit(project, kind, id, name, parent)
+
+
+def edit(project, kind, id, name, parent):
     if kind == "delete":
         return project.delete_class(id)
     if kind == "rule":
         return project.add_rule("球", "", id)
-    if kind == "label":
-        return project.label({id: project.entry("rows", id)["revision"]}, [id], None)
     with project.changing_classes() as classes:
         if kind == "add":
             return classes.add([*classes.parent_path(parent, name), name])
@@ -300,7 +317,7 @@ def change(project, kind, id, name, parent):
 @given(st.lists(CHANGES, min_size=4, max_size=14))
 def test_any_classes_that_the_app_accepts_can_be_trained_on_and_exported(changes):
     with tempfile.TemporaryDirectory() as folder, closing(Project(Path(folder), "")) as project:
-        project._run("PRAGMA synchronous = OFF")
+        project.run("PRAGMA synchronous = OFF")
         project.insert_columns("rows", file=[1] * 6, text=TEXTS[:6], normalised=TEXTS[:6])
         for each in [("add", 0, "a、b", ""), ("add", 0, "x", ""), ("label", 2, "", ""), *changes]:
             with suppress(fenlei.FenleiError):
@@ -329,11 +346,11 @@ def test_a_migrated_project_is_like_a_new_one_and_keeps_its_history(golden, tmp_
     (tmp_path / "new").mkdir()
     with closing(Project(folder)) as old, closing(Project(tmp_path / "new", "")) as new:
         query = "SELECT name, sql FROM sqlite_master ORDER BY name"
-        assert list(map(tuple, old._rows(query))) == list(map(tuple, new._rows(query)))
+        assert list(map(tuple, old.query(query))) == list(map(tuple, new.query(query)))
         assert old.classes().path(1) == ("生活", names[1], names[1])
         assert old.rows(["id", "label"]) == labels
         assert all(text for (text,) in old.rows(["normalised"]))
-        old.undo(old.last_action(0))
+        history.undo(old, old.value("SELECT max(id) FROM actions WHERE list = 0"))
         assert len(set(labels) - set(old.rows(["id", "label"]))) == 1
 
 
@@ -342,7 +359,7 @@ def test_a_migration_that_fails_leaves_the_project_as_it_was(tmp_path, monkeypat
     (folder,) = tmp_path.iterdir()
     with closing(sqlite3.connect(folder / DATABASE)) as db:
         before = list(db.iterdump())
-        monkeypatch.setattr(Project, "_keep", lambda self, classes: self._run("no SQL"))
+        monkeypatch.setattr(Project, "_keep", lambda self, classes: self.run("no SQL"))
         with pytest.raises(fenlei.FenleiError, match="cannot be opened"):
             Project(folder)
         assert list(db.iterdump()) == before
@@ -361,3 +378,85 @@ def test_too_old_a_sqlite_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 7, 17))
     with pytest.raises(fenlei.FenleiError, match=r"needs SQLite 3\.19"):
         Workspace(tmp_path)
+
+
+@settings(max_examples=60)
+@given(st.data())
+def test_a_row_has_the_last_label_that_was_not_undone(data):
+    with tempfile.TemporaryDirectory() as folder, closing(Project(Path(folder), "")) as project:
+        project.run("PRAGMA synchronous = OFF")
+        project.insert_columns(
+            "rows", file=[1] * 4, text="abcd", normalised="abcd", label=["[1]", None] * 2
+        )
+        with project.changing_classes() as classes:
+            classes.add_lines(["a", "b", "c"])
+        standing = {0: dict(project.rows(["id", "label"]))}
+        for _ in range(12):
+            with suppress(fenlei.FenleiError):
+                if action := data.draw(st.sampled_from([0, *standing])):
+                    history.undo(project, action)
+                    del standing[action]
+                else:
+                    ids, label = (
+                        data.draw(st.sets(st.integers(1, 4))),
+                        data.draw(st.sampled_from([None, [1], [2], [3]])),
+                    )
+                    before = project.rows(["id", "label", "revision"])
+                    action = history.label(
+                        project, {id: own for id, _, own in before if id in ids}, label
+                    ).id
+                    stored = label and json.dumps(label)
+                    standing[action] = {
+                        id: stored for id, old, _ in before if id in ids and old != stored
+                    }
+            expected = {id: label for own in standing.values() for id, label in own.items()}
+            assert dict(project.rows(["id", "label"])) == expected
+
+
+@pytest.mark.parametrize(
+    ("pasted", "paths"),
+    [
+        ("a\tb\tc\na\tb\td", ["a/b/c", "a/b/d"]),
+        ("大类\t小类\na\tb\nc\td", ["a/b", "c/d"]),
+        ("a\tb\n\tc", ["a/b", "a/c"]),
+        ("名称\t说明\t上级\nb\twords\ta", ["a/b"]),
+        ("类别\na\nb", ["a", "b"]),
+        ("b\twords\ta\nc\tmore", ["a/b", "c"]),
+        ("其他\t\ta\n其他\t\tb", ["a/其他", "b/其他"]),
+    ],
+)
+def test_pasted_classes(pasted, paths):
+    ids = (classes := Classes()).add_lines(pasted.splitlines())
+    assert ["/".join(classes.path(id)) for id in ids] == paths
+
+
+def test_a_network_drive_is_not_called_a_full_disk():
+    unlockable = sqlite3.OperationalError("disk I/O error")
+    unlockable.sqlite_errorname = "SQLITE_IOERR_SHMMAP"
+    for error, said in (
+        (unlockable, "on a network drive"),
+        (OSError(errno.ENOSPC, "x"), "is full"),
+    ):
+        with pytest.raises(fenlei.FenleiError, match=said) as raised, storing():
+            raise error
+        assert ("full" in str(raised.value)) == (error is not unlockable)
+
+
+def test_a_job_is_cancelled_while_the_pipes_other_end_is_still_open(tmp_path, monkeypatch):
+    """As on Windows, where the parent holds it until the new process has taken it."""
+    context, held = multiprocessing.get_context("spawn"), []
+
+    def pipe(duplex):
+        ends = multiprocessing.Pipe(duplex)
+        held.append(os.dup(ends[1].fileno()))
+        return ends
+
+    if os.name == "posix":
+        monkeypatch.setattr(context, "Pipe", pipe)
+    cancelling = Thread(target=jobs.Job("suggest", tmp_path, 0).cancel, daemon=True)
+    cancelling.start()
+    cancelling.join(60)
+    is_stuck = cancelling.is_alive()
+    for each in held:
+        os.close(each)
+    assert not is_stuck

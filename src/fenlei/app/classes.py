@@ -5,10 +5,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import polars as pl
+
 from fenlei.data.class_tree import SEPARATOR, ClassTree, Node, old_names, path_of
 from fenlei.io import limits
+from fenlei.io.columns.levels import level_named
+from fenlei.io.table import column_names
 from fenlei.messages import app_errors
+from fenlei.reading.codebook import read_codebook
 from fenlei.text.normalise import normalise
+
+_PASTED = {
+    **dict.fromkeys(("class", "name", "类别", "名称", "类别名称"), "class"),
+    **dict.fromkeys(("description", "说明", "描述"), "description"),
+    **dict.fromkeys(("parent", "上级", "上级类别"), "parent"),
+}
 
 
 @dataclass
@@ -30,8 +41,20 @@ class Classes:
 
     def __init__(self, classes: Iterable[Class] = (), project: str = "") -> None:
         self.all, self.project = {each.id: each for each in classes}, project
+        self.refresh()
+
+    def refresh(self) -> None:
+        """After the classes in `all` have been changed directly."""
         self.live = {id: each for id, each in self.all.items() if each.became is None}
         self._by_key: dict[str, int] = {}
+
+    def is_whole(self) -> bool:
+        """Whether every class is reached from the top, and every merged one has a place."""
+        reached: set[int | None] = {None}
+        while below := {id for id, each in self.live.items() if each.parent in reached} - reached:
+            reached |= below
+        merged = {each.became for each in self.all.values() if each.became}
+        return reached >= self.live.keys() >= merged
 
     def present(self, ids: Iterable[int]) -> list[int]:
         now = (self.all[id].became or id for id in ids if id in self.all)
@@ -42,6 +65,10 @@ class Classes:
 
     def path(self, id: int | None) -> tuple[str, ...]:
         return () if id is None else (*self.path(self.all[id].parent), self.all[id].name)
+
+    def shown(self, id: int) -> str:
+        """As the page calls it."""
+        return " / ".join(self.path(self._live(id).id))
 
     def parents(self) -> set[int]:
         return {each.parent for each in self.live.values() if each.parent}
@@ -80,6 +107,32 @@ class Classes:
         if self.live[id].is_level and not is_level:
             self.live[id].is_level, self.live[id].description = False, description.strip()
         return id
+
+    def add_lines(self, lines: Sequence[str]) -> list[int]:
+        """Typed names, or cells pasted from a sheet. With no header, those are a name, a
+        description and a parent; or levels, if the first column repeats or has blanks."""
+        rows = [[cell.strip() for cell in line.split("\t")] for line in lines if line.strip()]
+        width = max(map(len, rows), default=0)
+        rows = [row + [""] * (max(width, 3) - len(row)) for row in rows]
+        if len(rows) < 2 or (width < 2 and not _is_header(rows[0][0])):
+            headers = []
+        elif any(map(level_named, rows[0])) or _is_header(rows[0][0]):
+            headers = column_names(_PASTED.get(normalise(cell), cell) for cell in rows.pop(0))
+        else:
+            tops = [row[0] for row in rows if row[1] or not row[0]]
+            is_tree = "" in tops or len(set(tops)) < len(tops)
+            headers = [f"level {at + 1}" for at in range(len(rows[0]))] * is_tree
+        if not headers:
+            return [
+                self.add([*self.parent_path(up, name), name], words) for name, words, up, *_ in rows
+            ]
+        tree = read_codebook(pl.DataFrame(rows, headers, orient="row"))
+        leaves = set(tree.leaves)
+        return [
+            self.add(node.path, node.description)
+            for node in tree.nodes
+            if node in leaves or node.description
+        ]
 
     def parent_path(self, typed: str, child: str = "") -> tuple[str, ...]:
         """A parent is given by its path, or by its name if no other class has that."""
@@ -174,6 +227,10 @@ def stored_label(label: Any, ids: Mapping[str, int]) -> str:
     """A model's answer as a project keeps it. `ids` has each class's id by the model's name."""
     names = label if isinstance(label, list) else [label]
     return json.dumps([ids[name] for name in names if name in ids])
+
+
+def _is_header(cell: str) -> bool:
+    return normalise(cell) in _PASTED
 
 
 def _checked(name: str) -> str:

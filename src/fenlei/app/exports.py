@@ -1,7 +1,6 @@
 """A project as what `train` takes, and as the files from which the command line learns the same."""
 
 import json
-import re
 import shutil
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,6 @@ from typing import Any
 
 import polars as pl
 
-from fenlei.api import trends
 from fenlei.app.store import Project
 from fenlei.calibration.selective import Target
 from fenlei.data.annotations import Annotations, Rows, Sampling, Source, resolve
@@ -19,10 +17,10 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.options import ReadOptions
 from fenlei.io.headers import header
 from fenlei.io.write.output import write_table
-from fenlei.messages import app_errors
 from fenlei.messages.shell import command_line
 from fenlei.workflows.commands import Command
 
+COMPARISON = "comparison.csv"
 _NO_CLASS = "{}"  # An empty list would be read as no label yet.
 _REVIEWED_SHARE = 0.9
 _GIVEN, _PICKED = -1, 0
@@ -31,6 +29,8 @@ _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("text", "group_name", "time", "label", "sampling", "predicted"), pl.String),
     "confidence": pl.Float64,
 }
+_MACHINE: dict[str, Any] = {"id": pl.Int64, "machine_label": pl.String, "labelled_by": pl.String}
+_LABELS = ("label", "predicted", "machine_label")
 _SHEET = ("text", "predicted", "confidence", "review", "reason", "corrected", "spot_check")
 
 
@@ -52,18 +52,18 @@ class Snapshot:
     def of(cls, project: Project, file: int | None = None) -> "Snapshot":
         with project.unchanging():
             rows = pl.DataFrame(project.rows(_COLUMNS, file), _COLUMNS, orient="row")
+            machine = pl.DataFrame(project.machine_labels(), _MACHINE, orient="row")
+            rows = rows.join(machine, "id", "left", maintain_order="left")
             classes, rules = project.classes(), project.entries("rules")
             keys = ("multilabel", "vectors", "changes", "target")
             several, vectors, changes, target = map(project.setting, keys)
         labels, cells, meanings = classes.labels(), {}, dict[str, Any]()
-        for stored in pl.concat([rows["label"], rows["predicted"]]).drop_nulls().unique():
+        for stored in pl.concat(rows[name] for name in _LABELS).drop_nulls().unique():
             if (names := [labels[id] for id in classes.read(stored) or ()]) or several:
                 listed = json.dumps(names, ensure_ascii=False) if names else _NO_CLASS
                 cells[stored] = listed if several else names[0]
                 meanings[cells[stored]] = names if several else names[0]
-        named = pl.col("label", "predicted").replace_strict(
-            cells, default=None, return_dtype=pl.String
-        )
+        named = pl.col(_LABELS).replace_strict(cells, default=None, return_dtype=pl.String)
         options = {
             "codebook": classes.tree(),
             "rules": [
@@ -81,6 +81,9 @@ class Snapshot:
     def labelled(self) -> list[int]:
         return self.rows.drop_nulls("label")["id"].to_list()
 
+    def names(self, cell: str) -> list[str]:
+        return self.meanings[cell] if self.several else [self.meanings[cell]]
+
     def dataset(self) -> Dataset:
         """Its `rows` are the rows' ids."""
         rows = self.rows.select(
@@ -96,7 +99,14 @@ class Snapshot:
         source = pl.when(batch=_GIVEN).then(pl.lit(Source.FILE)).otherwise(pl.lit(Source.PERSON))
         labels = self.rows.with_row_index("row").with_columns(source=source, by=pl.lit(""))
         batches = [_name(batch) for batch in self.rows["batch"].unique(maintain_order=True)]
-        resolved = resolve(Rows.of(rows, batches), Annotations.joined([labels.drop_nulls("label")]))
+        machine = labels.with_columns(
+            label="machine_label",
+            by="labelled_by",
+            source=pl.lit(Source.MACHINE),
+            sampling=pl.lit(Sampling.AS_FOUND),
+        )
+        annotations = Annotations.joined(each.drop_nulls("label") for each in (labels, machine))
+        resolved = resolve(Rows.of(rows, batches), annotations)
         data = resolved.dataset(self.meanings, self.rows["group"].count() > 0)
         data.sources, data.text_columns, data.label_columns = batches, ["text"], ["label"]
         data.time_column = "date" if data.times else None
@@ -137,6 +147,9 @@ def export_archive(project: Project, folder: Path, language: str) -> Path:
     for (batch,), rows in snapshot.rows.group_by("batch", maintain_order=True):
         data.append(_name(batch))
         sheet = _sheet(rows, batch).drop([] if group else "group")
+        if rows["machine_label"].count():
+            by = pl.when(pl.col("machine_label").is_not_null()).then("labelled_by")
+            sheet = sheet.hstack(rows.select("machine_label", by))
         write_table(sheet, files / data[-1], language=language)
     options = snapshot.options
     given = {"codebook": "classes.xlsx", "rules": "rules.xlsx", "catch": options["catch"]}
@@ -153,7 +166,22 @@ def export_archive(project: Project, folder: Path, language: str) -> Path:
     reading = ReadOptions(group=group, label_sep=None if snapshot.several else "none")
     words = Command("train", data, given, reading).words()
     (files / "command.txt").write_text(command_line([*words, "-o", "model.fenlei"]) + "\n", "utf-8")
+    _add_comparison(project, files)
     return Path(shutil.make_archive(str(files), "zip", files))
+
+
+def _add_comparison(project: Project, folder: Path) -> None:
+    """The rows on which the latest model was compared with the one before, and that one."""
+    for id, _, _, result in project.entries("models")[-1:]:
+        if (sheet := project.model_file(id).with_name(COMPARISON)).is_file():
+            against = json.loads(result)["against"]
+            shutil.copyfile(sheet, folder / COMPARISON)
+            shutil.copyfile(project.model_file(against["model"]), folder / "old.fenlei")
+            if against["names_are_same"]:
+                options = {"against-column": "new"}
+                reading = ReadOptions(text="text", label="label", weight="weight", group="group")
+                line = Command("evaluate", ["old.fenlei", COMPARISON], options, reading).line()
+                (folder / "comparison.txt").write_text(line + "\n", "utf-8")
 
 
 def _sheet(rows: pl.DataFrame, batch: int) -> pl.DataFrame:
@@ -181,19 +209,3 @@ def codebook_table(tree: ClassTree) -> pl.DataFrame:
         | {"description": node.description, "formerly": "|".join(node.formerly)}
         for node in tree.nodes
     )
-
-
-def trends_page(project: Project, folder: Path, language: str) -> Path:
-    """Each month's file is a period."""
-    periods = []
-    for file, name in project.months():
-        (own := folder / str(file)).mkdir()
-        periods.append(own / re.sub(r"[^\w\- ]", "_", Path(name).stem)[:60])
-        sheet = Snapshot.of(project, file).review_sheet().drop("reason")
-        write_table(sheet, periods[-1], format="csv")
-    if not periods:
-        raise app_errors.NO_MONTH()
-    separator = None if project.setting("multilabel") else "none"
-    found = trends(project.model_file(project.setting("model")), periods, label_sep=separator)
-    found.save(folder / "trends.html", language)
-    return folder / "trends.html"

@@ -1,8 +1,9 @@
-"""A project's files: taking their rows in, labelling a month's, and handing that back."""
+"""Taking a file's rows in, and knowing a file that the project has already."""
 
+import filecmp
 import json
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,62 +11,125 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fenlei.app.classes import stored_label
-from fenlei.app.exports import Snapshot
-from fenlei.app.store import Project, parsed
-from fenlei.classifier import load
+from fenlei.app.months import add_month, paired, read_cells, take_corrections
+from fenlei.app.store import Project, normalised
 from fenlei.data.annotations import Sampling
 from fenlei.data.class_tree import classes_in
 from fenlei.data.class_tree import parts as label_parts
 from fenlei.data.dataset import Dataset, by_reason
 from fenlei.data.options import ReadOptions
-from fenlei.inference.answers import REASONS
-from fenlei.inference.explanations import explanations
-from fenlei.io.sources import extension
-from fenlei.messages import Message, abridged, app_errors, score_errors, terminal
-from fenlei.messages.message import Audience, Topic, findings
+from fenlei.messages import Message, abridged, app_notes, score_errors, terminal
+from fenlei.messages.message import Topic, findings
 from fenlei.reading.read import as_unlabelled, read_partly_labelled, read_with
-from fenlei.review.annotate import Annotated, annotate_file
 from fenlei.runtime.progress import task
 from fenlei.server.uploads import as_sent, reading_of
-from fenlei.text.codes import encode
-from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts, language
-from fenlei.workflows.predict import Labeller, PredictOptions, blank_notes
 
 _FEWEST_GROUPS = 10
+_SHARED_BY_TWINS = 0.5  # Of the smaller file's different rows.
 
-_MOST_EXPLAINED = 500
 
-
-def add_rows(project: Project, scratch: Path, file: int, reading: dict[str, Any]) -> None:
-    """`reading` has the `encoding`, and for each of the `sheets` its columns in each role."""
+def add_rows(
+    project: Project, scratch: Path, file: int, reading: dict[str, Any], twin: str | None
+) -> dict[str, Any] | None:
+    """`reading` has the `encoding`, and for each of the `sheets` its columns in each role. `twin`
+    is a person's answer on an earlier file with the same rows: `replace` or `separate`. Returns
+    what became of the file, unless it was simply added."""
     entry, upload = project.entry("files", file), project.upload(file)
     if entry["reading"] is not None:
-        return
+        return None
     seen = {each["name"]: each for each in json.loads(entry["preview"])["tables"]}
     grouped = [name for name, chosen in reading["sheets"].items() if chosen["group"]]
-    with task(Message("Reading {name}", name=upload.name)), reading_of(upload):
-        parts = [
-            _read(upload.source, name, chosen, seen[name], reading["encoding"])
-            for name, chosen in reading["sheets"].items()
-            if name in grouped or not entry["is_month"]
-        ]
-    groups = _groups(parts)
-    if entry["is_month"]:
-        add_month(project, scratch, file, reading, groups)
-        return
-    if grouped and len(set(groups.values())) < _FEWEST_GROUPS:
+    is_month, is_ours = (
+        entry["is_month"],
+        any(seen[name]["has_corrections"] for name in reading["sheets"]),
+    )
+    with task(Message("Reading {name}", name=upload.name)):
+        cells = read_cells(project, file, reading) if is_month or is_ours else pl.DataFrame()
+        if is_ours and (month := _twin(project, cells, is_month=True)):
+            outcome = take_corrections(project, month["file"], cells)
+            project.remove_file(file)
+            return outcome
+        with reading_of(upload):
+            parts = [
+                _read(upload.source, name, chosen, seen[name], reading["encoding"])
+                for name, chosen in reading["sheets"].items()
+                if name in grouped or not is_month
+            ]
+    if not is_month:
+        texts = [text for data in parts for text in data.texts + data.unlabelled]
+        cells = pl.DataFrame({"text": texts, "day": None})
+    earlier = None if twin == "separate" else _twin(project, cells, is_month)
+    if earlier and _is_same(project, earlier["file"], file, reading):
+        project.remove_file(file)
+        return {"said": app_notes.ALREADY_ADDED(name=upload.name, earlier=earlier["name"])}
+    if earlier and not twin:
+        project.update("files", file, twin=earlier)
+        return None
+    if is_month:
+        store = add_month(project, scratch, file, reading, cells, _groups(parts))
+    elif grouped and len(set(_groups(parts).values())) < _FEWEST_GROUPS:
         raise score_errors.TOO_FEW_GROUPS(fewest=_FEWEST_GROUPS)
-    notes = [as_sent(note, upload) for data in parts for note in _notes(data)]
+    else:
+        store = partial(_store, project, file, parts, reading)
     with project.changing():
-        for data in parts:
-            _insert(project, file, data)
-        if grouped:
-            project.set("group_column", reading["sheets"][grouped[0]]["group"][0])
-        project.set("text_columns", project.setting("text_columns") or parts[0].text_columns)
-        project.set("language", language(Texts(parts[0].texts + parts[0].unlabelled)))
-        project.update("files", file, reading=reading, notes=notes, preview=None)
+        store()
+        project.update("files", file, reading=reading, preview=None, twin=None)
+        project.count_changes()
+        if not earlier:
+            return take_corrections(project, file, cells) if is_month and is_ours else None
+        left = _replace(project, earlier["file"], file)
+    if not left:
+        project.remove_file(earlier["file"])
+    kept = sum(None not in row for row in project.rows(["label", "labelled_by"], file))
+    said = app_notes.REPLACED(name=earlier["name"], kept=kept)
+    return {"said": said, "notes": [app_notes.SET_ASIDE(count=left)] * bool(left)}
+
+
+def _twin(project: Project, cells: pl.DataFrame, is_month: bool) -> dict[str, Any] | None:
+    """The file that has most of these rows, if any. Where both have dates, those must agree too,
+    since a routine text comes again each month."""
+    texts, days, best = normalised(cells["text"].to_list()), cells["day"].to_list(), None
+    for file in project.entries("files"):
+        if file["reading"] is None or file["is_month"] != is_month:
+            continue
+        is_dated = file["has_dates"] and any(days)
+        rows = project.rows(["normalised", "time", "label", "labelled_by"], file["id"])
+        theirs = {(text, is_dated and time) for text, time, *_ in rows}
+        own = {(text, is_dated and day) for text, day in zip(texts, days, strict=True)}
+        shared = len(own & theirs)
+        if shared > _SHARED_BY_TWINS * min(len(own), len(theirs)) and (
+            not best or shared >= best["shared"]
+        ):
+            answers = sum(None not in row[2:] for row in rows)
+            best = {"file": file["id"], "name": file["name"], "shared": shared, "answers": answers}
+            best["lacking"] = len(theirs) - shared
+    return best
+
+
+def _is_same(project: Project, earlier: int, file: int, reading: dict[str, Any]) -> bool:
+    sources = [project.upload(each).source for each in (earlier, file)]
+    is_read_alike = json.loads(project.entry("files", earlier)["reading"]) == reading
+    return is_read_alike and sources[0].is_file() and filecmp.cmp(sources[0], sources[1], False)
+
+
+def _replace(project: Project, old: int, new: int) -> int:
+    rows = project.rows(["normalised", "id"], new)
+    before = paired((text for text, _ in rows), project.rows(["normalised", "id"], old))
+    pairs = [(was, id) for was, (_, id) in zip(before, rows, strict=True) if was]
+    return project.replace_file(old, new, pairs)
+
+
+def _store(project: Project, file: int, parts: list[Dataset], reading: dict[str, Any]) -> None:
+    for data in parts:
+        _insert(project, file, data)
+    for chosen in reversed(reading["sheets"].values()):
+        if chosen["group"]:
+            project.set("group_column", chosen["group"][0])
+    project.set("text_columns", project.setting("text_columns") or parts[0].text_columns)
+    project.set("language", language(Texts(parts[0].texts + parts[0].unlabelled)))
+    notes = [as_sent(note, project.upload(file)) for data in parts for note in _notes(data)]
+    project.update("files", file, notes=notes)
 
 
 def _read(
@@ -130,7 +194,7 @@ def _insert(project: Project, file: int, data: Dataset) -> None:
         file=[file] * len(texts),
         place=data.rows + data.unlabelled_rows,
         text=texts,
-        normalised=encode(texts, Scripts.AS_WRITTEN).texts(),
+        normalised=normalised(texts),
         time=[
             *(time and time.isoformat(" ") for time in data.times or [None] * len(data)),
             *blanks,
@@ -140,125 +204,3 @@ def _insert(project: Project, file: int, data: Dataset) -> None:
         sampling=[*np.where(is_fair, Sampling.AS_FOUND, Sampling.CHOSEN).tolist(), *blanks],
         lot=[None] * len(data) + random.random(len(blanks)).tolist(),
     )
-
-
-def add_month(
-    project: Project, scratch: Path, file: int, reading: dict[str, Any], groups: dict[str, Any]
-) -> None:
-    """`groups` has each text's group, where it has one."""
-    if (model := project.setting("model")) is None:
-        raise app_errors.NO_MODEL()
-    ids = json.loads(project.entry("models", model)["classes"])
-    predictor = load(project.model_file(model)).predictor
-    labeller, frames = Labeller(predictor, PredictOptions(), "csv"), []
-
-    def answer(texts: list[str | None]) -> pl.DataFrame:
-        frames.append(labeller.columns(texts).with_columns(text=pl.Series(texts, dtype=pl.String)))
-        return frames[-1].drop("text").with_columns(final_class="predicted")
-
-    # A workbook is written as it will be handed back, for the notes on what becomes of its sheets.
-    upload, has_sheets = project.upload(file), any(reading["sheets"])
-    unused = _output(scratch, upload.name) if has_sheets else scratch / "unused.parquet"
-    read = _pass_through(project, file, reading, unused, answer)
-    rows = pl.concat(frames).drop_nulls("text")
-    reasons = predictor.decisions.reasons
-    numbers = [None if why is None else reasons.index(why) for why in rows["reason"]]
-    predicted = [stored_label(own, ids) for own in rows["predicted"].to_list()]
-    # Those that may be of a class to catch, or that a rule sends, come first; spot checks last.
-    is_urgent = np.array([(number or 0) >= len(REASONS) for number in numbers], bool)
-    turns = np.where(rows["review"], rows["confidence"].to_numpy() + ~is_urgent, 3)
-    waiting = np.flatnonzero(rows["review"] | rows["spot_check"])
-    waiting = waiting[np.argsort(turns[waiting], kind="stable")].tolist()
-    explained = [at for at in waiting[:_MOST_EXPLAINED] if rows["review"][at]]
-    with task(Message("Explaining")):
-        found = explanations(predictor, [rows["text"][at] for at in explained])
-    phrases, tally = dict(zip(explained, found, strict=True)), labeller.tally
-    notes = read.notes + blank_notes(tally, read) + tally.notes(predictor, None)
-    notes = [as_sent(note, upload) for note in notes]
-    texts = rows["text"].to_list()
-    with project.changing():
-        project.insert_columns(
-            "rows",
-            file=[file] * len(rows),
-            text=texts,
-            normalised=encode(texts, Scripts.AS_WRITTEN).texts(),
-            group_name=map(groups.get, texts),
-            predicted=predicted,
-            reason=numbers,
-            **{name: rows[name] for name in ("confidence", "review", "spot_check")},
-        )
-        stored = project.rows(["id", "spot_check"], file)
-        project.insert_columns(
-            "queue",
-            list=[file] * len(waiting),
-            row=[stored[at][0] for at in waiting],
-            turn=range(len(waiting)),
-            is_random=[stored[at][1] for at in waiting],
-            suggested=[predicted[at] for at in waiting],
-            phrases=[json.dumps(phrases.get(at, [])) for at in waiting],
-        )
-        facts = {"reading": reading, "notes": notes, "reasons": reasons, "model": model}
-        project.update("files", file, **facts, preview=None)
-
-
-def final_workbook(project: Project, folder: Path, file: int, language: str) -> Path:
-    """The user's own file with our columns. The final class is a person's, or else the model's."""
-    entry, snapshot = project.entry("files", file), Snapshot.of(project, file)
-    if entry["model"] is None:
-        raise app_errors.GONE()
-    sheet, say = snapshot.review_sheet(), Audience(language, "page")
-    choices = None if snapshot.several else list(snapshot.options["codebook"].descriptions)
-    worded = [
-        each[language] if isinstance(each, dict) else say(each) for each in parsed(entry["reasons"])
-    ]
-    reasons = pl.Series(worded, dtype=pl.String)
-    sheet = sheet.with_columns(
-        reason=reasons.gather(sheet["reason"]), final_class=pl.coalesce("corrected", "predicted")
-    )
-    done = 0
-
-    def stored(texts: list[str | None]) -> pl.DataFrame:
-        nonlocal done
-        places = pl.Series([text and 1 for text in texts], dtype=pl.Int64).cum_sum() + (done - 1)
-        done += places.count()
-        if done > len(sheet) or (own := sheet[places])["text"].to_list() != texts:
-            raise app_errors.FILE_CHANGED(name=entry["name"])
-        return own.drop("text")
-
-    output = _output(folder, entry["name"])
-    _pass_through(
-        project,
-        file,
-        json.loads(entry["reading"]),
-        output,
-        stored,
-        choices=choices,
-        language=language,
-    )
-    return output
-
-
-def _output(folder: Path, name: str) -> Path:
-    kind = extension(name)
-    return folder / f"labelled.{kind if kind in ('csv', 'xlsm') else 'xlsx'}"
-
-
-def _pass_through(
-    project: Project,
-    file: int,
-    reading: dict[str, Any],
-    output: Path,
-    annotate: Callable[[list[str | None]], pl.DataFrame],
-    **how: Any,
-) -> Annotated:
-    upload = project.upload(file)
-    with reading_of(upload):
-        return annotate_file(
-            upload.source,
-            output,
-            annotate,
-            options=ReadOptions(encoding=reading["encoding"]),
-            trained_columns=project.setting("text_columns", []),
-            sheets={name: chosen["text"] for name, chosen in reading["sheets"].items()},
-            **how,
-        )

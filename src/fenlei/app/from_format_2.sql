@@ -30,7 +30,7 @@ INSERT INTO rows (
     learnt_by, predicted, confidence, review, reason, spot_check
 )
 SELECT
-    id, file, text, CASE normalised WHEN '' THEN normalise(text) ELSE normalised END, time,
+    id, file, text, normalise(text), time,
     group_name, label, CASE WHEN revision AND label IS NOT NULL THEN '' END,
     replace(origin, 'file', 'as found'), revision, lot,
     learnt_by, predicted, confidence, review, reason, spot_check
@@ -41,7 +41,7 @@ INSERT INTO actions (id, kind, list) SELECT action, 'answer', list FROM old_hist
 INSERT INTO history
 SELECT
     action, row, label, CASE WHEN revision AND label IS NOT NULL THEN '' END,
-    replace(origin, 'file', 'as found'), revision
+    replace(origin, 'file', 'as found'), NULL
 FROM old_history;
 
 DROP TABLE old_settings;

@@ -1,4 +1,4 @@
-"""Long work runs in a process of its own, and stores its result in one transaction at its end."""
+"""Long work runs in a process of its own, and stores only what is whole."""
 
 import multiprocessing
 import os
@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from multiprocessing.connection import wait
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Thread
@@ -18,8 +19,10 @@ from fenlei.messages import FenleiError, app_errors, usage_errors
 from fenlei.runtime.progress import Advance, seconds_left, shown_by, task
 from fenlei.server.guard import for_the_page
 
-# Each takes the project, a folder for its scratch files, and its own arguments.
+# Each takes the project, a folder for its scratch files, and its own arguments. It may return
+# what to tell the person: what is `said`, any `notes`, and an `action` that can be undone.
 _WORK = {
+    "ask": "fenlei.app.teaching:ask",
     "read": "fenlei.app.files:add_rows",
     "suggest": "fenlei.app.training:suggest",
     "train": "fenlei.app.training:train_model",
@@ -32,6 +35,7 @@ class Job:
         self.arguments, self.scratch = arguments, folder / f"working-{kind}"
         self.started, self.share, self.step = time.monotonic(), 0.0, ""
         self.problem: str | None = None
+        self.outcome: dict[str, Any] | None = None
         self._is_cancelled = False
         context = multiprocessing.get_context("spawn")
         self._news, sender = context.Pipe(duplex=False)
@@ -58,11 +62,14 @@ class Job:
             "step": for_the_page(self.step),
             "seconds_left": seconds_left(self.started, self.share),
             "problem": self.problem and for_the_page(self.problem),
+            "outcome": self.outcome,
         }
 
     def _listen(self) -> None:
+        # The pipe alone may never end: on Windows, the handle that a new process is to take stays
+        # open here if that is killed before it has taken it.
         with suppress(EOFError, OSError), self._news:
-            while True:
+            while wait([self._news, self._process.sentinel]) and self._news.poll():
                 vars(self).update(self._news.recv())
         self._process.join()
         shutil.rmtree(self.scratch, ignore_errors=True)
@@ -87,6 +94,10 @@ class Jobs:
             raise app_errors.BUSY()
         self.of(project)[kind] = Job(kind, project.folder, *arguments)
 
+    def cancel(self, project: Project, kind: str) -> None:
+        if job := self.of(project).pop(kind, None):
+            job.cancel()
+
     def cancel_all(self, folder: Path | None = None) -> None:
         for own in list(self._latest) if folder is None else [folder]:
             for job in self._latest.pop(own, {}).values():
@@ -110,7 +121,7 @@ def _work(kind: str, folder: Path, scratch: Path, arguments: tuple[Any, ...], ne
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir()
         with shown_by(_Reporter(news.send).task), task("", 1):
-            in_project(_WORK[kind], folder, scratch, *arguments)
+            news.send({"outcome": in_project(_WORK[kind], folder, scratch, *arguments)})
     except FenleiError as error:
         news.send({"problem": error.message})
     except MemoryError:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 Language = Literal["en", "zh"]
 Id = Annotated[int, Field(ge=-1, lt=2**53)]
 Name = Annotated[str, Field(max_length=255)]
+Month = Annotated[str, Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")]
 Phrase = Annotated[str, Field(max_length=2000)]
 
 
@@ -30,11 +31,15 @@ class Encoding(Sent):
 
 class Reading(Encoding):
     sheets: dict[str, Columns] = Field(min_length=1)
+    twin: Literal["replace", "separate"] | None = None
+
+
+class Dating(Sent):
+    month: Month | None
 
 
 class NewClasses(Sent):
     lines: list[Phrase]
-    """Each has a name, and after tabs any description and parent, as when pasted from a sheet."""
 
 
 class ClassChange(Sent):
@@ -54,23 +59,52 @@ class NewRule(Sent):
     label: Id | None = None
 
 
-class Several(Sent):
-    allowed: bool
+class Settings(Sent):
+    """Only those that are given change."""
+
+    name: Name = Field("", pattern=r"\S")
+    multilabel: bool = False
+    vectors: Phrase | None = None
+    target: float | None = Field(None, gt=0, lt=1)
 
 
 class Answer(Sent):
-    """`rows` has each row's revision as the page saw it. With no `classes`, the row is skipped."""
+    """`rows` has each row's revision as the page saw it. With no `classes`, a row is skipped in a
+    list, and cleared in the table."""
 
     rows: dict[Id, Id] = Field(min_length=1)
     classes: list[Id] | None = None
 
 
-class Search(Sent):
-    words: Phrase
-    classes: list[Id] = Field(default_factory=list)
+class Filter(Sent):
+    words: Phrase = ""
+    file: Id | None = None
+    month: Month | None = None
+    label: Id | None = None
+    source: Literal["person", "file", "model", "machine", "nobody"] | None = None
+    only: Literal["flagged", "doubtful", "unclassed"] | None = None
+    action: Id | None = None
 
 
-class Training(Sent):
-    vectors: Phrase | None = None
-    target: float | None = Field(None, gt=0, lt=1)
-    """Given only when the person changes it."""
+class Paging(Sent):
+    page: int = Field(0, ge=0, lt=2**31)
+
+
+class Finding(Paging):
+    filter: Filter = Filter()
+
+
+class AnswerForAll(Sent):
+    """For every row that the filter finds, if those are still as many as the page said."""
+
+    filter: Filter
+    total: int
+    labelled: int
+    classes: list[Id] | None = None
+
+
+class Asking(Sent):
+    url: Phrase
+    model: Name
+    rows: int = Field(ge=1, le=1_000_000)
+    key: Phrase = Field("", repr=False)

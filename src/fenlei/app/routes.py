@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,19 +9,18 @@ from typing import Any
 from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, JSONResponse
 
-from fenlei.app import requests
-from fenlei.app.classes import Classes
+from fenlei.app import history, requests, table
 from fenlei.app.jobs import Jobs, in_project
+from fenlei.app.overview import overview, worded
 from fenlei.app.requests import Id, Language, Name
 from fenlei.app.store import STALE_AFTER, TO_LABEL, TO_MEND, Project, parsed, storing
 from fenlei.app.workspace import Workspace
 from fenlei.calibration.selective import Target
-from fenlei.data.class_tree import path_of
-from fenlei.features.vectors import DEFAULT_VECTORS
-from fenlei.messages import Message, app_errors
+from fenlei.labelling.llm_client import LanguageModel
+from fenlei.messages import Message, abridged, app_errors, app_notes
+from fenlei.runtime.imports import require_extra
 from fenlei.server import uploads
 from fenlei.server.files import Folder, Processes, receive
-from fenlei.server.guard import for_the_page
 from fenlei.server.schemas import MAX_UPLOAD_BYTES, Reading
 
 _EXAMPLES = Path(__file__).parent / "example"
@@ -30,9 +28,7 @@ _EXAMPLES = Path(__file__).parent / "example"
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _REPORT = _PRIVATE | {"Content-Security-Policy": "sandbox; frame-ancestors 'none'"}
 
-_SHOWN_CHARACTERS, _MATCH_CHARACTERS, _MATCHES_SHOWN = 20_000, 300, 50
-_PROSE = ("notes", "reasons", "headline", "points", "sentences")
-_SETTINGS = ("name", "multilabel", "vectors", "target", "model", "curve", "changes", "group_column")
+_SHOWN_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,8 @@ class Services:
     workspace: Workspace
     jobs: Jobs = field(default_factory=Jobs)
     apart: Processes = field(default_factory=Processes)
+    keys: dict[str, str] = field(default_factory=dict, repr=False)
+    """The keys that were typed for language models, by address. They are kept nowhere else."""
 
     async def made(self, work: str, project: Project, *arguments: object) -> Path:
         """The file that a function of the app writes, in another process."""
@@ -82,6 +80,26 @@ def add_routes(routes: APIRouter, services: Services) -> None:
             services.keep_suggestions_fresh(project)
         return overview(project, jobs)
 
+    @routes.get("/{id}/pulse")
+    async def pulse(id: str) -> int:
+        """It grows with every change, and costs next to nothing."""
+        return opened(id).setting("changes", 0)
+
+    @routes.post("/{id}/settings")
+    async def change_settings(id: str, given: requests.Settings) -> None:
+        project, changes = opened(id), given.model_dump(exclude_unset=True)
+        with project.changing():
+            if "multilabel" in changes:
+                project.allow_several(given.multilabel)
+            if "name" in changes:
+                project.set("name", given.name.strip())
+            if "target" in changes:
+                project.set("target", given.target and Target(given.target))
+            if "vectors" in changes:
+                project.set("vectors", given.vectors)
+                jobs.cancel(project, "suggest")
+            project.count_changes(STALE_AFTER * bool(changes.keys() - {"name"}))
+
     @routes.post("/{id}/delete")
     async def delete(id: str) -> None:
         jobs.cancel_all(workspace.folder / id)
@@ -117,7 +135,11 @@ def add_routes(routes: APIRouter, services: Services) -> None:
         seen = json.loads(project.entry("files", file)["preview"] or '{"tables": []}')
         if reading.sheets.keys() - {each["name"] for each in seen["tables"]}:
             raise app_errors.GONE()
-        jobs.start(project, "read", file, reading.model_dump())
+        jobs.start(project, "read", file, reading.model_dump(exclude={"twin"}), reading.twin)
+
+    @routes.post("/{id}/files/{file}/month")
+    async def set_month(id: str, file: Id, given: requests.Dating) -> None:
+        opened(id).set_month(file, given.month)
 
     @routes.post("/{id}/files/{file}/delete")
     async def delete_file(id: str, file: Id) -> None:
@@ -128,96 +150,137 @@ def add_routes(routes: APIRouter, services: Services) -> None:
         project.remove_file(file)
 
     @routes.post("/{id}/classes")
-    async def add_classes(id: str, new: requests.NewClasses) -> list[int]:
-        cells = [f"{line}\t\t".split("\t")[:3] for line in new.lines if line.strip()]
-        with opened(id).changing_classes() as classes:
-            return [
-                classes.add([*classes.parent_path(above, name), name], words)
-                for name, words, above in cells
-            ]
+    async def add_classes(id: str, new: requests.NewClasses) -> dict[str, Any]:
+        with history.editing(opened(id)) as action, opened(id).changing_classes() as classes:
+            ids = classes.add_lines(new.lines)
+            action.said = app_notes.ADDED(names=abridged([classes.shown(own) for own in ids], 5))
+        return _done(action) | {"ids": ids}
 
     @routes.post("/{id}/classes/{number}")
-    async def edit_class(id: str, number: Id, change: requests.ClassChange) -> None:
-        with opened(id).changing_classes() as classes:
+    async def edit_class(id: str, number: Id, change: requests.ClassChange) -> dict[str, Any]:
+        with history.editing(opened(id)) as action, opened(id).changing_classes() as classes:
+            old = classes.shown(number)
             classes.edit(number, change.model_dump(exclude_unset=True))
+            new = classes.shown(number)
+            action.said = (app_notes.EDITED if old == new else app_notes.RENAMED)(old=old, new=new)
+        return _done(action)
 
     @routes.post("/{id}/classes/{number}/merge")
-    async def merge_class(id: str, number: Id, merging: requests.Merging) -> None:
-        with opened(id).changing_classes() as classes:
+    async def merge_class(id: str, number: Id, merging: requests.Merging) -> dict[str, Any]:
+        with history.editing(opened(id)) as action, opened(id).changing_classes() as classes:
+            gone, kept = classes.shown(number), classes.shown(merging.into)
             classes.merge(number, merging.into)
+            action.said = app_notes.MERGED(gone=gone, kept=kept)
+        return _done(action)
 
     @routes.post("/{id}/classes/{number}/delete")
-    async def delete_class(id: str, number: Id) -> None:
-        opened(id).delete_class(number)
-
-    @routes.post("/{id}/several")
-    async def allow_several(id: str, several: requests.Several) -> None:
-        opened(id).allow_several(several.allowed)
+    async def delete_class(id: str, number: Id) -> dict[str, Any]:
+        with history.editing(opened(id)) as action:
+            action.said = app_notes.DELETED(name=opened(id).classes().shown(number))
+            opened(id).delete_class(number)
+        return _done(action)
 
     @routes.post("/{id}/rules")
-    async def add_rule(id: str, rule: requests.NewRule) -> None:
-        opened(id).add_rule(rule.contains, rule.unless, rule.label)
+    async def add_rule(id: str, rule: requests.NewRule) -> dict[str, Any]:
+        with history.editing(opened(id)) as action:
+            opened(id).add_rule(rule.contains, rule.unless, rule.label)
+            action.said = app_notes.RULE_ADDED(contains=rule.contains)
+        return _done(action)
+
+    @routes.post("/{id}/rules/matches")
+    async def rule_matches(id: str, rule: requests.NewRule) -> dict[str, Any]:
+        return table.rule_matches(opened(id), rule.contains, rule.unless)
 
     @routes.post("/{id}/rules/{number}/delete")
-    async def delete_rule(id: str, number: Id) -> None:
-        opened(id).delete_rule(number)
+    async def delete_rule(id: str, number: Id) -> dict[str, Any]:
+        with history.editing(opened(id)) as action:
+            contains = opened(id).entry("rules", number)["contains"]
+            action.said = app_notes.RULE_DELETED(contains=contains)
+            opened(id).delete_rule(number)
+        return _done(action)
 
-    def what_is_next(project: Project, queue: int, action: int | None = None) -> JSONResponse:
-        row = _shown(project, project.next_row(queue, _SHOWN_CHARACTERS))
+    def what_is_next(project: Project, queue: int, **more: Any) -> JSONResponse:
+        row = _shown(project, project.next_row(queue, _SHOWN_CHARACTERS), queue)
         if queue == TO_LABEL:
             services.keep_suggestions_fresh(project)
         counts = {each: project.count_in(queue, each) for each in ("waiting", "skipped")}
-        return JSONResponse({"row": row, "action": action, **counts})
+        return JSONResponse({"row": row, **counts, **more})
 
     @routes.post("/{id}/lists/{queue}/answer")
     async def answer(id: str, queue: Id, given: requests.Answer) -> JSONResponse:
         project = opened(id)
         if given.classes is None:
-            return what_is_next(project, queue, project.skip(min(given.rows), queue))
-        action = project.label(given.rows, given.classes, queue)
-        return what_is_next(project, queue, action)
+            action = history.skip(project, min(given.rows), queue)
+        else:
+            action = history.label(project, given.rows, given.classes, queue)
+        return what_is_next(project, queue, **_done(action))
 
     @routes.post("/{id}/lists/{queue}")
     async def next_row(id: str, queue: Id) -> JSONResponse:
-        return what_is_next(opened(id), queue, opened(id).last_action(queue))
+        return what_is_next(opened(id), queue)
 
     @routes.post("/{id}/lists/{queue}/skipped")
     async def bring_back_skipped(id: str, queue: Id) -> None:
         opened(id).bring_back_skipped(queue)
 
+    @routes.post("/{id}/history")
+    async def actions(id: str, asked: requests.Paging) -> dict[str, Any]:
+        found = history.listing(opened(id), asked.page)
+        return worded(found | {"page": asked.page, "page_size": history.PAGE})
+
     @routes.post("/{id}/undo/{action}")
-    async def undo(id: str, action: Id) -> None:
-        opened(id).undo(action)
+    async def undo(id: str, action: Id) -> dict[str, Any]:
+        return worded({"said": history.undo(opened(id), action)})
 
-    @routes.post("/{id}/search")
-    async def search(id: str, asked: requests.Search) -> dict[str, Any]:
-        total, labelled, rows = opened(id).search(asked.words, _MATCHES_SHOWN)
-        classes = opened(id).classes()
-        shown = [_match(row, classes) for row in rows]
-        return {"rows": shown, "total": total, "unlabelled": total - labelled}
+    @routes.post("/{id}/rows")
+    async def rows(id: str, asked: requests.Finding) -> dict[str, Any]:
+        with opened(id).unchanging():
+            return table.page_of(opened(id), asked.filter, asked.page)
 
-    @routes.post("/{id}/search/label")
-    async def label_matches(id: str, asked: requests.Search) -> int:
-        return opened(id).label_matches(asked.words, asked.classes)
+    @routes.get("/{id}/rows/{row}")
+    async def whole_text(id: str, row: Id) -> str:
+        return opened(id).entry("rows", row)["text"]
 
-    @routes.post("/{id}/labels")
-    async def label_rows(id: str, given: requests.Answer) -> int:
-        return opened(id).label(given.rows, given.classes or [], None)
+    @routes.post("/{id}/rows/label")
+    async def label_rows(id: str, given: requests.Answer) -> dict[str, Any]:
+        return _done(history.label(opened(id), given.rows, given.classes))
+
+    @routes.post("/{id}/rows/label-all")
+    async def label_all(id: str, given: requests.AnswerForAll) -> dict[str, Any]:
+        with (project := opened(id)).changing():
+            rows = table.revisions_of(project, given.filter)
+            if (given.total, given.labelled) != (
+                len(rows),
+                table.labelled_among(project, given.filter),
+            ):
+                raise app_errors.MATCHES_CHANGED()
+            return _done(history.label(project, rows, given.classes))
+
+    @routes.post("/{id}/machine")
+    async def ask(id: str, asked: requests.Asking) -> None:
+        require_extra("llm", Message("A language model"))
+        key = asked.key or services.keys.get(asked.url)
+        llm = LanguageModel(asked.url, asked.model, *filter(None, [key]))
+        jobs.start(opened(id), "ask", llm, asked.rows)
+        services.keys[asked.url] = llm.key
+        opened(id).set("llm", asked.model_dump(exclude={"key"}))
+
+    @routes.post("/{id}/machine/delete")
+    async def remove_machine_labels(id: str) -> None:
+        jobs.cancel(opened(id), "ask")
+        opened(id).remove_machine_labels()
 
     @routes.post("/{id}/train")
-    async def train(id: str, asked: requests.Training) -> None:
-        with opened(id).changing():
-            opened(id).set("vectors", asked.vectors)
-            if "target" in asked.model_fields_set:
-                opened(id).set("target", asked.target and Target(asked.target))
-        if suggesting := jobs.of(opened(id)).pop("suggest", None):
-            suggesting.cancel()  # A laptop has too few cores for both.
+    async def train(id: str) -> None:
+        jobs.cancel(opened(id), "suggest")  # A laptop has too few cores for both.
+        opened(id).set("is_training", True)
         jobs.start(opened(id), "train")
 
     @routes.post("/{id}/jobs/{kind}/cancel")
     async def cancel(id: str, kind: str) -> None:
-        if job := jobs.of(opened(id)).pop(kind, None):
-            job.cancel()
+        jobs.cancel(opened(id), kind)
+        if kind == "train":
+            opened(id).set("is_training", False)
 
     @routes.post("/{id}/models/{model}/use")
     async def use(id: str, model: Id) -> None:
@@ -233,12 +296,18 @@ def add_routes(routes: APIRouter, services: Services) -> None:
 
     @routes.get("/{id}/trends")
     async def trends(id: str, lang: Language, folder: Folder) -> FileResponse:
-        return _page(await services.made("exports:trends_page", opened(id), folder, lang))
+        return _page(await services.made("months:trends_report", opened(id), folder, "html", lang))
+
+    @routes.get("/{id}/trends/workbook")
+    async def trends_workbook(id: str, lang: Language, folder: Folder) -> FileResponse:
+        return _download(
+            await services.made("months:trends_report", opened(id), folder, "xlsx", lang)
+        )
 
     @routes.get("/{id}/files/{file}/workbook")
     async def workbook(id: str, file: Id, lang: Language, folder: Folder) -> FileResponse:
         return _download(
-            await services.made("files:final_workbook", opened(id), folder, file, lang)
+            await services.made("months:final_workbook", opened(id), folder, file, lang)
         )
 
     @routes.get("/{id}/labels")
@@ -262,64 +331,19 @@ def _present(path: Path) -> Path:
     return path
 
 
-def _shown(project: Project, row: Any) -> dict[str, Any] | None:
+def _done(action: history.Action) -> dict[str, Any]:
+    return worded({"action": action.id, "said": action.said})
+
+
+def _shown(project: Project, row: Any, queue: int) -> dict[str, Any] | None:
     """Nothing may sway the answer for a row that the score rests on."""
     if row is None:
         return None
     classes = project.classes()
     hints = {
-        key: None if row["is_random"] else classes.read(row[key]) for key in ("label", "suggested")
+        key: None if row["is_random"] else classes.read(row[key])
+        for key in ("label", "suggested", "machine")
     }
-    return dict(row) | hints | {"phrases": parsed(row["phrases"])}
-
-
-def _match(row: Any, classes: Classes) -> dict[str, Any]:
-    text = row["text"]
-    start = max(min(row["start"] - _MATCH_CHARACTERS // 2, len(text) - _MATCH_CHARACTERS), 0)
-    end = start + _MATCH_CHARACTERS
-    own = {"id": row["id"], "revision": row["revision"], "label": classes.read(row["label"])}
-    return own | {"text": "…" * (start > 0) + text[start:end] + "…" * (end < len(text))}
-
-
-def overview(project: Project, jobs: Jobs) -> dict[str, Any]:
-    """All that the page shows of a project, apart from its rows."""
-    # The jobs come first, so that the result of one that has ended is in what follows.
-    running = {kind: job.to_dict() for kind, job in jobs.of(project).items()}
-    with project.unchanging():
-        classes, sizes, files = project.classes(), Counter[int](), {}
-        for row in project.entries("files"):
-            facts = {key: parsed(row[key]) for key in ("notes", "reasons")}
-            read = {key: json.loads(row[key] or "null") for key in ("preview", "reading")}
-            files[row["id"]] = dict(row) | read | _worded(facts) | {"counts": Counter()}
-        for file, label, sampling, review, spot_check, count in project.tally():
-            sizes.update(dict.fromkeys(classes.read(label) or (), count))
-            kinds = {"rows": True, "labelled": label, "scored": sampling in ("as found", "random")}
-            kinds |= {"flagged": review, "spot_checks": spot_check}
-            files[file]["counts"].update({kind: count * bool(own) for kind, own in kinds.items()})
-        listed = [
-            vars(each) | {"rows": sizes[id], "parent": path_of(classes.path(each.parent))}
-            for id, each in classes.live.items()
-        ]
-        return _worded({key: project.setting(key) for key in _SETTINGS}) | {
-            "jobs": running,
-            "files": list(files.values()),
-            "classes": [each for each in listed if each["rows"] or not each["is_level"]],
-            "levels": [each for each in listed if each["is_level"] and not each["rows"]],
-            "rules": list(map(dict, project.entries("rules"))),
-            "models": [
-                {"id": id, "made": made, **_worded(parsed(result))}
-                for id, made, _, result in reversed(project.entries("models"))
-            ],
-            "doubts": project.count_in(TO_MEND, "waiting"),
-            "default_vectors": DEFAULT_VECTORS[project.setting("language", "other")],
-        }
-
-
-def _worded(value: Any, is_prose: bool = False) -> Any:
-    """The stored facts, with each message among them in every language."""
-    if isinstance(value, dict):
-        return {key: _worded(each, key in _PROSE) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_worded(each, is_prose) for each in value]
-    is_message = isinstance(value, str if is_prose else Message)
-    return for_the_page(value) if is_message else value
+    copies = project.labels_of_copies(row["id"]) if queue == TO_MEND else []
+    disagree = len({frozenset(classes.read(each) or ()) for each in copies}) > 1
+    return dict(row) | hints | {"phrases": parsed(row["phrases"]), "copies_disagree": disagree}

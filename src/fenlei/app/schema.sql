@@ -16,7 +16,7 @@ CREATE TABLE classes (
     became INTEGER -- The class that it was merged into, or 0 if it was deleted.
 );
 CREATE TABLE rules (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     contains TEXT NOT NULL,
     unless TEXT NOT NULL,
     class INTEGER
@@ -32,19 +32,18 @@ CREATE TABLE files (
     model INTEGER,
     notes TEXT NOT NULL DEFAULT '[]',
     reasons TEXT NOT NULL DEFAULT '[]',
-    -- What tells one month from another, where it is known.
-    digest TEXT,
-    first_day TEXT,
-    last_day TEXT,
-    replaces INTEGER
+    twin TEXT, -- While it is unread: the earlier file that has most of its rows.
+    months TEXT NOT NULL DEFAULT '[]', -- Those of its rows, as 2025-03, in order.
+    has_dates INTEGER NOT NULL DEFAULT 0, -- If not, its month is from its name or from a person.
+    blank INTEGER NOT NULL DEFAULT 0 -- Its rows with no text, which are not among `rows`.
 );
 CREATE TABLE rows (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     file INTEGER NOT NULL,
     place TEXT, -- What the user calls the row in its file, where that is known.
     text TEXT NOT NULL,
-    normalised TEXT NOT NULL,
-    time TEXT,
+    normalised TEXT NOT NULL, -- As rules read it.
+    time TEXT, -- A month's row may have only its month.
     group_name TEXT, -- Rows that share one, such as a patient's, stay on one side of every split.
     fields TEXT, -- Other cells of the row, as a JSON object.
     label TEXT,
@@ -60,15 +59,14 @@ CREATE TABLE rows (
     spot_check INTEGER
 );
 CREATE INDEX rows_by_lot ON rows (lot) WHERE lot IS NOT NULL;
-CREATE INDEX rows_by_file ON rows (file, label, sampling, review, spot_check);
+CREATE INDEX rows_by_file ON rows (file, label, sampling, review, spot_check, predicted);
 
 -- Labels that are not the row's own: a language model's, or one colleague's among several.
 CREATE TABLE annotations (
     row INTEGER NOT NULL,
     source TEXT NOT NULL,
     labelled_by TEXT NOT NULL,
-    label TEXT, -- Null for an answer that was no class, so that it is not asked for again.
-    action INTEGER,
+    label TEXT NOT NULL,
     PRIMARY KEY (row, source, labelled_by)
 ) WITHOUT ROWID;
 
@@ -85,27 +83,29 @@ CREATE TABLE queue (
 );
 CREATE INDEX queue_in_turn ON queue (list, state, turn);
 
--- What was done. `details` is a JSON object whose keys depend on the `kind`.
+-- What was done. The `kind` is label, skip, corrections or classes. For the last, `details` has each
+-- changed class and rule as it was before and after.
 CREATE TABLE actions (
     id INTEGER PRIMARY KEY,
     kind TEXT NOT NULL,
     made TEXT,
     list INTEGER,
+    said TEXT,
     details TEXT NOT NULL DEFAULT '{}',
     undone TEXT -- When.
 );
-CREATE INDEX actions_by_list ON actions (list, undone);
 
--- Each row as it was before an action, for undoing that.
+-- Each row as it was before an action, for undoing that, and the label that it was `given`.
 CREATE TABLE history (
     action INTEGER NOT NULL,
     row INTEGER NOT NULL,
     label TEXT,
     labelled_by TEXT,
     sampling TEXT,
-    revision INTEGER NOT NULL,
+    given TEXT,
     PRIMARY KEY (action, row)
 ) WITHOUT ROWID;
+CREATE INDEX history_by_row ON history (row);
 
 -- `classes` has each class's id by the model's name for it.
 CREATE TABLE models (

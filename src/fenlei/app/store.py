@@ -1,8 +1,10 @@
-"""One project: a SQLite database, beside its files and its models. All of the app's SQL is here.
+"""One project: a SQLite database, beside its files and its models.
 
-It keeps to what SQLite 3.19 has, so no RETURNING, upsert, iif or JSON functions.
+The app's SQL, which is here and in `history.py` and `table.py`, keeps to what SQLite 3.19 has:
+no RETURNING, upsert, iif or JSON functions.
 """
 
+import errno
 import json
 import shutil
 import sqlite3
@@ -15,9 +17,10 @@ from typing import Any
 
 from fenlei.app.classes import Class, Classes
 from fenlei.data.policy import phrases
-from fenlei.messages import Message, app_errors, policy_errors
+from fenlei.messages import Message, app_errors, app_notes, policy_errors
 from fenlei.server.uploads import Upload
-from fenlei.text.normalise import normalise
+from fenlei.text.codes import encode
+from fenlei.text.scripts import Scripts
 
 FORMAT_VERSION = 3
 DATABASE = "project.sqlite"
@@ -26,18 +29,32 @@ STALE_AFTER = 20
 """So many changes make the suggestions stale. A change to the classes counts as that many."""
 _OLDEST_SQLITE = (3, 19)
 _SECONDS_TO_WAIT = 30
+# By the name of SQLite's error or the system's. A write-ahead log needs locks and shared memory.
+_CAUSES = {
+    ("SQLITE_FULL", "ENOSPC", "EDQUOT"): app_errors.DISK_FULL,
+    ("SQLITE_READONLY", "SQLITE_PERM", "EACCES", "EPERM", "EROFS"): app_errors.READ_ONLY,
+    (
+        "SQLITE_IOERR_SHM",
+        "SQLITE_IOERR_LOCK",
+        "SQLITE_PROTOCOL",
+        "SQLITE_BUSY",
+        "SQLITE_CANTOPEN",
+        "ESTALE",
+    ): app_errors.NO_LOCKS,
+}
+_CARRIED = ("label", "labelled_by", "sampling")
+_ANSWERS = ("predicted", "confidence", "review", "spot_check")
 
 
 class Project:
     def __init__(self, folder: Path, new_name: str | None = None) -> None:
         """With a `new_name`, the project is made."""
         self.folder = folder
-        uri = (
-            f"{(folder / DATABASE).absolute().as_uri()}?mode={'rw' if new_name is None else 'rwc'}"
-        )
+        if new_name is None and not (folder / DATABASE).is_file():
+            raise app_errors.GONE()
         try:
             self._db = sqlite3.connect(
-                uri, _SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False, uri=True
+                folder / DATABASE, _SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False
             )
             self._db.row_factory = Row
             self._db.executescript(
@@ -46,11 +63,16 @@ class Project:
             if new_name is not None:
                 self._db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_script('schema')}")
                 self.set("name", new_name)
-                self._run("COMMIT")
-            if (version := self._value("PRAGMA user_version")) in (1, 2):
+                self.set("identity", folder.name)
+                self.run("COMMIT")
+            if (version := self.value("PRAGMA user_version")) in (1, 2):
                 self._migrate(version)
         except sqlite3.Error as error:
-            raise app_errors.CANNOT_OPEN(folder=folder, cause=error) from error
+            if hasattr(self, "_db"):
+                self.close()
+            raise app_errors.CANNOT_OPEN(
+                folder=folder, cause=error, advice=advice_on(error)
+            ) from error
         if version not in range(1, FORMAT_VERSION + 1):
             self.close()
             raise app_errors.OTHER_FORMAT(folder=folder, format=version)
@@ -58,14 +80,15 @@ class Project:
     def _migrate(self, version: int) -> None:
         first = "ALTER TABLE rows ADD group_name TEXT;" * (version == 1)
         script = _script("from_format_2").replace("{schema}", _script("schema"))
-        self._db.create_function("normalise", 1, normalise)
+        self._db.create_function("normalise", 1, Scripts.FOLDED.normalise)
         with self._db:  # It commits, or rolls all back.
             self._db.executescript(f"BEGIN IMMEDIATE; {first} {script}")
+            self.set("identity", self.folder.name)
             classes = self.classes()
             query = "SELECT id, parent FROM old_classes WHERE parent != '' AND became IS NULL"
-            classes.place(dict(map(tuple, self._rows(query))))
+            classes.place(dict(map(tuple, self.query(query))))
             self._keep(classes)
-            self._run("DROP TABLE old_classes")
+            self.run("DROP TABLE old_classes")
 
     def close(self) -> None:
         self._db.close()
@@ -87,37 +110,40 @@ class Project:
         if self._db.in_transaction:
             yield
             return
-        self._run(f"BEGIN {kind}")
+        self.run(f"BEGIN {kind}")
         try:
             yield
-            self._run("COMMIT")
+            self.run("COMMIT")
         finally:
             with suppress(sqlite3.Error):
                 self._db.rollback()
 
-    def _run(self, query: str, *values: Any) -> sqlite3.Cursor:
+    def run(self, query: str, *values: Any) -> sqlite3.Cursor:
         return self._db.execute(query, values)
 
-    def _rows(self, query: str, *values: Any) -> list[Row]:
-        return self._run(query, *values).fetchall()
+    def run_many(self, query: str, values: Iterable[Sequence[Any]]) -> None:
+        self._db.executemany(query, values)
 
-    def _value(self, query: str, *values: Any) -> Any:
-        found = self._rows(query, *values)
+    def query(self, query: str, *values: Any) -> list[Row]:
+        return self.run(query, *values).fetchall()
+
+    def value(self, query: str, *values: Any) -> Any:
+        found = self.query(query, *values)
         return found[0][0] if found else None
 
     def entries(self, table: str) -> list[Row]:
-        return self._rows(f"SELECT * FROM {table} ORDER BY id")
+        return self.query(f"SELECT * FROM {table} ORDER BY id")
 
     def entry(self, table: str, id: int) -> Row:
         """One that must be there, unless another tab has removed it."""
-        if not (found := self._rows(f"SELECT * FROM {table} WHERE id = ?", id)):
+        if not (found := self.query(f"SELECT * FROM {table} WHERE id = ?", id)):
             raise app_errors.GONE()
         return found[0]
 
     def insert(self, table: str, **cells: Any) -> int:
         query = f"REPLACE INTO {table} ({', '.join(cells)}) VALUES ({_marks(cells)})"
         with self.changing():
-            return self._run(query, *map(_cell, cells.values())).lastrowid or 0
+            return self.run(query, *map(_cell, cells.values())).lastrowid or 0
 
     def insert_columns(self, table: str, **columns: Iterable[Any]) -> None:
         """An entry that is there already stays as it is."""
@@ -127,10 +153,10 @@ class Project:
     def update(self, table: str, id: int, **cells: Any) -> None:
         query = f"UPDATE {table} SET {' = ?, '.join(cells)} = ? WHERE id = ?"
         with self.changing():
-            self._run(query, *map(_cell, cells.values()), id)
+            self.run(query, *map(_cell, cells.values()), id)
 
     def setting(self, key: str, default: Any = None) -> Any:
-        stored = self._value("SELECT value FROM settings WHERE key = ?", key)
+        stored = self.value("SELECT value FROM settings WHERE key = ?", key)
         return default if stored is None else parsed(stored)
 
     def set(self, key: str, value: Any) -> None:
@@ -148,7 +174,7 @@ class Project:
             dict(row) | {key: json.loads(row[key]) for key in ("formerly", "fields")}
             for row in self.entries("classes")
         )
-        return Classes((Class(**each) for each in stored), self.folder.name)
+        return Classes((Class(**each) for each in stored), self.setting("identity"))
 
     @contextmanager
     def changing_classes(self) -> Iterator[Classes]:
@@ -158,7 +184,7 @@ class Project:
             before = self._ruled(classes) & classes.parents()
             yield classes
             while empty := classes.empty_levels():
-                used = self._used(classes)
+                used = self.used(classes)
                 for id in empty:
                     classes.live[id].is_level = False
                     if id not in used:
@@ -173,24 +199,29 @@ class Project:
         for each in classes.all.values():
             self.insert("classes", **vars(each))
             if each.became:
-                self._run("UPDATE rules SET class = ? WHERE class = ?", each.became, each.id)
+                self.run("UPDATE rules SET class = ? WHERE class = ?", each.became, each.id)
 
     def _ruled(self, classes: Classes) -> frozenset[int]:
         return frozenset(classes.present(rule["class"] for rule in self.entries("rules")))
 
-    def _used(self, classes: Classes) -> frozenset[int]:
-        labels = self._rows("SELECT label FROM rows UNION SELECT predicted FROM rows")
+    def used(self, classes: Classes) -> frozenset[int]:
+        labels = self.query("SELECT label FROM rows UNION SELECT predicted FROM rows")
         return self._ruled(classes).union(*(classes.read(label) or () for (label,) in labels))
+
+    def policy(self) -> list[Any]:
+        """The rules and the shares to catch, by which a model knows whether it has the latest."""
+        catch = self.query("SELECT id, catch FROM classes WHERE catch AND became IS NULL")
+        return [list(each[-3:]) for each in (*self.entries("rules"), *catch)]
 
     def delete_class(self, id: int) -> None:
         with self.changing_classes() as classes:
-            if id in self._used(classes):
+            if id in self.used(classes):
                 raise app_errors.CLASS_IN_USE()
             classes.remove(id)
 
     def allow_several(self, allowed: bool) -> None:
         with self.changing_classes() as classes:
-            labels = self._rows("SELECT DISTINCT label FROM rows WHERE label IS NOT NULL")
+            labels = self.query("SELECT DISTINCT label FROM rows WHERE label IS NOT NULL")
             if not allowed and any(len(classes.read(label) or ()) != 1 for (label,) in labels):
                 raise app_errors.HAS_SEVERAL_LABELS()
             self.set("multilabel", allowed)
@@ -205,7 +236,7 @@ class Project:
 
     def delete_rule(self, id: int) -> None:
         with self.changing():
-            self._run("DELETE FROM rules WHERE id = ?", id)
+            self.run("DELETE FROM rules WHERE id = ?", id)
             self.count_changes()
 
     # Files, rows and models
@@ -213,41 +244,121 @@ class Project:
     def upload(self, file: int) -> Upload:
         return Upload(self.folder / "files" / str(file), self.entry("files", file)["name"])
 
-    def months(self) -> list[Row]:
-        return self._rows("SELECT id, name FROM files WHERE model IS NOT NULL ORDER BY id")
+    def months(self) -> list[tuple[str, Row]]:
+        """The labelled files by date, each after its first month. One with no month stays after
+        those that were added before it."""
+        found, latest = [], ""
+        for file in self.query("SELECT * FROM files WHERE model IS NOT NULL ORDER BY id"):
+            months = json.loads(file["months"]) or [latest]
+            found.append((months[0], file))
+            latest = max(latest, months[-1])
+        return sorted(found, key=lambda each: each[0])
+
+    def list_months(self, file: int) -> None:
+        query = "SELECT DISTINCT substr(time, 1, 7) FROM rows WHERE file = ? AND time IS NOT NULL"
+        self.update("files", file, months=sorted(month for (month,) in self.query(query, file)))
+
+    def set_month(self, file: int, month: str | None) -> None:
+        with self.changing():
+            if (entry := self.entry("files", file))["has_dates"] or not entry["is_month"]:
+                raise app_errors.GONE()
+            self.run("UPDATE rows SET time = ? WHERE file = ?", month, file)
+            self.list_months(file)
+
+    def replace_file(self, old: int, new: int, pairs: list[tuple[int, int]]) -> int:
+        """Each of the `pairs` is a row of the old file and the same in the new, which takes over
+        all that was done to it. Of the others, those that have a label stay, as a file to
+        learn from and no month. Returns how many those are."""
+        was, file = self.entry("files", old), self.entry("files", new)
+        reasons, is_month = parsed(file["reasons"]), file["is_month"]
+        for before, after in pairs:
+            row = self.entry("rows", before)
+            keys = ["learnt_by", *_CARRIED * (row["labelled_by"] is not None), *_ANSWERS]
+            keys += ["lot"] * (self.entry("rows", after)["label"] is None)
+            reason = row["reason"] and row["reason"] + len(reasons)
+            self.update("rows", after, **{key: row[key] for key in keys}, reason=reason)
+        self.run_many("DELETE FROM queue WHERE row = ?", (pair[1:] for pair in pairs))
+        for table in ("queue", "history", "annotations"):
+            self.run_many(f"UPDATE {table} SET row = ?2 WHERE row = ?1", pairs)
+        self.run_many("DELETE FROM rows WHERE id = ?", (pair[:1] for pair in pairs))
+        self._remove_rows("file = ? AND label IS NULL", old)
+        self.run(
+            "DELETE FROM queue WHERE list = ?1 AND row IN (SELECT id FROM rows WHERE file = ?1)",
+            old,
+        )
+        for table in ("queue", "actions"):
+            self.run(f"UPDATE {table} SET list = ? WHERE list = ?", new, old)
+        if is_month:
+            unset = ", ".join(f"{key} = NULL" for key in (*_ANSWERS, "reason", "time"))
+            self.run(f"UPDATE rows SET {unset}, sampling = 'chosen' WHERE file = ?", old)
+            if file["months"] == "[]" and not was["has_dates"]:
+                self.set_month(new, next(iter(json.loads(was["months"])), None))
+        self.update("files", new, reasons=reasons + parsed(was["reasons"]))
+        notes = [app_notes.LEFT_OVER(name=file["name"])]
+        self.update("files", old, is_month=False, model=None, months=[], blank=0, notes=notes)
+        return self.value("SELECT count(*) FROM rows WHERE file = ?", old)
 
     def remove_file(self, file: int) -> None:
-        folder, own = self.upload(file).folder, "(SELECT id FROM rows WHERE file = ?)"
+        folder = self.upload(file).folder
         if self.entry("files", file)["reading"] is None:
             shutil.rmtree(folder, ignore_errors=True)  # First, since the disk may be full.
         with self.changing():
-            for table in ("queue", "history", "annotations"):
-                self._run(f"DELETE FROM {table} WHERE row IN {own}", file)
-            self._run("DELETE FROM actions WHERE id NOT IN (SELECT action FROM history)")
-            self._run("DELETE FROM rows WHERE file = ?", file)
-            self._run("DELETE FROM files WHERE id = ?", file)
+            self._remove_rows("file = ?", file)
+            self.run("DELETE FROM files WHERE id = ?", file)
             self.count_changes(STALE_AFTER)
         shutil.rmtree(folder, ignore_errors=True)
+
+    def _remove_rows(self, where: str, file: int) -> None:
+        for table in ("queue", "history", "annotations"):
+            self.run(f"DELETE FROM {table} WHERE row IN (SELECT id FROM rows WHERE {where})", file)
+        self.run(
+            "DELETE FROM actions WHERE kind != 'classes' AND id NOT IN (SELECT action FROM history)"
+        )
+        self.run(f"DELETE FROM rows WHERE {where}", file)
 
     def rows(self, columns: Iterable[str], file: int | None = None) -> list[tuple[Any, ...]]:
         where = "" if file is None else f"WHERE file = {file:d}"
         query = f"SELECT {', '.join(columns)} FROM rows {where} ORDER BY id"
-        return list(map(tuple, self._run(query)))
+        return list(map(tuple, self.run(query)))
 
     def tally(self) -> list[Row]:
         """How many `rows` there are of each kind."""
-        kind = "file, label, sampling, review, spot_check"
-        return self._rows(f"SELECT {kind}, count(*) AS rows FROM rows GROUP BY {kind}")
+        kind = "file, label, sampling, review, spot_check, predicted"
+        return self.query(f"SELECT {kind}, count(*) AS rows FROM rows GROUP BY {kind}")
+
+    def labels_of_copies(self, row: int) -> list[str]:
+        copies = "normalised = (SELECT normalised FROM rows WHERE id = ?) AND label IS NOT NULL"
+        return [label for (label,) in self.query(f"SELECT label FROM rows WHERE {copies}", row)]
+
+    def machine_labels(self) -> list[tuple[int, str, str]]:
+        query = "SELECT row, label, labelled_by FROM annotations WHERE source = 'machine'"
+        return list(map(tuple, self.run(query)))
+
+    def count_machine_labels(self) -> int:
+        return self.value("SELECT count(*) FROM annotations WHERE source = 'machine'")
+
+    def keep_machine_label(self, rows: list[int], by: str, label: str) -> None:
+        """It takes the place of any earlier machine's. A row may have been removed meanwhile."""
+        query = "INSERT INTO annotations SELECT id, 'machine', ?, ? FROM rows WHERE id = ?"
+        with self.changing():
+            for row in rows:
+                self.run("DELETE FROM annotations WHERE row = ? AND source = 'machine'", row)
+                self.run(query, by, label, row)
+
+    def remove_machine_labels(self) -> None:
+        with self.changing():
+            self.run("DELETE FROM annotations WHERE source = 'machine'")
+            self.count_changes(STALE_AFTER)
 
     def texts_learnt_by(self, model: int) -> list[str]:
-        return [text for (text,) in self._rows("SELECT text FROM rows WHERE learnt_by <= ?", model)]
+        return [text for (text,) in self.query("SELECT text FROM rows WHERE learnt_by <= ?", model)]
 
     def model_file(self, model: int) -> Path:
         return self.folder / "models" / str(model) / "model.fenlei"
 
     def add_model(self, made: Path, classes: Any, result: Any, learnt: Iterable[int]) -> int:
         """`made` is the folder of its files, which is moved into the project."""
-        model = self.insert("models", made=_now()[:-3], classes=classes, result=result)
+        model = self.insert("models", made=now()[:-3], classes=classes, result=result)
         shutil.rmtree(
             folder := self.model_file(model).parent, ignore_errors=True
         )  # A killed job's.
@@ -263,138 +374,59 @@ class Project:
         """While no picked row is ready, the list to label goes on with random ones."""
         query = (
             "SELECT id, file, substr(text, 1, ?) AS text, length(text) AS length, label, revision, "
-            "reason, confidence, is_random, suggested, phrases FROM queue JOIN rows ON id = row "
+            "reason, confidence, is_random, suggested, phrases, "
+            "(SELECT label FROM annotations WHERE row = id AND source = 'machine') AS machine "
+            "FROM queue JOIN rows ON id = row "
             "WHERE list = ? AND state = 'waiting' ORDER BY turn LIMIT 1"
         )
-        if not (found := self._rows(query, characters, queue)) and queue == TO_LABEL:
+        if not (found := self.query(query, characters, queue)) and queue == TO_LABEL:
             with self.changing():
                 self._draw([1.0] * 10)
-            found = self._rows(query, characters, queue)
+            found = self.query(query, characters, queue)
         return found[0] if found else None
 
     def _draw(self, turns: Sequence[float]) -> None:
         """From the rows that came with no label, even those labelled by search since: they are the
         easy ones, and a draw from the rest would be no fair sample."""
-        if self._value("SELECT 1 FROM rows WHERE lot IS NOT NULL AND label IS NULL LIMIT 1"):
+        if self.value("SELECT 1 FROM rows WHERE lot IS NOT NULL AND label IS NULL LIMIT 1"):
             query = "SELECT id FROM rows WHERE lot IS NOT NULL ORDER BY lot LIMIT ?"
-            for (row,), turn in zip(self._rows(query, len(turns)), turns, strict=False):
+            for (row,), turn in zip(self.query(query, len(turns)), turns, strict=False):
                 self.update("rows", row, lot=None)
                 self.insert("queue", list=TO_LABEL, row=row, turn=turn, is_random=True)
 
     def offer(self, picked: Iterable[tuple[int | None, str, Any]], turns: list[float]) -> None:
         """Each (row, suggestion, phrases) replaces those to label, shuffled with random rows."""
         waiting = f"list = {TO_LABEL} AND state = 'waiting'"
-        self._run(f"DELETE FROM queue WHERE {waiting} AND NOT is_random")
-        drawn = self._rows(f"SELECT row FROM queue WHERE {waiting}")
+        self.run(f"DELETE FROM queue WHERE {waiting} AND NOT is_random")
+        drawn = self.query(f"SELECT row FROM queue WHERE {waiting}")
         for row, suggested, own in picked:
             query = (
                 "INSERT OR IGNORE INTO queue (list, row, turn, suggested, phrases) "
                 "SELECT ?, id, ?, ?, ? FROM rows WHERE id = ? AND label IS NULL"
             )
-            self._run(query, TO_LABEL, turns.pop(), suggested, _json(own), row)
+            self.run(query, TO_LABEL, turns.pop(), suggested, _json(own), row)
         for (row,), turn in zip(drawn, turns, strict=False):
-            self._run(
+            self.run(
                 f"UPDATE queue SET turn = ? WHERE {waiting} AND row = ? AND turn > 0", turn, row
             )
         self._draw(turns[len(drawn) :])
 
     def doubt(self, doubts: Iterable[tuple[int, int, str]]) -> None:
         """Each is (row, turn, suggestion). A label that was checked is not doubted again."""
-        self._run("DELETE FROM queue WHERE list = ? AND state != 'done'", TO_MEND)
+        self.run("DELETE FROM queue WHERE list = ? AND state != 'done'", TO_MEND)
         query = (
             f"INSERT OR IGNORE INTO queue (list, row, turn, suggested) VALUES ({TO_MEND}, ?, ?, ?)"
         )
         self._db.executemany(query, doubts)
 
     def count_in(self, queue: int, state: str) -> int:
-        return self._value("SELECT count(*) FROM queue WHERE list = ? AND state = ?", queue, state)
+        return self.value("SELECT count(*) FROM queue WHERE list = ? AND state = ?", queue, state)
 
     def bring_back_skipped(self, queue: int) -> None:
         with self.changing():
-            self._run(
+            self.run(
                 "UPDATE queue SET state = 'waiting' WHERE list = ? AND state = 'skipped'", queue
             )
-
-    # Searching, labelling and undoing
-
-    def search(self, words: str, most: int) -> tuple[int, int, list[Row]]:
-        """How many rows have all the words, how many of those have a label, and the first ones."""
-        where, values = _matching(words)
-        total, labelled = self._rows(f"SELECT count(*), count(label) {where}", *values)[0]
-        query = (
-            f"SELECT *, instr(normalised, ?) - 1 AS start {where} ORDER BY label IS NOT NULL, id"
-        )
-        return total, labelled, self._rows(f"{query} LIMIT ?", values[0], *values, most)
-
-    def label_matches(self, words: str, ids: list[int]) -> int:
-        """Every unlabelled row that the search finds."""
-        where, values = _matching(words)
-        with self.changing():
-            found = self._rows(f"SELECT id, revision {where} AND label IS NULL", *values)
-            return self.label(dict(map(tuple, found)), ids, None)
-
-    def label(self, revisions: Mapping[int, int], ids: list[int], queue: int | None) -> int:
-        """`revisions` has each row as the page saw it. Returns the number by which to undo it."""
-        with self.changing():
-            present = sorted(self.classes().present(ids))
-            if (ids and not present) or not (len(present) == 1 or self.setting("multilabel")):
-                raise app_errors.GONE()
-            label, action = _json(present), self._action("label", queue, classes=present)
-            for row, revision in revisions.items():
-                old = self._remember(row, action)
-                if old["revision"] != revision and old["label"] not in (None, label):
-                    raise app_errors.CHANGED_ELSEWHERE()
-                query = "SELECT is_random FROM queue WHERE list = ? AND row = ?"
-                sampling = (
-                    "random" if self._value(query, queue, row) else old["sampling"] or "chosen"
-                )
-                lot = None if queue == TO_LABEL else old["lot"]
-                self.update("rows", row, label=label, labelled_by="", sampling=sampling, lot=lot)
-                self._mark(row, queue, "done")
-        return action
-
-    def skip(self, row: int, queue: int) -> int:
-        with self.changing():
-            self._remember(row, action := self._action("skip", queue))
-            self._mark(row, queue, "skipped")
-        return action
-
-    def last_action(self, queue: int) -> int | None:
-        return self._value("SELECT max(id) FROM actions WHERE list = ? AND undone IS NULL", queue)
-
-    def undo(self, action: int) -> None:
-        """The rows get their earlier labels back, and come next in their list."""
-        query = "SELECT * FROM history JOIN actions ON id = action WHERE id = ? AND undone IS NULL"
-        with self.changing():
-            for old in self._rows(query, action):
-                if self.entry("rows", old["row"])["revision"] != old["revision"] + 1:
-                    raise app_errors.CHANGED_ELSEWHERE()
-                kept = ("label", "labelled_by", "sampling", "revision")
-                self.update("rows", old["row"], **{key: old[key] for key in kept})
-                back = (
-                    "UPDATE queue SET state = 'waiting', turn = ifnull(?, turn) WHERE row = ? AND"
-                )
-                self._run(f"{back} list = ?", -self.count_changes(), old["row"], old["list"])
-                self._run(f"{back} list = ? AND NOT is_random", None, old["row"], TO_LABEL)
-            self.update("actions", action, undone=_now())
-
-    def _action(self, kind: str, queue: int | None, **details: Any) -> int:
-        id = self.count_changes()
-        return self.insert("actions", id=id, kind=kind, made=_now(), list=queue, details=details)
-
-    def _remember(self, row: int, action: int) -> Row:
-        old, kept = self.entry("rows", row), ("label", "labelled_by", "sampling", "revision")
-        self.insert("history", action=action, row=row, **{key: old[key] for key in kept})
-        self.update("rows", row, revision=old["revision"] + 1)
-        return old
-
-    def _mark(self, row: int, queue: int | None, state: str) -> None:
-        query = "UPDATE queue SET state = ? WHERE list = ? AND row = ?"
-        if queue is None:
-            self._run(f"{query} AND NOT is_random", state, TO_LABEL, row)
-        elif not self._run(query, state, queue, row).rowcount:
-            # A picked row may have left the list while it was on show, and undoing brings it back.
-            self.insert("queue", list=queue, row=row, turn=0, state=state)
 
 
 @contextmanager
@@ -402,7 +434,20 @@ def storing() -> Iterator[None]:
     try:
         yield
     except (sqlite3.OperationalError, OSError) as error:
-        raise app_errors.CANNOT_STORE(cause=error) from error
+        raise app_errors.CANNOT_STORE(cause=error, advice=advice_on(error)) from error
+
+
+def advice_on(error: Exception) -> str:
+    system = errno.errorcode.get(getattr(error, "errno", 0), "")
+    name = getattr(error, "sqlite_errorname", system)
+    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+        return app_errors.DAMAGED()
+    found = (advice for names, advice in _CAUSES.items() if name.startswith(names))
+    return next(found, app_errors.DISK_FAULT)()
+
+
+def normalised(texts: list[str]) -> list[str]:
+    return encode(texts, Scripts.FOLDED).texts()
 
 
 def check_sqlite() -> None:
@@ -438,12 +483,5 @@ def _script(name: str) -> str:
     return Path(__file__).with_name(f"{name}.sql").read_text("utf-8")
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now().isoformat(" ", "seconds")
-
-
-def _matching(words: str) -> tuple[str, list[str]]:
-    """A month's rows are left out: each is checked alone, since they are weighted in the score."""
-    if not (values := normalise(words).split()[:20]):
-        raise app_errors.NOTHING_TO_SEARCH()
-    return "FROM rows WHERE review IS NULL" + " AND instr(normalised, ?)" * len(values), values

@@ -1,5 +1,6 @@
 """Learning from a project: its next model, and the next rows to label with their suggestions."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,18 +9,20 @@ import numpy as np
 import polars as pl
 
 from fenlei.app.classes import stored_label
-from fenlei.app.exports import Snapshot
+from fenlei.app.exports import COMPARISON, Snapshot
 from fenlei.app.store import Project
 from fenlei.calibration.selective import Target
 from fenlei.classifier import load
 from fenlei.data.dataset import Dataset
-from fenlei.evaluation.against import compare_on
+from fenlei.evaluation.against import Against, compare_on
 from fenlei.evaluation.learning_curve import LearningCurve
+from fenlei.evaluation.scores import Evaluation
 from fenlei.inference.explanations import explanations
+from fenlei.io.write.output import write_table
 from fenlei.messages import FenleiError, Message, app_errors, plain_words
 from fenlei.messages.language import LANGUAGES
+from fenlei.messages.message import Topic, findings
 from fenlei.report.page import save_report
-from fenlei.report.sections import notes_on_verdict
 from fenlei.report.verdict import Verdict
 from fenlei.runtime.progress import task
 from fenlei.search.plan import SMALL_DATA
@@ -36,7 +39,15 @@ _FEWEST_FOR_A_CURVE, _MOST_FOR_A_CURVE, _GROWTH_FOR_A_NEW_CURVE = 40, 5000, 1.2
 
 
 def train_model(project: Project, scratch: Path) -> None:
-    snapshot = Snapshot.of(project)
+    try:
+        _train_model(project, scratch)
+    finally:  # A killed app leaves it set, and so the next one can say what was lost.
+        project.set("is_training", False)
+
+
+def _train_model(project: Project, scratch: Path) -> None:
+    with project.unchanging():
+        snapshot, policy = Snapshot.of(project), project.policy()
     if len(snapshot.classes) < 2 or snapshot.rows.is_empty():
         raise app_errors.NOT_READY_TO_TRAIN()
     with task(Message("Training and scoring"), worth=0.8, total=1):
@@ -46,10 +57,11 @@ def train_model(project: Project, scratch: Path) -> None:
     training.classifier.save(made / "model.fenlei")
     verdict = Verdict(plain_words.NO_SCORE(), [(plain_words.NEXT(), training.notes)])
     result: dict[str, Any] = {"labels": len(snapshot.labelled), "changes": snapshot.changes}
-    doubts = []
+    result |= {"machine_labels": snapshot.rows["machine_label"].count(), "policy": policy}
+    doubts, data = [], training.summary.data
     if training.has_labels:
         with task(Message("Looking for doubtful labels"), 5, worth=0.1):
-            doubts = _doubts(snapshot, training.summary.data)
+            doubts = [] if data.labelled_by else _doubts(snapshot, data)
         for language in LANGUAGES:
             with task(Message("Writing the report"), worth=0.05):
                 path = made / f"{language}.html"
@@ -58,8 +70,8 @@ def train_model(project: Project, scratch: Path) -> None:
         result |= {
             "score": training.scores.get(training.measure),
             "has_report": True,
-            "notes": notes_on_verdict(training),
-            "against": _against(project, training),
+            "notes": findings(training.notes, Topic.SCORE, Topic.POLICY),
+            "against": _against(project, training, snapshot, made / COMPARISON),
         }
     result |= {"headline": verdict.headline, "points": verdict.points}
     with project.changing():
@@ -67,7 +79,7 @@ def train_model(project: Project, scratch: Path) -> None:
         project.doubt(doubts)
         if not project.months():
             project.set("model", model)  # Once one is in use, a person decides.
-        if training.has_labels:
+        if training.evaluation.scores:
             _keep_target(project, training)
             keep_curve(project, training.learning_curve, len(snapshot.labelled))
 
@@ -83,7 +95,7 @@ def _doubts(snapshot: Snapshot, data: Dataset) -> list[tuple[int, int, str]]:
     """The entries of the list to mend."""
     if len(data) < _FEWEST_TO_DOUBT:
         return []
-    every_row = replace(data, sampling_weights=None, unlabelled=[])
+    every_row = replace(data, sampling_weights=None, unlabelled=[], machine=None)
     spec = TrainSpec.of("auto" if len(data) <= SMALL_DATA else "linear")
     suspects = audit(spec, every_row)[:_MOST_DOUBTS]
     rows: dict[str, list[int]] = {each["text"]: [] for each in suspects}
@@ -96,10 +108,12 @@ def _doubts(snapshot: Snapshot, data: Dataset) -> list[tuple[int, int, str]]:
     return doubts
 
 
-def _against(project: Project, training: Training) -> dict[str, Any] | None:
+def _against(
+    project: Project, training: Training, snapshot: Snapshot, sheet: Path
+) -> dict[str, Any] | None:
     """The model in use, against the held-out answers for rows that were labelled after it."""
     old, evaluation = project.setting("model"), training.evaluation
-    if old is None:
+    if old is None or training.summary.data.labelled_by:
         return None
     seen = set(map(normalise, project.texts_learnt_by(old)))
     texts = (evaluation.data.texts[at] for at in evaluation.outcomes.positions)
@@ -111,7 +125,25 @@ def _against(project: Project, training: Training) -> dict[str, Any] | None:
     except FenleiError as error:
         return {"model": old, "verdict": "unknown", "sentences": [error.message]}
     verdict = found.verdict if found.passes else "worse"
-    return {"model": old, "verdict": verdict, "sentences": found.sentences()}
+    write_table(_compared_rows(evaluation, unseen, found), sheet)
+    then = json.loads(project.entry("models", old)["classes"])
+    facts = {"names_are_same": then.items() <= snapshot.classes.items()}
+    return facts | {"model": old, "verdict": verdict, "sentences": found.sentences()}
+
+
+def _compared_rows(evaluation: Evaluation, unseen: np.ndarray, found: Against) -> pl.DataFrame:
+    """Each with both answers and its weight, from which anyone can work out the two scores."""
+    rows = evaluation.outcomes.take(unseen)
+    data, new = evaluation.data.take(rows.positions.tolist()), rows.predicted.labels()
+    changed = dict(found.changed.select("row", "old").iter_rows())
+    answers = {
+        "label": rows.truth.labels(),
+        "old": list(map(changed.get, data.rows, new)),
+        "new": new,
+    }
+    return pl.DataFrame(
+        {"text": data.texts, **answers, "weight": rows.weights, "group": rows.groups}
+    )
 
 
 def suggest(project: Project, scratch: Path, changes: int) -> None:
@@ -121,7 +153,7 @@ def suggest(project: Project, scratch: Path, changes: int) -> None:
     labels, last = len(snapshot.labelled), project.setting("curve_labels", 0)
     if max(_FEWEST_FOR_A_CURVE, _GROWTH_FOR_A_NEW_CURVE * last) <= labels <= _MOST_FOR_A_CURVE:
         spec = TrainSpec.of(settings=options["settings"], codebook=options["codebook"], folds=5)
-        curve = train(spec, data).learning_curve
+        curve = train(spec, replace(data, machine=None)).learning_curve
         with project.changing():
             keep_curve(project, curve, labels)
 

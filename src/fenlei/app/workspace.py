@@ -1,17 +1,19 @@
-"""The folder of projects."""
+"""The folder of projects, which one app at a time may have open."""
 
-import re
 import secrets
 import shutil
+import sqlite3
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fenlei.app.store import DATABASE, Project, check_sqlite, storing
+from fenlei.app.store import DATABASE, Project, advice_on, check_sqlite, storing
 from fenlei.messages import FenleiError, app_errors, write_errors
 from fenlei.server.guard import for_the_page
 
-_is_id = re.compile("project-[0-9a-f]{8}").fullmatch
-_DELETED = ".deleted-"
+_DELETED, _LOCK, _ADDRESS = ".deleted-", ".lock", ".address"
+_SECONDS_TO_START = 20
 
 
 class Workspace:
@@ -19,18 +21,38 @@ class Workspace:
         check_sqlite()
         self.folder, self._open = folder.resolve(), dict[str, Project]()
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            folder.chmod(0o700)
+            folder.mkdir(0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise write_errors.CANNOT_MAKE_FOLDER(folder=folder, cause=error) from error
-        for left in folder.glob(f"{_DELETED}project-*"):
+        self._lock: sqlite3.Connection | None = None
+
+    def claim(self) -> str | None:
+        """Take the folder, or return the address of the app that has it. The lock is SQLite's,
+        which works on every system and ends with its process."""
+        address, deadline = self.folder / _ADDRESS, time.monotonic() + _SECONDS_TO_START
+        with storing():
+            self._lock = sqlite3.connect(self.folder / _LOCK, 0.2, isolation_level=None)
+            while not _took(self._lock):
+                with suppress(FileNotFoundError):
+                    if found := address.read_text("utf-8"):
+                        return found
+                if time.monotonic() > deadline:
+                    raise app_errors.FOLDER_IN_USE(folder=self.folder)
+            address.unlink(missing_ok=True)
+        for left in self.folder.glob(f"{_DELETED}*"):
             shutil.rmtree(left, ignore_errors=True)
+        return None
+
+    def publish(self, address: str) -> None:
+        """For a second app to open. It has the key in it, so only the owner may read it."""
+        with storing():
+            (self.folder / _ADDRESS).touch(0o600)
+            (self.folder / _ADDRESS).write_text(address, "utf-8")
 
     def listing(self) -> list[dict[str, Any]]:
         """The latest first. One that cannot be opened is listed with the cause."""
-        found = [each for each in self.folder.glob(f"*/{DATABASE}") if _is_id(each.parent.name)]
-        found.sort(key=lambda each: -each.parent.stat().st_mtime)
-        return [self._summary(each.parent.name) for each in found]
+        found = sorted(self._folders().values(), key=lambda each: -each.stat().st_mtime)
+        return [self._summary(each.name) for each in found]
 
     def create(self, name: str) -> str:
         id = f"project-{secrets.token_hex(4)}"
@@ -59,19 +81,43 @@ class Workspace:
     def close(self) -> None:
         while self._open:
             self._open.popitem()[1].close()
+        if self._lock:
+            if self._lock.in_transaction:
+                (self.folder / _ADDRESS).unlink(missing_ok=True)
+            self._lock.close()
+
+    def _folders(self) -> dict[str, Path]:
+        """Any folder with a database, so that a backup may be copied in under another name."""
+        found = (each.parent for each in self.folder.glob(f"*/{DATABASE}"))
+        return {each.name: each for each in found if not each.name.startswith(".")}
 
     def _folder_of(self, id: str) -> Path:
-        if not (_is_id(id) and (self.folder / id / DATABASE).is_file()):
+        if id not in self._folders():
             raise app_errors.GONE()
         return self.folder / id
 
     def _summary(self, id: str) -> dict[str, Any]:
         try:
             project = self.project(id)
+            name, tally = project.setting("name"), project.tally()
         except FenleiError as error:
             return {"id": id, "name": id, "problem": for_the_page(error.message)}
-        tally = project.tally()
+        except (sqlite3.Error, ValueError) as error:
+            problem = app_errors.CANNOT_OPEN(
+                folder=self.folder / id, cause=error, advice=advice_on(error)
+            )
+            return {"id": id, "name": id, "problem": for_the_page(problem.message)}
         rows, labelled = (
             sum(each["rows"] for each in tally if each[key]) for key in ("file", "label")
         )
-        return {"id": id, "name": project.setting("name"), "rows": rows, "labelled": labelled}
+        is_copy = id != project.setting("identity")
+        return {"id": id, "name": name, "is_copy": is_copy, "rows": rows, "labelled": labelled}
+
+
+def _took(lock: sqlite3.Connection) -> bool:
+    try:
+        lock.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+    return lock.in_transaction

@@ -1,8 +1,8 @@
 """Why the app cannot do what was asked."""
 
-from fenlei.messages.message import ErrorTemplate
+from fenlei.messages.message import ErrorTemplate, Template
 
-CANNOT_OPEN = ErrorTemplate("The project in {folder} cannot be opened ({cause}).")
+CANNOT_OPEN = ErrorTemplate("The project in {folder} cannot be opened ({cause}). {advice}")
 OTHER_FORMAT = ErrorTemplate(
     "The project in {folder} has format {format}, which this fenlei does not read. Upgrade fenlei."
 )
@@ -11,8 +11,7 @@ OLD_SQLITE = ErrorTemplate(
     "newer Python, such as conda's."
 )
 CANNOT_STORE = ErrorTemplate(
-    "This was not saved ({cause}). The disk may be full: make room, and try again. All that was "
-    "saved before is safe."
+    "This was not saved ({cause}). {advice} All that was saved before is safe."
 )
 GONE = ErrorTemplate(
     "That is no longer there; it may have been changed in another tab. Reload the page."
@@ -33,7 +32,6 @@ RULE_FOR_A_PARENT = ErrorTemplate(
 )
 TOO_MANY_CLASSES = ErrorTemplate("A project may have {limit:,} classes.")
 HAS_SEVERAL_LABELS = ErrorTemplate("Some rows have several classes, or none. Change those first.")
-NOTHING_TO_SEARCH = ErrorTemplate("Type a word to search for.")
 NOT_READY_TO_TRAIN = ErrorTemplate("Add a file and name at least two classes first.")
 NO_MODEL = ErrorTemplate("Train a model first.")
 NO_MONTH = ErrorTemplate("Trends need at least one month's file.")
@@ -49,3 +47,36 @@ NOT_YOURS = ErrorTemplate(
     "This app opens only for the person who started it. If that is you, copy the address that has "
     "“key=” in it from the window in which it runs. If not, start your own."
 )
+CLASSES_CHANGED = ErrorTemplate(
+    "The classes have been changed in another tab, so nothing was saved. Choose again."
+)
+MATCHES_CHANGED = ErrorTemplate(
+    "The matching rows have changed since they were shown, so nothing was saved. Look at them "
+    "again."
+)
+NOTHING_TO_CHANGE = ErrorTemplate("Those rows are like that already, so nothing was changed.")
+ALREADY_UNDONE = ErrorTemplate("This has been undone already: {action}")
+ALL_CHANGED_SINCE = ErrorTemplate(
+    "Nothing was undone, because a later label has taken its place: {action}"
+)
+CLASSES_CHANGED_SINCE = ErrorTemplate(
+    "Nothing was undone, because later changes rest on this one. Undo those first, under “History”."
+)
+TRAINING_LOST = ErrorTemplate(
+    "The app was closed during the last training, so that made no model. Your labels are safe. "
+    "Train again."
+)
+FOLDER_IN_USE = ErrorTemplate(
+    "Another app has the projects in {folder} open, and has not said where it is. Close it, and"
+    " try again."
+)
+DISK_FULL = Template("The disk is full: make room, and try again.")
+READ_ONLY = Template("You may not write in the projects' folder. Choose one of your own.")
+NO_LOCKS = Template(
+    "The folder may be on a network drive or in use by another program, such as one that syncs "
+    "files. Keep the projects on this computer's own disk."
+)
+DISK_FAULT = Template(
+    "Check that the disk is still connected and has room. A network drive cannot hold projects."
+)
+DAMAGED = Template("Its database is damaged. Put a backup of its folder in its place.")

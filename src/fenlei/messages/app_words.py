@@ -72,9 +72,7 @@ CATCH_HELP = Template(
     "For a class that must not be missed, enter a share such as 99: that many of its rows "
     "will be given it or marked for review."
 )
-NEW_CLASSES = Template(
-    "New classes, one a line (you can paste names, descriptions and parents from Excel)"
-)
+NEW_CLASSES = Template("New classes, one a line")
 ADD_CLASSES = Template("Add classes")
 SEVERAL = Template("A text may have several classes")
 MERGE_TITLE = Template("Merge two classes")
@@ -82,13 +80,12 @@ MERGE_HELP = Template("The rows of the first become rows of the second.")
 MERGE_FROM = Template("This class…")
 MERGE_INTO = Template("…into this one")
 MERGE = Template("Merge")
-CONFIRM_MERGE = Template("Merge “{gone}” into “{kept}”? This cannot be undone.")
 RULES_TITLE = Template("Rules (optional)")
 RULES_HELP = Template(
     "A rule overrides the model, from the next training on. The first that matches counts. "
     "Part several phrases with |."
 )
-CONTAINS = Template("If the text contains…")
+RULE_CONTAINS = Template("If the text contains…")
 UNLESS = Template("…and does not contain")
 RULE_CLASS = Template("Its class")
 SEND_TO_REVIEW = Template("Send to review")
@@ -106,7 +103,6 @@ SKIP = Template("Skip")
 UNDO = Template("Undo")
 SAVED = Template("Saved: {label}")
 SKIPPED = Template("Skipped.")
-UNDONE = Template("Undone.")
 SUGGESTED = Template("Suggested: {label}")
 LABELLED_AS = Template("Now labelled: {label}")
 RANDOM_ROW = Template("Drawn at random to measure the model, so there is no suggestion.")
@@ -117,17 +113,17 @@ ALL_LABELLED = Template("No row is waiting for a label.")
 OF_ROWS_LABELLED = Template("of {rows} rows are labelled")
 WHEN_TO_STOP = Template("When can I stop?")
 NO_CURVE = Template("From about 40 labels on, this shows whether more are still helping.")
-FROM_LABELS = Template("{count} labels")
 SUGGESTING = Template("Learning from your latest labels. No need to wait.")
 SEARCH_TITLE = Template("Search, and label many at once")
 SEARCH_WORDS = Template("Words that the text contains")
 SEARCH = Template("Search")
-MATCHES = Template("{total} rows match, and {unlabelled} of them have no label. {shown} are shown.")
-NO_MATCHES = Template("No row has those words.")
+NO_MATCHES = Template("No row matches.")
 GIVE_CLASS = Template("The class to give")
 LABEL_TICKED = Template("Label the ticked rows")
-LABEL_ALL = Template("Label all that have none")
-CONFIRM_LABEL_ALL = Template("Give this class to {count} rows, including those not shown?")
+CONFIRM_LABEL_ALL = Template(
+    "Label all {total} rows as {label}, including those not shown? {labelled} of them have a "
+    "label, which will be replaced."
+)
 TRAIN = Template("Train")
 TRAIN_AGAIN = Template("Train again")
 WILL_LEARN = Template(
@@ -156,7 +152,7 @@ USE_TITLE = Template("Label a new file")
 USE_HELP = Template("Model {id} labels every row, and marks those that a person should check.")
 MONTHS_TITLE = Template("Labelled files")
 MONTH_COUNTS = Template(
-    "{rows} rows: {flagged} to review and {spot_checks} to spot-check, of which {labelled} are done"
+    "Model {model} marked {flagged} to review and {spot_checks} to spot-check. Done: {checked}."
 )
 START_REVIEW = Template("Review")
 REVIEW_TITLE = Template("Reviewing {name}, the most urgent first")
@@ -173,7 +169,7 @@ IN_USE = Template("In use")
 USE_THIS = Template("Use this one")
 DOWNLOAD_MODEL = Template("Download the model")
 TRENDS_TITLE = Template("Trends")
-TRENDS_HELP = Template("How many rows each class had in each file, and what is rising.")
+TRENDS_HELP = Template("How many rows each class had in each month, and what is rising.")
 OPEN_TRENDS = Template("Open the trends")
 LABELS_TITLE = Template("All labels")
 LABELS_HELP = Template(
@@ -182,3 +178,142 @@ LABELS_HELP = Template(
 DOWNLOAD_LABELS = Template("Download all labels")
 TARGET_LIST = Template("Target accuracy")
 TARGET_AUTOMATIC = Template("automatic")
+STAYS_BUT = Template(
+    "Your texts and labels stay on this computer, except those that you send to {url}."
+)
+STEP_ROWS = Template("Every row")
+STEP_HISTORY = Template("History")
+RENAME = Template("The project's name: click to change it")
+CLOSE = Template("Close")
+APP_OFFLINE = Template(
+    "The app is not running, so nothing can be saved, and any training has stopped. Start it "
+    "again; all that was saved is safe."
+)
+MODEL_READY = Template("The new model is ready.")
+SEE_RESULT = Template("See the result")
+COPY_IN = Template("A copy, in the folder “{folder}”")
+PAGING = Template("{first}–{last} of {total}")
+PREVIOUS_PAGE = Template("Previous page")
+NEXT_PAGE = Template("Next page")
+TWIN = Template(
+    "{shared} of these rows are in the project already, in {name}. Is this a new version of "
+    "that file?"
+)
+TWIN_HELP = Template(
+    "Replacing it keeps the answers that you gave there ({answers}). Keeping both counts those "
+    "rows twice."
+)
+REPLACE_TWIN = Template("Replace it, and keep my answers")
+KEEP_BOTH = Template("They are other rows: keep both")
+HAS_CORRECTIONS = Template(
+    "This workbook has fenlei's columns. Check the text column, and the corrections typed in it"
+    " will be taken."
+)
+PASTE_HELP = Template(
+    "You can paste from Excel: names, descriptions and parents, or a column for each level, "
+    "with or without the header."
+)
+RULE_MATCHES = Template("Rows that match: {count}")
+RULE_MATCHES_NONE = Template("No row matches this rule.")
+ITS_RULES = Template("Its rules")
+MACHINE_SAYS = Template("Language model: {label}")
+COPIES_DISAGREE = Template("Copies of this text have different labels.")
+ROWS_SKIPPED = Template("Only skipped rows are left: {count}.")
+CURVE_AXIS = Template("Labels learnt from")
+MACHINE_TITLE = Template("Let a language model label")
+MACHINE_HELP = Template(
+    "Its labels teach your model, but never count as the truth. The score rests on the rows "
+    "that you label, so label some as well."
+)
+LLM_URL = Template("Address")
+LLM_MODEL = Template("Model name")
+LLM_KEY = Template("Key (if it needs one)")
+LLM_ROWS = Template("How many more texts to send")
+LLM_KEY_HELP = Template(
+    "Any server that is compatible with OpenAI's will do, such as Ollama, DeepSeek or Qwen. The"
+    " key is never saved, and is forgotten when the app stops."
+)
+SENT_THERE = Template(
+    "Your texts will be sent to this address, with the classes and some labelled rows as examples."
+)
+SENT_HERE = Template(
+    "Your texts will be sent to {url}, on this computer, with the classes and some labelled "
+    "rows as examples."
+)
+SENT_AWAY = Template(
+    "Your texts will leave this computer. They will be sent to {url}, with the classes and some"
+    " labelled rows as examples. Phone, identity and card numbers and e-mail addresses are "
+    "masked first; names and addresses are not."
+)
+SEND_TEXTS = Template("Send the texts and label them")
+MACHINE_LABELS = Template("Labels from the language model: {count}")
+CONFIRM_REMOVE_MACHINE = Template("Remove all the language model's labels? Your own stay.")
+WILL_LEARN_MACHINE = Template(
+    "A language model's {machine} labels teach it too, as far as they help."
+)
+WILL_COPY_MACHINE = Template(
+    "The model will learn from a language model's {machine} labels. Until you label some rows, "
+    "nobody can say how often it is right."
+)
+OUTDATED = Template(
+    "The classes or rules have changed since model {id} was trained, and it does not know of "
+    "that. Train again to bring them in."
+)
+NOTHING_TO_CATCH = Template(
+    "“{label}” must be caught, but no row has that label, so nothing can be promised of it. "
+    "Label some first."
+)
+TARGET_HELP = Template(
+    "How often the rows that need no review must be right. A higher target sends more to review."
+)
+SHOW_DOUBTS = Template("See all doubtful labels in the table")
+COMPARISON_HELP = Template(
+    "“Download all labels”, under “Improve”, has these rows with both models' answers."
+)
+DROP_MONTH_OR_WORKBOOK = Template("Drop a new month's file, or a workbook that you have corrected")
+ROW_COUNT = Template("Rows: {rows}")
+LEFT_TO_REVIEW = Template("{count} to review")
+REVIEWED = Template("Reviewed")
+NO_MONTH = Template("No date")
+ITS_MONTH = Template("Its month")
+MONTH_FORM = Template("A year and a month, such as 2025-03")
+UNCLASSED = Template("Rows with no final class: {unclassed}.")
+BLANK_ROWS = Template("Rows that have no text, and so no final class: {blank}.")
+SHOW_ROWS = Template("Show the rows")
+ANY_FILE = Template("Any file")
+ANY_MONTH = Template("Any month")
+ANY_CLASS = Template("Any class")
+ANY_SOURCE = Template("By anyone")
+ANY_KIND = Template("Any state")
+SOURCE_PERSON = Template("You")
+SOURCE_FILE = Template("The file")
+SOURCE_MODEL = Template("The model")
+SOURCE_MACHINE = Template("Language model")
+SOURCE_NOBODY = Template("Nobody yet")
+ONLY_FLAGGED = Template("Marked for review")
+ONLY_DOUBTFUL = Template("Doubtful")
+ONLY_UNCLASSED = Template("No final class")
+DRAWN = Template("Drawn for the score")
+OF_ACTION = Template("Of one action ×")
+GIVEN_BY = Template("Labelled by")
+IN_FILE = Template("From the file")
+WHOLE_TEXT = Template("Show all")
+TICK_ROW = Template("Tick this row")
+TICK_PAGE = Template("Tick the rows on this page")
+TICK_ALL = Template("All {total} that match, on every page")
+TICK_SOME = Template("Tick the rows to change")
+TICKED = Template("Ticked: {count}")
+NONE_OF_THEM = Template("None of these")
+CLEAR_TICKED = Template("Clear their labels")
+CONFIRM_CLEAR_ALL = Template("Clear {labelled} labels, including those not shown?")
+HISTORY_HELP = Template(
+    "Any of these can be undone, in any order. A row that was labelled again since keeps its "
+    "later label."
+)
+NO_HISTORY = Template("Nothing has been done yet.")
+WAS_UNDONE = Template("Undone")
+DOWNLOAD_TRENDS = Template("Download the month's report")
+TWIN_LACKS = Template(
+    "Rows of {name} that this file lacks: {lacking}. Replacing removes them, except for those "
+    "with a label."
+)

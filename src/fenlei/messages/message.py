@@ -158,7 +158,7 @@ class Audience(Formatter):
     def fill(self, template: str, values: dict[str, Any]) -> str:
         worded = catalogue(self.language).gettext(template)
         if self.medium == "page":
-            worded = _without_options(worded, values) or worded
+            worded = _QUOTED_OPTION.sub(r"\1", _without_options(worded, values) or worded)
         return self.vformat(worded, (), values)
 
     def get_field(self, field_name: str, args: Any, kwargs: Any) -> tuple[Any, str]:
@@ -280,6 +280,7 @@ COMMA = Message(", ")
 _MORE = Template("{first} … (+{more:,})")
 _FLAGS = ("--force", "--quote")
 _FIELD = re.compile(r"\{([\w-]+)(:[^{}]*)?")
+_QUOTED_OPTION = re.compile(r"`(\{(?:--|fenlei:)[^`]*)`")
 _SENTENCE = re.compile(r"(?<=\.)(?= )(?![^{]*\})|(?<=。)")
 _CLAUSE = re.compile(r"(?=, or |; |，或|；)(?![^{]*\})")
 _NO_CONTROL = Template("{option} on the command line")
@@ -293,6 +294,8 @@ _CONTROLS = {
     "--group": Template("the tick box “Group”"),
     "--codebook": Template("the step “Naming classes”"),
     "--unlabelled": Template("the step “Data”"),
+    "fenlei:pick": Template("“Labelling”"),
+    "fenlei:label": Template("“Let a language model label”"),
     "--llm": Template("the box “Address”"),
     "--llm-model": Template("the box “Model name”"),
     "--set:vectors=auto": Template("them under “Train a model”"),

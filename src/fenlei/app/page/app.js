@@ -1,12 +1,26 @@
 // The frame of the app: which project and step are on show, and keeping up with jobs.
 import { classesView } from "./classes.js";
 import { dataView, takeFiles } from "./data.js";
+import { historyView } from "./history.js";
 import { homeView } from "./home.js";
 import { improveView } from "./improve.js";
 import { labelView, showLabelProgress } from "./label.js";
-import { showProgress } from "./parts.js";
-import { byId, element, keepingFocus, onFiles, showProblem } from "./shared.js";
-import { app, attempt, countOf, linkTo, reload } from "./state.js";
+import { showMachine } from "./machine.js";
+import { link, showProgress } from "./parts.js";
+import { rowsView } from "./rows.js";
+import { byId, call, element, keepingFocus, onFiles, showProblem } from "./shared.js";
+import {
+  app,
+  attempt,
+  countOf,
+  linkTo,
+  notify,
+  ownActions,
+  pathOf,
+  post,
+  reload,
+  runningJobs,
+} from "./state.js";
 import { trainView } from "./train.js";
 import { useView } from "./use.js";
 import { say, sayFixedWords, switchLanguage } from "./words.js";
@@ -19,7 +33,10 @@ const STEPS = {
   use: useView,
   improve: improveView,
 };
-const POLL_MS = 700;
+const TOOLS = { rows: rowsView, history: historyView };
+const VIEWS = { ...STEPS, ...TOOLS };
+const BUSY_MS = 700;
+const IDLE_MS = 1500;
 
 function nextStep({ files, classes, models }) {
   if (models.length) return "use";
@@ -29,11 +46,12 @@ function nextStep({ files, classes, models }) {
 }
 
 function stepLink(step, at) {
-  const current = step === app.step && { ariaCurrent: "step" };
+  const current = step === app.step && { ariaCurrent: "page" };
   return element(
     "a",
     { id: `step-${step}`, href: linkTo(step), ...current },
-    `${at + 1}  ${say(`step_${step}`)}`,
+    step in STEPS && element("span", { className: "number" }, `${at + 1}`),
+    say(`step_${step}`),
   );
 }
 
@@ -41,14 +59,23 @@ app.redraw = () => {
   const { id, project, home, step } = app;
   sayFixedWords();
   showProblem("problem", app.problem);
-  byId("name").textContent = project?.name ?? "";
-  const view = id ? project && STEPS[step](project) : home && homeView(home);
+  const name = byId("name");
+  Object.assign(name, { hidden: !project, title: say("rename"), ariaLabel: say("rename") });
+  if (document.activeElement !== name) name.value = project?.name ?? "";
+  const view = id ? project && VIEWS[step](project) : home && homeView(home);
   keepingFocus(() => {
-    byId("steps").replaceChildren(...(project ? Object.keys(STEPS).map(stepLink) : []));
+    for (const [place, views] of Object.entries({ steps: STEPS, tools: TOOLS }))
+      byId(place).replaceChildren(...(project ? Object.keys(views).map(stepLink) : []));
     byId("view").replaceChildren(...[view].flat().filter(Boolean));
   });
+  sayPrivacy();
   if (document.activeElement === document.body) focusFirst();
 };
+
+function sayPrivacy() {
+  const llm = app.project?.llm;
+  byId("privacy").textContent = llm ? say("stays_but", llm) : say("stays_here");
+}
 
 function focusFirst() {
   byId("view").focus({ preventScroll: true });
@@ -57,34 +84,79 @@ function focusFirst() {
 
 async function go() {
   const [id, step, part = ""] = location.hash.slice(1).split("/");
-  Object.assign(app, { id: encodeURIComponent(id), project: null, part });
+  if (id !== app.id) app.project = null;
+  Object.assign(app, { id: id.replace(/[?#\\]/g, encodeURIComponent), step: "", part });
+  notify();
+  const { hash } = location;
   await attempt(reload);
-  app.step = Object.hasOwn(STEPS, step) ? step : app.project && nextStep(app.project);
+  if (hash !== location.hash) return;
+  app.step = Object.hasOwn(VIEWS, step) ? step : app.project && nextStep(app.project);
   app.redraw();
   focusFirst();
 }
 
-const runningJobs = () =>
-  Object.keys(app.project?.jobs ?? {}).filter((kind) => app.project.jobs[kind].running);
+/** A job's end redraws only the steps that show its result, so that no other work is disturbed. */
+app.jobEnded = (kind, { outcome, problem }) => {
+  const shownOn = { read: ["data", "use"], train: ["train", "improve"] }[kind] ?? [];
+  if (shownOn.includes(app.step) || (kind === "train" && byId("to_train") && app.step === "use"))
+    app.redraw();
+  else if (kind === "train" && outcome !== undefined)
+    notify(
+      { said: problem ?? say("model_ready") },
+      link("see_result", linkTo("train"), { className: "button small" }),
+    );
+  if (kind === "ask") showMachine(true);
+  if (outcome) notify(outcome);
+  if (outcome?.action) ownActions.add(outcome.action);
+};
 
-/** Only a job's end redraws the page, and suggestions never do, so that typing is not disturbed. */
+/** Follow the jobs and other tabs' changes, and notice when the app has gone or come back. */
 async function keepUp() {
-  const before = runningJobs();
-  if (app.project && (before.length || app.step === "label")) {
-    await reload().catch(() => {});
-    const now = runningJobs();
-    for (const kind of now)
-      if (byId(`job-${kind}`)) showProgress(byId(`job-${kind}`), app.project.jobs[kind]);
-    if (app.project && app.step === "label") showLabelProgress();
-    else if (before.some((kind) => kind !== "suggest" && !now.includes(kind))) app.redraw();
+  try {
+    const path = app.project ? pathOf("pulse") : "page/app.css";
+    const changes = await (await call(path)).text();
+    const isBack = !byId("offline").hidden;
+    byId("offline").hidden = true;
+    if (app.project && (isBack || runningJobs().length || changes !== `${app.project.changes}`)) {
+      await reload();
+      showNews();
+    }
+  } catch (error) {
+    if (error.kind === "unreadable") await attempt(reload);
+    else byId("offline").hidden = false;
   }
-  setTimeout(keepUp, app.step === "label" ? 2 * POLL_MS : POLL_MS);
+  setTimeout(keepUp, runningJobs().length ? BUSY_MS : IDLE_MS);
+}
+
+function showNews() {
+  for (const kind of runningJobs())
+    if (byId(`job-${kind}`)) showProgress(byId(`job-${kind}`), app.project.jobs[kind]);
+  if (app.project && app.step === "label") {
+    showLabelProgress();
+    if (runningJobs().includes("ask")) showMachine();
+    sayPrivacy();
+  }
 }
 
 byId("language").addEventListener("click", () => {
   switchLanguage();
+  notify();
   app.redraw();
 });
+byId("name").addEventListener("change", ({ target }) => {
+  if (target.value.trim()) attempt(() => post("settings", { name: target.value }).then(reload));
+  else target.value = app.project.name;
+});
+// The second click of a double one would land on whatever has come in the first one's place.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button:not(.repeats), [role=option]")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  true,
+);
 addEventListener("hashchange", go);
 onFiles(takeFiles);
 app.home = await (await fetch("api/projects")).json();

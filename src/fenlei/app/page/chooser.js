@@ -7,32 +7,26 @@ const MOST_SHOWN = 60;
 const folded = (text) => text.normalize("NFKC").toLowerCase().trim();
 const DIGITS = "1234567890";
 
-/** Where a name starts with a digit, such as 8140/3, digits are for typing names. */
-const numberedClasses = () =>
-  app.project.classes.some(({ name }) => /^\d/.test(folded(name))) ? [] : app.project.classes;
+const startsWithDigit = ({ name }) => /^\d/.test(folded(name));
 
-function classOfDigit(digit) {
-  const named = app.project.classes.filter(({ name }) => folded(name).startsWith(digit));
-  return named.length === 1 && folded(named[0].name) === digit
-    ? named[0]
-    : numberedClasses()[DIGITS.indexOf(digit)];
-}
-
-/** `choose` gets the ids. `keys` has what other keys do while nothing is typed. */
-export function chooser(choose, keys) {
+/** `choose` gets the ids. `keys` has what other keys do while nothing is typed. No key counts
+ * unless the text `isInView`. */
+export function chooser(choose, keys, isInView) {
   let [suggested, chosen, options, active, hidden] = [[], [], [], -1, 0];
+  // The classes as they are on show, whatever another tab does. A class keeps its number.
+  let [classes, numbered] = [[], []];
   const list = element("div", {
     id: "options",
     className: "options",
     role: "listbox",
     ariaLabel: say("step_classes"),
+    onmousedown: (event) => event.preventDefault(), // The keys stay with the field.
   });
   const input = element("input", {
     id: "choose",
     type: "text",
     role: "combobox",
     ariaExpanded: "true",
-    autofocus: true,
     autocomplete: "off",
     spellcheck: false,
     placeholder: say("choose_hint"),
@@ -46,17 +40,36 @@ export function chooser(choose, keys) {
   // Digits are taken from what arrives, and not from keys: an input method uses those keys itself.
   function typed({ isComposing }) {
     if (isComposing) return;
-    const numbered = /^\d$/.test(folded(input.value)) && classOfDigit(folded(input.value));
-    if (numbered) take(numbered);
-    else filter();
+    const digit = input.value.normalize("NFKC");
+    const meant = /^\d$/.test(digit) && classOfDigit(digit);
+    if (!meant) filter();
+    else if (isInView()) take(meant);
+    else input.value = "";
+  }
+
+  function classOfDigit(digit) {
+    const named = classes.filter(({ name }) => folded(name).startsWith(digit));
+    return !numbered.length && named.length === 1 && folded(named[0].name) === digit
+      ? named[0]
+      : classes.find(({ id }) => id === numbered[DIGITS.indexOf(digit)]);
+  }
+
+  /** Where most names start with a digit, as codes such as 8140/3 do, digits are for typing. */
+  function takeClasses() {
+    classes = app.project.classes;
+    const ids = new Set([...numbered, ...classes.map(({ id }) => id)]);
+    numbered = 2 * classes.filter(startsWithDigit).length > classes.length ? [] : [...ids];
   }
 
   function pressed(event) {
     if (event.isComposing || event.keyCode === 229) return;
+    const isAnswer =
+      event.key === "Enter" || (!input.value && /^(\d|Arrow(Left|Right))$/.test(event.key));
+    // A held key would go on to answer texts that nobody has read.
+    if (isAnswer && (event.repeat || !isInView())) return event.preventDefault();
     const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (move) active = Math.max(0, Math.min(active + move, options.length - 1));
     else if (event.key === "Escape") reset(suggested, chosen);
-    else if (event.key === "Enter" && event.repeat) return;
     else if (event.key === "Enter" && options[active]) take(options[active]);
     else if (event.key === "Enter" && app.project.multilabel && chosen.length) choose(chosen);
     else if (!input.value && keys[event.key]) keys[event.key]();
@@ -68,8 +81,9 @@ export function chooser(choose, keys) {
   async function take({ id, name }) {
     input.value = "";
     async function create() {
-      [id] = await post("classes", { lines: [name] });
+      [id] = (await post("classes", { lines: [name] })).ids;
       await reload();
+      takeClasses();
     }
     if (!id && !(await attempt(create))) return;
     input.focus();
@@ -79,7 +93,7 @@ export function chooser(choose, keys) {
   }
 
   function filter() {
-    const { classes, multilabel } = app.project;
+    const { multilabel } = app.project;
     const words = folded(input.value);
     const isMarked = ({ id }) => suggested.includes(id) || chosen.includes(id);
     const place = (each) => folded(each.name).indexOf(words) >>> 0;
@@ -97,7 +111,7 @@ export function chooser(choose, keys) {
   }
 
   function option(each, at) {
-    const digit = !input.value && DIGITS[numberedClasses().findIndex(({ id }) => id === each.id)];
+    const digit = !input.value && DIGITS[numbered.indexOf(each.id)];
     const marks = `${at === active ? "active" : ""} ${chosen.includes(each.id) ? "chosen" : ""}`;
     const facts = {
       id: `option-${at}`,
@@ -123,6 +137,7 @@ export function chooser(choose, keys) {
 
   function reset(likely, ticked = likely) {
     [suggested, chosen, input.value] = [likely, app.project.multilabel ? ticked : [], ""];
+    takeClasses();
     filter();
   }
 

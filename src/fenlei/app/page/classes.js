@@ -2,6 +2,7 @@
 import {
   card,
   classList,
+  draft,
   form,
   items,
   main,
@@ -9,14 +10,14 @@ import {
   plainButton,
   quiet,
   row,
+  submitButton,
   textField,
 } from "./parts.js";
 import { element } from "./shared.js";
-import { act, app, attempt, countOf, namesOf, post, reload } from "./state.js";
+import { act, app, attempt, change, countOf, namesOf, post, reload } from "./state.js";
 import { language, say } from "./words.js";
 
-const submit = (word, className = "plain") =>
-  element("button", { id: `submit-${word}`, className }, say(word));
+const TYPING_MS = 250;
 
 export function classesView(project) {
   const { classes } = project;
@@ -47,7 +48,7 @@ function classTable({ classes }) {
       !each.rows &&
       plainButton(
         "delete",
-        () => act(() => post(`classes/${each.id}/delete`)),
+        () => act(() => change(`classes/${each.id}/delete`)),
         `delete-${each.id}`,
       );
     const cells = [
@@ -79,8 +80,8 @@ function classField(own, field) {
       : { type: "text", maxLength: field === "description" ? 2000 : 255 }),
     async onchange() {
       if (!input.reportValidity()) return;
-      const change = { [field]: isShare ? input.value / 100 || null : input.value };
-      if (!(await attempt(() => post(`classes/${own.id}`, change).then(reload))))
+      const edit = { [field]: isShare ? input.value / 100 || null : input.value };
+      if (!(await attempt(() => change(`classes/${own.id}`, edit).then(reload))))
         return app.redraw();
       for (const option of document.querySelectorAll(`option[value="${own.id}"]`))
         option.text = namesOf([own.id])[0];
@@ -99,15 +100,17 @@ function adding(classes) {
   });
   const label = element("h3", {}, element("label", { htmlFor: "lines" }, say("new_classes")));
   return form(
-    (given) => act(() => post("classes", { lines: given.lines.split(/\r?\n/) })),
+    (given, taken) =>
+      act(() => change("classes", { lines: given.lines.split(/\r?\n/) }).then(taken)),
     label,
-    lines,
-    row(submit("add_classes", classes.length > 1 ? "plain" : "")),
+    draft(lines),
+    quiet(say("paste_help")),
+    row(submitButton("add_classes", classes.length > 1 ? "plain" : "")),
   );
 }
 
 function severalBox({ multilabel }) {
-  const onchange = ({ target }) => act(() => post("several", { allowed: target.checked }));
+  const onchange = ({ target }) => act(() => post("settings", { multilabel: target.checked }));
   return row(
     element(
       "label",
@@ -120,9 +123,7 @@ function severalBox({ multilabel }) {
 
 function merging() {
   function merge({ merge_from: from, merge_into: into }) {
-    const [[gone], [kept]] = [from, into].map((id) => namesOf([Number(id)]));
-    if (gone && kept && from !== into && confirm(say("confirm_merge", { gone, kept })))
-      act(() => post(`classes/${from}/merge`, { into }));
+    if (from && into && from !== into) act(() => change(`classes/${from}/merge`, { into }));
   }
   return form(
     merge,
@@ -130,35 +131,56 @@ function merging() {
       classList("merge_from", "merge_from"),
       "→",
       classList("merge_into", "merge_into"),
-      submit("merge"),
+      submitButton("merge"),
     ),
   );
 }
 
+/** With how many rows it matches, once that is known. */
+export function ruleLine({ contains, unless, class: id }) {
+  const label = namesOf([id])[0] ?? say("send_to_review");
+  const matches = element("span", { className: "quiet" });
+  post("rules/matches", { contains, unless }).then(
+    (found) => sayMatches(matches, found),
+    () => {},
+  );
+  return [main(say(unless ? "rule_unless" : "rule", { contains, unless, label })), matches];
+}
+
+function sayMatches(place, { count }) {
+  place.className = count ? "quiet" : "flag";
+  place.textContent = say(count ? "rule_matches" : "rule_matches_none", { count });
+}
+
 function rules(project) {
-  const listed = project.rules.map(({ id, contains, unless, class: label }) => [
-    main(
-      say(unless ? "rule_unless" : "rule", {
-        contains,
-        unless,
-        label: namesOf([label])[0] ?? say("send_to_review"),
-      }),
-    ),
-    plainButton("delete", () => act(() => post(`rules/${id}/delete`)), `rule-${id}`),
+  const listed = project.rules.map((rule) => [
+    ruleLine(rule),
+    plainButton("delete", () => act(() => change(`rules/${rule.id}/delete`)), `rule-${rule.id}`),
   ]);
-  const add = (given) =>
-    act(() =>
-      post("rules", {
-        contains: given.contains,
-        unless: given.unless,
-        label: given.rule_class || null,
-      }),
-    );
-  const fields = [
-    textField("contains", { required: true }),
-    textField("unless"),
-    "→",
-    classList("rule_class", "send_to_review"),
-  ];
-  return [items(listed), form(add, row(fields, submit("add_rule")))];
+  const [contains, unless] = [textField("rule_contains", { required: true }), textField("unless")];
+  const typed = () => ({ contains: contains.value, unless: unless.value });
+  const add = (given, taken) =>
+    act(() => change("rules", { ...typed(), label: given.rule_class || null }).then(taken));
+  const preview = element("div", { id: "rule-matches", ariaLive: "polite" });
+  let typing;
+
+  async function tryRule() {
+    const rule = typed();
+    const found = rule.contains && (await post("rules/matches", rule).catch(() => null));
+    if (rule.contains !== contains.value || rule.unless !== unless.value) return;
+    if (!found) return preview.replaceChildren();
+    const count = element("p", {});
+    sayMatches(count, found);
+    const examples = found.examples.map((text) => element("p", { className: "quiet note" }, text));
+    preview.replaceChildren(count, ...examples);
+  }
+
+  const label = draft(classList("rule_class", "send_to_review"));
+  const made = form(add, row(contains, unless, "→", label, submitButton("add_rule")), preview);
+  made.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(tryRule, TYPING_MS);
+  });
+  tryRule();
+  return [items(listed), made];
 }

@@ -5,11 +5,12 @@ import {
   items,
   jobStatus,
   main,
+  notes,
   onward,
   plainButton,
   quiet,
   row,
-  warnings,
+  warning,
 } from "./parts.js";
 import { byId, call, checkFile, element, stemOf } from "./shared.js";
 import { encodingField, likelyChoices, sheetTables, wantedSheets } from "./sheets.js";
@@ -50,12 +51,12 @@ export function removeButton({ id, name }) {
 }
 
 function fileItem(file) {
-  const counts = say("rows_labelled", { rows: 0, labelled: 0, ...file.counts });
+  const counts = say("rows_labelled", file.counts);
   return [
     main(file.name),
     element("span", { className: "quiet" }, counts),
     removeButton(file),
-    warnings(file.notes),
+    notes(file.notes),
   ];
 }
 
@@ -65,7 +66,8 @@ export const takeExample = () =>
 /** With no project open, they start one. On the later steps, they are months to label. */
 export function takeFiles(files, example = false) {
   if (!files.length) return;
-  const isMonth = Boolean(app.project?.model) && ["use", "improve"].includes(app.step);
+  const isMonth =
+    Boolean(app.project?.model) && ["use", "improve", "rows", "history"].includes(app.step);
   act(async () => {
     for (const file of files) await checkFile(file, app.home.upload_bytes);
     if (!app.id)
@@ -92,7 +94,9 @@ export function confirmation(files) {
   const look = (encoding) => act(() => post(`files/${id}/look`, { encoding: encoding || null }));
   const asksEncoding = preview ? preview.encoding : !/\.xls.?$/i.test(file.name);
   const encoding = asksEncoding && encodingField(preview?.encoding, preview?.given_encoding, look);
-  const discard = plainButton("leave_out", () => act(() => post(`files/${id}/delete`)));
+  const discard = button("leave_out", () => act(() => post(`files/${id}/delete`)), {
+    className: "plain",
+  });
   const waiting =
     others.length > 0 &&
     quiet(say("files_waiting", { names: others.map(({ name }) => name).join(say("between")) }));
@@ -110,26 +114,42 @@ export function confirmation(files) {
   const key = `${app.id} ${id} ${preview.given_encoding}`;
   const choices =
     ticks.get(key) ?? ticks.set(key, likelyChoices(preview, app.project.group_column)).get(key);
-  const read = button(
-    "read_file",
-    () => {
-      const sheets = Object.fromEntries(
-        wantedSheets(preview, choices).map(([{ name }, { text, label, group }]) => [
-          name,
-          { text, label, group },
-        ]),
-      );
-      act(() => post(`files/${id}/read`, { sheets, encoding: preview.given_encoding }));
-    },
-    { autofocus: true },
-  );
+  function start(twin) {
+    const sheets = Object.fromEntries(
+      wantedSheets(preview, choices).map(([{ name }, { text, label, group }]) => [
+        name,
+        { text, label, group },
+      ]),
+    );
+    act(() => post(`files/${id}/read`, { sheets, encoding: preview.given_encoding, twin }));
+  }
+  if (file.twin && app.project.files.some((each) => each.id === file.twin.file))
+    return card(
+      file.name,
+      warning(say("twin", file.twin)),
+      quiet(say("twin_help", file.twin)),
+      file.twin.lacking > 0 && quiet(say("twin_lacks", file.twin)),
+      jobStatus("read"),
+      row(
+        button("replace_twin", () => start("replace")),
+        button("keep_both", () => start("separate"), { className: "plain" }),
+        discard,
+      ),
+      waiting,
+    );
+  const read = button("read_file", () => start(), { autofocus: true });
   const changed = () => (read.disabled = !wantedSheets(preview, choices).length);
   changed();
   const hasGroups =
     (!file.is_month || app.project.group_column) && preview.tables.some(({ width }) => width > 1);
   const roles = ["text", !file.is_month && "label", hasGroups && "group"].filter(Boolean);
   const tables = sheetTables(preview, choices, roles, changed);
-  const help = element("p", {}, say(file.is_month ? "which_column" : "which_columns"));
+  const isOurs = preview.tables.some((table) => table.has_corrections);
+  const help = element(
+    "p",
+    {},
+    say(isOurs ? "has_corrections" : file.is_month ? "which_column" : "which_columns"),
+  );
   return card(
     file.name,
     help,

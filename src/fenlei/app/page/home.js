@@ -1,9 +1,9 @@
 // The list of projects, and starting one.
 import { dropZone, takeExample } from "./data.js";
-import { button, card, items, main, plainButton, quiet, row, warnings } from "./parts.js";
+import { button, card, items, main, plainButton, quiet, row, warning } from "./parts.js";
 import { call, element } from "./shared.js";
 import { act } from "./state.js";
-import { say } from "./words.js";
+import { language, say } from "./words.js";
 
 export function homeView({ projects, folder }) {
   const example = button("try_example", takeExample, { className: "plain" });
@@ -23,13 +23,18 @@ export function homeView({ projects, folder }) {
   ];
 }
 
-function projectItem({ id, name, rows, labelled, problem }) {
+function projectItem({ id: folder, name, is_copy: isCopy, rows, labelled, problem }) {
+  const id = encodeURIComponent(folder);
   const remove = () =>
-    confirm(say("confirm_delete_project", { name })) && act(() => call(`api/${id}/delete`, "{}"));
+    confirm(say("confirm_delete_project", { name: isCopy ? folder : name })) &&
+    act(() => call(`api/${id}/delete`, "{}"));
   return [
-    main(problem ? name : element("a", { href: `#${id}` }, name)),
+    main(
+      problem ? name : element("a", { href: `#${id}` }, name),
+      isCopy && element("div", { className: "quiet" }, say("copy_in", { folder })),
+    ),
     !problem && element("span", { className: "quiet" }, say("rows_labelled", { rows, labelled })),
     plainButton("delete", remove, `delete-${id}`),
-    warnings(problem && [problem]),
+    problem && warning(problem[language]),
   ];
 }

@@ -30,7 +30,13 @@ export function improveView({ models, files, jobs, name }) {
     card(
       say("trends_title"),
       quiet(say(hasMonths ? "trends_help" : "needs_month")),
-      hasMonths && row(pageLink("open_trends", "trends")),
+      hasMonths &&
+        row(
+          pageLink("open_trends", "trends"),
+          plainButton("download_trends", () =>
+            download("trends/workbook", `${name}-${say("trends_title")}`),
+          ),
+        ),
     ),
     card(
       say("labels_title"),
@@ -47,7 +53,7 @@ function modelItem(model) {
   return [
     main(say("model_made", model), element("div", { className: "quiet" }, scored)),
     id === app.project.model
-      ? tag(say("in_use"))
+      ? tag(say("in_use"), "done")
       : plainButton("use_this", () => act(() => post(`models/${id}/use`)), `use-${id}`),
     hasReport && pageLink("open_report", `models/${id}/report`, `report-${id}`),
     plainButton(

@@ -1,23 +1,10 @@
-// Labelling: the picked rows, search, and how far the labels have got.
-import {
-  button,
-  card,
-  classList,
-  form,
-  items,
-  link,
-  main,
-  notYet,
-  plainButton,
-  quiet,
-  row,
-  tag,
-  textField,
-  warnings,
-} from "./parts.js";
+// Labelling: the picked rows, the ways to label many, and how far the labels have got.
+import { machineCard } from "./machine.js";
+import { card, form, link, notYet, quiet, row, submitButton, textField, warning } from "./parts.js";
 import { queueCard, TO_LABEL } from "./queue.js";
-import { barRow, byId, element, keepingFocus, percent } from "./shared.js";
-import { app, attempt, className, countOf, linkTo, namesOf, post } from "./state.js";
+import { showRows } from "./rows.js";
+import { barRow, byId, element, percent } from "./shared.js";
+import { app, className, countOf, linkTo } from "./state.js";
 import { language, say } from "./words.js";
 
 const MOST_CLASSES_SHOWN = 12;
@@ -39,7 +26,7 @@ export function labelView({ classes }) {
   return element(
     "div",
     { className: "beside" },
-    element("div", { className: "stack" }, queue, searchCard(queue.refresh)),
+    element("div", { className: "stack" }, queue, searchCard(), machineCard()),
     side,
   );
 }
@@ -58,9 +45,6 @@ function progress() {
         each.rows.toLocaleString(language),
       ),
     );
-  const steps = curve?.labels.map((count, at) =>
-    barRow(say("from_labels", { count }), curve.scores[at], percent(curve.scores[at])),
-  );
   return element(
     "div",
     {},
@@ -74,79 +58,46 @@ function progress() {
     classes.length > sizes.length &&
       quiet(say("more_classes", { count: classes.length - sizes.length })),
     element("h3", {}, say("when_to_stop")),
-    curve
-      ? [element("ul", { id: "curve", className: "bars" }, steps), quiet(curve.verdict[language])]
-      : quiet(say("no_curve")),
+    curve ? [curveChart(curve), quiet(curve.verdict[language])] : quiet(say("no_curve")),
     jobs.suggest?.running && quiet(say("suggesting")),
-    warnings(jobs.suggest?.problem && [jobs.suggest.problem]),
+    jobs.suggest?.problem && warning(jobs.suggest.problem[language]),
   );
 }
 
-function searchCard(changed) {
-  const results = element("div", { id: "matches" });
-  let [words, action] = ["", null];
+function drawn(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
 
-  const search = () =>
-    post("search", { words }).then((found) =>
-      keepingFocus(() => results.replaceChildren(matches(found))),
-    );
-
-  function change(work) {
-    attempt(async () => {
-      action = await work();
-      await search();
-      if (document.activeElement === document.body) byId("search_words").focus();
-    }).then((succeeded) => succeeded && changed());
-  }
-
-  function matches({ rows, total, unlabelled }) {
-    const boxes = rows.map(({ label }) => element("input", { type: "checkbox", checked: !label }));
-    const listed = rows.map(({ text, label }, at) => [
-      main(element("label", {}, boxes[at], " ", text)),
-      label && tag(namesOf(label).join(say("between")) || say("no_label")),
-    ]);
-    const multiple = Boolean(app.project.multilabel);
-    const list = Object.assign(classList("give_class", !multiple && "give_class"), {
-      multiple,
-      required: !multiple,
-    });
-    const classes = () => [...list.selectedOptions].map(({ value }) => Number(value));
-    const ticked = () =>
-      Object.fromEntries(
-        rows.filter((_, at) => boxes[at].checked).map(({ id, revision }) => [id, revision]),
-      );
-    const labelTicked = () =>
-      list.reportValidity() &&
-      Object.keys(ticked()).length &&
-      change(() => post("labels", { rows: ticked(), classes: classes() }));
-    const labelAll = () =>
-      list.reportValidity() &&
-      confirm(say("confirm_label_all", { count: unlabelled })) &&
-      change(() => post("search/label", { words, classes: classes() }));
-    return element(
-      "div",
-      {},
-      quiet(say(total ? "matches" : "no_matches", { total, unlabelled, shown: rows.length })),
-      total > 0 &&
-        row(
-          list,
-          button("label_ticked", labelTicked, { className: "small" }),
-          unlabelled > rows.length && plainButton("label_all", labelAll),
-          action && plainButton("undo", () => change(() => post(`undo/${action}`)), "undo-search"),
-        ),
-      element("p", {}, items(listed)),
-    );
-  }
-
-  function submit(given) {
-    words = given.search_words;
-    return attempt(search);
-  }
-
-  const field = textField("search_words", { type: "search", required: true });
-  return card(
-    say("search_title"),
-    form(submit, row(field, element("button", { className: "plain" }, say("search")))),
-    results,
+/** It spans at least 20 points, so that a level curve looks level. */
+function curveChart({ labels, scores }) {
+  const top = Math.max(...scores);
+  const span = Math.max(top - Math.min(...scores), 0.2);
+  const points = labels.map((count, at) => ({
+    x: (215 * count) / Math.max(...labels),
+    y: 24 + (66 * (top - scores[at])) / span,
+    count: count.toLocaleString(language),
+    score: percent(scores[at]),
+  }));
+  const described = points.map(({ count, score }) => `${count}: ${score}`).join(say("between"));
+  return drawn(
+    "svg",
+    { id: "curve", viewBox: "0 0 240 140", role: "img", "aria-label": described },
+    drawn("path", { d: "M0 104H240" }),
+    drawn("polyline", { points: points.map(({ x, y }) => `${x},${y}`).join(" ") }),
+    ...points.flatMap(({ x, y, count, score }) => [
+      drawn("circle", { cx: x, cy: y, r: 3.5 }),
+      drawn("text", { x: x - 10, y: y - 10, class: "score" }, score),
+      drawn("text", { x, y: 119 }, count),
+    ]),
+    drawn("text", { x: 120, y: 136 }, say("curve_axis")),
   );
+}
+
+function searchCard() {
+  const field = textField("search_words", { type: "search", required: true });
+  const search = (given) => showRows({}, given.search_words);
+  return card(say("search_title"), form(search, row(field, submitButton("search"))));
 }

@@ -7,7 +7,9 @@ export const card = (title, ...parts) =>
   element("section", { className: "card" }, title && element("h2", {}, title), parts);
 export const quiet = (text) => element("p", { className: "quiet" }, text);
 export const row = (...parts) => element("div", { className: "row" }, parts);
-export const tag = (text) => element("span", { className: "tag" }, text);
+/** A `source` says whose label it is. */
+export const tag = (text, source = "") => element("span", { className: `tag ${source}` }, text);
+export const warning = (...parts) => element("p", { className: "warning" }, parts);
 export const items = (list) =>
   element(
     "ul",
@@ -15,8 +17,16 @@ export const items = (list) =>
     list.map((parts) => element("li", {}, parts)),
   );
 export const main = (...parts) => element("div", { className: "main" }, parts);
-export const warnings = (notes) =>
-  (notes ?? []).map((note) => element("p", { className: "warning" }, note[language]));
+
+/** Warnings come first. The other notes only describe, and are quiet. */
+export const notes = (given) =>
+  [true, false].flatMap((wanted) =>
+    (given ?? [])
+      .filter((note) => Boolean(note.is_warning) === wanted)
+      .map((note) =>
+        element("p", { className: wanted ? "warning" : "quiet note" }, note[language]),
+      ),
+  );
 
 export const button = (word, onclick, more = {}) =>
   element("button", { type: "button", id: word, onclick, ...more }, say(word));
@@ -37,24 +47,57 @@ export const onward = (word, step) =>
 export const notYet = (word, button, step) =>
   card("", element("p", {}, say(word)), row(link(button, linkTo(step), { autofocus: true })));
 
+export const submitButton = (word, className = "plain") =>
+  element("button", { id: `submit-${word}`, className }, say(word));
+
+const drafts = new Map();
+
+/** What is typed in the field stays through any redrawing, until its form has been taken. */
+export function draft(field) {
+  const key = `${app.id} ${field.id}`;
+  if (drafts.has(key)) field.value = drafts.get(key);
+  field.addEventListener("input", () => drafts.set(key, field.value));
+  return field;
+}
+
+/** `submit` gets the fields, and a function to call once they have been taken. */
 export function form(submit, ...parts) {
   const onsubmit = (event) => {
     event.preventDefault();
-    submit(Object.fromEntries(new FormData(event.target)));
+    const keys = [...event.target.elements].map(({ id }) => `${app.id} ${id}`);
+    const taken = () => keys.map((key) => drafts.delete(key));
+    submit(Object.fromEntries(new FormData(event.target)), taken);
   };
   return element("form", { onsubmit, autocomplete: "off" }, parts);
 }
 
 export const textField = (word, more = {}) =>
-  element("input", {
-    type: "text",
-    id: word,
-    name: word,
-    placeholder: say(word),
-    ariaLabel: say(word),
-    spellcheck: false,
-    ...more,
-  });
+  draft(
+    element("input", {
+      type: "text",
+      id: word,
+      name: word,
+      placeholder: say(word),
+      ariaLabel: say(word),
+      spellcheck: false,
+      ...more,
+    }),
+  );
+
+export function pager({ total, page, page_size: size }, turn) {
+  const [first, last] = [page * size + 1, Math.min((page + 1) * size, total)];
+  const step = (word, to, disabled) =>
+    button(word, () => turn(to), { className: "plain small repeats", disabled });
+  return element(
+    "div",
+    { className: "row onward" },
+    element("span", { id: "paging", className: "quiet" }, say("paging", { first, last, total })),
+    total > size && [
+      step("previous_page", page - 1, !page),
+      step("next_page", page + 1, last === total),
+    ],
+  );
+}
 
 export function classList(word, first) {
   const options = app.project.classes.map((each) => new Option(className(each), each.id));
@@ -78,13 +121,13 @@ export function download(path, name) {
 }
 
 /** A running job's bar, or why the last one failed. */
-export function jobStatus(kind) {
+export function jobStatus(kind, stop = () => act(() => post(`jobs/${kind}/cancel`))) {
   const job = app.project.jobs[kind];
   if (!job?.running)
     return (
       job?.problem && element("p", { className: "problem", role: "alert" }, job.problem[language])
     );
-  const cancel = plainButton("cancel", () => act(() => post(`jobs/${kind}/cancel`)));
+  const cancel = plainButton("cancel", stop);
   const status = element(
     "div",
     { id: `job-${kind}` },

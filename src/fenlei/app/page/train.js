@@ -1,39 +1,91 @@
 // Training, and its result in plain words.
+import { ruleLine } from "./classes.js";
 import {
   button,
   card,
+  items,
   jobStatus,
   link,
+  notes,
   notYet,
   pageLink,
+  plainButton,
   quiet,
   row,
   textField,
-  warnings,
+  warning,
 } from "./parts.js";
 import { queueCard, TO_MEND } from "./queue.js";
+import { showRows } from "./rows.js";
 import { element } from "./shared.js";
-import { act, app, countOf, linkTo, post } from "./state.js";
+import { act, app, attempt, className, countOf, linkTo, post, reload } from "./state.js";
 import { language, say } from "./words.js";
 
-export function trainView({ classes, models: [latest], doubts, jobs }) {
+const TARGETS = [0.8, 0.9, 0.95, 0.97, 0.99];
+
+export function trainView({ classes, models: [latest], doubts, jobs, changes }) {
   if (!countOf("rows")) return notYet("needs_data", "to_data", "data");
   if (classes.length < 2) return notYet("needs_classes", "to_classes", "classes");
-  const isShown = latest && !jobs.train?.running;
-  const mending = () =>
-    queueCard(
-      TO_MEND,
-      say("doubts_title"),
-      element("p", { className: "fine" }, say("doubts_done")),
-    );
-  return [trainingCard(), isShown && resultCard(latest), isShown && doubts > 0 && mending()];
+  if (!latest || jobs.train?.running) return trainingCard();
+  const result = [resultCard(latest), doubts > 0 && doubtsCard()];
+  // What there is to do comes first.
+  const isDone = latest.changes === changes && !jobs.train?.problem;
+  return isDone ? [...result, trainingCard()] : [trainingCard(), ...result];
+}
+
+function doubtsCard() {
+  const ending = element("p", { className: "fine" }, say("doubts_done"));
+  const made = queueCard(TO_MEND, say("doubts_title"), ending);
+  made.append(row(plainButton("show_doubts", () => showRows({ only: "doubtful" }))));
+  return made;
+}
+
+let saving = Promise.resolve();
+
+/** Each takes effect at once, and before any training that is asked for after it. */
+function save(settings) {
+  saving = saving.then(() => attempt(() => post("settings", settings).then(reload)));
 }
 
 export function trainingCard() {
-  const { vectors, default_vectors: name, models, jobs, changes, target } = app.project;
+  const { models, jobs, changes, classes, rules, machine_labels: machine } = app.project;
   const title = say(models.length ? "train_again" : "step_train");
   if (jobs.train?.running) return card(title, jobStatus("train"), quiet(say("training_help")));
-  const folder = textField("vectors_folder", { value: vectors === "auto" ? "" : (vectors ?? "") });
+  const labelled = countOf("labelled");
+  const counts = { labelled, machine, others: countOf("rows") - labelled };
+  const facts = [
+    (labelled || !machine) && say(labelled ? "will_learn" : "will_guess", counts),
+    machine > 0 && say(labelled ? "will_learn_machine" : "will_copy_machine", counts),
+  ];
+  const isCurrent = models[0]?.changes === changes;
+  const train = button("train", () => act(() => saving.then(() => post("train"))), {
+    autofocus: !isCurrent,
+    className: isCurrent ? "plain" : "",
+  });
+  const uncaught = classes.filter((each) => each.catch && !each.rows);
+  const [vectors, aboutVectors] = vectorFields();
+  return card(
+    title,
+    element("p", {}, sentences(facts.filter(Boolean))),
+    models[0]?.is_outdated && warning(say("outdated", models[0])),
+    uncaught.map((each) => warning(say("nothing_to_catch", { label: className(each) }))),
+    rules.length > 0 && [element("h3", {}, say("its_rules")), items(rules.map(ruleLine))],
+    jobStatus("train"),
+    row(train, targetField(), vectors),
+    aboutVectors,
+  );
+}
+
+function vectorFields() {
+  const { vectors, default_vectors: name } = app.project;
+  function onchange() {
+    more.hidden = !box.checked;
+    // Windows copies a path with quotes around it.
+    const path = folder.value.trim().replace(/^"(.*)"$/, "$1");
+    save({ vectors: box.checked ? path || "auto" : null });
+  }
+  const value = vectors === "auto" ? "" : (vectors ?? "");
+  const folder = textField("vectors_folder", { value, onchange });
   const more = element(
     "div",
     { hidden: !vectors },
@@ -44,87 +96,60 @@ export function trainingCard() {
     id: "vectors",
     type: "checkbox",
     checked: Boolean(vectors),
-    onchange: () => (more.hidden = !box.checked),
+    onchange,
   });
-  const kept = String(target?.[0] ?? "");
-  const choices = [0.8, 0.9, 0.95, 0.97, 0.99].map(
-    (each) => new Option(`${Math.round(100 * each)}%`, each),
-  );
-  const targets = element(
-    "select",
-    { id: "target" },
-    new Option(say("target_automatic"), ""),
-    choices,
-  );
-  targets.value = kept;
-  const aim = () => (targets.value === kept ? {} : { target: Number(targets.value) || null });
-  // Windows copies a path with quotes around it.
-  const start = () =>
-    act(() =>
-      post("train", {
-        ...aim(),
-        vectors: box.checked ? folder.value.trim().replace(/^"(.*)"$/, "$1") || "auto" : null,
-      }),
-    );
-  const labelled = countOf("labelled");
-  const facts = say(labelled ? "will_learn" : "will_guess", {
-    labelled,
-    others: countOf("rows") - labelled,
-  });
-  const isCurrent = models[0]?.changes === changes;
-  const train = button("train", start, {
-    autofocus: !isCurrent,
-    className: isCurrent ? "plain" : "",
-  });
-  return card(
-    title,
-    element("p", {}, facts),
-    more,
-    jobStatus("train"),
-    row(
-      train,
-      element("label", {}, box, say("add_vectors")),
-      element("label", {}, say("target_list"), targets),
-    ),
-  );
+  return [element("label", {}, box, say("add_vectors")), more];
 }
 
+function targetField() {
+  const kept = app.project.target?.[0];
+  const shares = [...new Set([...TARGETS, kept])].filter(Boolean).sort();
+  const list = element(
+    "select",
+    { id: "target", onchange: () => save({ target: Number(list.value) || null }) },
+    new Option(say("target_automatic"), ""),
+    shares.map((each) => new Option(`${+(100 * each).toFixed(1)}%`, each)),
+  );
+  list.value = kept ?? "";
+  return element("label", { title: say("target_help") }, say("target_list"), list);
+}
+
+const sentences = (each) => each.join(language === "zh" ? "" : " ");
+const worded = (messages) => sentences(messages.map((each) => each[language]));
+
 export function resultCard(model) {
-  const worded = (sentences) =>
-    sentences.map((each) => each[language]).join(language === "zh" ? "" : " ");
   const point = (title, text) =>
     element("div", {}, element("h3", {}, title), element("p", {}, text));
-  const points = model.points.map(([title, sentences]) =>
-    point(title[language], worded(sentences)),
-  );
+  const points = model.points.map(([title, said]) => point(title[language], worded(said)));
   return card(
     "",
     quiet(say("model_made", model)),
     element("h2", { id: "headline", className: "headline" }, model.headline[language]),
     element("div", { className: "points" }, points),
-    warnings(model.notes),
-    decision(model, worded),
+    notes(model.notes),
+    decision(model),
     row(
-      model.id === app.project.model && link("to_use", linkTo("use"), { autofocus: true }),
+      model.id === app.project.model && link("to_use", linkTo("use")),
       model.has_report && pageLink("open_report", `models/${model.id}/report`),
     ),
   );
 }
 
 /** A model that is in use is replaced only when a person says so. */
-function decision({ id, against }, worded) {
+function decision({ id, against }) {
   const inUse = app.project.model;
   if (id === inUse) return null;
   const compared = against?.model === inUse && against;
-  const use = button("use_new", () => act(() => post(`models/${id}/use`)), { autofocus: true });
+  const use = button("use_new", () => act(() => post(`models/${id}/use`)));
   return [
     element("h3", {}, say("is_it_better")),
     compared &&
       element(
         "p",
-        { id: "against", className: compared.verdict === "better" ? "fine" : "warning" },
+        { id: "against", className: { better: "fine", worse: "warning" }[compared.verdict] ?? "" },
         worded(compared.sentences),
       ),
+    compared && compared.verdict !== "unknown" && quiet(say("comparison_help")),
     row(use, element("span", { className: "quiet" }, say("still_in_use", { id: inUse }))),
   ];
 }

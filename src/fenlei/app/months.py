@@ -1,0 +1,346 @@
+"""A month's file: labelling it, handing it back, taking corrections from that, and the trends."""
+
+import json
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fenlei.app import history
+from fenlei.app.classes import Classes, stored_label
+from fenlei.app.exports import Snapshot
+from fenlei.app.store import Project, normalised, parsed
+from fenlei.classifier import load
+from fenlei.data.options import ReadOptions
+from fenlei.inference.answers import REASONS
+from fenlei.inference.explanations import explanations
+from fenlei.inference.predictor import Predictor
+from fenlei.io import limits
+from fenlei.io.columns.choose import text_columns, texts_and_faults
+from fenlei.io.columns.fields import obvious_time_column, times
+from fenlei.io.columns.labels import TYPED_SIGNS, listed_cells, parts_of
+from fenlei.io.formats.sheet_names import ALL_SHEETS
+from fenlei.io.headers import header
+from fenlei.io.inputs import ReadHints
+from fenlei.io.sources import extension
+from fenlei.io.table import column_names, filled_text
+from fenlei.messages import Message, abridged, app_errors, app_notes
+from fenlei.messages.language import LANGUAGES
+from fenlei.messages.message import COMMA, Audience
+from fenlei.reading.periods import PeriodRows
+from fenlei.reading.read import whole_tables
+from fenlei.report.trends import save_trends
+from fenlei.review.annotate import Annotated, annotate_file
+from fenlei.review.own_columns import take_apart
+from fenlei.runtime.progress import task
+from fenlei.server.uploads import as_sent, reading_of
+from fenlei.workflows.predict import Labeller, PredictOptions
+from fenlei.workflows.trends import trends_in
+
+_MOST_EXPLAINED = 500
+_CELLS = ("text", "day", "predicted", "corrected", "final_class")
+_NAMED_MONTH = re.compile(r"(?<!\d)(20\d\d)[-_. 年]?(1[0-2]|0?[1-9])(?:[0-3]\d)?(?!\d)")
+
+
+def read_cells(project: Project, file: int, reading: dict[str, Any]) -> pl.DataFrame:
+    """Each row's text, its `day` if the sheet has dates, and any cells of ours beside them."""
+    sheets = {name: chosen["text"] for name, chosen in reading["sheets"].items()}
+    options, upload = (
+        ReadOptions(sheet=ALL_SHEETS, encoding=reading["encoding"]),
+        project.upload(file),
+    )
+    hints = ReadHints(options, False, project.setting("text_columns", []), sheets=sheets)
+    frames = [pl.DataFrame(schema=dict.fromkeys(_CELLS, pl.String))]
+    with reading_of(upload):
+        for table in whole_tables(str(upload.source), hints, limits.MAX_ROWS):
+            if not (named := sheets.get(table.sheet or "")):
+                continue
+            sheet = take_apart(table.frame)
+            own = replace(table, frame=sheet.frame)
+            columns = text_columns(own, replace(options, text=named), hints.trained_columns)
+            dated = obvious_time_column(own, columns)
+            finals = {header("final_class", language) for language in LANGUAGES}
+            final = next((name for name in sheet.added_later if name in finals), None)
+            frame = pl.select(
+                text=texts_and_faults(own, columns)[0],
+                day=dated and times(own, dated, strict=False).dt.strftime("%Y-%m-%d"),
+                predicted=sheet.predicted,
+                corrected=sheet.corrected,
+                final_class=final and filled_text(table.frame[final]),
+            )
+            frames.append(frame.cast(pl.String).drop_nulls("text"))
+    return pl.concat(frames)
+
+
+def paired(keys: Iterable[Any], known: Iterable[tuple[Any, Any]]) -> list[Any]:
+    """For each key, the next of the values that `known` has under it, or None."""
+    waiting: dict[Any, deque[Any]] = defaultdict(deque)
+    for key, value in known:
+        waiting[key].append(value)
+    return [waiting[key].popleft() if waiting[key] else None for key in keys]
+
+
+def add_month(
+    project: Project,
+    scratch: Path,
+    file: int,
+    reading: dict[str, Any],
+    cells: pl.DataFrame,
+    groups: dict[str, Any],
+) -> Callable[[], None]:
+    """Label the file, and return what stores it. `groups` has each text's group, if any."""
+    if (model := project.setting("model")) is None:
+        raise app_errors.NO_MODEL()
+    ids = json.loads(project.entry("models", model)["classes"])
+    predictor = load(project.model_file(model)).predictor
+    labeller, frames = Labeller(predictor, PredictOptions(), "csv"), []
+
+    def answer(texts: list[str | None]) -> pl.DataFrame:
+        frames.append(labeller.columns(texts).with_columns(text=pl.Series(texts, dtype=pl.String)))
+        return frames[-1].drop("text").with_columns(final_class="predicted")
+
+    # A workbook is written as it will be handed back, for the notes on what becomes of its sheets.
+    upload, has_sheets = project.upload(file), any(reading["sheets"])
+    unused = _output(scratch, upload.name) if has_sheets else scratch / "unused.parquet"
+    read = _pass_through(project, file, reading, unused, answer)
+    reasons = [*predictor.decisions.reasons, app_notes.CLASS_DELETED()]
+    rows = pl.concat(frames).drop_nulls("text")
+    rows = _without_deleted_classes(rows, predictor, ids, project.classes())
+    numbers = [None if why is None else reasons.index(why) for why in rows["reason"]]
+    predicted = [stored_label(own, ids) for own in rows["predicted"].to_list()]
+    # Those that may be of a class to catch, or that a rule sends, come first; spot checks last.
+    is_urgent = np.array([(number or 0) >= len(REASONS) for number in numbers], bool)
+    turns = np.where(rows["review"], rows["confidence"].to_numpy() + ~is_urgent, 3)
+    waiting = np.flatnonzero(rows["review"] | rows["spot_check"])
+    waiting = waiting[np.argsort(turns[waiting], kind="stable")].tolist()
+    is_explained = rows["review"] & (rows["reason"] != reasons[-1]).fill_null(True)
+    explained = [at for at in waiting[:_MOST_EXPLAINED] if is_explained[at]]
+    with task(Message("Explaining")):
+        found = explanations(predictor, [rows["text"][at] for at in explained])
+    phrases, tally = dict(zip(explained, found, strict=True)), labeller.tally
+    notes = [as_sent(note, upload) for note in read.notes + tally.notes(predictor, None)]
+    texts = rows["text"].to_list()
+    days = pl.Series(paired(texts, cells.select("text", "day").iter_rows()), dtype=pl.String)
+    # A row with no date is of the month that most have, or that the file is named for.
+    month = days.drop_nulls().str.head(7).mode().min() or _month_named(upload.name)
+
+    def store() -> None:
+        project.insert_columns(
+            "rows",
+            file=[file] * len(rows),
+            text=texts,
+            normalised=normalised(texts),
+            time=[day or month for day in days],
+            group_name=map(groups.get, texts),
+            predicted=predicted,
+            reason=numbers,
+            **{name: rows[name] for name in ("confidence", "review", "spot_check")},
+        )
+        stored = project.rows(["id", "spot_check"], file)
+        project.insert_columns(
+            "queue",
+            list=[file] * len(waiting),
+            row=[stored[at][0] for at in waiting],
+            turn=range(len(waiting)),
+            is_random=[stored[at][1] for at in waiting],
+            suggested=[predicted[at] for at in waiting],
+            phrases=[json.dumps(phrases.get(at, [])) for at in waiting],
+        )
+        facts = {"notes": notes, "reasons": reasons, "model": model, "blank": tally.blank}
+        project.update("files", file, **facts, has_dates=days.count() > 0)
+        project.list_months(file)
+
+    return store
+
+
+def _month_named(name: str) -> str | None:
+    found = _NAMED_MONTH.search(name)
+    return found and f"{found[1]}-{found[2]:0>2}"
+
+
+def _without_deleted_classes(
+    rows: pl.DataFrame, predictor: Predictor, ids: dict[str, int], classes: Classes
+) -> pl.DataFrame:
+    """A row that the model puts in a deleted class gets its likeliest other one, and is flagged."""
+    names = np.array(list(map(str, predictor.classes)), object)
+    is_gone = np.array([not classes.present([ids.get(name, 0)]) for name in names])
+    if predictor.multilabel or is_gone.all() or not is_gone.any():
+        return rows
+    rows, lost = rows.clone(), rows["predicted"].is_in(names[is_gone].tolist()).arg_true()
+    if len(lost):
+        shares = predictor.answer(rows["text"].gather(lost).to_list()).probabilities[:, ~is_gone]
+        changed = {
+            "predicted": names[~is_gone][shares.argmax(axis=1)].tolist(),
+            "confidence": shares.max(axis=1),
+            "review": True,
+            "spot_check": False,
+            "reason": str(app_notes.CLASS_DELETED()),
+        }
+        return rows.with_columns(rows[name].scatter(lost, own) for name, own in changed.items())
+    return rows
+
+
+def take_corrections(project: Project, file: int, cells: pl.DataFrame) -> dict[str, Any]:
+    """From a month's workbook that comes back. A person may type in `corrected`, or over the final
+    class. A cell that only repeats an answer which was changed here since is left out."""
+    with project.changing():
+        classes, several = project.classes(), project.setting("multilabel")
+        stored = project.rows(["normalised", "id", "label"], file)
+        rows = paired(normalised(cells["text"].to_list()), ((key, own) for key, *own in stored))
+        former = {
+            (row, label and _key(classes, label))
+            for row, label in history.former_labels(project, file)
+        }
+        meanings = _meanings(classes, pl.concat(cells[name] for name in _CELLS[2:]), several)
+        labels, unknown, outdated = {}, [], 0
+        for row, (predicted, corrected, final) in zip(
+            rows, cells.select(_CELLS[2:]).iter_rows(), strict=True
+        ):
+            if row is None:
+                continue
+            id, present = row[0], row[1] and _key(classes, row[1])
+            # Where it was not typed over, the final class repeats the prediction or an answer.
+            is_typed = (meanings.get(final) or final) != (meanings.get(predicted) or predicted)
+            typed = [cell for cell in (corrected, final if is_typed else None) if cell]
+            unknown += [cell for cell in typed if meanings[cell] is None]
+            others = [own for own in map(meanings.get, typed) if own not in (None, present)]
+            if new := [own for own in others if (id, own) not in former]:
+                labels[id] = new[0]
+            outdated += bool(others and not new and present != meanings.get(corrected))
+        name = project.entry("files", file)["name"]
+        said = app_notes.CORRECTED(count=len(labels), name=name)
+        action = history.give(project, labels, "corrections", said).id if labels else None
+    notes = (
+        (unknown, app_notes.NO_SUCH_CLASSES(names=abridged(list(dict.fromkeys(unknown))))),
+        (outdated, app_notes.OUTDATED(count=outdated)),
+        (None in rows, app_notes.NOT_IN_MONTH(count=rows.count(None), name=name)),
+    )
+    said = said if labels else app_notes.NOT_CORRECTED(name=name)
+    return {"action": action, "said": said, "notes": [note for has, note in notes if has]}
+
+
+def _key(classes: Classes, stored: str) -> str:
+    return json.dumps(sorted(classes.read(stored) or ()))
+
+
+def _meanings(classes: Classes, cells: pl.Series, several: bool) -> dict[str, str | None]:
+    """Each cell as a stored label, by present or old names; or None, if it names no class."""
+    tree, ids = classes.tree(), {name: id for id, name in classes.labels().items()}
+    written = cells.drop_nulls().unique().to_list()
+    lists = listed_cells(written) if several else {}
+
+    def names_in(cell: str) -> Sequence[str]:
+        if not several or tree.find(cell):
+            return [cell]
+        return lists[cell].labels if cell in lists else parts_of(cell, TYPED_SIGNS)
+
+    found = {cell: {ids.get(tree.present(name), 0) for name in names_in(cell)} for cell in written}
+    return {cell: None if 0 in own else json.dumps(sorted(own)) for cell, own in found.items()}
+
+
+def final_workbook(project: Project, folder: Path, file: int, language: str) -> Path:
+    """The user's own file with our columns. The final class is a person's, or else the model's."""
+    entry, snapshot = project.entry("files", file), Snapshot.of(project, file)
+    if entry["model"] is None:
+        raise app_errors.GONE()
+    sheet, say = snapshot.review_sheet(), Audience(language, "page")
+    choices = None if snapshot.several else list(snapshot.options["codebook"].descriptions)
+    worded = [
+        each[language] if isinstance(each, dict) else say(each) for each in parsed(entry["reasons"])
+    ]
+    plain = {cell: say(COMMA).join(snapshot.names(cell)) or None for cell in snapshot.meanings}
+    sheet = sheet.with_columns(
+        reason=pl.Series(worded, dtype=pl.String).gather(sheet["reason"]),
+        final_class=pl.coalesce("corrected", "predicted").replace(plain),
+    )
+    done = 0
+
+    def stored(texts: list[str | None]) -> pl.DataFrame:
+        nonlocal done
+        places = pl.Series([text and 1 for text in texts], dtype=pl.Int64).cum_sum() + (done - 1)
+        done += places.count()
+        if done > len(sheet) or (own := sheet[places])["text"].to_list() != texts:
+            raise app_errors.FILE_CHANGED(name=entry["name"])
+        return own.drop("text")
+
+    output, reading = _output(folder, entry["name"]), json.loads(entry["reading"])
+    _pass_through(project, file, reading, output, stored, choices=choices, language=language)
+    return output
+
+
+def trends_report(project: Project, folder: Path, format: str, language: str) -> Path:
+    """Of the final classes, so that it agrees with the workbooks."""
+    classes, lacking = project.classes(), defaultdict[str, list[str]](list)
+    labels, periods = classes.labels(), []
+    leaves = sorted(labels.keys() - classes.parents())
+    for name, rows in _by_period(project).items():
+        texts, days, people, given, predicted, models = map(list, zip(*rows, strict=True))
+        stored = (label or other for label, other in zip(given, predicted, strict=True))
+        final = [[labels[id] for id in classes.read(each) or ()] for each in stored]
+        dates = [datetime.fromisoformat(day) if day and day[8:] else None for day in days]
+        periods.append(
+            PeriodRows(name, texts, [None] * len(texts), final, people=people, times=dates)
+        )
+        used = {model for model, label in zip(models, given, strict=True) if label is None}
+        known = [
+            classes.present(json.loads(project.entry("models", id)["classes"]).values())
+            for id in used
+        ]
+        for id in leaves:
+            lacking[labels[id]] += [name] * any(id not in own for own in known)
+    notes: list[str] = [
+        app_notes.MODEL_LACKED(label=label, periods=abridged(own))
+        for label, own in lacking.items()
+        if own
+    ]
+    predictor = load(project.model_file(project.setting("model"))).predictor
+    save_trends(trends_in(predictor, periods, notes), path := folder / f"trends.{format}", language)
+    return path
+
+
+def _by_period(project: Project) -> dict[str, list[tuple[Any, ...]]]:
+    """The months' rows in order of time. A file with no dates is a period of its own."""
+    if not (files := project.months()):
+        raise app_errors.NO_MONTH()
+    found = defaultdict(list)
+    names = column_names(Path(file["name"]).stem for _, file in files)
+    for (place, file), name in zip(files, names, strict=True):
+        for row in project.rows(["text", "time", "group_name", "label", "predicted"], file["id"]):
+            key = (row[1][:7], 0, row[1][:7]) if row[1] else (place, file["id"], name)
+            found[key].append((*row, file["model"]))
+    keys = sorted(found)
+    return dict(
+        zip(column_names(key[2] for key in keys), map(found.__getitem__, keys), strict=True)
+    )
+
+
+def _output(folder: Path, name: str) -> Path:
+    kind = extension(name)
+    return folder / f"labelled.{kind if kind in ('csv', 'xlsm') else 'xlsx'}"
+
+
+def _pass_through(
+    project: Project,
+    file: int,
+    reading: dict[str, Any],
+    output: Path,
+    annotate: Callable[[list[str | None]], pl.DataFrame],
+    **how: Any,
+) -> Annotated:
+    upload = project.upload(file)
+    with reading_of(upload):
+        return annotate_file(
+            upload.source,
+            output,
+            annotate,
+            options=ReadOptions(encoding=reading["encoding"]),
+            trained_columns=project.setting("text_columns", []),
+            sheets={name: chosen["text"] for name, chosen in reading["sheets"].items()},
+            **how,
+        )
