@@ -26,6 +26,7 @@ TEXTS = [
     "hello",
     "",
     "足球 13812345678",
+    "聽說銀行債券上漲",
     *made_up.rows(2, 1)[0],
 ]
 POOLING = {"pooling_mode_cls_token": True}
@@ -72,6 +73,7 @@ if __name__ == "__main__":
                 "class": [*samples.TOPICS],
                 "parent": ["生活", "生活", "经济"],
                 "formerly": ["运动", None, None],
+                "承办部门": ["体育局", "市场监管局", "金融办"],
             }
         ),
         "ignore": "ＡＢＣ",
@@ -91,6 +93,15 @@ if __name__ == "__main__":
         "no-labels", fenlei.Classifier().fit([], [], unlabelled=pool, codebook=made_up.codebook())
     )
     write("cross-fitted", fenlei.Classifier().fit(*made_up.rows(18), unlabelled=pool))
+    texts, labels = made_up.rows(300, 1)
+    swapped = [{"east": "north", "north": "east"}.get(label, label) for label in labels]
+    write(
+        "remapped",
+        fenlei.Classifier("linear").fit(*made_up.rows(45), machine_labelled=(texts, swapped)),
+    )
+    words = [word for own in made_up.words() for word in own]
+    topics = {f"c{n}": words[8 * n : 8 * n + 8] for n in range(20)}
+    write("profiles", fenlei.Classifier("linear").fit(*samples.separable(400, 0, topics)))
     write("found-words", fenlei.Classifier("linear", {"tokens": "both"}).fit(*samples.noisy(60)))
     write("multilabel", fenlei.Classifier("linear").fit(*samples.multilabel()))
     write("blend", fenlei.Classifier.restore(state))
