@@ -3,10 +3,11 @@
 PYTHON ?= python3
 DEV := .venv
 DEMO := .venv-demo
+PACKING := .venv-windows
 BIOME_VERSION := 2.6.9
 BIOME := $(DEV)/biome-$(BIOME_VERSION)/node_modules/.bin/biome
 
-.PHONY: app demo format messages test wheel-check
+.PHONY: app demo format messages test wheel-check windows windows-check
 
 demo: $(DEMO)/installed
 	mkdir -p build
@@ -35,6 +36,19 @@ messages: $(DEV)/installed
 # The built wheel, with core dependencies only, does the main job outside the checkout.
 wheel-check: $(DEV)/installed
 	$(DEV)/bin/python .ci/check_wheel.py
+
+# A portable zip and an installer, in dist/. It needs micromamba and makensis.
+windows: $(PACKING)/installed
+	$(PACKING)/bin/python windows/build.py
+
+# Runs what `make windows` built, under Wine. WINDOWS_TESTS names other tests for it to run.
+windows-check: $(PACKING)/installed
+	$(PACKING)/bin/python windows/check.py $(WINDOWS_TESTS)
+
+$(PACKING)/installed: constraints.txt
+	$(PYTHON) -m venv $(PACKING)
+	$(PACKING)/bin/python -m pip install --quiet -c constraints.txt markdown-it-py pillow uv
+	touch $@
 
 $(BIOME): | $(DEV)/installed
 	npm install --silent --no-save --prefix $(DEV)/biome-$(BIOME_VERSION) @biomejs/biome@$(BIOME_VERSION)
