@@ -124,7 +124,7 @@ def visit(browser):
         page.on("request", lambda sent: server.url in sent.url or faults.append(sent.url))
         page.on("dialog", lambda dialog: dialog.accept())
         page.on("download", lambda download: downloads.append(download))
-        page.goto(server.url)
+        page.goto(server.entrance)
         return page
 
     yield open_page

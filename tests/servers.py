@@ -11,6 +11,8 @@ from pathlib import Path
 
 import httpx
 
+_PRIVATE = re.compile(r"(http://\S+key=\S+)\n")
+
 
 @dataclass
 class Server:
@@ -19,6 +21,8 @@ class Server:
     url: str
     log: Path
     temporary: Path
+    entrance: str
+    """The address to open first. The app's has its key."""
 
     @property
     def port(self):
@@ -46,8 +50,14 @@ def running(arguments, folder, key="", port=0):
         process = subprocess.Popen(command, env=environment, stdout=file, stderr=file)
     try:
         url = _wait_for(lambda: re.search(r"http://\S+ ", log.read_text("utf-8")), process, log)
-        with httpx.Client(base_url=url[0].strip(), timeout=120, trust_env=False) as http:
-            yield Server(process, http, url[0].strip(), log, temporary)
+        url = entrance = url[0].strip()
+        with httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
+            if arguments[0] == "app":
+                entrance = _wait_for(lambda: _PRIVATE.search(log.read_text("utf-8")), process, log)[
+                    1
+                ]
+                http.get(entrance)
+            yield Server(process, http, url, log, temporary, entrance)
     finally:
         process.terminate()
         process.wait(60)

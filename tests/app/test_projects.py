@@ -9,6 +9,7 @@ import shlex
 import shutil
 import signal
 import sqlite3
+import sys
 import tempfile
 import zipfile
 from contextlib import closing, suppress
@@ -154,6 +155,7 @@ def test_several_labels_and_none(client, tmp_path):
     assert fenlei.read([tmp_path / "rows.csv", tmp_path / "picked.csv"]).labels.count([]) == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file size")
 def test_a_full_disk_a_killed_job_and_a_killed_app_lose_nothing(tmp_path):
     command = ["app", tmp_path / "projects"]
     with running(command, tmp_path) as app:
@@ -185,7 +187,7 @@ def test_a_full_disk_a_killed_job_and_a_killed_app_lose_nothing(tmp_path):
 
 def test_it_is_private_and_a_project_is_deleted_whole(app, client):
     unlabelled(client)
-    assert app.projects.stat().st_mode & 0o077 == 0
+    assert sys.platform == "win32" or app.projects.stat().st_mode & 0o077 == 0
     assert app.http.get("/api/projects", headers={"Host": "evil.example"}).status_code == 400
     foreign = app.http.post(f"/api/{client.id}/delete", headers={"Sec-Fetch-Site": "cross-site"})
     assert foreign.status_code == 403
