@@ -16,7 +16,7 @@ from typing import Any
 
 from fenlei.app.store import Project, storing
 from fenlei.messages import FenleiError, app_errors, usage_errors
-from fenlei.runtime.progress import Advance, seconds_left, shown_by, task
+from fenlei.runtime.progress import Advance, seconds_left, shown_by, task, with_cause_of_delay
 from fenlei.server.guard import for_the_page
 
 # Each takes the project, a folder for its scratch files, and its own arguments. It may return
@@ -143,7 +143,7 @@ class _Reporter:
     @contextmanager
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
         if 0 < self.depth <= 2:
-            self.send({"step": description})
+            self.send({"step": with_cause_of_delay(description)})
         self.depth += 1
         try:
             yield self._advance if self.depth == 1 else lambda amount: None

@@ -11,6 +11,7 @@ from fenlei.data.class_tree import path_of
 from fenlei.features.vectors import DEFAULT_VECTORS
 from fenlei.messages import Message, app_errors, policy_notes
 from fenlei.messages.message import Finding
+from fenlei.runtime.hub import is_bundled
 from fenlei.server.guard import for_the_page
 
 _PROSE = ("notes", "reasons", "headline", "points", "sentences")
@@ -42,7 +43,7 @@ def overview(project: Project, jobs: Jobs) -> dict[str, Any]:
             "models": _models(project, classes),
             "doubts": sum(project.count_in(TO_MEND, each) for each in ("waiting", "skipped")),
             "machine_labels": project.count_machine_labels(),
-            "default_vectors": DEFAULT_VECTORS[project.setting("language", "other")],
+            "vectors_to_download": _to_download(project.setting("language", "other")),
         }
 
 
@@ -85,3 +86,7 @@ def worded(value: Any, is_prose: bool = False) -> Any:
     if isinstance(value, Finding) and value.template != policy_notes.CATCH_COST:
         return {**for_the_page(value), "is_warning": True}
     return for_the_page(value) if isinstance(value, str if is_prose else Message) else value
+
+
+def _to_download(language: str) -> str | None:
+    return None if is_bundled(name := DEFAULT_VECTORS[language]) else name

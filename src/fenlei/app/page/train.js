@@ -77,7 +77,7 @@ export function trainingCard() {
 }
 
 function vectorFields() {
-  const { vectors, default_vectors: name } = app.project;
+  const { vectors, vectors_to_download: name } = app.project;
   function onchange() {
     more.hidden = !box.checked;
     // Windows copies a path with quotes around it.
@@ -89,7 +89,7 @@ function vectorFields() {
   const more = element(
     "div",
     { hidden: !vectors },
-    quiet(say("vectors_download", { name })),
+    name && quiet(say("vectors_download", { name })),
     row(folder),
   );
   const box = element("input", {
