@@ -384,15 +384,18 @@ def test_training_says_what_is_true_and_disturbs_no_typing(at, client, cli, tmp_
     assert f"{again['rows']} rows" in claimed
     assert all(f"{again[side]:.3f}" in claimed for side in ("old", "new"))
 
-    for locale in ("en-GB", "zh-CN"):
-        page = at("data", locale)
-        for step in ("data", "classes", "label", "train", "use", "improve", "rows", "history"):
-            page.click(f"#step-{step}")
-            expect(page.locator(f"#step-{step}[aria-current]")).to_be_visible()
-            page.wait_for_load_state("networkidle")
-            assert not re.findall(
-                r"\{\w+\}|--[a-z]|[a-z]+_[a-z]+|undefined", page.text_content("main")
-            )
+
+@pytest.mark.parametrize("locale", ["en-GB", "zh-CN"])
+def test_no_screen_has_an_unfilled_word_or_an_option(at, client, locale):
+    client.post("rules", contains="冠军")
+    page = at("data", locale)
+    loaded = {"label": "#choose", "train": "#choose", "rows": "#paging", "history": "#paging"}
+    for step in ("data", "classes", "label", "train", "use", "improve", "rows", "history"):
+        page.click(f"#step-{step}")
+        expect(page.locator(f"#step-{step}[aria-current]")).to_be_visible()
+        expect(page.locator(loaded.get(step, "main"))).to_be_visible()
+        faults = r"\{\w+\}|--[a-z]|\b[a-z]+_[a-z]+\b|undefined"
+        assert not re.findall(faults, page.text_content("main"), re.ASCII)
 
 
 def test_a_language_models_labels_teach_and_never_show_on_random_rows(
