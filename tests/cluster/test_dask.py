@@ -120,8 +120,8 @@ def test_a_worker_killed_in_mid_run_loses_and_doubles_no_row(
 
         real = predict_folder.label_file
 
-        def dying(classifier, source, output, asked):
-            labelled = real(classifier, source, output, asked)
+        def dying(classifier, source, output, asked, **more):
+            labelled = real(classifier, source, output, asked, **more)
             if source.name == "c.csv" and not marker.exists():
                 marker.write_text(str(os.getpid()))
                 os.truncate(output, 1000)

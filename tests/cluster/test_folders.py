@@ -72,8 +72,8 @@ def test_an_interrupted_run_resumes(predict, monkeypatch, outputs, step):
     owner, name = (predict_folder.Receipt, "write") if step == "receipt" else (predict_folder, step)
     real, calls = getattr(owner, name), []
 
-    def interrupted(*arguments):
-        calls.append(real(*arguments))
+    def interrupted(*arguments, **more):
+        calls.append(real(*arguments, **more))
         if len(calls) == 3:
             raise KeyboardInterrupt
         return calls[-1]
