@@ -63,7 +63,7 @@ class Reporting:
     def to_dict(self) -> dict[str, str | None]:
         return {"report": str(self.report) if self.report else None}
 
-    def write(self, findings: "Result", model_file: Path | None = None) -> None:
+    def write(self, result: "Result", model_file: Path | None = None) -> None:
         from fenlei.report.page import save_report
 
         how: dict[str, Any] = {
@@ -71,7 +71,7 @@ class Reporting:
             "medium": "command",
             "model_file": model_file,
         }
-        save_report(findings, self.report, quote=self.quote, charts=self.charts, **how)
+        save_report(result, self.report, quote=self.quote, charts=self.charts, **how)
         if self.report:
             saved = terminal.SAVED_QUOTING_REPORT if self.quote else terminal.SAVED_REPORT
             say(saved(path=self.report))

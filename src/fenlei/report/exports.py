@@ -19,7 +19,7 @@ from fenlei.workflows.commands import without_folders
 from fenlei.workflows.results import Result, Trial
 
 
-def export(findings: Result, charts: Iterable[Chart], folder: Path, quote: bool) -> None:
+def export(result: Result, charts: Iterable[Chart], folder: Path, quote: bool) -> None:
     """The charts and tables of an earlier run go, so that none can be taken for this one's."""
     try:
         folder.mkdir(exist_ok=True)
@@ -30,25 +30,25 @@ def export(findings: Result, charts: Iterable[Chart], folder: Path, quote: bool)
     for chart in charts:
         with replacing(folder / f"{chart.name}.svg") as temporary:
             temporary.write_text(chart.svg, encoding="utf-8")
-    per_class = each_row_once(findings.evaluation).per_class
+    per_class = each_row_once(result.evaluation).per_class
     tables = {
-        "ranking.csv": [_ranking_row(trial, findings) for trial in findings.trials],
+        "ranking.csv": [_ranking_row(trial, result) for trial in result.trials],
         "per-class.csv": [asdict(each) | {"label": str(each.label)} for each in per_class],
     }
-    if mistakes := findings.scores and _mistake_rows(findings, quote):
+    if mistakes := result.scores and _mistake_rows(result, quote):
         tables["mistakes.csv"] = mistakes
-    for name, rows in tables.items() if findings.scores else ():
+    for name, rows in tables.items() if result.scores else ():
         frame = pl.DataFrame(rows, infer_schema_length=None)
         write_table(frame.with_columns(pl.col(pl.Float64).round(4)), folder / name)
 
 
-def _mistake_rows(findings: Result, quote: bool) -> list[dict[str, Any]]:
-    once = each_row_once(findings.evaluation)
+def _mistake_rows(result: Result, quote: bool) -> list[dict[str, Any]]:
+    once = each_row_once(result.evaluation)
     wrong, data = once.outcomes.take(mistaken(once)), once.data
     columns = wrong.positions.tolist(), wrong.truth.labels(), wrong.best, wrong.confidence.tolist()
     return [
         {
-            "row": without_folders(data.rows[at], findings.sources),
+            "row": without_folders(data.rows[at], result.sources),
             "label": cell_text(label),
             "predicted": str(once.classes[best]),
             "confidence": confidence,
@@ -58,13 +58,13 @@ def _mistake_rows(findings: Result, quote: bool) -> list[dict[str, Any]]:
     ]
 
 
-def _ranking_row(trial: Trial, findings: Result) -> dict[str, Any]:
+def _ranking_row(trial: Trial, result: Result) -> dict[str, Any]:
     row: dict[str, Any] = {"trial": trial.label, "model": trial.model}
-    row |= {key: trial.varied.get(key) for key in findings.varied}
-    for measure in findings.evaluation.scores:
+    row |= {key: trial.varied.get(key) for key in result.varied}
+    for measure in result.evaluation.scores:
         low, high = trial.intervals.get(measure, (None, None))
         row |= {measure: trial.scores.get(measure), f"{measure}_low": low, f"{measure}_high": high}
-    if findings.kind != "compare":
+    if result.kind != "compare":
         return row
     return row | {
         "tied_with_best": trial.tied,

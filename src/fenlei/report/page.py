@@ -60,10 +60,10 @@ def save_report(
     `medium` says in whose terms options are named.
     """
     with task(Message("Writing the report")):
-        is_bare = isinstance(result, Evaluation)
-        findings = Result.of_evaluation(result, classifier) if is_bare else result
+        if isinstance(result, Evaluation):
+            result = Result.of_evaluation(result, classifier)
         sections = Sections(
-            findings,
+            result,
             Wording(check_language(language), medium),
             quote,
             os.fspath(model_file or ""),
@@ -73,7 +73,7 @@ def save_report(
         if charts is not None:
             from fenlei.report.exports import export
 
-            export(findings, sections.charts.values(), Path(charts), quote)
+            export(result, sections.charts.values(), Path(charts), quote)
 
 
 def write_page(page: str, path: str | os.PathLike[str]) -> None:

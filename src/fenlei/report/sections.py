@@ -1,4 +1,4 @@
-"""From findings to what the template shows: its charts, tables and phrases."""
+"""From a result to what the template shows: its charts, tables and phrases."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,35 +28,35 @@ _SEGMENTED_TEXTS, _SEGMENTED_CHARACTERS = 4, 120
 
 @dataclass(frozen=True)
 class Sections:
-    findings: Result
+    result: Result
     say: Wording
     quote: bool
     model_file: str
 
     def context(self) -> dict[str, Any]:
-        findings, once = self.findings, each_row_once(self.findings.evaluation)
-        data, multilabel = findings.summary.data, once.outcomes.truth.multilabel
-        terms = telling_terms(data, findings.segmenter, with_names=self.quote)
-        ranking = getattr(findings, "ranking", [])
+        result, once = self.result, each_row_once(self.result.evaluation)
+        data, multilabel = result.summary.data, once.outcomes.truth.multilabel
+        terms = telling_terms(data, result.segmenter, with_names=self.quote)
+        ranking = getattr(result, "ranking", [])
         model_file = last_name(self.model_file) or None
         return {
-            "findings": findings,
-            "sources": [last_name(each, findings.sources) for each in data.sources],
-            "verdict": None if findings.kind == "compare" else Verdict.of(findings, model_file),
-            "is_cross_validated": findings.evaluation.is_cross_validated,
+            "result": result,
+            "sources": [last_name(each, result.sources) for each in data.sources],
+            "verdict": None if result.kind == "compare" else Verdict.of(result, model_file),
+            "is_cross_validated": result.evaluation.is_cross_validated,
             "candidates": list(
                 zip(ranking, whole_percents([c.share for c in ranking]), strict=True)
             ),
-            "curve": getattr(findings, "learning_curve", None),
+            "curve": getattr(result, "learning_curve", None),
             "data": data,
-            "evaluation": findings.evaluation,
+            "evaluation": result.evaluation,
             "once": once,
-            "best": findings.trials[0],
+            "best": result.trials[0],
             "multilabel": multilabel,
             "measures": self._measures(),
-            "method": findings.method,
+            "method": result.method,
             "notes": self._notes_by_place(terms.names),
-            "lengths": findings.summary.to_dict()["lengths"],
+            "lengths": result.summary.to_dict()["lengths"],
             "skipped": self._skipped(),
             "charts": self.charts,
             "vary_charts": [c for name, c in self.charts.items() if name.startswith("vary-")],
@@ -69,14 +69,14 @@ class Sections:
                 for table in policy_tables(once)
             ],
             "answered": once.answered,
-            "missed_target": self.say(missed_target(findings.evaluation) or ""),
+            "missed_target": self.say(missed_target(result.evaluation) or ""),
             "terms": [
                 (label, terms.by_class[label])
-                for label in findings.summary.labels
+                for label in result.summary.labels
                 if label in terms.by_class
             ],
             "term_rows": terms.rows,
-            "mistakes": worst_mistakes(once, self.quote, findings.classifier),
+            "mistakes": worst_mistakes(once, self.quote, result.classifier),
             "mistake_count": len(mistaken(once)),
             "models": self._best_of_each_model(),
             "principles": PRINCIPLES,
@@ -85,20 +85,20 @@ class Sections:
 
     @cached_property
     def charts(self) -> dict[str, Chart]:
-        findings, say = self.findings, self.say
-        once, trials = each_row_once(findings.evaluation), findings.finished
-        measure, title = findings.measure, self._measures()[findings.measure]
+        result, say = self.result, self.say
+        once, trials = each_row_once(result.evaluation), result.finished
+        measure, title = result.measure, self._measures()[result.measure]
         with drawing():
-            drawn: list[Chart | None] = [charts.lengths_chart(findings.summary.lengths, say)]
+            drawn: list[Chart | None] = [charts.lengths_chart(result.summary.lengths, say)]
             if len(trials) > 1:
                 drawn.append(charts.ranking_chart(trials, measure, title, say))
-            for key, values in findings.varied.items():
+            for key, values in result.varied.items():
                 drawn.append(charts.vary_chart(trials, key, values, measure, title, say))
             if once.scores and not once.outcomes.truth.multilabel:
                 drawn += [charts.confusion_chart(once, say), charts.rows_chart(once, say)]
-            if once.scores and findings.kind != "compare":  # Its trials skip calibration.
+            if once.scores and result.kind != "compare":  # Its trials skip calibration.
                 drawn.append(charts.reliability_chart(once, say))
-            if curve := getattr(findings, "learning_curve", None):
+            if curve := getattr(result, "learning_curve", None):
                 drawn.append(charts.learning_chart(curve.labels, curve.scores, say))
             for trial in self._best_of_each_model():
                 curves = trial.profile.description.curves if trial.profile else {}
@@ -106,29 +106,29 @@ class Sections:
         return {chart.name: chart for chart in drawn if chart}
 
     def shareable(self, text: object) -> str:
-        return masked(without_folders(self.say(text), self.findings.sources))
+        return masked(without_folders(self.say(text), self.result.sources))
 
     def _measures(self) -> dict[str, str]:
-        names = measure_names(worth_showing(self.findings.evaluation.outcomes.truth.measures))
+        names = measure_names(worth_showing(self.result.evaluation.outcomes.truth.measures))
         return {measure: self.say.title(name) for measure, name in names.items()}
 
     def _notes_by_place(self, names: Names) -> dict[str, list[str]]:
         places: dict[str, list[str]] = {place: [] for place in (*_PLACES.values(), "data")}
-        for note in self.findings.notes:
+        for note in self.result.notes:
             place = _PLACES.get(note.topic, "data") if isinstance(note, Finding) else "data"
             places[place].append(self.shareable(self._nameless(note, names)))
         return places
 
     def _nameless(self, note: str, names: Names) -> str:
         """A shortcut is a part of the texts, and is often who signed them."""
-        found, evaluation = getattr(self.findings, "shortcut", None), self.findings.evaluation
+        found, evaluation = getattr(self.result, "shortcut", None), self.result.evaluation
         if self.quote or not found or note != found.note(evaluation):
             return note
         example, pattern = map(names.hidden, (found.example, found.pattern))
         return replace(found, example=example, pattern=pattern).note(evaluation)
 
     def _skipped(self) -> list[tuple[str, int, str]]:
-        data, scored = self.findings.summary.data, self.findings.evaluation.data
+        data, scored = self.result.summary.data, self.result.evaluation.data
         reasons = by_reason(data.skipped)
         for reason, rows in by_reason(scored.skipped).items() if scored is not data else ():
             reasons[self.say.phrase("in_test", reason=reason)] = rows
@@ -138,12 +138,12 @@ class Sections:
 
     def _best_of_each_model(self) -> list[Trial]:
         best: dict[str, Trial] = {}
-        for trial in self.findings.finished:
+        for trial in self.result.finished:
             best.setdefault(trial.model, trial)
         return list(best.values())
 
     def _segmented(self) -> list[tuple[int | str, list[str]]]:
-        data, segmenter = self.findings.summary.data, self.findings.segmenter
+        data, segmenter = self.result.summary.data, self.result.segmenter
         normalise = segmenter.scripts.normalise
         spread = range(0, len(data), -(-len(data) // _SEGMENTED_TEXTS))
         return [
@@ -155,6 +155,6 @@ class Sections:
         ]
 
 
-def notes_on_verdict(findings: Result) -> list[str]:
+def notes_on_verdict(result: Result) -> list[str]:
     """Those without which the score would mislead."""
-    return [n for n in findings.notes if isinstance(n, Finding) and n.topic == Topic.SCORE]
+    return [n for n in result.notes if isinstance(n, Finding) and n.topic == Topic.SCORE]

@@ -26,9 +26,9 @@ class Verdict:
     points: list[tuple[str, list[str]]]
 
     @classmethod
-    def of(cls, findings: Result, model_file: str | None = None) -> "Verdict":
-        evaluation = findings.evaluation
-        teacher = getattr(findings, "teacher", None)
+    def of(cls, result: Result, model_file: str | None = None) -> "Verdict":
+        evaluation = result.evaluation
+        teacher = getattr(result, "teacher", None)
         if teacher and teacher.agreement is not None:
             steps = [teacher_notes.LABEL_SOME(), _use(model_file)]
             points = [(plain_words.HOW_GOOD(), [teacher.sentence()]), (plain_words.NEXT(), steps)]
@@ -45,7 +45,7 @@ class Verdict:
         has_weak, on_classes = _on_classes(evaluation.per_class, right)
         kind = plain_words.RIGHT if measure == "accuracy" else plain_words.FIRST_RIGHT
         headline, steps = kind(right=_of_100(right)), [_use(model_file)]
-        curve = getattr(findings, "learning_curve", None)
+        curve = getattr(result, "learning_curve", None)
         is_level = curve and curve.more_labels_help == "unlikely" and rows >= _ENOUGH_TO_PROMISE
         if lost := evaluation.never_given:
             names = abridged([plain_words.QUOTED(label=each) for each in lost], _MOST_NAMED)
