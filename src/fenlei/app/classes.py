@@ -128,11 +128,23 @@ class Classes:
             ]
         tree = read_codebook(pl.DataFrame(rows, headers, orient="row"))
         leaves = set(tree.leaves)
-        return [
-            self.add(node.path, node.description)
-            for node in tree.nodes
-            if node in leaves or node.description
-        ]
+        ids = []
+        for node in tree.nodes:
+            if node in leaves or node.description or node.fields:
+                ids.append(self.add(node.path, node.description))
+                self.live[ids[-1]].fields |= node.fields
+        return ids
+
+    def cells_of(self, labels: Iterable[Sequence[str]], comma: str) -> dict[str, list[str | None]]:
+        """Each of the classes' other columns, with a cell for each list of class names."""
+        names, labels = list(self.labels().values()), list(labels)
+        found = {}
+        for column, cells in self.tree().fields_of(names).items():
+            cell_of = dict(zip(names, cells, strict=True)).get
+            found[column] = [
+                comma.join(dict.fromkeys(filter(None, map(cell_of, own)))) or None for own in labels
+            ]
+        return found
 
     def parent_path(self, typed: str, child: str = "") -> tuple[str, ...]:
         """A parent is given by its path, or by its name if no other class has that."""
@@ -143,6 +155,9 @@ class Classes:
     def edit(self, id: int, changes: Mapping[str, Any]) -> None:
         """Only the fields that are given change, so that two tabs undo nothing of each other's."""
         own, was, changes = self._live(id), self.labels().get(id, ""), dict(changes)
+        if "fields" in changes:
+            cells = (own.fields | changes["fields"]).items()
+            changes["fields"] = {column: cell.strip() for column, cell in cells if cell.strip()}
         if "parent" in changes:
             changes["parent"] = self._parent_for(id, self.parent_path(changes["parent"], own.name))
         vars(own).update(changes, formerly=list(dict.fromkeys([*own.formerly, was])))
@@ -177,7 +192,7 @@ class Classes:
         if gone is kept:
             raise app_errors.GONE()
         kept.formerly = list(dict.fromkeys([*kept.formerly, *gone.formerly, self.labels()[id]]))
-        kept.catch = kept.catch or gone.catch
+        kept.catch, kept.fields = kept.catch or gone.catch, gone.fields | kept.fields
         self.remove(id, into)
 
     def remove(self, id: int, into: int = 0) -> None:

@@ -47,6 +47,7 @@ class Snapshot:
     classes: dict[str, int]
     changes: int
     target: Target | None
+    categories: list[str]
 
     @classmethod
     def of(cls, project: Project, file: int | None = None) -> "Snapshot":
@@ -57,6 +58,7 @@ class Snapshot:
             classes, rules = project.classes(), project.entries("rules")
             keys = ("multilabel", "vectors", "changes", "target")
             several, vectors, changes, target = map(project.setting, keys)
+            categories = project.setting("categories", [])
         labels, cells, meanings = classes.labels(), {}, dict[str, Any]()
         for stored in pl.concat(rows[name] for name in _LABELS).drop_nulls().unique():
             if (names := [labels[id] for id in classes.read(stored) or ()]) or several:
@@ -75,7 +77,7 @@ class Snapshot:
         }
         rows, ids = _in_batches(rows.with_columns(named)), {name: id for id, name in labels.items()}
         target = target and Target.restore(target)
-        return cls(rows, meanings, bool(several), options, ids, changes or 0, target)
+        return cls(rows, meanings, bool(several), options, ids, changes or 0, target, categories)
 
     @cached_property
     def labelled(self) -> list[int]:
@@ -110,6 +112,7 @@ class Snapshot:
         data = resolved.dataset(self.meanings, self.rows["group"].count() > 0)
         data.sources, data.text_columns, data.label_columns = batches, ["text"], ["label"]
         data.time_column = "date" if data.times else None
+        data.categories = self.categories
         return data
 
     def review_sheet(self) -> pl.DataFrame:
@@ -203,9 +206,12 @@ def codebook_table(tree: ClassTree) -> pl.DataFrame:
     depth = max((len(node.path) for node in tree.nodes), default=1)
     levels = [f"level {at}" for at in range(1, depth + 1)] if depth > 1 else ["class"]
     blank = dict.fromkeys([*levels, "description", *["parent"] * (depth == 1)], "")
+    others = {column: "" for node in tree.nodes for column in node.fields}
     return pl.DataFrame(
         blank
         | dict(zip(levels, node.path, strict=False))
         | {"description": node.description, "formerly": "|".join(node.formerly)}
+        | others
+        | dict(node.fields)
         for node in tree.nodes
     )

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fenlei.app.colleagues import take_sheet
 from fenlei.app.months import add_month, paired, read_cells, take_corrections
 from fenlei.app.store import Project, normalised
 from fenlei.data.annotations import Sampling
@@ -45,6 +46,9 @@ def add_rows(
         any(seen[name]["has_corrections"] for name in reading["sheets"]),
     )
     with task(Message("Reading {name}", name=upload.name)):
+        if is_ours and (outcome := take_sheet(project, file, reading["encoding"])):
+            project.remove_file(file)
+            return outcome
         cells = read_cells(project, file, reading) if is_month or is_ours else pl.DataFrame()
         if is_ours and (month := _twin(project, cells, is_month=True)):
             outcome = take_corrections(project, month["file"], cells)
@@ -127,6 +131,8 @@ def _store(project: Project, file: int, parts: list[Dataset], reading: dict[str,
         if chosen["group"]:
             project.set("group_column", chosen["group"][0])
     project.set("text_columns", project.setting("text_columns") or parts[0].text_columns)
+    categories = chain(project.setting("categories", []), *(data.categories for data in parts))
+    project.set("categories", list(dict.fromkeys(categories)))
     project.set("language", language(Texts(parts[0].texts + parts[0].unlabelled)))
     notes = [as_sent(note, project.upload(file)) for data in parts for note in _notes(data)]
     project.update("files", file, notes=notes)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from fenlei.app import votes
 from fenlei.app.classes import Classes
 from fenlei.app.store import TO_LABEL, TO_MEND, Project, now, parsed
 from fenlei.messages import app_errors, app_notes, joined
@@ -88,6 +89,18 @@ def give(
     return Action(said, action)
 
 
+def vote(project: Project, labels: Mapping[int, str], by: str, said: str) -> int:
+    """A colleague's labels. They never overrule the owner's, but fill a row that was cleared."""
+    with project.changing():
+        action = _record(project, "sheet", said, None, labels)
+        project.update("actions", action, details={"by": by})
+        cleared = f"label IS NULL AND id IN {_OF_ACTION}"
+        project.run(f"UPDATE rows SET labelled_by = NULL WHERE {cleared}", action)
+        votes.recount(project)
+        project.count_changes(len(labels) - 1)
+    return action
+
+
 def skip(project: Project, row: int, queue: int) -> Action:
     with project.changing():
         said = app_notes.SKIPPED(rows=_described(project, [row]))
@@ -120,6 +133,7 @@ def editing(project: Project) -> Iterator[Action]:
         if changes:
             action.id = _record(project, "classes", action.said, None, {})
             project.update("actions", action.id, details={"changes": changes})
+            votes.recount(project)  # A merger may end a tie.
 
 
 def undo(project: Project, id: int) -> str:
@@ -130,7 +144,7 @@ def undo(project: Project, id: int) -> str:
             raise app_errors.ALREADY_UNDONE(action=_said(action))
         if action["kind"] == "classes":
             _undo_changes(project, json.loads(action["details"])["changes"])
-        elif action["kind"] != "skip":
+        elif action["kind"] not in ("skip", "sheet"):
             kept = _undo_labels(project, id)
         rows, turn = (
             project.value(f"SELECT count(*) FROM {_OF_ACTION}", id),
@@ -142,6 +156,7 @@ def undo(project: Project, id: int) -> str:
         elif kept == rows:
             raise app_errors.ALL_CHANGED_SINCE(action=_said(action))
         project.update("actions", id, undone=now())
+        votes.recount(project)
     undone = app_notes.UNDONE_IN_PART if kept else app_notes.UNDONE
     return undone(action=_said(action), kept=kept)
 
@@ -151,7 +166,8 @@ def _undo_labels(project: Project, action: int) -> int:
     query = (
         "SELECT label, labelled_by, sampling, row, (SELECT min(later.action) FROM history later "
         "JOIN actions ON id = later.action WHERE later.row = own.row AND id > own.action "
-        "AND undone IS NULL AND kind != 'skip') AS later FROM history own WHERE action = ?"
+        "AND undone IS NULL AND kind NOT IN ('skip', 'sheet')) AS later "
+        "FROM history own WHERE action = ?"
     )
     rows, classes = project.query(query, action), project.classes()
     for stored in {each["label"] for each in rows} - {None}:
@@ -202,6 +218,8 @@ def _revert(classes: Classes, id: int, fields: dict[str, Any], label: str | None
     """A workbook may have gone out under the name that is taken back, so that stays known."""
     own = classes.all[id]
     formerly = json.loads(fields.pop("formerly")) if "formerly" in fields else own.formerly
+    if "fields" in fields:
+        fields["fields"] = json.loads(fields["fields"])
     is_renamed = label and fields.keys() & {"name", "parent"}
     vars(own).update(fields, formerly=[*own.formerly, label] if is_renamed else formerly)
 

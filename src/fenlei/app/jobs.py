@@ -23,6 +23,7 @@ from fenlei.server.guard import for_the_page
 # what to tell the person: what is `said`, any `notes`, and an `action` that can be undone.
 _WORK = {
     "ask": "fenlei.app.teaching:ask",
+    "discover": "fenlei.app.topics:discover",
     "read": "fenlei.app.files:add_rows",
     "suggest": "fenlei.app.training:suggest",
     "train": "fenlei.app.training:train_model",

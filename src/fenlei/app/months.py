@@ -23,10 +23,10 @@ from fenlei.inference.explanations import explanations
 from fenlei.inference.predictor import Predictor
 from fenlei.io import limits
 from fenlei.io.columns.choose import text_columns, texts_and_faults
-from fenlei.io.columns.fields import obvious_time_column, times
+from fenlei.io.columns.fields import categories_in, obvious_time_column, times
 from fenlei.io.columns.labels import TYPED_SIGNS, listed_cells, parts_of
 from fenlei.io.formats.sheet_names import ALL_SHEETS
-from fenlei.io.headers import header
+from fenlei.io.headers import beside_ours, header
 from fenlei.io.inputs import ReadHints
 from fenlei.io.sources import extension
 from fenlei.io.table import column_names, filled_text
@@ -49,14 +49,15 @@ _NAMED_MONTH = re.compile(r"(?<!\d)(20\d\d)[-_. 年]?(1[0-2]|0?[1-9])(?:[0-3]\d)
 
 
 def read_cells(project: Project, file: int, reading: dict[str, Any]) -> pl.DataFrame:
-    """Each row's text, its `day` if the sheet has dates, and any cells of ours beside them."""
+    """Each row's text, its `day` if the sheet has dates, and any cells of ours beside them.
+    `fields` has its cells of the columns that a report can be broken down by."""
     sheets = {name: chosen["text"] for name, chosen in reading["sheets"].items()}
     options, upload = (
         ReadOptions(sheet=ALL_SHEETS, encoding=reading["encoding"]),
         project.upload(file),
     )
     hints = ReadHints(options, False, project.setting("text_columns", []), sheets=sheets)
-    frames = [pl.DataFrame(schema=dict.fromkeys(_CELLS, pl.String))]
+    frames = [pl.DataFrame(schema=dict.fromkeys((*_CELLS, "fields"), pl.String))]
     with reading_of(upload):
         for table in whole_tables(str(upload.source), hints, limits.MAX_ROWS):
             if not (named := sheets.get(table.sheet or "")):
@@ -67,12 +68,15 @@ def read_cells(project: Project, file: int, reading: dict[str, Any]) -> pl.DataF
             dated = obvious_time_column(own, columns)
             finals = {header("final_class", language) for language in LANGUAGES}
             final = next((name for name in sheet.added_later if name in finals), None)
+            others = (filled_text(each) for each in own.frame if each.name not in (dated, final))
+            parts = [each.str.strip_chars() for each in others if categories_in(each)]
             frame = pl.select(
                 text=texts_and_faults(own, columns)[0],
                 day=dated and times(own, dated, strict=False).dt.strftime("%Y-%m-%d"),
                 predicted=sheet.predicted,
                 corrected=sheet.corrected,
                 final_class=final and filled_text(table.frame[final]),
+                fields=pl.DataFrame(parts).to_struct().struct.json_encode() if parts else None,
             )
             frames.append(frame.cast(pl.String).drop_nulls("text"))
     return pl.concat(frames)
@@ -127,6 +131,8 @@ def add_month(
     notes = [as_sent(note, upload) for note in read.notes + tally.notes(predictor, None)]
     texts = rows["text"].to_list()
     days = pl.Series(paired(texts, cells.select("text", "day").iter_rows()), dtype=pl.String)
+    fields = paired(texts, cells.select("text", "fields").iter_rows())
+    columns = [name for own in dict.fromkeys(fields) if own for name in json.loads(own)]
     # A row with no date is of the month that most have, or that the file is named for.
     month = days.drop_nulls().str.head(7).mode().min() or _month_named(upload.name)
 
@@ -138,6 +144,7 @@ def add_month(
             normalised=normalised(texts),
             time=[day or month for day in days],
             group_name=map(groups.get, texts),
+            fields=fields,
             predicted=predicted,
             reason=numbers,
             **{name: rows[name] for name in ("confidence", "review", "spot_check")},
@@ -155,6 +162,7 @@ def add_month(
         facts = {"notes": notes, "reasons": reasons, "model": model, "blank": tally.blank}
         project.update("files", file, **facts, has_dates=days.count() > 0)
         project.list_months(file)
+        project.set(f"columns of {file}", list(dict.fromkeys(columns)))
 
     return store
 
@@ -197,7 +205,7 @@ def take_corrections(project: Project, file: int, cells: pl.DataFrame) -> dict[s
             (row, label and _key(classes, label))
             for row, label in history.former_labels(project, file)
         }
-        meanings = _meanings(classes, pl.concat(cells[name] for name in _CELLS[2:]), several)
+        meanings = meanings_of(classes, pl.concat(cells[name] for name in _CELLS[2:]), several)
         labels, unknown, outdated = {}, [], 0
         for row, (predicted, corrected, final) in zip(
             rows, cells.select(_CELLS[2:]).iter_rows(), strict=True
@@ -229,7 +237,7 @@ def _key(classes: Classes, stored: str) -> str:
     return json.dumps(sorted(classes.read(stored) or ()))
 
 
-def _meanings(classes: Classes, cells: pl.Series, several: bool) -> dict[str, str | None]:
+def meanings_of(classes: Classes, cells: pl.Series, several: bool) -> dict[str, str | None]:
     """Each cell as a stored label, by present or old names; or None, if it names no class."""
     tree, ids = classes.tree(), {name: id for id, name in classes.labels().items()}
     written = cells.drop_nulls().unique().to_list()
@@ -259,6 +267,11 @@ def final_workbook(project: Project, folder: Path, file: int, language: str) -> 
         reason=pl.Series(worded, dtype=pl.String).gather(sheet["reason"]),
         final_class=pl.coalesce("corrected", "predicted").replace(plain),
     )
+    finals = sheet.select(pl.coalesce("corrected", "predicted")).to_series()
+    names = (snapshot.names(cell) if cell else [] for cell in finals)
+    for column, cells in project.classes().cells_of(names, say(COMMA)).items():
+        place = sheet.get_column_index("corrected")
+        sheet.insert_column(place, pl.Series(beside_ours(column), cells, pl.String))
     done = 0
 
     def stored(texts: list[str | None]) -> pl.DataFrame:
@@ -274,18 +287,30 @@ def final_workbook(project: Project, folder: Path, file: int, language: str) -> 
     return output
 
 
-def trends_report(project: Project, folder: Path, format: str, language: str) -> Path:
-    """Of the final classes, so that it agrees with the workbooks."""
+def trends_report(
+    project: Project, folder: Path, format: str, language: str, by: str | None
+) -> Path:
+    """Of the final classes, so that it agrees with the workbooks. It may be broken down `by` a
+    column of the months' files or, if they have none of that name, of the classes."""
     classes, lacking = project.classes(), defaultdict[str, list[str]](list)
     labels, periods = classes.labels(), []
     leaves = sorted(labels.keys() - classes.parents())
+    in_files = (project.setting(f"columns of {file['id']}", []) for _, file in project.months())
+    is_of_files, comma = any(by in own for own in in_files), Audience(language)(COMMA)
     for name, rows in _by_period(project).items():
-        texts, days, people, given, predicted, models = map(list, zip(*rows, strict=True))
+        texts, days, people, given, predicted, fields, models = map(list, zip(*rows, strict=True))
         stored = (label or other for label, other in zip(given, predicted, strict=True))
         final = [[labels[id] for id in classes.read(each) or ()] for each in stored]
         dates = [datetime.fromisoformat(day) if day and day[8:] else None for day in days]
+        parts = None
+        if is_of_files:
+            parts = [json.loads(own or "{}").get(by) for own in fields]
+        elif by and (parts := classes.cells_of(final, comma).get(by)) is None:
+            raise app_errors.GONE()
         periods.append(
-            PeriodRows(name, texts, [None] * len(texts), final, people=people, times=dates)
+            PeriodRows(
+                name, texts, [None] * len(texts), final, people=people, times=dates, parts=parts
+            )
         )
         used = {model for model, label in zip(models, given, strict=True) if label is None}
         known = [
@@ -300,7 +325,8 @@ def trends_report(project: Project, folder: Path, format: str, language: str) ->
         if own
     ]
     predictor = load(project.model_file(project.setting("model"))).predictor
-    save_trends(trends_in(predictor, periods, notes), path := folder / f"trends.{format}", language)
+    found = trends_in(predictor, periods, notes, by)
+    save_trends(found, path := folder / f"trends.{format}", language)
     return path
 
 
@@ -311,7 +337,9 @@ def _by_period(project: Project) -> dict[str, list[tuple[Any, ...]]]:
     found = defaultdict(list)
     names = column_names(Path(file["name"]).stem for _, file in files)
     for (place, file), name in zip(files, names, strict=True):
-        for row in project.rows(["text", "time", "group_name", "label", "predicted"], file["id"]):
+        for row in project.rows(
+            ["text", "time", "group_name", "label", "predicted", "fields"], file["id"]
+        ):
             key = (row[1][:7], 0, row[1][:7]) if row[1] else (place, file["id"], name)
             found[key].append((*row, file["model"]))
     keys = sorted(found)

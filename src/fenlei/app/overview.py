@@ -17,6 +17,7 @@ from fenlei.server.guard import for_the_page
 _PROSE = ("notes", "reasons", "headline", "points", "sentences")
 _SETTINGS = (
     "name", "multilabel", "vectors", "target", "model", "curve", "changes", "group_column", "llm",
+    "discovery",
 )  # fmt: skip
 _COUNTS = ("rows", "labelled", "flagged", "spot_checks", "checked", "unclassed")
 
@@ -29,14 +30,17 @@ def overview(project: Project, jobs: Jobs) -> dict[str, Any]:
             running["train"] = {"problem": for_the_page(app_errors.TRAINING_LOST().message)}
         classes = project.classes()
         files, sizes = _files(project, classes)
+        months = [file["id"] for _, file in project.months()]
         listed = [
             vars(each) | {"rows": sizes[id], "parent": path_of(classes.path(each.parent))}
             for id, each in classes.live.items()
         ]
+        columns = [name for id in months for name in project.setting(f"columns of {id}", [])]
         return worded({key: project.setting(key) for key in _SETTINGS}) | {
             "jobs": running,
             "files": files,
-            "months": [file["id"] for _, file in project.months()],
+            "months": months,
+            "month_columns": list(dict.fromkeys(columns)),
             "classes": [each for each in listed if each["rows"] or not each["is_level"]],
             "levels": [each for each in listed if each["is_level"] and not each["rows"]],
             "rules": list(map(dict, project.entries("rules"))),

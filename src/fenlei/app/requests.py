@@ -47,6 +47,25 @@ class ClassChange(Sent):
     description: Phrase = ""
     parent: Name = ""
     catch: float | None = Field(None, gt=0, lt=1)
+    fields: dict[Name, Phrase] = Field(default_factory=dict)
+
+
+class Discovering(Sent):
+    """The topics are `named` by the project's language model, if it has one."""
+
+    count: int | None = None
+    named: bool = False
+
+
+class Topic(Sent):
+    name: Name
+    description: Phrase = ""
+
+
+class KeptTopics(Sent):
+    """Those of one name become one class."""
+
+    kept: list[Topic]
 
 
 class Merging(Sent):
@@ -81,7 +100,7 @@ class Filter(Sent):
     file: Id | None = None
     month: Month | None = None
     label: Id | None = None
-    source: Literal["person", "file", "model", "machine", "nobody"] | None = None
+    source: Literal["person", "colleague", "file", "model", "machine", "nobody"] | None = None
     only: Literal["flagged", "doubtful", "unclassed"] | None = None
     action: Id | None = None
 

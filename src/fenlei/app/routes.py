@@ -1,19 +1,20 @@
 """The app's HTTP routes. Those that use a project run on the event loop, one at a time."""
 
 import json
+import re
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse, JSONResponse
 
-from fenlei.app import history, requests, table
+from fenlei.app import history, requests, table, votes
 from fenlei.app.jobs import Jobs, in_project
 from fenlei.app.overview import overview, worded
 from fenlei.app.requests import Id, Language, Name
-from fenlei.app.store import STALE_AFTER, TO_LABEL, TO_MEND, Project, parsed, storing
+from fenlei.app.store import HANDED_OUT, STALE_AFTER, TO_LABEL, TO_MEND, Project, parsed, storing
 from fenlei.app.workspace import Workspace
 from fenlei.calibration.selective import Target
 from fenlei.labelling.llm_client import LanguageModel
@@ -22,6 +23,7 @@ from fenlei.runtime.imports import require_extra
 from fenlei.server import uploads
 from fenlei.server.files import Folder, Processes, receive
 from fenlei.server.schemas import MAX_UPLOAD_BYTES, Reading
+from fenlei.text.normalise import normalise
 
 _EXAMPLES = Path(__file__).parent / "example"
 
@@ -29,6 +31,7 @@ _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _REPORT = _PRIVATE | {"Content-Security-Policy": "sandbox; frame-ancestors 'none'"}
 
 _SHOWN_CHARACTERS = 20_000
+_BETWEEN_NAMES = re.compile("[,，、;；]")
 
 
 @dataclass(frozen=True)
@@ -156,6 +159,29 @@ def add_routes(routes: APIRouter, services: Services) -> None:
             action.said = app_notes.ADDED(names=abridged([classes.shown(own) for own in ids], 5))
         return _done(action) | {"ids": ids}
 
+    @routes.post("/{id}/topics")
+    async def suggest_classes(id: str, asked: requests.Discovering) -> None:
+        llm = None
+        if asked.named and (chosen := opened(id).setting("llm")):
+            require_extra("llm", Message("A language model"))
+            key = services.keys.get(chosen["url"])
+            llm = LanguageModel(chosen["url"], chosen["model"], *filter(None, [key]))
+        jobs.start(opened(id), "discover", asked.count, llm)
+
+    @routes.post("/{id}/topics/keep")
+    async def keep_topics(id: str, given: requests.KeptTopics) -> dict[str, Any]:
+        project, merged = opened(id), dict[str, list[requests.Topic]]()
+        for topic in given.kept:
+            merged.setdefault(normalise(topic.name), []).append(topic)
+        with history.editing(project) as action, project.changing_classes() as classes:
+            ids = [
+                classes.add([own[0].name], "; ".join(each.description for each in own))
+                for own in merged.values()
+            ]
+            action.said = app_notes.ADDED(names=abridged([classes.shown(own) for own in ids], 5))
+            project.set("discovery", project.setting("discovery", {}) | {"topics": []})
+        return _done(action)
+
     @routes.post("/{id}/classes/{number}")
     async def edit_class(id: str, number: Id, change: requests.ClassChange) -> dict[str, Any]:
         with history.editing(opened(id)) as action, opened(id).changing_classes() as classes:
@@ -256,6 +282,30 @@ def add_routes(routes: APIRouter, services: Services) -> None:
                 raise app_errors.MATCHES_CHANGED()
             return _done(history.label(project, rows, given.classes))
 
+    @routes.get("/{id}/sheets")
+    async def sheets(
+        id: str,
+        names: requests.Phrase,
+        rows: Annotated[int, Query(ge=1, le=2000)],
+        lang: Language,
+        folder: Folder,
+    ) -> FileResponse:
+        people = list(dict.fromkeys(filter(None, map(str.strip, _BETWEEN_NAMES.split(names)))))
+        if not people:
+            raise app_errors.NO_COLLEAGUE()
+        return _download(
+            await services.made("colleagues:hand_out", opened(id), folder, people, rows, lang)
+        )
+
+    @routes.post("/{id}/sheets/summary")
+    async def agreement(id: str) -> dict[str, Any]:
+        with opened(id).unchanging():
+            return worded(votes.summary(opened(id)))
+
+    @routes.post("/{id}/sheets/settle")
+    async def settle(id: str, given: requests.Answer) -> dict[str, Any]:
+        return _done(history.label(opened(id), given.rows, given.classes, HANDED_OUT))
+
     @routes.post("/{id}/machine")
     async def ask(id: str, asked: requests.Asking) -> None:
         require_extra("llm", Message("A language model"))
@@ -295,13 +345,19 @@ def add_routes(routes: APIRouter, services: Services) -> None:
         return _page(opened(id).model_file(model).with_name(f"{lang}.html"))
 
     @routes.get("/{id}/trends")
-    async def trends(id: str, lang: Language, folder: Folder) -> FileResponse:
-        return _page(await services.made("months:trends_report", opened(id), folder, "html", lang))
+    async def trends(
+        id: str, lang: Language, folder: Folder, by: str | None = None
+    ) -> FileResponse:
+        return _page(
+            await services.made("months:trends_report", opened(id), folder, "html", lang, by)
+        )
 
     @routes.get("/{id}/trends/workbook")
-    async def trends_workbook(id: str, lang: Language, folder: Folder) -> FileResponse:
+    async def trends_workbook(
+        id: str, lang: Language, folder: Folder, by: str | None = None
+    ) -> FileResponse:
         return _download(
-            await services.made("months:trends_report", opened(id), folder, "xlsx", lang)
+            await services.made("months:trends_report", opened(id), folder, "xlsx", lang, by)
         )
 
     @routes.get("/{id}/files/{file}/workbook")

@@ -61,7 +61,7 @@ CREATE TABLE rows (
 CREATE INDEX rows_by_lot ON rows (lot) WHERE lot IS NOT NULL;
 CREATE INDEX rows_by_file ON rows (file, label, sampling, review, spot_check, predicted);
 
--- Labels that are not the row's own: a language model's, or one colleague's among several.
+-- Labels that are not the row's own: a language model's. Colleagues' are in the history.
 CREATE TABLE annotations (
     row INTEGER NOT NULL,
     source TEXT NOT NULL,
@@ -70,7 +70,8 @@ CREATE TABLE annotations (
     PRIMARY KEY (row, source, labelled_by)
 ) WITHOUT ROWID;
 
--- The rows that wait for a person: list 0 is to label, -1 to mend, and any other a month's file.
+-- The rows that wait for a person: list 0 is to label, -1 to mend, -2 with colleagues, and any
+-- other a month's file.
 CREATE TABLE queue (
     list INTEGER NOT NULL,
     row INTEGER NOT NULL,
@@ -83,8 +84,8 @@ CREATE TABLE queue (
 );
 CREATE INDEX queue_in_turn ON queue (list, state, turn);
 
--- What was done. The `kind` is label, skip, corrections or classes. For the last, `details` has each
--- changed class and rule as it was before and after.
+-- What was done. The `kind` is label, skip, corrections, sheet or classes. For a colleague's sheet,
+-- `details` says who it is `by`. For classes, it has each changed class and rule, before and after.
 CREATE TABLE actions (
     id INTEGER PRIMARY KEY,
     kind TEXT NOT NULL,

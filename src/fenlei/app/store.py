@@ -1,7 +1,7 @@
 """One project: a SQLite database, beside its files and its models.
 
-The app's SQL, which is here and in `history.py` and `table.py`, keeps to what SQLite 3.19 has:
-no RETURNING, upsert, iif or JSON functions.
+The app's SQL, which is mostly here and in `history.py` and `table.py`, keeps to what SQLite 3.19
+has: no RETURNING, upsert, iif or JSON functions.
 """
 
 import errno
@@ -24,7 +24,7 @@ from fenlei.text.scripts import Scripts
 
 FORMAT_VERSION = 3
 DATABASE = "project.sqlite"
-TO_LABEL, TO_MEND = 0, -1
+TO_LABEL, TO_MEND, HANDED_OUT = 0, -1, -2
 STALE_AFTER = 20
 """So many changes make the suggestions stale. A change to the classes counts as that many."""
 _OLDEST_SQLITE = (3, 19)
@@ -303,6 +303,8 @@ class Project:
         if self.entry("files", file)["reading"] is None:
             shutil.rmtree(folder, ignore_errors=True)  # First, since the disk may be full.
         with self.changing():
+            if self.value("SELECT 1 FROM rows WHERE file = ? LIMIT 1", file):
+                self.set("discovery", {})  # It quotes rows.
             self._remove_rows("file = ?", file)
             self.run("DELETE FROM files WHERE id = ?", file)
             self.count_changes(STALE_AFTER)

@@ -13,7 +13,8 @@ _SHOWN_CHARACTERS, _MOST_WORDS, _MOST_PHRASES, _EXAMPLES = 200, 20, 400, 3
 # No machine's answer shows on a row that was drawn for the score, since it would sway the person.
 _ROWS = """(
     SELECT *, coalesce(label, CASE WHEN NOT is_drawn THEN ifnull(predicted, machine) END) AS shown,
-        CASE WHEN label IS NOT NULL THEN CASE WHEN labelled_by IS NULL THEN 'file' ELSE 'person' END
+        CASE WHEN label IS NOT NULL AND labelled_by != '' THEN 'colleague'
+            WHEN label IS NOT NULL THEN CASE WHEN labelled_by IS NULL THEN 'file' ELSE 'person' END
             WHEN is_drawn THEN 'nobody'
             WHEN predicted IS NOT NULL THEN 'model'
             WHEN machine IS NOT NULL THEN 'machine'

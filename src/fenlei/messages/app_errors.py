@@ -80,3 +80,5 @@ DISK_FAULT = Template(
     "Check that the disk is still connected and has room. A network drive cannot hold projects."
 )
 DAMAGED = Template("Its database is damaged. Put a backup of its folder in its place.")
+NOTHING_TO_HAND_OUT = ErrorTemplate("Every row has a label already, so there are none to hand out.")
+NO_COLLEAGUE = ErrorTemplate("Type the name of at least one colleague.")

@@ -49,3 +49,13 @@ ALREADY_OPEN = Template(
     "The app is already at {url} for {folder}, so that one is opened. If a browser is refused, "
     "give it this private address: {private}"
 )
+COLLEAGUE = Template("colleague")
+SHEET_TAKEN = Template("Took labels from the sheet of {name}: {count:,}")
+SHEET_EMPTY = Template("The sheet of {name} has no new labels")
+SHEET_REVISED = Template(
+    "Labels that replace earlier ones by {name}: {count:,}. If this sheet is someone else's, "
+    "undo this, put their name in its “colleague” column, and drop it again."
+)
+NOT_HANDED_OUT = Template(
+    "Rows whose text is not one that was handed out were left out: {count:,}."
+)

@@ -286,6 +286,7 @@ ANY_CLASS = Template("Any class")
 ANY_SOURCE = Template("By anyone")
 ANY_KIND = Template("Any state")
 SOURCE_PERSON = Template("You")
+SOURCE_COLLEAGUE = Template("Colleagues")
 SOURCE_FILE = Template("The file")
 SOURCE_MODEL = Template("The model")
 SOURCE_MACHINE = Template("Language model")
@@ -316,4 +317,53 @@ DOWNLOAD_TRENDS = Template("Download the month's report")
 TWIN_LACKS = Template(
     "Rows of {name} that this file lacks: {lacking}. Replacing removes them, except for those "
     "with a label."
+)
+TOPICS_TITLE = Template("Not sure which classes you need?")
+TOPICS_HELP = Template(
+    "fenlei can group your texts by topic, and find the matters that recur. It needs no labels."
+)
+TOPICS_CHOOSE = Template(
+    "Rename the topics that you want as classes, and merge or leave out the others."
+)
+SUGGEST_CLASSES = Template("Suggest classes")
+TOPIC_COUNT = Template("How many")
+TOPICS_AUTO = Template("Any")
+TOPICS_NAMED = Template(
+    "Have {model} name them. Each topic's phrases and a few of its texts are sent to {url}."
+)
+TOPIC_KEEP = Template("Keep as a class")
+TOPIC_LEAVE = Template("Leave this out")
+TOPIC_MERGE = Template("Merge into {name}")
+TOPICS_ADD = Template("Add the kept ones as classes")
+TOPICS_DISCARD = Template("Discard these suggestions")
+MATTERS_TITLE = Template("Matters that recur")
+MATTERS_HELP = Template(
+    "Each is many messages about one thing. They are for your attention, and are not classes."
+)
+MATTER_PEOPLE = Template("{rows} rows from {people} people")
+COLLEAGUES_TITLE = Template("Share the labelling with colleagues")
+COLLEAGUES_HELP = Template(
+    "Each gets an Excel sheet and fills in its “corrected” column. Drop the sheets on this page"
+    " when they come back. Some rows are in every sheet, to show how well people agree."
+)
+COLLEAGUE_NAMES = Template("Their names, with commas between")
+ROWS_EACH = Template("Rows each")
+DOWNLOAD_SHEETS = Template("Download the sheets")
+SHEETS_TO_LABEL = Template("to label")
+COLLEAGUE_LABELS = Template("{name}: {count} labels")
+DISPUTES_TITLE = Template("Disputed rows: {count}")
+DISPUTES_HELP = Template(
+    "Click the right class to settle a row. For any other class, find the row under “Every row”."
+)
+VOTE = Template("{label} ({names})")
+TIED = Template("A tie, so it has no label yet")
+REPORT_BY = Template("Break down by")
+BY_NOTHING = Template("No column")
+OTHER_COLUMNS_HELP = Template(
+    "Under a header, other columns such as a department are kept, and come out in each month's "
+    "workbook."
+)
+BESIDE_TEXT = Template(
+    "A column such as the channel can be ticked as “Text” too, if it helps to tell the class "
+    "and every month's file has it."
 )

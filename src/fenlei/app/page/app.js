@@ -21,6 +21,7 @@ import {
   reload,
   runningJobs,
 } from "./state.js";
+import { showTopics } from "./topics.js";
 import { trainView } from "./train.js";
 import { useView } from "./use.js";
 import { say, sayFixedWords, switchLanguage } from "./words.js";
@@ -105,6 +106,7 @@ app.jobEnded = (kind, { outcome, problem }) => {
       { said: problem ?? say("model_ready") },
       link("see_result", linkTo("train"), { className: "button small" }),
     );
+  if (kind === "discover") showTopics();
   if (kind === "ask") showMachine(true);
   if (outcome) notify(outcome);
   if (outcome?.action) ownActions.add(outcome.action);

@@ -14,7 +14,18 @@ import {
   textField,
 } from "./parts.js";
 import { element } from "./shared.js";
-import { act, app, attempt, change, countOf, namesOf, post, reload } from "./state.js";
+import {
+  act,
+  app,
+  attempt,
+  change,
+  classColumns,
+  countOf,
+  namesOf,
+  post,
+  reload,
+} from "./state.js";
+import { topicsCard } from "./topics.js";
 import { language, say } from "./words.js";
 
 const TYPING_MS = 250;
@@ -31,6 +42,7 @@ export function classesView(project) {
       severalBox(project),
     ),
     classes.length > 1 && (isLabelled ? onward("to_train", "train") : onward("to_label", "label")),
+    countOf("rows") > 0 && topicsCard(),
     classes.length > 1 && card(say("merge_title"), quiet(say("merge_help")), merging()),
     classes.length > 1 && card(say("rules_title"), quiet(say("rules_help")), rules(project)),
   ];
@@ -38,10 +50,13 @@ export function classesView(project) {
 
 function classTable({ classes }) {
   const fields = ["name", "description", "parent", "catch"];
+  const columns = classColumns();
   const head = element(
     "tr",
     {},
-    [...fields, "rows"].map((field) => element("th", {}, say(`class_${field}`))),
+    [...fields.map((field) => say(`class_${field}`)), ...columns, say("class_rows")].map((title) =>
+      element("th", {}, title),
+    ),
   );
   const rows = classes.map((each) => {
     const remove =
@@ -53,6 +68,7 @@ function classTable({ classes }) {
       );
     const cells = [
       ...fields.map((field) => classField(each, field)),
+      ...columns.map((column, at) => otherField(each, column, at)),
       each.rows.toLocaleString(language),
       remove,
     ];
@@ -90,6 +106,18 @@ function classField(own, field) {
   return input;
 }
 
+function otherField({ id, name, fields }, column, at) {
+  const save = (cell) => change(`classes/${id}`, { fields: { [column]: cell } }).then(reload);
+  return element("input", {
+    id: `column-${at}-${id}`,
+    type: "text",
+    ariaLabel: `${name}: ${column}`,
+    value: fields[column] ?? "",
+    maxLength: 2000,
+    onchange: ({ target }) => attempt(() => save(target.value)),
+  });
+}
+
 function adding(classes) {
   const lines = element("textarea", {
     id: "lines",
@@ -105,6 +133,7 @@ function adding(classes) {
     label,
     draft(lines),
     quiet(say("paste_help")),
+    quiet(say("other_columns_help")),
     row(submitButton("add_classes", classes.length > 1 ? "plain" : "")),
   );
 }

@@ -154,6 +154,7 @@ export function confirmation(files) {
     file.name,
     help,
     tables,
+    !file.is_month && !isOurs && hasGroups && quiet(say("beside_text")),
     hasGroups && quiet(say("which_group")),
     encoding,
     jobStatus("read"),

@@ -2,6 +2,7 @@
 import {
   card,
   download,
+  draft,
   items,
   main,
   notYet,
@@ -12,7 +13,7 @@ import {
   tag,
 } from "./parts.js";
 import { element, percent } from "./shared.js";
-import { act, app, post } from "./state.js";
+import { act, app, classColumns, post } from "./state.js";
 import { resultCard, trainingCard } from "./train.js";
 import { say } from "./words.js";
 
@@ -30,13 +31,7 @@ export function improveView({ models, files, jobs, name }) {
     card(
       say("trends_title"),
       quiet(say(hasMonths ? "trends_help" : "needs_month")),
-      hasMonths &&
-        row(
-          pageLink("open_trends", "trends"),
-          plainButton("download_trends", () =>
-            download("trends/workbook", `${name}-${say("trends_title")}`),
-          ),
-        ),
+      hasMonths && reportButtons(),
     ),
     card(
       say("labels_title"),
@@ -44,6 +39,29 @@ export function improveView({ models, files, jobs, name }) {
       row(plainButton("download_labels", () => download("labels", name))),
     ),
   ];
+}
+
+function reportButtons() {
+  const { name, month_columns: ofFiles } = app.project;
+  const columns = [...new Set([...ofFiles, ...classColumns()])];
+  const by = draft(
+    element(
+      "select",
+      { id: "report_by" },
+      new Option(say("by_nothing"), ""),
+      columns.map((column) => new Option(column, column)),
+    ),
+  );
+  const path = (start) => (by.value ? `${start}?${new URLSearchParams({ by: by.value })}` : start);
+  const open = pageLink("open_trends", path("trends"));
+  by.onchange = () => (open.href = pageLink("open_trends", path("trends")).href);
+  return row(
+    columns.length > 0 && element("label", {}, say("report_by"), by),
+    open,
+    plainButton("download_trends", () =>
+      download(path("trends/workbook"), `${name}-${say("trends_title")}`),
+    ),
+  );
 }
 
 function modelItem(model) {

@@ -1,4 +1,5 @@
 // Labelling: the picked rows, the ways to label many, and how far the labels have got.
+import { colleaguesCard } from "./colleagues.js";
 import { machineCard } from "./machine.js";
 import { card, form, link, notYet, quiet, row, submitButton, textField, warning } from "./parts.js";
 import { queueCard, TO_LABEL } from "./queue.js";
@@ -26,7 +27,14 @@ export function labelView({ classes }) {
   return element(
     "div",
     { className: "beside" },
-    element("div", { className: "stack" }, queue, searchCard(), machineCard()),
+    element(
+      "div",
+      { className: "stack" },
+      queue,
+      searchCard(),
+      colleaguesCard(showLabelProgress),
+      machineCard(),
+    ),
     side,
   );
 }

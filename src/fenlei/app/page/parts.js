@@ -34,8 +34,9 @@ export const plainButton = (word, onclick, id = word) =>
   button(word, onclick, { className: "plain small", id });
 export const link = (word, href, more = {}) =>
   element("a", { className: "button", id: word, href, ...more }, say(word));
+const inLanguage = (path) => `${pathOf(path)}${path.includes("?") ? "&" : "?"}lang=${language}`;
 export const pageLink = (word, path, id = word) =>
-  link(word, `${pathOf(path)}?lang=${language}`, {
+  link(word, inLanguage(path), {
     className: "button plain small",
     target: "_blank",
     id,
@@ -112,7 +113,7 @@ export function classList(word, first) {
 /** `name` gets the extension that the server gives the file. */
 export function download(path, name) {
   return attempt(async () => {
-    const response = await call(`${pathOf(path)}?lang=${language}`);
+    const response = await call(inLanguage(path));
     const [extension] = /\.\w+(?="$)/.exec(response.headers.get("Content-Disposition"));
     const href = URL.createObjectURL(await response.blob());
     element("a", { href, download: name + extension }).click();

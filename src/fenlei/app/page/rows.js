@@ -15,7 +15,7 @@ import {
 } from "./state.js";
 import { say } from "./words.js";
 
-const SOURCES = ["person", "file", "model", "machine", "nobody"];
+const SOURCES = ["person", "colleague", "file", "model", "machine", "nobody"];
 const KINDS = ["flagged", "doubtful", "unclassed"];
 const FILTERS = ["file", "month", "label", "source", "only", "action"];
 const TYPING_MS = 250;

@@ -122,5 +122,10 @@ export const namesOf = (ids) =>
 
 export const labelOf = (ids) => namesOf(ids).join(say("between")) || say("no_label");
 
+/** The other columns of a pasted table of classes, such as a department. */
+export const classColumns = () => [
+  ...new Set(app.project.classes.flatMap(({ fields }) => Object.keys(fields))),
+];
+
 export const countOf = (kind, files = app.project.files) =>
   files.reduce((sum, { counts }) => sum + (counts[kind] ?? 0), 0);
