@@ -82,6 +82,13 @@ def test_a_run_with_a_limit_on_size_repeats(cli, rows):
     assert_repeats(cli, rows, "--model", "linear", "--max-size", limit, "--folds", 3)
 
 
+def test_a_run_with_a_machines_labels_repeats(cli, rows):
+    texts, labels = samples.noisy(90, seed=1)
+    pl.DataFrame({"text": texts, "label": labels}).write_csv("machine.csv")
+    arguments = rows, "--model", "linear", "--folds", 3, "--machine-labelled", "machine.csv"
+    assert "machine.csv" in assert_repeats(cli, *arguments)
+
+
 def test_every_option_that_can_change_the_score_is_in_the_command(cli, rows):
     pl.DataFrame({"text": samples.separable()[0], "who": range(200, 290)}).write_csv("more.csv")
     Path("classes.csv").write_text("class,description\n体育,球\n美食,菜\n财经,钱\n", "utf-8")
@@ -115,6 +122,6 @@ def test_every_option_that_can_change_the_score_is_in_the_command(cli, rows):
     }
     # These exclude one above, or go into the command by the same path as one above.
     others = {"data", "settings", "device", "budget", "holdout", "test"}
-    others |= {"sheet", "pattern", "label_names"}
+    others |= {"sheet", "pattern", "label_names", "machine_labelled"}
     tried = {name.replace("-", "_") for name in given}
     assert set(signature(declared(train)).parameters) - tried - others <= OWN_FILES | MACHINE
