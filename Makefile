@@ -17,12 +17,14 @@ demo: $(DEMO)/installed
 app: $(DEMO)/installed
 	$(DEMO)/bin/fenlei app
 
+# Tests start many processes, and each would compile the source where Python may not save bytecode.
 test: $(DEV)/installed $(BIOME)
 	$(BIOME) ci --error-on-warnings
 	$(DEV)/bin/ruff check .
 	$(DEV)/bin/ruff format --check .
 	$(DEV)/bin/lint-imports
 	$(DEV)/bin/mypy
+	$(DEV)/bin/python -m compileall -q src
 	$(DEV)/bin/pytest -q -n 2
 
 format: $(DEV)/installed $(BIOME)
