@@ -74,12 +74,10 @@ class _Tuner:
         self.tried: dict[str, Candidate] = {}
         self.best = Candidate(_label({}), kind(config.settings))
         self.study: Any = None
+        self.asked = 0
         # Optuna's suggestions depend on how many it is asked for at once, so a repeat keeps that.
         effort = dict(config.effort)
-        self.asked, self.at_once = (
-            0,
-            effort.get("at_once", 1 if effort else folds.candidates_at_once()),
-        )
+        self.at_once = effort.get("at_once", 1 if effort else folds.candidates_at_once())
 
     def refit_seconds(self) -> float:
         alongside = thread_count() if len(self.folds) > 1 else 1
