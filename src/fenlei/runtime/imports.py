@@ -15,6 +15,7 @@ Sparse = Any
 _importing = threading.RLock()
 
 _EXTRAS = {
+    "onnx": ("onnx", "onnxruntime", "tokenizers"),
     "neural": ("torch", "transformers"),
     "serve": ("fastapi", "prometheus_client", "uvicorn"),
     "cluster": ("distributed",),
