@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import fenlei
-from fenlei.models import svm
+from fenlei.models import svm, trees
 from fenlei.models.blend import Blend, blend
 from fenlei.models.registry import model_type
 from fenlei.text.texts import Texts
@@ -54,12 +54,14 @@ def test_knn_equals_scikit_learn():
     np.testing.assert_allclose(np.exp(model.scores(NEW)) - 0.01, votes, atol=0.01)
 
 
-def test_a_stored_tree_answers_as_scikit_learns_does():
-    model, matrix, new = fit("tree", depth=6, weighting="tfidf")
+@pytest.mark.parametrize("dense_cells", [0, 10**9])
+def test_a_stored_tree_answers_as_scikit_learns_does(dense_cells, monkeypatch):
+    monkeypatch.setattr(trees, "_MOST_DENSE_CELLS", dense_cells)
+    model, matrix, new = fit("tree", depth=6, leaf=2, split_features=0.1, weighting="tfidf")
     seed = int(np.random.default_rng(0).integers(2**31, size=1)[0])
-    peer = DecisionTreeClassifier(max_depth=6, random_state=seed).fit(
-        matrix.toarray(), DATA.targets.values
-    )
+    peer = DecisionTreeClassifier(
+        max_depth=6, min_samples_leaf=2, max_features=0.1, random_state=seed
+    ).fit(matrix.toarray() if dense_cells else matrix, DATA.targets.values)
     np.testing.assert_allclose(np.exp(model.scores(NEW)) - 0.01, peer.predict_proba(new), atol=1e-5)
 
 

@@ -1,5 +1,7 @@
 """A decision tree and a random forest: grown by scikit-learn, stored and walked as plain arrays."""
 
+import math
+import threading
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -66,16 +68,10 @@ class Tree(RowsModel):
         matrix = _for_trees(self.fit_rows(data, seed))
         self.classes = len(data.classes)
         present, targets = np.unique(data.targets.values, return_inverse=True)
+        grower = _Grower(matrix, targets, self.settings, self._split_features(matrix.shape[1]))
 
         def grow(tree_seed: int) -> Any:
-            tree = late("sklearn.tree").DecisionTreeClassifier(
-                max_depth=self.settings.depth or None,
-                min_samples_leaf=self.settings.leaf,
-                max_features=self._split_features(),
-                random_state=tree_seed,
-            )
-            draws = self._draws(data.weights, tree_seed)
-            return tree.fit(matrix, targets, draws, check_input=False).tree_
+            return grower(self._draws(data.weights, tree_seed), tree_seed)
 
         seeds = np.random.default_rng(seed).integers(2**31, size=self._trees(len(data)))
         self.nodes = _flatten(parallel_map(grow, seeds.tolist()), present)
@@ -83,8 +79,8 @@ class Tree(RowsModel):
     def _trees(self, rows: int) -> int:
         return 1
 
-    def _split_features(self) -> float | str | None:
-        return self.settings.split_features
+    def _split_features(self, features: int) -> int:
+        return max(1, int((self.settings.split_features or 1) * features))
 
     def _draws(self, weights: np.ndarray, seed: int) -> np.ndarray:
         """How often each row counts in one tree."""
@@ -133,14 +129,53 @@ class Forest(Tree):
     def _trees(self, rows: int) -> int:
         return self.settings.trees or (300 if rows <= 2000 else 100)
 
-    def _split_features(self) -> float | str | None:
-        return self.settings.split_features or "sqrt"
+    def _split_features(self, features: int) -> int:
+        if self.settings.split_features:
+            return super()._split_features(features)
+        return max(1, math.isqrt(features))
 
     def _draws(self, weights: np.ndarray, seed: int) -> np.ndarray:
         rows, ends = len(weights), np.cumsum(weights / weights.mean())
         places = np.random.default_rng(seed).integers(rows, size=min(rows, _MOST_ROWS_A_TREE))
         drawn = np.searchsorted(ends, places + 0.5)  # Each row as often as its weight says.
         return np.bincount(drawn, minlength=rows).astype(np.float64)
+
+
+class _Grower(threading.local):
+    """Grows the tree that `DecisionTreeClassifier` would, with that class's own parts. It would
+    check the same rows again for each tree, which on a few hundred is most of `auto`'s time."""
+
+    def __init__(self, matrix: Any, targets: np.ndarray, settings: TreeSettings, tried: int):
+        self.matrix, self.settings, self.tried = matrix, settings, tried
+        self.targets = targets.astype(np.float64)[:, None]
+        self.classes = np.array([targets.max() + 1], np.intp)
+        self.random = (
+            np.random.RandomState()
+        )  # One a thread, since a small tree is quicker to make.
+
+    def __call__(self, draws: np.ndarray, seed: int) -> Any:
+        parts, leaf = late("sklearn.tree._classes"), self.settings.leaf
+        self.random.seed(seed)
+        is_dense = isinstance(self.matrix, np.ndarray)
+        splitter = (parts.DENSE_SPLITTERS if is_dense else parts.SPARSE_SPLITTERS)["best"](
+            criterion=parts.CRITERIA_CLF["gini"](1, self.classes),
+            max_features=self.tried,
+            min_samples_leaf=leaf,
+            min_weight_leaf=0.0,
+            random_state=self.random,
+            monotonic_cst=None,
+        )
+        builder = parts.DepthFirstTreeBuilder(
+            splitter,
+            min_samples_split=2 * leaf,
+            min_samples_leaf=leaf,
+            min_weight_leaf=0.0,
+            max_depth=self.settings.depth or np.iinfo(np.int32).max,
+            min_impurity_decrease=0.0,
+        )
+        tree = parts.Tree(self.matrix.shape[1], self.classes, 1)
+        builder.build(tree, self.matrix, self.targets, draws.astype(np.float64))
+        return tree
 
 
 def _for_trees(matrix: Sparse) -> Any:
