@@ -44,7 +44,7 @@ class Client:
 
     def finished(self, kind):
         while (state := self.state())["jobs"][kind]["running"]:
-            time.sleep(0.05)
+            time.sleep(0.15)  # Asking more often would take the job's turn at the processor.
         assert not state["jobs"][kind]["problem"], state["jobs"][kind]["problem"]
         return state
 

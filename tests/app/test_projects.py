@@ -11,6 +11,7 @@ import signal
 import sqlite3
 import sys
 import tempfile
+import time
 import zipfile
 from contextlib import closing, suppress
 from pathlib import Path
@@ -55,6 +56,10 @@ def exported(client, folder, language="en"):
 
 def labelled(client):
     return sum(file["counts"].get("labelled", 0) for file in client.state()["files"])
+
+
+def workers_of(server):
+    return [each for each in server.children() if "spawn_main" in " ".join(each.cmdline())]
 
 
 def test_the_command_line_makes_the_same_model_from_the_exported_files(client, cli, tmp_path):
@@ -169,16 +174,16 @@ def test_a_full_disk_a_killed_job_and_a_killed_app_lose_nothing(tmp_path):
         process.rlimit(psutil.RLIMIT_FSIZE, (-1, -1))
         client.answer(row, [ids["体育"]])
         for victim in ("job", "app"):
-            before = process.children()
             client.post("train")
-            (job,) = set(process.children()) - set(before)
             app.wait_for(lambda: client.state()["jobs"]["train"]["share"])
-            (job if victim == "job" else process).send_signal(signal.SIGKILL)
+            workers = workers_of(process)
+            for each in workers if victim == "job" else [process]:
+                each.send_signal(signal.SIGKILL)
             if victim == "job":
                 problem = app.wait_for(lambda: client.state()["jobs"]["train"]["problem"])
                 assert "labels are safe" in problem["en"]
-        while job.is_running() and job.status() != psutil.STATUS_ZOMBIE:
-            pass
+        while any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in workers):
+            time.sleep(0.02)
     with running(command, tmp_path) as app:
         client = Client(app.http, client.id)
         assert labelled(client) == 61 and not client.state()["models"]
@@ -448,17 +453,51 @@ def test_a_job_is_cancelled_while_the_pipes_other_end_is_still_open(tmp_path, mo
     """As on Windows, where the parent holds it until the new process has taken it."""
     context, held = multiprocessing.get_context("spawn"), []
 
-    def pipe(duplex):
-        ends = multiprocessing.Pipe(duplex)
+    def pipe():
+        ends = multiprocessing.Pipe()
         held.append(os.dup(ends[1].fileno()))
         return ends
 
     if os.name == "posix":
         monkeypatch.setattr(context, "Pipe", pipe)
-    cancelling = Thread(target=jobs.Job("suggest", tmp_path, 0).cancel, daemon=True)
+    job = jobs.Job(jobs.Workers(), "suggest", tmp_path, 0)
+    cancelling = Thread(target=job.cancel, daemon=True)
     cancelling.start()
     cancelling.join(60)
     is_stuck = cancelling.is_alive()
     for each in held:
         os.close(each)
     assert not is_stuck
+
+
+def test_a_worker_does_the_next_job_until_it_is_cancelled_or_has_waited_long(tmp_path, monkeypatch):
+    shutil.unpack_archive(GOLDEN[-1] / "projects.zip", tmp_path)
+    (folder,) = tmp_path.glob("project-*")
+    workers, others = jobs.Workers(), multiprocessing.active_children()
+
+    def running_now():
+        return {each.pid for each in multiprocessing.active_children() if each not in others}
+
+    def finished():
+        job = jobs.Job(workers, "suggest", folder, 0)
+        while job.is_running:
+            time.sleep(0.05)
+        assert not job.problem
+        return job
+
+    first = finished()
+    (worker,) = running_now()
+    if sys.platform == "linux":  # What it held open, Windows could not delete.
+        held = psutil.Process(worker).open_files() + psutil.Process(worker).memory_maps()
+        assert not [each.path for each in held if str(tmp_path) in each.path]
+    first.cancel()  # Too late to touch the worker, which may have another job by now.
+    finished()
+    assert running_now() == {worker}
+    jobs.Job(workers, "train", folder).cancel()
+    assert not running_now()
+    monkeypatch.setattr(jobs, "_MOST_IDLE_SECONDS", 0.1)
+    finished()
+    deadline = time.monotonic() + 30
+    while running_now():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

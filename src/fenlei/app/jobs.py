@@ -1,5 +1,6 @@
-"""Long work runs in a process of its own, and stores only what is whole."""
+"""Long work runs in other processes, and stores only what is whole."""
 
+import gc
 import multiprocessing
 import os
 import shutil
@@ -11,11 +12,12 @@ from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import wait
 from pathlib import Path
 from pkgutil import resolve_name
-from threading import Thread
+from threading import Lock, Thread, Timer
 from typing import Any
 
 from fenlei.app.store import Project, storing
 from fenlei.messages import FenleiError, app_errors, usage_errors
+from fenlei.runtime import progress
 from fenlei.runtime.progress import Advance, seconds_left, shown_by, task, with_cause_of_delay
 from fenlei.server.guard import for_the_page
 
@@ -29,22 +31,79 @@ _WORK = {
     "train": "fenlei.app.training:train_model",
 }
 _SECONDS_BETWEEN_NEWS = 0.2
+_MOST_IDLE, _MOST_IDLE_SECONDS = 2, 600
+# A long job gains little from a process that is ready, and may leave much memory in it.
+_MOST_SECONDS_TO_KEEP = 60
+
+_Order = tuple[str, Path, Path, tuple[Any, ...]]
+"""A job's kind, its project's folder, its scratch folder and its arguments."""
+
+
+class _Worker:
+    """A process that does one job after another, and so loads its libraries only once."""
+
+    def __init__(self, first: _Order) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, its_end = context.Pipe()
+        self.process = context.Process(target=_serve, args=(first, its_end), daemon=True)
+        self.process.start()
+        its_end.close()
+
+    def news(self) -> Iterator[dict[str, Any]]:
+        # The pipe alone may never end: on Windows, the handle that a new process is to take stays
+        # open here if that is killed before it has taken it.
+        with suppress(EOFError, OSError):
+            while wait([self.pipe, self.process.sentinel]) and self.pipe.poll():
+                yield self.pipe.recv()
+
+    def end(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+
+
+class Workers:
+    """A few whose last job went well wait a while for the next. None is lent to two jobs."""
+
+    def __init__(self) -> None:
+        self._idle: dict[_Worker, Timer] = {}
+        self._lock = Lock()
+
+    def give(self, order: _Order) -> _Worker:
+        with self._lock:
+            while self._idle:
+                worker, retirement = self._idle.popitem()
+                retirement.cancel()
+                with suppress(OSError):
+                    if worker.process.is_alive():
+                        worker.pipe.send(order)
+                        return worker
+                worker.end()
+        return _Worker(order)
+
+    def keep(self, worker: _Worker) -> None:
+        with self._lock:
+            if len(self._idle) >= _MOST_IDLE:
+                return worker.end()
+            self._idle[worker] = retirement = Timer(_MOST_IDLE_SECONDS, self._retire, [worker])
+            retirement.daemon = True
+            return retirement.start()
+
+    def _retire(self, worker: _Worker) -> None:
+        with self._lock:
+            if self._idle.pop(worker, None):
+                worker.end()
 
 
 class Job:
-    def __init__(self, kind: str, folder: Path, *arguments: Any) -> None:
+    def __init__(self, workers: Workers, kind: str, folder: Path, *arguments: Any) -> None:
         self.arguments, self.scratch = arguments, folder / f"working-{kind}"
         self.started, self.share, self.step = time.monotonic(), 0.0, ""
         self.problem: str | None = None
         self.outcome: dict[str, Any] | None = None
-        self._is_cancelled = False
-        context = multiprocessing.get_context("spawn")
-        self._news, sender = context.Pipe(duplex=False)
-        work = kind, folder, self.scratch, arguments, sender
-        self._process = context.Process(target=_work, args=work, daemon=True)
-        self._process.start()
-        sender.close()
-        self._listener = Thread(target=self._listen, daemon=True)
+        self._worker = workers.give((kind, folder, self.scratch, arguments))
+        self._last_word = Lock()  # Whoever takes it decides the worker's fate.
+        self._listener = Thread(target=self._listen, args=[workers], daemon=True)
         self._listener.start()
 
     @property
@@ -52,8 +111,8 @@ class Job:
         return self._listener.is_alive()
 
     def cancel(self) -> None:
-        self._is_cancelled = True
-        self._process.kill()
+        if self._last_word.acquire(blocking=False):
+            self._worker.process.kill()
         self._listener.join()
 
     def to_dict(self) -> dict[str, Any]:
@@ -66,15 +125,19 @@ class Job:
             "outcome": self.outcome,
         }
 
-    def _listen(self) -> None:
-        # The pipe alone may never end: on Windows, the handle that a new process is to take stays
-        # open here if that is killed before it has taken it.
-        with suppress(EOFError, OSError), self._news:
-            while wait([self._news, self._process.sentinel]) and self._news.poll():
-                vars(self).update(self._news.recv())
-        self._process.join()
+    def _listen(self, workers: Workers) -> None:
+        is_done = False
+        for news in self._worker.news():
+            vars(self).update(news)
+            if is_done := "outcome" in news:
+                break
+        is_wanted = self._last_word.acquire(blocking=False)
+        if is_wanted and is_done and time.monotonic() < self.started + _MOST_SECONDS_TO_KEEP:
+            workers.keep(self._worker)
+        else:
+            self._worker.end()
         shutil.rmtree(self.scratch, ignore_errors=True)
-        if self._process.exitcode and not (self.problem or self._is_cancelled):
+        if is_wanted and not (is_done or self.problem):
             self.problem = app_errors.STOPPED().message
 
 
@@ -83,6 +146,7 @@ class Jobs:
 
     def __init__(self) -> None:
         self._latest: dict[Path, dict[str, Job]] = {}
+        self._workers = Workers()
 
     def of(self, project: Project) -> dict[str, Job]:
         return self._latest.setdefault(project.folder, {})
@@ -93,7 +157,7 @@ class Jobs:
     def start(self, project: Project, kind: str, *arguments: Any) -> None:
         if self.is_running(project, kind):
             raise app_errors.BUSY()
-        self.of(project)[kind] = Job(kind, project.folder, *arguments)
+        self.of(project)[kind] = Job(self._workers, kind, project.folder, *arguments)
 
     def cancel(self, project: Project, kind: str) -> None:
         if job := self.of(project).pop(kind, None):
@@ -111,22 +175,36 @@ def in_project(work: str, folder: Path, *arguments: Any) -> Any:
         return resolve_name(work)(project, *arguments)
 
 
-def _work(kind: str, folder: Path, scratch: Path, arguments: tuple[Any, ...], news: Any) -> None:
+def _serve(order: _Order, pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server stops its jobs.
     warnings.simplefilter("ignore")
     if hasattr(os, "nice"):
         os.nice(10)  # Whoever is labelling comes first.
     Thread(target=_end_with_the_server, daemon=True).start()
     try:
-        with storing():
-            shutil.rmtree(scratch, ignore_errors=True)
-            scratch.mkdir()
-        with shown_by(_Reporter(news.send).task), task("", 1):
-            news.send({"outcome": in_project(_WORK[kind], folder, scratch, *arguments)})
+        while True:
+            pipe.send({"outcome": _work(*order, pipe.send)})
+            try:
+                order = pipe.recv()
+            except (EOFError, OSError):  # The server has gone.
+                return
     except FenleiError as error:
-        news.send({"problem": error.message})
+        pipe.send({"problem": error.message})
     except MemoryError:
-        news.send({"problem": usage_errors.OUT_OF_MEMORY().message})
+        pipe.send({"problem": usage_errors.OUT_OF_MEMORY().message})
+
+
+def _work(
+    kind: str, folder: Path, scratch: Path, arguments: tuple[Any, ...], tell: Callable[[Any], None]
+) -> Any:
+    progress.compiled_here.clear()
+    with storing():
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+    with shown_by(_Reporter(tell).task), task("", 1):
+        outcome = in_project(_WORK[kind], folder, scratch, *arguments)
+    gc.collect()  # Windows could not delete a project while this still had one of its files open.
+    return outcome
 
 
 def _end_with_the_server() -> None:
