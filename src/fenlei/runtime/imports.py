@@ -1,5 +1,6 @@
 """Dependencies that are optional, or that load on first use so that predicting need not wait."""
 
+import os
 import threading
 from importlib import import_module
 from importlib.util import find_spec
@@ -26,6 +27,14 @@ _EXTRAS = {
 def late(module: str) -> Any:
     with _importing:
         return import_module(module)
+
+
+def onnx_runtime() -> Any:
+    """Its official builds send telemetry, unless they are told not to before they load."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    runtime = late("onnxruntime")
+    runtime.disable_telemetry_events()
+    return runtime
 
 
 def has_extra(extra: str) -> bool:
