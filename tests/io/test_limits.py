@@ -11,7 +11,7 @@ import pytest
 from fenlei import FenleiError, read
 from fenlei.data.options import ReadOptions
 from fenlei.io import limits
-from fenlei.io.inputs import ReadHints
+from fenlei.io.hints import ReadHints
 from fenlei.io.sources import zstd
 from fenlei.reading.read import whole_tables
 from fenlei.review.annotate import annotate_file

@@ -16,7 +16,7 @@ from fenlei.app.store import HANDED_OUT, Project, normalised
 from fenlei.data.options import ReadOptions
 from fenlei.io import limits
 from fenlei.io.formats.sheet_names import ALL_SHEETS
-from fenlei.io.inputs import ReadHints
+from fenlei.io.hints import ReadHints
 from fenlei.io.table import filled_text
 from fenlei.messages import Audience, abridged, app_errors, app_notes
 from fenlei.messages.language import LANGUAGES

@@ -27,7 +27,7 @@ from fenlei.io.columns.fields import categories_in, obvious_time_column, times
 from fenlei.io.columns.labels import TYPED_SIGNS, listed_cells, parts_of
 from fenlei.io.formats.sheet_names import ALL_SHEETS
 from fenlei.io.headers import beside_ours, header
-from fenlei.io.inputs import ReadHints
+from fenlei.io.hints import ReadHints
 from fenlei.io.sources import extension
 from fenlei.io.table import column_names, filled_text
 from fenlei.messages import Message, abridged, app_errors, app_notes

@@ -10,7 +10,8 @@ from fenlei.data.options import ReadOptions
 from fenlei.io.columns.names import name_key
 from fenlei.io.decode import words_past_ascii
 from fenlei.io.formats.frames import is_frame
-from fenlei.io.inputs import ReadHints, source_list, tables_of
+from fenlei.io.hints import ReadHints
+from fenlei.io.inputs import source_list, tables_of
 from fenlei.io.table import Table, as_text, trimmed
 from fenlei.messages import read_errors
 

@@ -13,7 +13,7 @@ from fenlei.io.columns.labels import Lead
 from fenlei.io.columns.levels import are_levels, refuse_unnested
 from fenlei.io.columns.rows import accepted, with_labels_gathered, without_totals
 from fenlei.io.decode import words_past_ascii
-from fenlei.io.inputs import ReadHints
+from fenlei.io.hints import ReadHints
 from fenlei.io.table import Table, is_blank, is_unnamed
 from fenlei.messages import read_errors, read_notes, review_notes
 from fenlei.reading.label_columns import found_labels, given_labels, label_cells, same_columns

@@ -11,7 +11,7 @@ from fenlei.io.columns.choose import FLAGS, Chooser
 from fenlei.io.columns.labels import Lead, are_same_classes
 from fenlei.io.columns.levels import are_levels, paths
 from fenlei.io.columns.names import ALL_LABEL_NAMES, LABEL_NAMES, called, is_detail, is_figure
-from fenlei.io.inputs import ReadHints
+from fenlei.io.hints import ReadHints
 from fenlei.io.table import Table, as_text, filled_text, is_blank, is_unnamed
 from fenlei.messages import FenleiError, read_errors, read_notes
 from fenlei.review.own_columns import ReviewSheet

@@ -13,7 +13,8 @@ from fenlei.io import inputs, limits
 from fenlei.io.columns.choose import Chooser
 from fenlei.io.columns.fields import obvious_time_column, times
 from fenlei.io.columns.labels import interpret
-from fenlei.io.inputs import ReadHints, source_list
+from fenlei.io.hints import ReadHints
+from fenlei.io.inputs import source_list
 from fenlei.io.table import Table, column_names, filled_text
 from fenlei.messages import policy_errors, policy_notes
 from fenlei.reading.extract import ExtractedRows, extract

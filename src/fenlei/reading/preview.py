@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from fenlei.data.options import ReadOptions
 from fenlei.io.columns.choose import Chooser
 from fenlei.io.formats.sheet_names import ALL_SHEETS
-from fenlei.io.inputs import ReadHints, tables_of
+from fenlei.io.hints import ReadHints
+from fenlei.io.inputs import tables_of
 from fenlei.io.table import Table, as_text
 from fenlei.messages import FenleiError, read_errors
 from fenlei.review.own_columns import take_apart

@@ -15,7 +15,8 @@ from fenlei.io.columns.labels import label_names, listed_cells
 from fenlei.io.columns.names import ALL_LABEL_NAMES, called
 from fenlei.io.formats.frames import FRAME
 from fenlei.io.formats.nested import MOST_RARE_KEYS, is_needed
-from fenlei.io.inputs import ReadHints, Source, source_list, tables_of
+from fenlei.io.hints import ReadHints
+from fenlei.io.inputs import Source, source_list, tables_of
 from fenlei.io.sources import display_name, refuse_oversized_packing
 from fenlei.io.table import Table, filled_text, stacked
 from fenlei.messages import llm_messages, read_errors

@@ -14,7 +14,8 @@ from fenlei.io.columns.choose import Chooser, text_columns, texts_and_faults
 from fenlei.io.columns.rows import totals_note, totals_rows
 from fenlei.io.formats.sheet_names import ALL_SHEETS
 from fenlei.io.headers import header
-from fenlei.io.inputs import ReadHints, Source, source_list, tables_of
+from fenlei.io.hints import ReadHints
+from fenlei.io.inputs import Source, source_list, tables_of
 from fenlei.io.sources import Stream, skip
 from fenlei.io.table import Table, is_unnamed
 from fenlei.io.write.output import (

@@ -8,7 +8,7 @@ import polars as pl
 from fenlei.data.agreement import agrees_too_well
 from fenlei.data.options import listed
 from fenlei.io.columns.labels import Lead, are_same_classes, label_names
-from fenlei.io.inputs import ReadHints
+from fenlei.io.hints import ReadHints
 from fenlei.io.table import Table, as_text, is_unnamed
 from fenlei.messages import abridged, review_errors, review_notes
 from fenlei.review.own_columns import ReviewSheet

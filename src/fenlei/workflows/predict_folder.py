@@ -15,7 +15,7 @@ from fenlei.data.dataset import Skipped
 from fenlei.evaluation.checks.drift import Tally
 from fenlei.inference.model_file import to_bytes
 from fenlei.inference.predictor import Predictor
-from fenlei.io.inputs import TABLE_EXTENSIONS, visible_files
+from fenlei.io.folders import TABLE_EXTENSIONS, visible_files
 from fenlei.io.sources import extension, packed_ending
 from fenlei.io.write.output import FORMATS, check_format
 from fenlei.labelling.sending_on import Sender

@@ -16,7 +16,7 @@ from fenlei.data.options import ReadOptions
 from fenlei.evaluation.answering import examples_for
 from fenlei.inference.predictor import Predictor
 from fenlei.io.headers import header
-from fenlei.io.inputs import ReadHints
+from fenlei.io.hints import ReadHints
 from fenlei.labelling.discovery import Corpus, Matter, name_of
 from fenlei.labelling.rising import risen
 from fenlei.messages import Message, joined, policy_notes
