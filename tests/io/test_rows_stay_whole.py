@@ -23,6 +23,8 @@ from openpyxl.worksheet.table import Table
 
 from fenlei import FenleiError, read
 from fenlei.data.options import ReadOptions
+from fenlei.io.hints import ReadHints
+from fenlei.io.inputs import tables_of
 from fenlei.review.annotate import KEPT, annotate_file
 
 # Model-written, like their texts.
@@ -440,11 +442,30 @@ def test_a_far_cell_costs_no_more_than_a_near_one(save, tmp_path, corner, value)
     assert read(source, labelled=False).texts[:6] == texts(6)
 
 
-def test_a_far_cell_in_ods_and_xls(save, office):
-    source = edited(save("a.xlsx", tickets()), lambda book: book["S"].__setitem__("AZ60000", 1))
-    for path in (*office("ods", source), *office("xls", source)):
-        data = read(path, labelled=False)
-        assert data.texts == texts(6) and "AZ60000" in data.notes[0]
+def test_a_far_cell_in_ods_and_xls_changes_no_other(save, office):
+    def fill(book, corner=None):
+        sheet, day = book["S"], datetime.datetime(2025, 3, 1)
+        kinds = [day.date(), day.replace(hour=9), datetime.time(9, 30), True, "=NA()", 1.5, 7]
+        for column, value in enumerate(kinds, 5):
+            sheet.cell(1, column, f"c{column}")
+            sheet.cell(2, column, value)
+        sheet["K2"].number_format = "000"
+        sheet.merge_cells("E2:E4")
+        book.create_sheet("藏").sheet_state = "hidden"
+        book["藏"]["A1"] = "text"
+        if corner:
+            sheet[corner] = 1
+
+    near = edited(save("near.xlsx", tickets()), fill)
+    far = edited(save("far.xlsx", tickets()), lambda book: fill(book, "IV65536"))
+    for kind in ("ods", "xls"):
+        paths = office(kind, near, far)
+        tracemalloc.start()
+        (plain,), (found,) = (tables_of(str(each), ReadHints(ReadOptions())) for each in paths)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert found.frame.equals(plain.frame) and found.original.equals(plain.original)
+        assert peak < 50e6 and "IV65536" in found.notes[0]
 
 
 def test_cells_strewn_over_a_whole_sheet_are_refused(save):

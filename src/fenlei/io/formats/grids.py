@@ -11,7 +11,7 @@ from typing import Any
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from fenlei.io import limits
-from fenlei.io.formats.ods import ods_sheets
+from fenlei.io.formats.ods import ListedSheet, ods_sheets
 from fenlei.io.formats.ooxml import (
     Area,
     Cell,
@@ -25,6 +25,7 @@ from fenlei.io.formats.ooxml import (
     listing,
     xlsx_formats,
 )
+from fenlei.io.formats.xls import largest_rectangle, xls_formats, xls_sheets
 from fenlei.io.sources import ZIP
 from fenlei.messages import read_errors
 
@@ -36,6 +37,7 @@ _MOST_STRAYS = 3
 # The library loads a full rectangle. It may be this large, or this many times the filled cells.
 _SMALL_RECTANGLE, _MOST_PADDING = 1_000_000, 30
 _LISTED_IN_A_ROW = 1000
+_FEWEST_BYTES_AN_XLS_CELL = 6
 # The rows in use by the columns in use: any sheet may have this many, and more for each value.
 _FEWEST_ALLOWED, _ALLOWED_FOR_EACH = 10_000_000, 200
 
@@ -74,14 +76,16 @@ class Book:
 
     def __init__(self, name: str, content: bytes) -> None:
         self._name, self._content = name, content
-        self._ods = ods_sheets(content) if content.startswith(ZIP) else None
-        package = Package(content) if content.startswith(ZIP) and self._ods is None else None
+        self._is_xls = not content.startswith(ZIP)
+        # The sheets, if the library would spell out too many empty cells on opening the file.
+        self._listed = _sparse_xls(content) if self._is_xls else ods_sheets(content)
+        package = None if self._is_xls or self._listed is not None else Package(content)
         # An xlsb file is a package too, but of binary parts.
         self.xlsx = package if package and package.workbook.endswith(".xml") else None
         self._xml: dict[str, SheetXml] = {}
-        if self._ods is not None:
-            self.titles = self.worksheets = list(self._ods)
-            self.hidden = [title for title, sheet in self._ods.items() if sheet.is_hidden]
+        if self._listed is not None:
+            self.titles = self.worksheets = list(self._listed)
+            self.hidden = [title for title, sheet in self._listed.items() if sheet.is_hidden]
             self.visible = [title for title in self.titles if title not in self.hidden]
             return
         self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -100,8 +104,8 @@ class Book:
         return self._xml[title]
 
     def values(self, title: str) -> Grid:
-        if self._ods:
-            return self._spread(self._ods[title].values, self._ods[title].merges)
+        if self._listed:
+            return self._spread(self._listed[title].values, self._listed[title].merges)
         if self.xlsx and _is_sparse(self.xml(title)):
             return self._sparse_values(title)
         cells, merges = _loaded(self._book, title)
@@ -109,11 +113,11 @@ class Book:
         return _trimmed(Grid(cells, range(1, len(cells) + 1), range(1, width + 1), merges))
 
     def formats(self, title: str, wanted: Wanted = bool) -> Formats:
-        if self._ods:
-            return {at: each for at, each in self._ods[title].formats.items() if wanted(each)}
-        if self.xlsx:
-            return xlsx_formats(self.xlsx, self.xml(title), wanted)
-        return {} if self._content.startswith(ZIP) else _xls_formats(self._content, title, wanted)
+        if self._is_xls:
+            return xls_formats(self._content, title, wanted)
+        if self._listed:
+            return {at: each for at, each in self._listed[title].formats.items() if wanted(each)}
+        return xlsx_formats(self.xlsx, self.xml(title), wanted) if self.xlsx else {}
 
     def shown(self, title: str) -> Grid:
         """The values, with each code that is stored as a number spelt as it is shown."""
@@ -189,6 +193,11 @@ def _is_sparse(sheet: SheetXml) -> bool:
     return area > _SMALL_RECTANGLE and area > _MOST_PADDING * sheet.count_filled()
 
 
+def _sparse_xls(content: bytes) -> dict[str, ListedSheet] | None:
+    most = max(_SMALL_RECTANGLE, _MOST_PADDING * len(content) // _FEWEST_BYTES_AN_XLS_CELL)
+    return xls_sheets(content) if largest_rectangle(content) > most else None
+
+
 def _loaded(book: CalamineWorkbook, title: str) -> tuple[Cells, list[Area]]:
     sheet = book.get_sheet_by_name(title, load_merged_cells=True)
     merges = [Area(*(at + 1 for at in (*first, *last))) for first, last in sheet.merged_cell_ranges]
@@ -260,26 +269,3 @@ def _bridged(numbers: Iterable[int], most_between: int) -> list[int]:
             bridged += range(last + 1, number)
         bridged.append(last := number)
     return bridged
-
-
-def _xls_formats(content: bytes, title: str, wanted: Wanted) -> Formats:
-    import xlrd
-
-    options = {"formatting_info": True, "on_demand": True, "ragged_rows": True}
-    try:
-        book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), **options)
-        keys = [style.format_key for style in book.xf_list]
-        formats = [key and (book.format_map[key].format_str or key) for key in keys]
-        styles = {at: format for at, format in enumerate(formats) if wanted(format)}
-        if not styles:
-            return {}
-        sheet = book.sheet_by_name(title)
-    except Exception:  # xlrd is stricter than the library that has read the cells themselves.
-        return {}
-    return {
-        (row + 1, column + 1): styles[style]
-        for row in range(sheet.nrows)
-        for column, kind in enumerate(sheet.row_types(row))
-        if kind not in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK)
-        and (style := sheet.cell_xf_index(row, column)) in styles
-    }

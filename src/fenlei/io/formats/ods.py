@@ -30,7 +30,7 @@ _duration = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?"
 
 
 @dataclass
-class OdsSheet:
+class ListedSheet:
     """Each value is stored once, with the area over which it is repeated."""
 
     values: list[tuple[Area, Any]] = field(default_factory=list)
@@ -39,13 +39,13 @@ class OdsSheet:
     is_hidden: bool = False
 
 
-def ods_sheets(content: bytes) -> dict[str, OdsSheet] | None:
+def ods_sheets(content: bytes) -> dict[str, ListedSheet] | None:
     """None for a workbook of another kind."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if "content.xml" not in archive.namelist():
             return None
         xml = io.BytesIO(archive.read("content.xml"))
-    sheets, sheet, row, hiding = {}, OdsSheet(), 1, set()
+    sheets, sheet, row, hiding = {}, ListedSheet(), 1, set()
     tags = [f"{_TABLE}table-row", f"{_TABLE}table", f"{_STYLE}table-properties"]
     for _, element in etree.iterparse(xml, tag=tags, resolve_entities=False, huge_tree=True):
         if element.tag == tags[0]:
@@ -55,13 +55,13 @@ def ods_sheets(content: bytes) -> dict[str, OdsSheet] | None:
             sheet.is_hidden = element.get(f"{_TABLE}style-name") in hiding
             if element.getparent().tag == f"{_OFFICE}spreadsheet":
                 sheets[element.get(f"{_TABLE}name", "")] = sheet
-            sheet, row = OdsSheet(), 1
+            sheet, row = ListedSheet(), 1
         elif element.get(f"{_TABLE}display") == "false":
             hiding.add(element.getparent().get(f"{_STYLE}name"))
     return sheets
 
 
-def _read_row(element: Element, row: int, sheet: OdsSheet) -> int:
+def _read_row(element: Element, row: int, sheet: ListedSheet) -> int:
     """Returns the next row's number."""
     column, bottom = 1, row + int(element.get(_ROWS_REPEATED, 1)) - 1
     for cell in element.iterchildren(_ANY_CELL):
