@@ -1,7 +1,10 @@
 """Small seeded data for tests. Every text is made up here."""
 
+import io
 import random
 from pathlib import Path
+
+from openpyxl import Workbook
 
 from fenlei import Dataset
 from fenlei.data.examples import Examples
@@ -78,3 +81,15 @@ def _sentence(rng, topics):
     words = rng.sample(FILLER, 3) + [word for topic in topics for word in rng.sample(topic, 4)]
     rng.shuffle(words)
     return "".join(words)
+
+
+def workbook(sheets):
+    """The bytes of an xlsx file, from each sheet's title and rows."""
+    book, file = Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()

@@ -4,24 +4,13 @@ import re
 
 import polars as pl
 import samples
-from openpyxl import Workbook, load_workbook
+from openpyxl import load_workbook
 from playwright.sync_api import expect
 from servers import downloaded, drop
 
 import fenlei
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-def workbook(path, **sheets):
-    book = Workbook()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.remove(book.active)
-    book.save(path)
-    return path
 
 
 def answer_by_keyboard(page, truth, most):
@@ -90,10 +79,9 @@ def test_from_no_labels_to_a_months_workbook(visit, app, tmp_path):
     page.click("#to_use")
 
     rows = [["编号", "留言"], *enumerate(month)]
-    drop(
-        page,
-        workbook(tmp_path / "二月.xlsx", 上旬=rows[:13], 下旬=[["序号", "来电内容"], *rows[13:]]),
-    )
+    sheets = {"上旬": rows[:13], "下旬": [["序号", "来电内容"], *rows[13:]]}
+    (source := tmp_path / "二月.xlsx").write_bytes(samples.workbook(sheets))
+    drop(page, source)
     page.click("#read_file")
     page.click("[id^=review-]")
     reviewed = answer_by_keyboard(page, truth | {None: samples.TOPICS}, 24)
@@ -110,7 +98,8 @@ def test_from_a_labelled_workbook_to_a_better_model(visit, app, tmp_path):
     texts, labels = samples.separable(120)
     wrong = {texts[0]: "财经"}
     rows = [(text, wrong.get(text, label)) for text, label in zip(texts, labels, strict=True)]
-    source = workbook(tmp_path / "reports.xlsx", data=[("report", "class"), *rows])
+    source = tmp_path / "reports.xlsx"
+    source.write_bytes(samples.workbook({"data": [("report", "class"), *rows]}))
     page = visit(app, "en-GB")
     page.set_input_files("#file", source)
     expect(page.get_by_label("class: Class")).to_be_checked()

@@ -6,9 +6,9 @@ import subprocess
 import zipfile
 from pathlib import Path
 
-import openpyxl
 import polars as pl
 import pytest
+from samples import workbook
 
 TEXTS = [
     "快递三天了还没有送到，请帮我查一下",
@@ -34,14 +34,7 @@ def save(tmp_path):
         path = tmp_path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, list | dict) and path.suffix == ".xlsx":
-            book = openpyxl.Workbook()
-            book.remove(book.active)
-            for title, rows in (content if isinstance(content, dict) else {"S": content}).items():
-                sheet = book.create_sheet(title)
-                for row in rows:
-                    sheet.append(row)
-            book.save(path)
-            return path
+            content = workbook(content if isinstance(content, dict) else {"S": content})
         if isinstance(content, list):
             text = io.StringIO()
             csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(content)

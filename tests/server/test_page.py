@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from openpyxl import Workbook, load_workbook
 from playwright.sync_api import expect
-from samples import TICKETS, TOPICS, multilabel, separable
+from samples import TICKETS, TOPICS, multilabel, separable, workbook
 from servers import downloaded, drop
 
 import fenlei
@@ -153,17 +153,6 @@ def test_several_labels_and_many_classes_on_a_phone(visit, start_server, tmp_pat
     assert max(heights) < 30 and page.evaluate("document.body.scrollWidth") <= 390
 
 
-def save_workbook(path, sheets):
-    book = Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
-
-
 def test_rows_with_no_text_do_not_count_as_labelled(visit, server, tmp_path):
     (tmp_path / "a.csv").write_text("编号,内容\n" + "".join(f"{n},\n" for n in range(20)), "utf-8")
     page = visit(server, "en-GB")
@@ -182,7 +171,8 @@ def test_sheets_that_differ_go_into_one_csv_and_every_note_is_shown(visit, serve
     }
     page = visit(server, "en-GB")
     expect(page.locator("#drop")).to_be_visible()
-    drop(page, save_workbook(tmp_path / "a.xlsx", sheets))
+    (source := tmp_path / "a.xlsx").write_bytes(workbook(sheets))
+    drop(page, source)
     page.select_option("#format", "csv")
     frame = pl.read_csv(downloaded(page, "#run", tmp_path)).drop_nulls("predicted")
     assert frame["sheet"].to_list() == [title for title in sheets for _ in range(4)]
@@ -220,7 +210,7 @@ def test_long_names_stay_on_a_phones_screen(visit, start_server, tmp_path):
     fenlei.Classifier("linear").fit(texts, labels).save(tmp_path / "m.fenlei")
     rows = [["text", names[0]], *([text, at] for at, text in enumerate(texts))]
     sheets = {"W" * 31: rows, "二月" * 15: rows, "M" * 31: [["封面"]]}
-    source = save_workbook(tmp_path / f"{'hotline_export_2026' * 5}.xlsx", sheets)
+    (source := tmp_path / f"{'hotline_export_2026' * 5}.xlsx").write_bytes(workbook(sheets))
     served = start_server(tmp_path / "m.fenlei")
     for locale in ("en-GB", "zh-CN"):
         page = visit(served, locale)

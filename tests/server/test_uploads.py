@@ -6,21 +6,10 @@ from pathlib import Path
 import excel_rules
 import polars as pl
 import pytest
-from openpyxl import Workbook, load_workbook
-from samples import TICKETS
+from openpyxl import load_workbook
+from samples import TICKETS, workbook
 
 TEXTS = pl.read_csv(TICKETS)["内容"].to_list()[:40]
-
-
-def workbook(**sheets):
-    book, file = Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(file)
-    return file.getvalue()
 
 
 def post(server, route, content, **options):
@@ -40,7 +29,7 @@ def test_a_labelled_upload_equals_the_command_lines(server, cli, tickets_model, 
 
 def test_each_sheet_can_be_chosen(server):
     rows = [["编号", "内容"], *enumerate(TEXTS)]
-    content = workbook(一月=rows, 二月=rows[:31])
+    content = workbook({"一月": rows, "二月": rows[:31]})
     preview = post(server, "/columns", content, name="a.xlsx").json()
     assert (preview["sheets"], preview["sheet"]) == (["一月", "二月"], "一月")
     assert preview["text"] == ["内容"]
@@ -95,7 +84,7 @@ def test_uploads_are_not_kept_nor_logged(server):
 
 def test_the_summary_counts_blank_rows_and_the_notes_that_do_not_fit(server):
     rows = [["编号", "内容"], *enumerate(TEXTS[:3]), [3, None], [6, "合计"]]
-    content = workbook(**{f"第{n}周": rows for n in range(90)})
+    content = workbook({f"第{n}周": rows for n in range(90)})
     header = post(server, "/label", content, sheet="all").headers["Fenlei-Summary"]
     summary = json.loads(header)
     assert (summary["rows"], summary["blank"]) == (360, 90) and len(header) < 13_000
