@@ -16,7 +16,7 @@ from fenlei.features.projection import Projection, project
 from fenlei.features.weights import MOST_WEIGHTS, Weights
 from fenlei.messages import Message, model_errors
 from fenlei.models.base import Description, Model
-from fenlei.models.ngrams import LONG_TEXT, NgramModel, NgramSettings, ReducibleSettings
+from fenlei.models.ngrams import LONG_TEXT, GraphSettings, NgramModel, ReducibleSettings
 from fenlei.models.settings import Between, choice, integer, number, setting
 from fenlei.models.svm import EMPHASES, Gains, class_totals, fit_svm, focused
 from fenlei.runtime import checks
@@ -82,7 +82,7 @@ class WeightsModel(NgramModel):
 
 
 @dataclass(frozen=True)
-class LinearSettings(ReducibleSettings):
+class LinearSettings(GraphSettings, ReducibleSettings):
     loss: str = setting("hinge", choice("hinge", "logistic"), "Squared hinge (an SVM) or logistic.")
     penalty: str = setting(
         "l2", choice("l2", "l1"), "L1 leaves most weights at zero.", ("l2", "l1")
@@ -172,7 +172,7 @@ class Linear(WeightsModel):
 
 
 @dataclass(frozen=True)
-class BayesSettings(NgramSettings):
+class BayesSettings(GraphSettings):
     variant: str = setting(
         "multinomial", choice(*_VARIANTS), "Model each class, or all the others.", _VARIANTS
     )

@@ -13,7 +13,7 @@ from fenlei.features.projection import Projection, project
 from fenlei.features.vocabulary import LONGEST_NGRAM, TFIDF, WEIGHTINGS, Grams, Limits, Vocabulary
 from fenlei.messages import Message
 from fenlei.models.base import Model
-from fenlei.models.settings import Settings, choice, integer, number, setting, span, word_list
+from fenlei.models.settings import FLAG, Settings, choice, integer, number, setting, span, word_list
 from fenlei.models.svm import column_energies, fit_svm
 from fenlei.runtime.checks import State
 from fenlei.runtime.imports import Sparse
@@ -93,6 +93,27 @@ class NgramSettings(TokenSettings):
 @dataclass(frozen=True)
 class ReducibleSettings(NgramSettings):
     pca: int = setting(0, integer(0, 10_000), "Reduce to this many components first; 0 is off.")
+
+
+@dataclass(frozen=True)
+class GraphSettings(NgramSettings):
+    """The settings of a model that an ONNX graph can compute."""
+
+    onnx: bool = setting(False, FLAG, "Use only what an ONNX file can carry, as -o M.onnx does.")
+
+    @property
+    def segmenter(self) -> Segmenter:
+        return replace(super().segmenter, cuts=not self.onnx)
+
+    def feature_set(
+        self, texts: Texts, weighting: str = "tfidf", most: int | None = None, edges: int = 0
+    ) -> FeatureSet:
+        """A graph has no segmenter, so runs of three characters stand in for Chinese words."""
+        own = self
+        if self.onnx and self.tokens in ("word", "both") and texts.mostly_chinese():
+            lengths = None if is_southeast_asian(texts) else (1, 3)
+            own = replace(self, tokens="char", ngrams=self.ngrams or lengths)
+        return NgramSettings.feature_set(own, texts, weighting, most, edges)
 
 
 def _usual_tokens(texts: Texts, chinese: bool, has_dictionary: bool) -> str:

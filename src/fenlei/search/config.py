@@ -13,6 +13,7 @@ from fenlei.calibration.selective import Target
 from fenlei.data.examples import Examples
 from fenlei.messages import (
     Message,
+    export_errors,
     few_labels,
     model_errors,
     policy_errors,
@@ -22,6 +23,7 @@ from fenlei.messages import (
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.registry import AUTO, MODELS, model_type
 from fenlei.models.settings import FLAG, Settings, integer, read_value
+from fenlei.runtime.imports import require_extra
 from fenlei.search.settings import AutoSettings
 
 METRICS = ("accuracy", "macro_f1")
@@ -69,11 +71,14 @@ class FitConfig:
             raise usage_errors.BAD_MAX_SIZE(size=max_size)
         if not (isinstance(seed, Integral) and 0 <= seed < 2**31):
             raise usage_errors.BAD_SEED(limit=2**31 - 1, seed=seed)
+        for_graph = read_value("onnx", FLAG, given.get("onnx") or False)
+        if for_graph:
+            _check_graph_carries(model, given)
         parsed = settings_type(model).parse(given, model)
         return cls(
             model,
             parsed,
-            frozenset(given),
+            frozenset([*given, "tokens"] if for_graph else given),
             calibrate,
             budget,
             int(seed),
@@ -87,6 +92,11 @@ class FitConfig:
     def searches(self) -> bool:
         """Whether it has a budget, or repeats a run that had one."""
         return bool(self.budget or self.effort or getattr(self.settings, "candidates", None))
+
+    @property
+    def for_graph(self) -> bool:
+        """Whether the model must be one that an ONNX file can carry."""
+        return getattr(self.settings, "onnx", False)
 
     def repeating(self, effort: Mapping[str, Any]) -> "FitConfig":
         """The search that took this `Fitted.effort`, with no look at the clock."""
@@ -119,11 +129,22 @@ class FitConfig:
         if len(data.classes) < 2:
             only = usage_errors.ONE_CLASS(label=data.classes[0]) if data.classes else None
             raise only or usage_errors.NO_LABELLED_ROW()
+        if self.for_graph:
+            self._check_graph_suits(data)
         if not len(data) and self.model != AUTO:
             raise few_labels.LABELS_NEEDED(model=self.model)
         if data.targets.multilabel and self.model != AUTO and not MODELS[self.model].multilabel:
             able = [AUTO, *(name for name, entry in MODELS.items() if entry.multilabel)]
             raise model_errors.SINGLE_LABEL_ONLY(model=self.model, able=able)
+
+    def _check_graph_suits(self, data: Examples) -> None:
+        if data.policy.ignore:
+            raise export_errors.NOT_CARRIED(what=export_errors.PATTERNS())
+        if not len(data):
+            raise export_errors.NEEDS_LABELS()
+        tokens = getattr(self.settings, "tokens", None)
+        if tokens in ("word", "both") and data.texts.mostly_chinese():
+            raise export_errors.NOT_CARRIED(what=export_errors.WORDS(tokens=tokens))
 
     def _check_groups(self, data: Examples) -> None:
         """A feature must occur in `min_df` groups, and one more must be left to hold out."""
@@ -136,6 +157,17 @@ class FitConfig:
             raise score_errors.TOO_FEW_GROUPS(fewest=fewest + 2)
         if len(rows) and (np.bincount(found)[numbers] < 2).mean() > 0.5:
             raise score_errors.GROUPS_ARE_CLASSES()
+
+
+def _check_graph_carries(model: str, given: Mapping[str, Any]) -> None:
+    able = [AUTO, "linear", "bayes"]
+    if model not in able and model in MODELS:
+        raise export_errors.MODEL_NOT_CARRIED(model=model, able=able)
+    changed = settings_type(model).parse(given, model).changed()
+    for key in ("stopwords", "dictionary", "vectors", "encoder"):
+        if key in changed:
+            raise export_errors.NOT_CARRIED(what=export_errors.SETTING(key=key))
+    require_extra("onnx", export_errors.ONNX_FILE())
 
 
 def _is_positive(number: Any) -> bool:

@@ -10,7 +10,7 @@ from fenlei.data.examples import Examples
 from fenlei.messages import Message, few_labels, joined
 from fenlei.models.base import Model
 from fenlei.models.linear import Centroids, ClassNames
-from fenlei.models.ngrams import LONG_TEXT, NgramSettings, ReducibleSettings
+from fenlei.models.ngrams import LONG_TEXT, GraphSettings, NgramSettings, ReducibleSettings
 from fenlei.models.registry import model_type, takes_several_labels
 from fenlei.models.self_training import FromNames, SelfTrained, Student, Topics
 from fenlei.models.settings import Settings, show_value
@@ -48,6 +48,8 @@ def planned(data: Examples, settings: AutoSettings) -> list[Candidate]:
         _candidate(Message("class centroids"), Centroids, rich, 0.15),
         _candidate(Message("class names"), ClassNames, rich, 0.15),
     ]
+    if settings.onnx:
+        plan = [each for each in plan if isinstance(each.model.settings, GraphSettings)]
     return [
         each for each in plan if takes_several_labels(each.model) or not data.targets.multilabel
     ]
@@ -61,7 +63,8 @@ def wider(data: Examples, settings: AutoSettings, seed: int) -> Iterator[Candida
     def pick(*options: Any) -> Any:
         return options[random.integers(len(options))]
 
-    yield _candidate("fasttext", "fasttext", given, 0.3)
+    if not settings.onnx:
+        yield _candidate("fasttext", "fasttext", given, 0.3)
     while True:
         features = pick(rich, {**rich, "ngrams": pick("1-2", "1-3", "2-4"), **given})
         if features is not rich:
@@ -84,7 +87,7 @@ def _is_small(data: Examples) -> bool:
 
 def _given(settings: AutoSettings) -> dict[str, Any]:
     """The user's feature settings, which hold for every candidate."""
-    shared = {each.name for each in fields(ReducibleSettings)}
+    shared = {each.name for each in fields(ReducibleSettings) + fields(GraphSettings)}
     return {key: value for key, value in settings.changed().items() if key in shared}
 
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from fenlei.messages import few_labels
-from fenlei.models.ngrams import ReducibleSettings
+from fenlei.models.ngrams import GraphSettings, ReducibleSettings
 from fenlei.models.settings import FLAG, NAME, integer, setting
 
 
 @dataclass(frozen=True)
-class AutoSettings(ReducibleSettings):
+class AutoSettings(GraphSettings, ReducibleSettings):
     vectors: str = setting(
         "off", NAME, "Add word vectors: a name, a folder, a file, or auto to have them chosen."
     )

@@ -49,11 +49,15 @@ _OTHER_NEGATIONS = "别 no not nor neither never none nothing nobody without can
 
 @dataclass(frozen=True)
 class Segmenter:
-    """One model's idea of a word. Its methods take texts that `scripts` has normalised."""
+    """One model's idea of a word. Its methods take texts that `scripts` has normalised.
+
+    Unless it `cuts`, a whole run of Han is one word.
+    """
 
     dictionary: tuple[str, ...] = ()
     stopwords: tuple[str, ...] = ()
     scripts: Scripts = Scripts.FOLDED
+    cuts: bool = True
 
     def reading(self, scripts: Scripts) -> "Segmenter":
         return self if scripts is self.scripts else self._otherwise
@@ -81,7 +85,7 @@ class Segmenter:
             inside = cut.points != SPACE
             cut.points[inside] = cut.points[inside] & POINT_MASK | LETTER << KIND_SHIFT
             return cut
-        if codes.is_ascii:
+        if codes.is_ascii or not self.cuts:
             return codes
         chinese = np.flatnonzero(count_kind(codes.points, codes.spans, HAN_LETTER))
         if not len(chinese):
@@ -99,7 +103,7 @@ class Segmenter:
         return spans
 
     def _spaced(self, normalised: str) -> str:
-        if not (self.dictionary or self._unspaced_letter.search(normalised)):
+        if not (self.cuts and (self.dictionary or self._unspaced_letter.search(normalised))):
             return normalised
         spaced = " ".join(_jieba(self._entries).cut(normalised))
         if self.scripts.folds and re.search(_OTHER_LETTER, normalised):

@@ -7,7 +7,15 @@ from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.evaluation.scores import Evaluation
-from fenlei.messages import Message, abridged, few_labels, policy_notes, score_notes, teacher_notes
+from fenlei.messages import (
+    Message,
+    abridged,
+    export_errors,
+    few_labels,
+    policy_notes,
+    score_notes,
+    teacher_notes,
+)
 from fenlei.models.blend import members_of
 from fenlei.search.calibrating import FEWEST_TEXTS_TO_CALIBRATE
 from fenlei.search.config import FitConfig
@@ -84,6 +92,9 @@ def check_semi_supervision(run: Trained) -> Iterator[Message]:
         yield from [few_labels.ONLY_AUTO(model=run.config.model)] * (
             is_worth_saying and not run.data.machine
         )
+        return
+    if settings.onnx:
+        yield from [export_errors.UNLABELLED_UNUSED()] * (is_worth_saying and not run.data.machine)
         return
     shares = dict.fromkeys(Knows, 0.0)
     for candidate in run.classifier.ranking_:
