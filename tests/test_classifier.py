@@ -11,9 +11,6 @@ import pandas as pd
 import polars as pl
 import pytest
 import samples
-from hypothesis import given
-from hypothesis import strategies as st
-from reference import any_text
 from scipy.sparse import csr_array
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
@@ -155,12 +152,6 @@ def test_a_size_limit_keeps_the_features_that_tell_the_classes_apart(model, tmp_
 def test_a_size_that_cannot_be_met_is_refused():
     with pytest.raises(fenlei.FenleiError, match=r"cannot bring it within 0\.001 MB"):
         fenlei.Classifier("linear", max_size=0.001).fit(*samples.separable())
-
-
-@given(st.lists(any_text, max_size=4), st.sampled_from([None, 0.5, 0.999]))
-def test_the_quick_way_to_whole_answers_equals_the_general_one(tickets_model, texts, target):
-    predictor, texts = fenlei.load(tickets_model).predictor, [*texts, "快递还没到", "发票"]
-    assert predictor.predictions(texts, target) == predictor.worded(predictor.answer(texts, target))
 
 
 def test_progress_adds_up_to_the_whole_of_training():

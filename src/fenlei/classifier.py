@@ -23,6 +23,8 @@ from fenlei.models.converted.file import is_fasttext_model
 from fenlei.runtime.checks import State
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from fenlei.search.config import FitConfig
 
 _MADE_BY = ("model", "settings", "seed", "metric")
@@ -137,10 +139,31 @@ class Classifier:
         """
         texts, predictor = as_texts(texts), self.predictor
         selects = probability is not None or threshold or only is not None
-        if top is None and not (explain or selects or predictor.policy.levels):
-            return predictor.predictions(texts, target_accuracy)
+        is_alone = len(texts) == 1 and top is None and not (explain or selects)
+        if is_alone and (answer := predictor.prediction(texts[0], target_accuracy)):
+            return [answer]
         selection = Selection.of(probability, threshold, only)
         return full_predictions(predictor, texts, target_accuracy, top, explain, selection)
+
+    def classify_frame(
+        self,
+        texts: Any,
+        target_accuracy: float | None = None,
+        top: int | None = None,
+        explain: bool = False,
+        *,
+        probability: Any = None,
+        threshold: Mapping[Any, float] | None = None,
+        only: Any = None,
+    ) -> "pl.DataFrame":
+        """`classify`'s answers as a Polars frame, which is the quickest way for many texts.
+
+        A Polars, pandas or Arrow column of strings is read without making a Python object of each.
+        """
+        from fenlei.inference.frames import column_texts, prediction_frame
+
+        asked = target_accuracy, top, explain, Selection.of(probability, threshold, only)
+        return prediction_frame(self.predictor, column_texts(texts), *asked)
 
     def explain(self, texts: Any) -> list[list[Phrase]]:
         """For each text, the stretches of it that pushed towards its most probable class."""

@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 
 from fenlei.features.featuriser import FeatureSet
 from fenlei.features.hashing import CHAR, SUBWORD, WORD
+from fenlei.features.tables import build_table, find_all
 from fenlei.features.vocabulary import WEIGHTINGS, Grams, Limits
-from fenlei.features.weights import Weights, WordFinder
+from fenlei.features.weights import Weights
+from fenlei.features.words import WordFinder
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
@@ -56,8 +58,8 @@ def test_weights_equal_the_reference(training, text, grams, weighting):
 
 @given(corpora, st.lists(reference.any_text, max_size=2), st.integers(0, 4), st.integers(1, 40))
 def test_scoring_without_a_matrix_equals_the_matrix_product(training, others, weighting, columns):
-    both = Grams(CHAR, 1, 3, 1), Grams(WORD, 1, 2)
-    featuriser = FeatureSet(both, weighting).fit(examples(training))
+    every = Grams(CHAR, 1, 3, 1), Grams(WORD, 1, 2), Grams(SUBWORD, 2, 4)
+    featuriser = FeatureSet(every, weighting).fit(examples(training))
     random = np.random.default_rng(0)
     weights = Weights.of(featuriser, random.normal(size=(featuriser.width, columns)))
     weights = replace(weights, finds_words=False)
@@ -120,3 +122,29 @@ def test_a_model_finds_the_words_that_the_segmenter_gave_it():
         ["听说", "股票", "上涨", "了x1,", "火锅", "好吃", "鼺", "鼺"],
         [],
     ]
+
+
+@pytest.mark.parametrize("most", [40, 5000, 2**32])
+def test_a_table_finds_its_keys_and_no_others_however_they_crowd(most):
+    random = np.random.default_rng(most)
+    for count in (0, 1, 7, 8, 30, 3000):
+        drawn = np.unique(random.integers(most, size=2 * count).astype(np.uint32))
+        asked = random.permutation(np.union1d(np.union1d(drawn, ~drawn), [0, 2**32 - 1]))
+        keys = asked[: len(asked) // 2].astype(np.uint32)
+        expected = np.where(np.arange(len(asked)) < len(keys), np.arange(len(asked)), -1)
+        assert (find_all(build_table(keys), asked.astype(np.uint32)) == expected).all()
+
+
+@pytest.mark.parametrize("columns", [3, 2000])
+def test_scores_by_remembered_words_depend_on_no_other_text(columns):
+    random = np.random.default_rng(0)
+    words = ["".join(random.choice(list("abcde"), size)) for size in random.integers(1, 30, 400)]
+    texts = [" ".join(random.choice(words, size)) for size in (*random.integers(0, 20, 100), 300)]
+    featuriser = FeatureSet((Grams(SUBWORD, 3, 4),)).fit(examples(texts))
+    weights = Weights.of(featuriser, random.normal(size=(featuriser.width, columns)))
+    bias = np.zeros(columns, np.float32)
+    together = weights.apply(Texts(texts), bias)
+    assert (together == np.vstack([weights.apply(Texts([text]), bias) for text in texts])).all()
+    np.testing.assert_allclose(
+        together, featuriser.matrix(Texts(texts)) @ weights.matrix(), atol=1e-4
+    )

@@ -1,12 +1,83 @@
 """Calibrated probabilities in one pass over the scores."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from fenlei.runtime.kernels import kernel, step
+from fenlei.runtime.kernels import light_kernel, step
+from fenlei.runtime.lanes import (
+    LANES,
+    add_up,
+    fill,
+    lane_of,
+    larger,
+    largest,
+    load_rest,
+    store,
+    two_to,
+)
 
 TINY = 1e-12
+_ROUNDER = 1.5 * 2**23  # Adding it to a float32 leaves no fraction.
+_LOG_2 = 0.693359375, -2.12194440e-4  # In two parts, the first of which multiplies exactly.
+
+
+@step
+def _odds_of_lanes(gaps: Any) -> Any:
+    """exp(gap) for gaps up to 0, as nearly as float32 can give it."""
+    gaps = larger(gaps, fill(-32.0))
+    twos = gaps * fill(1 / math.log(2)) + fill(_ROUNDER) - fill(_ROUNDER)
+    rest = gaps - twos * fill(_LOG_2[0]) - twos * fill(_LOG_2[1])
+    series = fill(1 / 720)
+    for term in (1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        series = series * rest + fill(term)
+    return series * two_to(twos) + fill(TINY)
+
+
+@step
+def likeliest_class(
+    scores: np.ndarray, slope: float, top_slope: float, top_offset: float, odds: np.ndarray
+) -> tuple[int, float, float]:
+    """One text's likeliest class, its probability, and that of all others together. `odds`, which
+    has lanes to spare, is left in proportion to those others' probabilities."""
+    highests = lowest = fill(-np.inf)
+    for first in range(0, len(scores), LANES):
+        highests = larger(load_rest(scores, first, lowest), highests)
+    highest, best = largest(highests), np.int64(len(scores))
+    for first in range(0, len(scores), LANES):
+        own = load_rest(scores, first, lowest)
+        store(odds, first, _odds_of_lanes(fill(slope) * (own - fill(highest))))
+        lane = lane_of(own, highest)
+        place = first + lane + len(scores) * (lane == LANES)
+        best = place if place < best else best
+    best *= best < len(scores)
+    odds[best], sums, runners_up = 0, fill(0.0), fill(0.0)
+    for first in range(0, len(scores), LANES):
+        own = load_rest(odds[: len(scores)], first, fill(0.0))
+        sums, runners_up = sums + own, larger(own, runners_up)
+    others = np.float64(add_up(sums)) + TINY * (len(scores) == 1)  # fastText may have one label.
+    lift = top_offset - top_slope * math.log(others)
+    top = others * math.exp(lift if lift < 30 else 30.0)
+    least = np.float64(largest(runners_up)) * (1 + 1e-6)
+    top = top if top > least else least
+    return int(best), top / (top + others), others / (top + others)
+
+
+@light_kernel
+def scaled_softmax(
+    scores: np.ndarray, slope: float, top_slope: float, top_offset: float
+) -> np.ndarray:
+    probabilities, odds = np.empty(scores.shape), np.empty(scores.shape[1] + LANES, np.float32)
+    for row in range(len(scores)):
+        best, confidence, rest = likeliest_class(scores[row], slope, top_slope, top_offset, odds)
+        own, total = probabilities[row], TINY * (scores.shape[1] == 1)
+        for column in range(len(own)):
+            total += np.float64(odds[column])
+        for column in range(len(own)):
+            own[column] = np.float64(odds[column]) * (rest / total)
+        own[best] = confidence
+    return probabilities
 
 
 @step
@@ -22,44 +93,13 @@ def _odds(gap: float) -> float:
     return power + TINY
 
 
-@kernel
-def scaled_softmax(
-    scores: np.ndarray,
-    slope: float,
-    top_slope: float,
-    top_offset: float,
-    probabilities: np.ndarray,
-    likeliest: np.ndarray,
-    confidence: np.ndarray,
-) -> None:
-    for row in range(len(scores)):
-        own, odds = scores[row], probabilities[row]
-        best, highest = np.int64(0), own[0]
-        for column in range(len(own)):
-            best += (own[column] > highest) * (column - best)
-            highest = own[column] if own[column] > highest else highest
-        for column in range(len(own)):
-            odds[column] = _odds(slope * (np.float64(own[column]) - highest))
-        odds[best] = others = runner_up = 0.0
-        for each in odds:
-            others, runner_up = others + each, each if each > runner_up else runner_up
-        others += TINY * (len(own) == 1)  # A fastText model may have only one label.
-        lift = top_offset - top_slope * math.log(others)
-        top, least = others * math.exp(lift if lift < 30 else 30.0), runner_up * (1 + 1e-6)
-        odds[best] = top if top > least else least
-        total = odds[best] + others
-        likeliest[row], confidence[row] = best, odds[best] / total
-        for column in range(len(own)):
-            odds[column] /= total
-
-
 @step
 def _sigmoid(logit: float) -> float:
     odds = _odds(-abs(logit))
     return (1.0 if logit >= 0 else odds) / (1 + odds)
 
 
-@kernel
+@light_kernel
 def scaled_sigmoids(
     scores: np.ndarray,
     slope: float,

@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from fenlei.runtime import checks
-from fenlei.runtime.kernels import kernel, step
+from fenlei.runtime.kernels import kernel, light_kernel, step
+from fenlei.runtime.lanes import LANES, add_up, as_lanes, fill, load_rest
 
 # With fewer classes a pattern says no more than the confidence; with more, it is large to store.
 _FEWEST_CLASSES, _MOST_CLASSES = 20, 256
@@ -38,7 +39,7 @@ class Profiles:
         np.add.at(sums, best, scores - scores.mean(axis=1, keepdims=True))
         lengths = np.linalg.norm(sums, axis=1, keepdims=True) + 1e-12
         patterns = (sums / lengths * known[:, None]).astype(np.float16)
-        misfits = _misfits(scores, best, patterns.astype(np.float32))[known[best]]
+        misfits = _misfits(as_lanes(scores), best, patterns.astype(np.float32))[known[best]]
         odds = np.log(confidence / (1 - confidence + 1e-12))
         slope = _WEIGHT * odds.std() / (misfits.std() + 1e-6)
         return cls(patterns, float(np.median(misfits)), float(slope))
@@ -47,10 +48,12 @@ class Profiles:
         self, scores: np.ndarray, given: np.ndarray, certainty: np.ndarray
     ) -> np.ndarray:
         """Each text's certainty, lowered if it fits the class that it is given unusually badly."""
-        return _discounted(scores, given, certainty, self._patterns, self.usual, self.slope)
+        return _discounted(
+            as_lanes(scores), given, certainty, self.directions, self.usual, self.slope
+        )
 
     @cached_property
-    def _patterns(self) -> np.ndarray:
+    def directions(self) -> np.ndarray:
         return self.patterns.astype(np.float32)
 
     def state(self) -> checks.State:
@@ -67,16 +70,26 @@ class Profiles:
 @step
 def _misfit(scores: np.ndarray, pattern: np.ndarray) -> float:
     """The log of the cosine distance between the centred scores and the pattern."""
-    total = squares = along = filled = offset = 0.0
-    for at in range(len(scores)):
-        total += scores[at]
-        squares += np.float64(scores[at]) ** 2
-        along += scores[at] * pattern[at]
-        filled += pattern[at] ** 2
-        offset += pattern[at]
-    along -= total / len(scores) * offset
-    cosine = along / math.sqrt(max(squares - total**2 / len(scores), 1e-12))
-    return math.log(max(1.001 - cosine, 1e-3)) if filled else -np.inf
+    totals = squares = along = filled = zeros = fill(0.0)
+    for first in range(0, len(scores), LANES):
+        totals = totals + load_rest(scores, first, zeros)
+    mean = fill(add_up(totals) / np.float32(len(scores)))
+    for first in range(0, len(scores), LANES):
+        own, usual = load_rest(scores, first, mean) - mean, load_rest(pattern, first, zeros)
+        squares, along, filled = squares + own * own, along + own * usual, filled + usual * usual
+    distance = 1.001 - np.float64(add_up(along)) / math.sqrt(np.float64(add_up(squares)) + 1e-12)
+    return math.log(distance if distance > 1e-3 else 1e-3) if add_up(filled) else -np.inf
+
+
+@step
+def discount(
+    scores: np.ndarray, pattern: np.ndarray, certainty: float, usual: float, slope: float
+) -> float:
+    excess = _misfit(scores, pattern) - usual
+    if not (0 < certainty < 1 and excess > 0):
+        return certainty
+    right = certainty * math.exp(-slope * excess if slope * excess < 30 else -30.0)
+    return right / (right + 1 - certainty)
 
 
 @kernel
@@ -87,7 +100,7 @@ def _misfits(scores: np.ndarray, given: np.ndarray, patterns: np.ndarray) -> np.
     return misfits
 
 
-@kernel
+@light_kernel
 def _discounted(
     scores: np.ndarray,
     given: np.ndarray,
@@ -96,11 +109,7 @@ def _discounted(
     usual: float,
     slope: float,
 ) -> np.ndarray:
-    lowered = certainty.copy()
+    lowered = np.empty(len(scores))
     for row in range(len(scores)):
-        if 0 < certainty[row] < 1:
-            excess = _misfit(scores[row], patterns[given[row]]) - usual
-            if excess > 0:
-                right = certainty[row] * math.exp(-min(slope * excess, 30.0))
-                lowered[row] = right / (right + 1 - certainty[row])
+        lowered[row] = discount(scores[row], patterns[given[row]], certainty[row], usual, slope)
     return lowered

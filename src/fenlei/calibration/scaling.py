@@ -11,6 +11,7 @@ from fenlei.calibration.kernels import TINY, scaled_sigmoids, scaled_softmax
 from fenlei.data.targets import MultiLabel, SingleLabel, Targets
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.imports import late
+from fenlei.runtime.lanes import as_lanes
 
 _PULL_TO_IDENTITY = 2.0
 _RIVALS = 4
@@ -100,17 +101,12 @@ class Softmax(Calibration):
         return cls(slope, 0.0, *fit_line(odds, right, weights, _PULL_TO_IDENTITY))
 
     def probabilities(self, scores: np.ndarray, empty: np.ndarray | None = None) -> np.ndarray:
-        probabilities = self.likeliest(scores)[0]
+        probabilities = scaled_softmax(
+            as_lanes(scores), self.slope, self.top_slope, self.top_offset
+        )
         if empty is not None:
             probabilities[empty] = 1 / scores.shape[1]
         return probabilities
-
-    def likeliest(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The probabilities, and each text's likeliest class with its probability."""
-        count = len(scores)
-        made = np.empty(scores.shape), np.empty(count, np.int64), np.empty(count)
-        scaled_softmax(scores, self.slope, self.top_slope, self.top_offset, *made)
-        return made
 
     def allowed(self, probabilities: np.ndarray, thresholds: Thresholds) -> np.ndarray:
         """A class that reaches its threshold rules out all that have none."""

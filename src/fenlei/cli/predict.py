@@ -17,6 +17,8 @@ from fenlei.runtime.files import check_output
 if TYPE_CHECKING:
     from fenlei.workflows.predict import Labelled
 
+_INTERPRETED_SECONDS = 1.0
+
 
 def predict(
     model_file: Path,
@@ -44,6 +46,7 @@ def predict(
     from fenlei.io.write.output import check_format
     from fenlei.labelling.llm_client import LanguageModel
     from fenlei.labelling.sending_on import Sender
+    from fenlei.runtime.interpreter import interpreting_for
     from fenlei.workflows.predict import PredictOptions, label_file
 
     if output == Path("-"):
@@ -84,10 +87,13 @@ def predict(
         written, reused = len(folder.written), len(folder.reused)
         saved = terminal.SAVED_FOLDER(written=written, reused=reused, path=output)
     elif running.json and not output:
-        labelled = label_file(classifier, data, lines := io.BytesIO(), wanted, "jsonl", sender)
+        with interpreting_for(_INTERPRETED_SECONDS):
+            labelled = label_file(classifier, data, lines := io.BytesIO(), wanted, "jsonl", sender)
         more = {"predictions": list(map(loads, lines.getvalue().splitlines()))}
     else:
-        labelled = label_file(classifier, data, output or sys.stdout.buffer, wanted, format, sender)
+        with interpreting_for(_INTERPRETED_SECONDS):
+            target = output or sys.stdout.buffer
+            labelled = label_file(classifier, data, target, wanted, format, sender)
     if running.json:
         if sender:
             more |= {"llm": sender.to_dict(), "notes": labelled.notes + sender.notes()}

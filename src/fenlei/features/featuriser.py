@@ -20,7 +20,7 @@ from fenlei.features.vocabulary import (
 from fenlei.messages import Message, joined
 from fenlei.runtime import checks
 from fenlei.runtime.imports import Sparse, late
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import light_kernel
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
@@ -133,7 +133,7 @@ def _shares(idfs: list[np.ndarray], most: int | None) -> list[int]:
     return np.bincount(kinds, minlength=len(idfs)).tolist()
 
 
-@kernel
+@light_kernel
 def _add_row_sizes(
     counted: np.ndarray, spans: np.ndarray, columns: np.ndarray, sizes: np.ndarray
 ) -> None:
@@ -142,7 +142,7 @@ def _add_row_sizes(
             sizes[row] += columns[counted[position]] >= 0
 
 
-@kernel
+@light_kernel
 def _weigh_rows(
     rows: tuple[np.ndarray, np.ndarray, np.ndarray],
     columns: np.ndarray,
@@ -163,8 +163,8 @@ def _weigh_rows(
             if column >= 0:
                 indexes[written] = first_column + column
                 values[written] = term_weight(repeats[position], weighting) * idf[column]
-                total += values[written]
-                squares += values[written] ** 2
+                total += np.float64(values[written])
+                squares += np.float64(values[written] * values[written])
                 written += 1
         length = row_length(total, squares, weighting)
         for entry in range(cursors[row], written):

@@ -1,12 +1,11 @@
-"""Kernels that turn one text into the 32-bit keys of its n-grams, and look those keys up.
+"""Kernels that turn one text into the 32-bit keys of its n-grams, and number those keys.
 
 Model files store these keys, so their hashing may not change; tests pin it with golden values.
 """
 
 import numpy as np
 
-from fenlei.runtime.kernels import allocating_step, kernel, step
-from fenlei.runtime.lanes import prefetch
+from fenlei.runtime.kernels import allocating_step, light_kernel, step
 from fenlei.text.codes import BLANK, DIGIT, HAN_LETTER, KIND_SHIFT, LETTER, POINT_MASK
 
 CHAR, WORD, SUBWORD = range(3)
@@ -14,14 +13,14 @@ CHAR, WORD, SUBWORD = range(3)
 # A recipe is (unit, shortest n, longest n, edges, lead); `Grams` explains each.
 Recipe = tuple[int, int, int, int, int]
 
-UNITS, PLACES, _STATES = range(3)  # The rows of the scratch array.
+UNITS, PLACES, _STATES, WORDS, WORD_ENDS = range(5)  # The rows of the scratch array.
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 WORD_SEED, _PREFIX_SEED, _SUFFIX_SEED, _GRAM_SEED = (np.uint64(n << 40) for n in (1, 2, 3, 4))
 _WORD_EDGE = 0x110000  # Beyond Unicode, so no character is taken for it.
 
-UNKNOWN_KEY = _LOW_HALF = 0xFFFFFFFF
+_LOW_HALF = 0xFFFFFFFF
 
 
 @step
@@ -66,7 +65,7 @@ def _continues(kind: int, previous: int) -> bool:
 
 
 @step
-def _read_words(text: np.ndarray, units: np.ndarray, places: np.ndarray) -> int:
+def read_words(text: np.ndarray, units: np.ndarray, places: np.ndarray) -> int:
     """`hash_span` of each word, in one pass with no branch, as word lengths defy prediction."""
     count, state, previous = np.int64(0), WORD_SEED, np.int64(BLANK)
     for position in range(len(text)):
@@ -108,7 +107,7 @@ def read_units(text: np.ndarray, recipe: Recipe, scratch: np.ndarray) -> int:
     if unit == SUBWORD:
         return _read_spellings(read, scratch[UNITS], scratch[PLACES])
     if unit == WORD:
-        return _read_words(read, scratch[UNITS], scratch[PLACES])
+        return read_words(read, scratch[UNITS], scratch[PLACES])
     return _read_characters(read, scratch[UNITS], scratch[PLACES])
 
 
@@ -125,8 +124,8 @@ def unit_keys(length: int, recipe: Recipe, scratch: np.ndarray, keys: np.ndarray
     for n in range(1, high + 1):
         last_units, out = units[n - 1 :], keys[count:]
         for first in range(length - n + 1):
-            states[first] = mix(states[first], last_units[first])
-            out[first] = states[first] >> _HALF
+            states[first] = state = mix(states[first], last_units[first])
+            out[first] = state >> _HALF
         if n < low or n > length:
             continue
         if unit != SUBWORD:
@@ -183,11 +182,11 @@ def longest(spans: np.ndarray) -> int:
 def scratch_for(spans: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
     """The scratch and keys arrays that `text_keys` needs for the longest of these texts."""
     length = longest(spans)
-    scratch = np.empty((3, _most_units(length, recipe)), np.uint64)
+    scratch = np.empty((5, _most_units(length, recipe)), np.uint64)
     return scratch, np.empty(most_keys(length, recipe), np.uint32)
 
 
-# An open-addressing table from n-gram key to number. A slot is one int64, the key above the number
+# A growing table from n-gram key to number. A slot is one int64, the key above the number
 # plus one, so a look-up touches one cache line and zero means empty. The length is a power of two
 # and at least half the slots stay empty.
 
@@ -210,21 +209,6 @@ def slot_of(table: np.ndarray, mask: int, key: int) -> int:
 
 
 @step
-def find(table: np.ndarray, key: int) -> int:
-    """The number stored for `key`, or -1."""
-    return (table[slot_of(table, len(table) - 1, key)] & _LOW_HALF) - 1
-
-
-@step
-def find_each(table: np.ndarray, keys: np.ndarray) -> None:
-    """Replace each key by its number, or UNKNOWN_KEY. All their slots are fetched at once."""
-    for key in keys:
-        prefetch(table, key & len(table) - 1)
-    for entry in range(len(keys)):
-        keys[entry] = find(table, np.int64(keys[entry]))
-
-
-@step
 def intern(table: np.ndarray, mask: int, key: int, unused: int) -> int:
     """The number stored for `key`, which becomes `unused` if the key is new."""
     slot = slot_of(table, mask, key)
@@ -234,28 +218,13 @@ def intern(table: np.ndarray, mask: int, key: int, unused: int) -> int:
     return (table[slot] & _LOW_HALF) - 1
 
 
-def build_table(keys: np.ndarray) -> np.ndarray:
-    """A table from each key to its position."""
-    table = np.zeros(max(16, 1 << (2 * len(keys) - 1).bit_length()), np.int64)
-    _enter(table, keys)
-    return table
-
-
-@kernel
+@step
 def _enter(table: np.ndarray, keys: np.ndarray) -> None:
     for position in range(len(keys)):
         intern(table, len(table) - 1, np.int64(keys[position]), position)
 
 
-@kernel
-def find_all(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    numbers = np.empty(len(keys), np.int32)
-    for position in range(len(keys)):
-        numbers[position] = find(table, np.int64(keys[position]))
-    return numbers
-
-
-@kernel
+@light_kernel
 def number_keys(keys: np.ndarray) -> np.ndarray:
     """Replace each key by a number, the same for equal keys; returns the key of each number."""
     distinct = np.empty(1024, np.uint32)

@@ -10,10 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.features.hashing import build_table, find, hash_span, word_end
+from fenlei.features.hashing import hash_span, word_end
+from fenlei.features.tables import build_table, find
 from fenlei.features.vocabulary import Limits, gather, select, spread
 from fenlei.runtime import checks
-from fenlei.runtime.kernels import kernel, step
+from fenlei.runtime.kernels import kernel, light_kernel, step
 from fenlei.text.codes import HAN_LETTER, KIND_SHIFT, LETTER, Codes, count_kind
 
 IN_DISTRIBUTION, EMPTY, OUT_OF_DISTRIBUTION = range(3)
@@ -50,10 +51,10 @@ class OutOfDistribution:
 
     def verdicts(self, codes: Codes) -> np.ndarray:
         """IN_DISTRIBUTION, EMPTY or OUT_OF_DISTRIBUTION for each text."""
-        return _verdicts(codes.points, codes.spans, self._table, self.floor, self.floor_without_han)
+        return _verdicts(codes.points, codes.spans, self.table, self.floor, self.floor_without_han)
 
     @cached_property
-    def _table(self) -> np.ndarray:
+    def table(self) -> np.ndarray:
         return build_table(self.keys)
 
     def state(self) -> checks.State:
@@ -86,31 +87,36 @@ def _term_key(points: np.ndarray, first: int, length: int) -> int:
 def _covers_more_than(floor: float, most: int, text: np.ndarray, table: np.ndarray) -> bool:
     """The terms' lengths add up to no more than `most`, so a few known ones usually settle it."""
     start = covered = total = np.int64(0)
+    enough = floor * most + 1e-6
     while start < len(text):
         stop = word_end(text, start, len(text))
         length = _term_length(text, start, stop)
         for first in range(start, stop - length + 1):
             covered += length * (find(table, _term_key(text, first, length)) >= 0)
             total += length
-            if covered / most > floor:
+            if covered > enough:
                 return True
         start = stop
     return covered / (total + (total == 0)) > floor
 
 
-@kernel
+@step
+def verdict_of(text: np.ndarray, table: np.ndarray, floor: float, floor_without_han: float) -> int:
+    han = np.int64(0)
+    for at in range(len(text)):
+        han += text[at] >> KIND_SHIFT == HAN_LETTER
+    known = _covers_more_than(floor if han else floor_without_han, len(text) + han, text, table)
+    return EMPTY if len(text) == 0 else IN_DISTRIBUTION if known else OUT_OF_DISTRIBUTION
+
+
+@light_kernel
 def _verdicts(
     points: np.ndarray, spans: np.ndarray, table: np.ndarray, floor: float, floor_without_han: float
 ) -> np.ndarray:
     verdicts = np.empty(len(spans), np.uint32)
     for row in range(len(spans)):
-        text, han = points[spans[row, 0] : spans[row, 1]], np.int64(0)
-        for at in range(len(text)):
-            han += text[at] >> KIND_SHIFT == HAN_LETTER
-        known = _covers_more_than(floor if han else floor_without_han, len(text) + han, text, table)
-        verdicts[row] = (
-            EMPTY if len(text) == 0 else IN_DISTRIBUTION if known else OUT_OF_DISTRIBUTION
-        )
+        text = points[spans[row, 0] : spans[row, 1]]
+        verdicts[row] = verdict_of(text, table, floor, floor_without_han)
     return verdicts
 
 

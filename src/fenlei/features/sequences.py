@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from fenlei.features.featuriser import Featuriser
-from fenlei.features.hashing import CHAR, WORD, Recipe, find, scratch_for, text_keys
+from fenlei.features.hashing import CHAR, WORD, Recipe, scratch_for, text_keys
+from fenlei.features.tables import find
 from fenlei.features.vocabulary import Grams
 from fenlei.messages import Message, Template, joined
 from fenlei.runtime import checks
@@ -109,6 +110,6 @@ def _append(
         for position in range(
             text_keys(points[spans[row, 0] : spans[row, 1]], recipe, scratch, keys)
         ):
-            number = find(table, np.int64(keys[position]))
+            number = find(table, keys[position])
             tokens[written[row, 1]] = UNKNOWN if number < 0 else first_number + number
             written[row, 1] += 1

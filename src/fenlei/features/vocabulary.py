@@ -10,8 +10,6 @@ from fenlei.data.examples import Examples
 from fenlei.features.hashing import (
     CHAR,
     Recipe,
-    build_table,
-    find_all,
     intern,
     most_keys,
     number_keys,
@@ -19,10 +17,11 @@ from fenlei.features.hashing import (
     table_size,
     text_keys,
 )
+from fenlei.features.tables import build_table, find_all
 from fenlei.messages import Message, Template
 from fenlei.runtime import checks
 from fenlei.runtime.checks import State, integer
-from fenlei.runtime.kernels import kernel, step
+from fenlei.runtime.kernels import kernel, light_kernel, step
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.codes import Codes, take_rows
 from fenlei.text.segment import Segmenter
@@ -140,7 +139,7 @@ def _tally(found: np.ndarray, table: np.ndarray, keys: np.ndarray, repeats: np.n
     return distinct
 
 
-@kernel
+@light_kernel
 def _count_texts(
     points: np.ndarray, spans: np.ndarray, recipe: Recipe
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -3,28 +3,30 @@
 import threading
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from fenlei.features.featuriser import Featuriser
 from fenlei.features.hashing import (
     CHAR,
+    SUBWORD,
     WORD,
-    WORD_SEED,
+    WORD_ENDS,
+    WORDS,
     Recipe,
-    find,
-    longest,
-    mix,
+    read_words,
     scratch_for,
+    table_size,
     text_keys,
-    word_key,
 )
-from fenlei.features.vocabulary import TFIDF, Vocabulary, row_length, term_weight
+from fenlei.features.tables import UNKNOWN_KEY, find_each
+from fenlei.features.vocabulary import TFIDF, row_length, term_weight
+from fenlei.features.words import WordFinder
 from fenlei.runtime import checks
-from fenlei.runtime.kernels import kernel, step
-from fenlei.runtime.lanes import LANES, fill, load, prefetch, store
-from fenlei.text.codes import HAN_LETTER, KIND_SHIFT, POINT_MASK, SPACE, Codes
+from fenlei.runtime.kernels import allocating_step, kernel, light_kernel, step
+from fenlei.runtime.lanes import LANES, aligned, copy_lanes, fill, load, prefetch, store
+from fenlei.text.codes import Codes
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
@@ -34,9 +36,31 @@ MOST_WEIGHTS = 40_000_000
 _SELDOM_REPEATED = 256  # Among so few n-grams, adding a repeat's zero is faster than dropping it.
 _own = threading.local()
 
-# Saved models depend on these.
-_LONGEST_WORD = 4
-_COST_OF_A_WORD, _COST_OF_UNKNOWN = 2.0, 16.0
+FACTOR_BYTES = 8
+_LONGEST_BY_WORDS = 1000  # In a longer text, most of each word's sum would be taken back.
+_WORD_COLUMNS, _MOST_WORD_SUMS = 2 * LANES, 1 << 18
+_INDEX_SHIFT = np.uint64(40)
+
+
+class Layout(NamedTuple):
+    """Weights as kernels read them. A feature's IDF, scale and levels lie together, and `factors`
+    and `levels` are two views of them. A row of `blocks` has a vocabulary's recipe and weighting,
+    its first feature, and the range of its table among `tables`."""
+
+    blocks: np.ndarray
+    tables: np.ndarray
+    factors: np.ndarray
+    levels: np.ndarray
+
+
+class Block(NamedTuple):
+    """One vocabulary's part of a layout."""
+
+    recipe: Recipe
+    weighting: int
+    table: np.ndarray
+    factors: np.ndarray
+    levels: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,43 +89,42 @@ class Weights:
 
     def apply(self, texts: Texts, bias: np.ndarray) -> np.ndarray:
         """The texts' feature matrix times the weights, plus `bias`, without making that matrix."""
-        sums, repeats = bias[None].repeat(len(texts), 0), zeroed(len(self.scales))
         characters, words = self.streams(texts)
-        for recipe, table, factors, levels in self.blocks:
-            codes, weighting = words if recipe[0] != CHAR else characters, self.featuriser.weighting
-            _add_scores(
-                codes.points, codes.spans, *recipe, weighting, table, factors, levels, repeats, sums
-            )
-        return sums
+        streams = characters.points, characters.spans, words.points, words.spans
+        return score_texts(*streams, *self.layout, bias, zeroed(len(self.scales)))
 
     def streams(self, texts: Texts) -> tuple[Codes, Codes]:
         """The codes that character n-grams are read from, and those for the other kinds."""
         segmenter = self.featuriser.segmenter
         characters = texts.stream(segmenter, False)
         if self.finds_words:
-            return characters, self._finder.spaced(characters)
-        return characters, texts.stream(segmenter, self._reads_words)
+            return characters, self.finder.spaced(characters)
+        return characters, texts.stream(segmenter, self.reads_words)
 
     @cached_property
-    def _finder(self) -> "WordFinder":
+    def finder(self) -> "WordFinder":
         return WordFinder(self.featuriser.vocabularies[1])
 
     @cached_property
-    def _reads_words(self) -> bool:
+    def reads_words(self) -> bool:
         return any(each.grams.unit != CHAR for each in self.featuriser.vocabularies)
 
     @cached_property
-    def blocks(self) -> list[tuple[Recipe, np.ndarray, np.ndarray, np.ndarray]]:
-        """Each vocabulary's recipe and table, its (IDF, scale) pairs, and its rows end to end."""
-        blocks = []
-        for vocabulary, (first, last) in zip(
-            self.featuriser.vocabularies, pairwise(self.featuriser.bounds), strict=True
-        ):
-            factors = np.stack([vocabulary.idf, self.scales[first:last]], axis=1)
-            # The kernel reads a full set of lanes even from the last row.
-            levels = np.concatenate([self.levels[first:last].ravel(), np.zeros(LANES, np.int8)])
-            blocks.append((vocabulary.grams.recipe, vocabulary.table, factors, levels))
-        return blocks
+    def layout(self) -> Layout:
+        featuriser, (count, width) = self.featuriser, self.levels.shape
+        # The kernel reads a full set of lanes even from the last row.
+        factors = np.zeros((count + 2, (FACTOR_BYTES + width + 3) // 4), np.float32)
+        factors[:count, 0] = np.concatenate([each.idf for each in featuriser.vocabularies])
+        factors[:count, 1] = self.scales
+        factors.view(np.int8)[:count, FACTOR_BYTES : FACTOR_BYTES + width] = self.levels
+        tables = [each.table for each in featuriser.vocabularies]
+        ends = np.cumsum([0, *map(len, tables)])
+        blocks = [
+            (*each.grams.recipe, featuriser.weighting, featuriser.bounds[at], *ends[at : at + 2])
+            for at, each in enumerate(featuriser.vocabularies)
+        ]
+        joined = np.concatenate(tables, out=aligned(ends[-1], np.uint32))
+        return Layout(np.array(blocks, np.int64), joined, factors, factors.view(np.int8))
 
     def state(self) -> checks.State:
         arrays = {"levels": self.levels, "scales": self.scales}
@@ -143,82 +166,114 @@ def _quantise(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return levels, scales
 
 
-@kernel
-def _add_scores(
+@allocating_step
+def block_of(layout: Layout, number: int) -> Block:
+    blocks, tables, factors, levels = layout
+    own = blocks[number]
+    recipe = own[0], own[1], own[2], own[3], own[4]
+    return Block(recipe, own[5], tables[own[7] : own[8]], factors[own[6] :], levels[own[6] :])
+
+
+@light_kernel
+def score_texts(
     points: np.ndarray,
     spans: np.ndarray,
-    unit: int,
-    low: int,
-    high: int,
-    edges: int,
-    lead: int,
-    weighting: int,
-    table: np.ndarray,
+    word_points: np.ndarray,
+    word_spans: np.ndarray,
+    blocks: np.ndarray,
+    tables: np.ndarray,
     factors: np.ndarray,
     levels: np.ndarray,
+    bias: np.ndarray,
     repeats: np.ndarray,
-    scores: np.ndarray,
-) -> None:
-    """Add one vocabulary's part to each text's scores. `repeats` is zeroed before and after.
+) -> np.ndarray:
+    """Each text's scores, from its `streams` and a layout. `repeats` is zero before and after."""
+    scores, width = np.empty((len(spans), len(bias)), np.float32), len(bias)
+    for row in range(len(scores)):
+        for target in range(width):
+            scores[row, target] = bias[target]
+    for number in range(len(blocks)):
+        block = block_of((blocks, tables, factors, levels), number)
+        read = (points, spans) if block.recipe[0] == CHAR else (word_points, word_spans)
+        _add_block(read[0], read[1], block, repeats, scores)
+    return scores
 
-    The recipe comes in parts because a tuple is slow to pass.
-    """
-    recipe, width = (unit, low, high, edges, lead), scores.shape[1]
+
+class _Work(NamedTuple):
+    """Room for one text: for `text_keys`, for its columns and their amounts, and to count them."""
+
+    scratch: np.ndarray
+    keys: np.ndarray
+    columns: np.ndarray
+    amounts: np.ndarray
+    repeats: np.ndarray
+
+
+@allocating_step
+def _add_block(
+    points: np.ndarray, spans: np.ndarray, block: Block, repeats: np.ndarray, scores: np.ndarray
+) -> None:
+    recipe, width = block.recipe, scores.shape[1]
     scratch, keys = scratch_for(spans, recipe)
-    amounts, sums = np.empty(len(keys), np.float32), np.empty(width + LANES, np.float32)
+    room = len(keys) + _WORD_COLUMNS
+    columns, amounts = np.empty(room, np.uint32), np.empty(room, np.float32)
+    sums, more = np.empty(width + LANES, np.float32), np.empty(width + LANES, np.float32)
+    work = _Work(scratch, keys, columns, amounts, repeats)
+    memo = _word_memo(spans, width, recipe[0] == SUBWORD)
     for row in range(len(spans)):
-        found = text_keys(points[spans[row, 0] : spans[row, 1]], recipe, scratch, keys)
-        columns = keys[: _keep_known(keys[:found], table, factors, levels, width)]
-        length, count = _weigh(columns, weighting, factors, repeats, amounts), len(columns)
-        if count > _SELDOM_REPEATED:
-            count = _keep_nonzero(columns, amounts)
-        sum_rows(levels, width, columns, amounts, count, sums)
+        text = points[spans[row, 0] : spans[row, 1]]
+        if recipe[0] == SUBWORD and len(text) <= _LONGEST_BY_WORDS:
+            length, count = _sum_words(text, block, work, memo, width, more)
+        else:
+            length, count = _weigh(text, block, work)
+            for first in range(0, width, LANES):
+                store(more, first, fill(0.0))
+        _sum_levels(block.levels, width, columns, amounts, count, sums)
         own, scale = scores[row], np.float32(1) / length
         for target in range(width):
-            own[target] += sums[target] * scale
+            own[target] += (sums[target] + more[target]) * scale
 
 
 @step
-def _keep_known(
-    keys: np.ndarray, table: np.ndarray, factors: np.ndarray, levels: np.ndarray, width: int
+def _known_columns(
+    text: np.ndarray, block: Block, scratch: np.ndarray, keys: np.ndarray, columns: np.ndarray
 ) -> int:
-    """Put the known keys' columns first, and begin to fetch their rows.
-
-    It branches, since a write whose place hangs on a look-up holds up every later read.
-    """
-    for key in keys:
-        prefetch(table, key & len(table) - 1)
-    known = np.uint64(0)
-    for key in keys:
-        column = find(table, np.int64(key))
-        if column >= 0:
-            keys[known] = column
-            known += np.uint64(1)
-            prefetch(factors, 2 * column)
-            prefetch(levels, column * width)
-            prefetch(levels, column * width + width - 1)
-    return int(known)
+    """List the column of each n-gram that has one, and begin to fetch their rows."""
+    recipe, _, table, _, levels = block
+    found, known = keys[: text_keys(text, recipe, scratch, keys)], np.uint64(0)
+    find_each(table, found)
+    for at in range(len(found)):
+        columns[known] = column = found[at]
+        known += np.uint64(column != UNKNOWN_KEY)
+    for at in range(np.int64(known)):
+        start = np.int64(columns[at]) * levels.shape[1]
+        prefetch(levels, start)
+        prefetch(levels, start + levels.shape[1] - 1)
+    return int(np.int64(known))
 
 
 @step
-def _weigh(
-    columns: np.ndarray,
-    weighting: int,
-    factors: np.ndarray,
-    repeats: np.ndarray,
-    amounts: np.ndarray,
-) -> np.float32:
-    """Give a column's first occurrence its amount, and any other 0; returns the row's length."""
-    for column in columns:
-        repeats[column] += 1
+def _weigh(text: np.ndarray, block: Block, work: _Work) -> tuple[np.float32, int]:
+    """List the text's columns, and give each one's first occurrence its amount and any other 0.
+    Returns the row's length, and how many are listed."""
+    weighting, factors, (scratch, keys, columns, amounts, repeats) = (
+        block.weighting,
+        block.factors,
+        work,
+    )
+    count = _known_columns(text, block, scratch, keys, columns)
+    for entry in range(count):
+        repeats[columns[entry]] += 1
     total = squares = np.float32(0)
-    for entry in range(len(columns)):
+    for entry in range(count):
         column = columns[entry]
         value = term_weight(repeats[column], weighting) * factors[column, 0]
         amounts[entry], repeats[column] = value * factors[column, 1], 0
         total += value
         squares += value * value
-    return row_length(total, squares, weighting)
+    if count > _SELDOM_REPEATED:
+        count = _keep_nonzero(columns[:count], amounts)
+    return row_length(total, squares, weighting), count
 
 
 @step
@@ -231,7 +286,7 @@ def _keep_nonzero(columns: np.ndarray, amounts: np.ndarray) -> int:
 
 
 @step
-def sum_rows(
+def _sum_levels(
     levels: np.ndarray,
     width: int,
     rows: np.ndarray,
@@ -239,12 +294,27 @@ def sum_rows(
     count: int,
     sums: np.ndarray,
 ) -> None:
-    """`sums[:width]` becomes the sum of the first `count` rows, each times its amount."""
+    sum_rows(levels, FACTOR_BYTES, levels.shape[1], width, rows, amounts, count, sums)
+
+
+@step
+def sum_rows(
+    levels: np.ndarray,
+    start: int,
+    stride: int,
+    width: int,
+    rows: np.ndarray,
+    amounts: np.ndarray,
+    count: int,
+    sums: np.ndarray,
+) -> None:
+    """`sums[:width]` becomes the sum of the first `count` rows, each times its amount. Row `r`
+    begins at `start + r * stride`."""
     paired = (width + LANES - 1) // (2 * LANES) * 2
     for first in range(0, paired * LANES, 2 * LANES):  # Two sums hide each other's latency.
         left = right = fill(0.0)
         for entry in range(count):
-            amount, at = fill(amounts[entry]), rows[entry] * width + first
+            amount, at = fill(amounts[entry]), np.int64(rows[entry]) * stride + start + first
             left = left + amount * load(levels, at)
             right = right + amount * load(levels, at + LANES)
         store(sums, first, left)
@@ -252,87 +322,111 @@ def sum_rows(
     if paired * LANES < width:
         last = fill(0.0)
         for entry in range(count):
-            last = last + fill(amounts[entry]) * load(levels, rows[entry] * width + paired * LANES)
+            at = np.int64(rows[entry]) * stride + start + paired * LANES
+            last = last + fill(amounts[entry]) * load(levels, at)
         store(sums, paired * LANES, last)
 
 
-# Finding Chinese words with a model's own vocabulary, several times faster than the segmenter. Each
-# run of Han is cut into its likeliest words, as the segmenter would cut it, with a word's IDF for
-# its cost. A word that the model does not know has no weight, so it need not be found.
+# Subword n-grams, a word at a time. Most words of a batch have been met earlier in it, so their
+# columns and the sum of their rows are remembered. An n-gram that a text has twice weighs less than
+# double, and the excess is taken back. A word's sum is the same whether or not it was remembered.
 
 
-class WordFinder:
-    def __init__(self, words: Vocabulary) -> None:
-        # A bit for each key. It stays in cache, and rules out most runs before the table is read.
-        marks = np.zeros(8 * len(words.table), bool)
-        marks[words.keys & np.uint32(len(marks) - 1)] = True
-        self._parts = np.packbits(marks, bitorder="little"), words.table, words.idf
-
-    def spaced(self, codes: Codes) -> Codes:
-        """The codes with a space between Chinese words."""
-        return Codes(*_space_texts(codes.points, codes.spans, *self._parts))
-
-
-@kernel
-def _space_texts(
-    points: np.ndarray, spans: np.ndarray, marks: np.ndarray, table: np.ndarray, idf: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    room = longest(spans) + _LONGEST_WORD
-    keys, costs = np.empty(room * _LONGEST_WORD, np.uint32), np.empty(room, np.float32)
-    sizes, written = np.empty(room, np.uint32), np.int64(0)
-    for row in range(len(spans)):
-        written += 2 * (spans[row, 1] - spans[row, 0])
-    out, out_spans = np.empty(written + 1, np.uint32), np.empty((len(spans), 2), np.int64)
-    written = np.int64(0)
-    for row in range(len(spans)):
-        text = points[spans[row, 0] : spans[row, 1]]
-        _list_candidates(text, marks, table, keys)
-        _choose(len(text), keys, table, idf, costs, sizes)
-        out_spans[row, 0], word_start = written, np.int64(0)
-        for at in range(len(text)):
-            out[written] = SPACE
-            written += (at == word_start) & (text[at] >> KIND_SHIFT == HAN_LETTER)
-            word_start += (at == word_start) * sizes[at]
-            out[written] = text[at]
-            written += 1
-        out_spans[row, 1] = written
-    return out, out_spans
+@allocating_step
+def _word_memo(spans: np.ndarray, width: int, is_needed: bool) -> tuple[np.ndarray, ...]:
+    """An index by hash, whose last item is the newest entry; and for each entry its word's hash,
+    its columns after their number, and its sums of rows, of IDF and of squared IDF."""
+    room, entries = (width + LANES - 1) // LANES * LANES + LANES, np.int64(1)
+    while is_needed and entries < 4 * len(spans) and entries * room < _MOST_WORD_SUMS:
+        entries *= 2
+    index, hashes = np.empty(2 * table_size(entries) + 1, np.uint32), np.empty(entries, np.uint64)
+    for slot in range(len(index)):
+        index[slot] = 0
+    hashes[0] = 0
+    columns = np.empty((entries, 1 + _WORD_COLUMNS), np.uint32)
+    return index, hashes, columns, np.empty((entries, room), np.float32)
 
 
 @step
-def _list_candidates(
-    text: np.ndarray, marks: np.ndarray, table: np.ndarray, keys: np.ndarray
-) -> None:
-    """The key of each run of Han that may be a word, from each place, and 0 for any other run."""
-    for first in range(len(text)):
-        state, is_han = WORD_SEED, np.int64(1)
-        for extra in range(_LONGEST_WORD):
-            code = text[first + extra] if first + extra < len(text) else np.uint32(SPACE)
-            is_han &= code >> KIND_SHIFT == HAN_LETTER
-            state = mix(state, np.uint64(code & POINT_MASK))
-            key = np.int64(word_key(state))
-            key *= is_han & marks[key >> 3 & len(marks) - 1] >> (key & 7)
-            keys[first * _LONGEST_WORD + extra] = key
-            prefetch(table, key & len(table) - 1)
+def _sum_words(
+    text: np.ndarray, block: Block, work: _Work, memo: tuple, width: int, sums: np.ndarray
+) -> tuple[np.float32, int]:
+    """Put the sum of the words' sums in `sums`, and go on as `_weigh` with what to take back."""
+    (scratch, _, columns, _, _), (index, hashes, known, word_sums) = work, memo
+    lead = block.recipe[4]
+    text, words, ends = text[: lead if lead else len(text)], scratch[WORDS], scratch[WORD_ENDS]
+    for first in range(0, width, LANES):
+        store(sums, first, fill(0.0))
+    total = squares = np.float32(0)
+    count = start = np.int64(0)
+    for word in range(read_words(text, words, ends)):
+        slot, end = (
+            words[word] >> _INDEX_SHIFT & np.uint64(len(index) - 2),
+            np.int64(ends[word]) + 1,
+        )
+        entry = index[slot]
+        if hashes[entry] == words[word]:
+            for first in range(0, _WORD_COLUMNS, LANES):
+                copy_lanes(columns, count + first, known[entry], 1 + first)
+        else:
+            index[-1] = (np.int64(index[-1]) + 1) & len(hashes) - 1
+            index[slot] = entry = index[-1]
+            own = _sum_word(text[start:end], block, work, count, width, word_sums[entry])
+            known[entry, 0], hashes[entry] = own, words[word] * np.uint64(own <= _WORD_COLUMNS)
+            for first in range(0, _WORD_COLUMNS, LANES):
+                copy_lanes(known[entry], 1 + first, columns, count + first)
+        own_sums = word_sums[entry]
+        for first in range(0, width, LANES):
+            store(sums, first, load(sums, first) + load(own_sums, first))
+        total, squares = total + own_sums[-2], squares + own_sums[-1]
+        count, start = count + np.int64(known[entry, 0]), end
+    return _excess_of_repeats(count, total, squares, block, work)
 
 
 @step
-def _choose(
-    length: int,
-    keys: np.ndarray,
-    table: np.ndarray,
-    idf: np.ndarray,
-    costs: np.ndarray,
-    sizes: np.ndarray,
-) -> None:
-    """For each place, the first word's size in the cheapest cut of the rest (Viterbi)."""
-    costs[length] = 0
-    for first in range(length - 1, -1, -1):
-        least, size = costs[first + 1] + np.float32(_COST_OF_UNKNOWN), np.int64(1)
-        for extra in range(_LONGEST_WORD):
-            key = np.int64(keys[first * _LONGEST_WORD + extra])
-            column = find(table, key) if key else -1
-            if column >= 0:
-                cost = costs[first + extra + 1] + idf[column] + np.float32(_COST_OF_A_WORD)
-                size, least = (np.int64(extra + 1), cost) if cost < least else (size, least)
-        costs[first], sizes[first] = least, size
+def _sum_word(
+    word: np.ndarray, block: Block, work: _Work, first: int, width: int, sums: np.ndarray
+) -> int:
+    """List the word's columns from `first` on, and fill in its sums; returns how many there are."""
+    factors, (scratch, keys, columns, amounts, _) = block.factors, work
+    own = columns[first:]
+    count = _known_columns(word, block, scratch, keys, own)
+    total = squares = np.float32(0)
+    for entry in range(count):
+        idf = factors[own[entry], 0]
+        amounts[entry], total, squares = (
+            idf * factors[own[entry], 1],
+            total + idf,
+            squares + idf * idf,
+        )
+    _sum_levels(block.levels, width, own, amounts, count, sums)
+    sums[-2], sums[-1] = total, squares
+    return count
+
+
+@step
+def _excess_of_repeats(
+    count: int, total: np.float32, squares: np.float32, block: Block, work: _Work
+) -> tuple[np.float32, int]:
+    weighting, factors, (_, repeated, columns, amounts, repeats) = (
+        block.weighting,
+        block.factors,
+        work,
+    )
+    found = np.uint64(0)
+    for entry in range(count):
+        repeated[found] = column = columns[entry]
+        repeats[column] = times = repeats[column] + 1
+        found += np.uint64(times == 2)
+    for entry in range(np.int64(found)):
+        column = repeated[entry]
+        times, weight = np.float32(repeats[column]), term_weight(repeats[column], weighting)
+        idf = factors[column, 0]
+        amounts[entry] = (weight - times) * idf * factors[column, 1]
+        total += (weight - times) * idf
+        squares += (weight * weight - times) * idf * idf
+    for entry in range(count):
+        repeats[columns[entry]] = 0
+    for entry in range(np.int64(found)):
+        columns[entry] = repeated[entry]
+    return row_length(total, squares, weighting), int(np.int64(found))

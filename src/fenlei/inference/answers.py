@@ -9,7 +9,7 @@ from fenlei.data.targets import Targets
 from fenlei.features.out_of_distribution import EMPTY, OUT_OF_DISTRIBUTION
 from fenlei.inference.phrases import Phrase
 from fenlei.messages import score_notes, usage_errors
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import light_kernel, step
 
 REASONS = (
     None,
@@ -105,14 +105,18 @@ class Answers(Judgement):
         return order, shares
 
 
-@kernel
+@step
+def doubt(certainty: float, confidence: float, threshold: float) -> int:
+    """Why the threshold flags a row, or 0. A confident row can only have been an odd one."""
+    unsure = UNSURE if threshold <= 1 else NO_PROMISE
+    return (certainty < threshold) * (unsure if confidence < threshold else OUT_OF_DISTRIBUTION)
+
+
+@light_kernel
 def doubts(certainty: np.ndarray, confidence: np.ndarray, threshold: float) -> np.ndarray:
-    """Why the threshold flags each row, or 0. A confident row can only have been an odd one."""
-    reasons = np.zeros(len(certainty), np.int64)
+    reasons = np.empty(len(certainty), np.int64)
     for row in range(len(reasons)):
-        if certainty[row] < threshold:
-            unsure = UNSURE if threshold <= 1 else NO_PROMISE
-            reasons[row] = unsure if confidence[row] < threshold else OUT_OF_DISTRIBUTION
+        reasons[row] = doubt(certainty[row], confidence[row], threshold)
     return reasons
 
 

@@ -12,10 +12,8 @@ from fenlei.features.hashing import (
     CHAR,
     PLACES,
     SUBWORD,
-    UNKNOWN_KEY,
     WORD,
     Recipe,
-    find_each,
     hash_span,
     intern,
     longest,
@@ -27,8 +25,9 @@ from fenlei.features.hashing import (
     word_end,
     word_key,
 )
+from fenlei.features.tables import UNKNOWN_KEY, find_each
 from fenlei.features.vocabulary import row_length, term_weight
-from fenlei.features.weights import Weights, zeroed
+from fenlei.features.weights import FACTOR_BYTES, Layout, Weights, block_of, zeroed
 from fenlei.inference.phrases import SEPARATORS, Phrase, Span, deciding, phrases_of
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import Message
@@ -227,10 +226,10 @@ def add_pushes(
     """`slopes` say how each text's log odds move with each of its scores."""
     characters, cut = weights.streams(texts)
     repeats, owners = zeroed(len(weights.scales)), (words.at_ordinal, words.firsts)
-    for recipe, *block in weights.blocks:
-        codes = characters if recipe[0] == CHAR else cut
-        how = recipe, weights.featuriser.weighting
-        _add_pushes(codes.points, codes.spans, *how, *block, repeats, owners, slopes, pushes)
+    for number, each in enumerate(weights.featuriser.vocabularies):
+        codes = characters if each.grams.unit == CHAR else cut
+        block = tuple(weights.layout), number
+        _add_pushes(codes.points, codes.spans, *block, repeats, owners, slopes, pushes)
 
 
 @kernel
@@ -283,11 +282,8 @@ def _end_with_contraction(text: np.ndarray, start: int) -> int:
 def _add_pushes(
     points: np.ndarray,
     spans: np.ndarray,
-    recipe: Recipe,
-    weighting: int,
-    table: np.ndarray,
-    factors: np.ndarray,
-    levels: np.ndarray,
+    layout: Layout,
+    number: int,
     repeats: np.ndarray,
     owners: tuple[np.ndarray, np.ndarray],
     slopes: np.ndarray,
@@ -295,6 +291,7 @@ def _add_pushes(
 ) -> None:
     """A word takes every n-gram that touches it along, and what is left is scaled anew."""
     (at_ordinal, firsts), width = owners, slopes.shape[1]
+    recipe, weighting, table, factors, levels = block_of(layout, number)
     scratch, keys = scratch_for(spans, recipe)
     reaches, word_at = np.empty((len(keys), 2), np.int64), np.empty(longest(spans), np.int64)
     lost, ordinal = np.zeros((len(pushes), 3)), np.int64(0)
@@ -317,7 +314,7 @@ def _add_pushes(
                 continue
             value, lean = term_weight(repeats[column], weighting) * factors[column, 0], 0.0
             for target in range(width):
-                lean += levels[column * width + target] * slopes[row, target]
+                lean += levels[column, FACTOR_BYTES + target] * slopes[row, target]
             part = value / repeats[column]
             lean *= part * factors[column, 1]
             score, total, squares = score + lean, total + part, squares + part * value

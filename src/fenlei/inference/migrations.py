@@ -1,10 +1,13 @@
 """Older model files' content in today's form, giving the answers that they always gave."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from fenlei.data.class_tree import ClassTree, Node
 from fenlei.runtime.checks import State
 from fenlei.text.scripts import Scripts
+
+_SLACK_IN_LOG_ODDS = 3e-5
 
 
 def migrated(state: State, version: int) -> State:
@@ -34,10 +37,17 @@ def _from_format_2(state: State) -> State:
     promise, bits, decisions = state["promise"], state["sketch"], state["decisions"]
     return state | {
         "scripts": Scripts.AS_WRITTEN.value,
+        "promise": promise and _with_slack(promise),
         "target": promise and [_format_2_target(promise), "default"],
         "sketch": None if bits is None else {"bits": bits, "masks_numbers": False},
         "decisions": decisions and _format_2_decisions(decisions, state["classes"]),
     }
+
+
+def _with_slack(state: State, names: Sequence[str] = ("thresholds", "floor")) -> State:
+    """A threshold may be the very probability of a frequent text, which now rounds otherwise."""
+    own = {name: state[name] for name in names}
+    return state | {name: p - _SLACK_IN_LOG_ODDS * abs(p * (1 - p)) for name, p in own.items()}
 
 
 def _format_2_decisions(decisions: State, classes: list[Any]) -> State:
@@ -48,7 +58,12 @@ def _format_2_decisions(decisions: State, classes: list[Any]) -> State:
     labels = [*classes, *formerly] if policy["levels"] or formerly else []
     nodes = [Node((label,), formerly=tuple(formerly.get(str(label), ()))) for label in labels]
     tree = ClassTree(nodes).split_by(policy["levels"])
-    return decisions | {"profiles": None, "policy": policy | {"tree": tree.state()}}
+    return decisions | {
+        "profiles": None,
+        "policy": policy | {"tree": tree.state()},
+        "level_promises": list(map(_with_slack, decisions["level_promises"])),
+        "catches": [_with_slack(each, ["risks"]) for each in decisions["catches"]],
+    }
 
 
 def _format_2_target(promise: State) -> float:

@@ -1,6 +1,6 @@
 """All that may be asked for beside the label: chosen classes, levels, guesses and reasons."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -31,6 +31,8 @@ class Selection:
 
     def deciding(self, predictor: Predictor) -> Predictor:
         """The predictor with these thresholds. Every class that is named is checked here."""
+        if not (self.probability or self.only or self.threshold):
+            return predictor
         for name in ("probability", "only"):
             _numbers(predictor, getattr(self, name), name)
         numbers = _numbers(predictor, list(self.threshold), "threshold")
@@ -77,8 +79,24 @@ def full_predictions(
     selection: Selection,
 ) -> list[Prediction]:
     predictor = selection.deciding(predictor)
-    answers = predictor.answer(texts, target_accuracy)
-    return described(predictor, texts, answers, top, explain, selection)
+    found: list[Prediction] = []
+    for first, batch, answers in answered(predictor, texts, target_accuracy, top, selection):
+        found += described(predictor, batch, answers, top, explain, selection, first)
+    return found
+
+
+def answered(
+    predictor: Predictor,
+    texts: Sequence[str],
+    target_accuracy: float | None,
+    top: int | None,
+    selection: Selection,
+) -> Iterator[tuple[int, Sequence[str], Answers]]:
+    """Each batch's first row, texts and answers. There is always one."""
+    size, in_full = predictor.batch_rows, top is not None or bool(selection.probability)
+    for first in range(0, len(texts) or 1, size):
+        batch = texts[first : first + size] if len(texts) > size else texts
+        yield first, batch, predictor.answer(batch, target_accuracy, in_full)
 
 
 def described(
@@ -88,6 +106,7 @@ def described(
     top: int | None,
     explain: bool,
     selection: Selection,
+    first: int = 0,
 ) -> list[Prediction]:
     more: dict[str, Sequence[Any]] = {}
     if predictor.decisions.levels:
@@ -105,7 +124,7 @@ def described(
     if not selection.only:
         return predictions
     kept = np.flatnonzero(selection.kept(predictor, answers)).tolist()
-    return [predictions[index] | {"index": index} for index in kept]
+    return [predictions[index] | {"index": first + index} for index in kept]
 
 
 def _levels(predictor: Predictor, answers: Answers) -> list[list[LevelPrediction]]:

@@ -3,25 +3,24 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from fenlei.calibration.quantification import Quantifier, state_count
-from fenlei.calibration.scaling import Calibration, Softmax
+from fenlei.calibration.scaling import Calibration
 from fenlei.calibration.selective import Promise, Target, check_target
 from fenlei.data.policy import Policy
 from fenlei.data.sketch import Sketch
 from fenlei.data.targets import concatenate
 from fenlei.features.out_of_distribution import (
-    EMPTY,
     IN_DISTRIBUTION,
     OUT_OF_DISTRIBUTION,
     OutOfDistribution,
 )
-from fenlei.inference.answers import NO_LABEL, Answers, Judgement, Prediction, doubts
+from fenlei.inference.answers import NO_LABEL, Answers, Judgement, Prediction
 from fenlei.inference.decisions import Decisions
+from fenlei.inference.plain import OneText, PlainJudge
 from fenlei.io.headers import beside_ours
 from fenlei.messages import model_errors, score_notes, usage_errors
 from fenlei.messages.message import recognised
@@ -29,7 +28,7 @@ from fenlei.models.base import Model
 from fenlei.models.blend import is_slow
 from fenlei.models.registry import restore_model, save_model
 from fenlei.runtime.checks import State, require
-from fenlei.runtime.process import collector_paused
+from fenlei.runtime.interpreter import expect_work
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
@@ -37,6 +36,7 @@ from fenlei.text.texts import Texts
 _CHUNK_CHARACTERS = 100_000  # Small enough to stay in cache, large enough to hide Python's share.
 _CHUNK_PROBABILITIES = 400_000
 _FEW_TEXTS = 16
+_INTERPRETED_SECONDS = 1e-4  # For a character, where kernels run as plain Python.
 _MOST_PROBABILITIES = 4_000_000
 
 _ABOUT = (
@@ -158,47 +158,57 @@ class Predictor:
         parts = self.by_chunk(lambda chunk: self.best_of(self.model.scores(chunk), chunk), texts)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def answer(self, texts: Sequence[str] | Texts, target_accuracy: float | None = None) -> Answers:
-        target = self.target_accuracy(target_accuracy)
-        parts = self.by_chunk(lambda chunk: self._answer(chunk, target), texts)
+    def answer(
+        self,
+        texts: Sequence[str] | Texts,
+        target_accuracy: float | None = None,
+        with_probabilities: bool = True,
+    ) -> Answers:
+        """Unless it is `with_probabilities`, their array may have no columns."""
+        target, judge = self.target_accuracy(target_accuracy), self._plain_judge
+        if judge and not with_probabilities:
+            least = self._usual_threshold if target_accuracy is None else self.threshold(target)
+            parts = self.by_chunk(
+                lambda chunk: judge.answers(self.model.scores(chunk), chunk.codes, least), texts
+            )
+        else:
+            parts = self.by_chunk(lambda chunk: self._answer(chunk, target), texts)
         if len(parts) == 1:
             return parts[0]
         return Answers(
             *(concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0]))
         )
 
-    def predictions(self, texts: Sequence[str], target_accuracy: float | None) -> list[Prediction]:
-        """The same as `answer` gives, without its arrays where there is nothing to decide."""
-        if not self._is_plain:
-            target = self.target_accuracy(target_accuracy)
-            with collector_paused():
-                worded = self.by_chunk(lambda part: self.worded(self._answer(part, target)), texts)
-            return list(chain.from_iterable(worded))
-        if target_accuracy is None:
-            least = self._usual_threshold
-        else:
-            least = self.threshold(self.target_accuracy(target_accuracy))
-        parts = self.by_chunk(lambda chunk: self._likeliest(chunk, least), texts)
-        # Python's share comes after the kernels', which would otherwise wait for its lock.
-        found, reasons, classes = [], self._reasons, self.classes
-        for columns in parts:
-            for number, share, verdict, doubt in zip(*(c.tolist() for c in columns), strict=True):
-                answer = _UNFLAGGED.copy()
-                answer["predicted"], answer["confidence"] = classes[number], share
-                if verdict or doubt:
-                    answer["review"], answer["reason"] = True, reasons[verdict or doubt]
-                    if verdict == EMPTY:
-                        answer["predicted"], answer["confidence"] = None, 0.0
-                found.append(answer)
-        return found
+    def prediction(self, text: str, target_accuracy: float | None) -> Prediction | None:
+        """One text's answer, if there is a quicker way to it than `answer`."""
+        if self._one_text is None:
+            return None
+        usual = target_accuracy is None
+        least = (
+            self._usual_threshold
+            if usual
+            else self.threshold(self.target_accuracy(target_accuracy))
+        )
+        number, confidence, reason = self._one_text.answer(text, least)
+        if number < 0:
+            return None
+        return {
+            "predicted": self.classes[number],
+            "confidence": confidence,
+            "review": reason > 0,
+            "reason": self.reasons[reason],
+        }
 
     def worded(self, answers: Answers) -> list[Prediction]:
-        reasons = self._reasons
-        columns = (each.tolist() for each in (answers.confidence, answers.review, answers.reasons))
-        found: list[Any] = [
-            {"predicted": label, "confidence": confidence, "review": review, "reason": reasons[why]}
-            for label, confidence, review, why in zip(answers.labels(), *columns, strict=True)
-        ]
+        found: list[Any] = []
+        for label, confidence in zip(answers.labels(), answers.confidence.tolist(), strict=True):
+            answer = _UNFLAGGED.copy()  # Quicker than making one.
+            answer["predicted"], answer["confidence"] = label, confidence
+            found.append(answer)
+        rows, reasons = answers.reasons.nonzero()[0], self.reasons
+        columns = (each.tolist() for each in (rows, answers.review[rows], answers.reasons[rows]))
+        for row, review, why in zip(*columns, strict=True):
+            found[row]["review"], found[row]["reason"] = review, reasons[why]
         for name, cells in self.fields_for(answers).items():
             for answer, cell in zip(found, cells, strict=True):
                 answer[name] = cell
@@ -224,25 +234,29 @@ class Predictor:
             ]
         return found
 
-    def _likeliest(self, texts: Texts, threshold: float) -> tuple[np.ndarray, ...]:
-        scores, profiles = self.model.scores(texts), self.decisions.profiles
-        _, best, confidence = cast(Softmax, self.calibration).likeliest(scores)
-        certainty = profiles.discounted(scores, best, confidence) if profiles else confidence
-        verdicts = self.out_of_distribution.verdicts(texts.codes)
-        return best, confidence, verdicts, doubts(certainty, confidence, threshold)
+    @cached_property
+    def _plain_judge(self) -> PlainJudge | None:
+        parts = self.calibration, self.decisions.profiles, self.out_of_distribution
+        return PlainJudge.of(self.classes, *parts) if self._is_plain else None
+
+    @cached_property
+    def _one_text(self) -> OneText | None:
+        judge, model = self._plain_judge, self.model
+        suits = OneText.suits(model) and not (self.policy.ignore or self.fields)
+        return OneText(cast(Any, model), judge, self.scripts) if judge and suits else None
 
     @cached_property
     def _is_plain(self) -> bool:
         policy = self.policy
         has_policy = policy.rules or policy.catch or policy.levels or self.decisions.thresholds
-        return not (self.multilabel or has_policy or self.fields)
+        return not (self.multilabel or has_policy)
 
     @cached_property
     def _usual_threshold(self) -> float:
         return self.threshold(self.target_accuracy())
 
     @cached_property
-    def _reasons(self) -> list[str | None]:
+    def reasons(self) -> list[str | None]:
         return [reason and str(reason) for reason in self.decisions.reasons]
 
     def threshold(self, target: float | None) -> float:
@@ -281,10 +295,12 @@ class Predictor:
     def by_chunk(self, work: Callable[[Texts], Part], texts: Sequence[str] | Texts) -> list[Part]:
         if isinstance(texts, Texts):  # Its features may be worked out already.
             return [work(texts)]
+        sample = texts[:: len(texts) // _FEW_TEXTS + 1]
+        characters = (sum(map(len, sample)) + len(sample)) * len(texts) // (len(sample) or 1)
+        expect_work(characters * (1 + len(self.classes) / 100) * _INTERPRETED_SECONDS)
         if len(texts) <= _FEW_TEXTS or self._is_slow:
             return [work(self.texts(texts))]
-        sample = texts[:: len(texts) // _FEW_TEXTS]
-        size = max(1, _CHUNK_CHARACTERS * len(sample) // (sum(map(len, sample)) + len(sample)))
+        size = max(1, _CHUNK_CHARACTERS * len(texts) // characters)
         size = min(size, _CHUNK_PROBABILITIES // len(self.classes) + 1)
         starts = range(0, len(texts), size)
         return parallel_map(lambda start: work(self.texts(texts[start : start + size])), starts)

@@ -15,7 +15,7 @@ from fenlei.data.targets import Targets, concatenate
 from fenlei.features.projection import unit_rows
 from fenlei.runtime.imports import Sparse, late
 from fenlei.runtime.kernels import kernel
-from fenlei.runtime.lanes import LANES, fill, load, prefetch, store
+from fenlei.runtime.lanes import LANES, aligned, fill, load, prefetch, store
 from fenlei.runtime.threads import parallel_map
 
 CsrArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -55,7 +55,7 @@ def fit_svm(
     bias = np.empty(classes, np.float32)
 
     orders = _Orders(len(targets), seed)
-    shared_curvatures = None if gains else _curvatures(rows, _aligned(0))
+    shared_curvatures = None if gains else _curvatures(rows, aligned(0))
 
     def fit_block(first: int) -> None:
         used = min(LANES, classes - first)
@@ -64,12 +64,12 @@ def fit_svm(
         signs[:, :used] = np.where(targets.members(block), 1, -1)
         ridges = np.ones((2, LANES), np.float32)
         ridges[:, :used] = 0.5 / np.stack([np.full(used, costs.min()), costs[block]])
-        gain = _aligned(matrix.shape[1] if gains else 0)
+        gain = aligned(matrix.shape[1] if gains else 0)
         if gains:
             gain[:, :used] = gains(block)
-        solved = _aligned(matrix.shape[1] + 1)
+        solved = aligned(matrix.shape[1] + 1)
         curvatures = _curvatures(rows, gain) if shared_curvatures is None else shared_curvatures
-        duals, ridged = _aligned(len(signs)), (ridges, row_weights)
+        duals, ridged = aligned(len(signs)), (ridges, row_weights)
         for epoch in range(_MOST_EPOCHS):
             moved = _epoch(rows, orders[epoch], signs, ridged, gain, curvatures, duals, solved)
             if moved <= _TOLERANCE * duals.sum():
@@ -82,15 +82,8 @@ def fit_svm(
     return weights, bias
 
 
-def _aligned(length: int) -> np.ndarray:
-    """Zeroed rows of lanes, each on one cache line."""
-    memory = np.zeros((length + 1) * LANES, np.float32)
-    skip = -memory.ctypes.data % 64 // 4
-    return memory[skip : skip + length * LANES].reshape(length, LANES)
-
-
 def _curvatures(rows: Any, gains: np.ndarray) -> np.ndarray:
-    curvatures = _aligned(len(rows[0]) - 1)
+    curvatures = aligned(len(rows[0]) - 1)
     _fill_curvatures(rows, gains, curvatures)
     return curvatures
 

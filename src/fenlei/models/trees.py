@@ -16,7 +16,7 @@ from fenlei.models.settings import Between, integer, number, setting
 from fenlei.models.svm import CsrArrays
 from fenlei.runtime import checks
 from fenlei.runtime.imports import Sparse, late
-from fenlei.runtime.kernels import kernel
+from fenlei.runtime.kernels import light_kernel
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.texts import Texts
 
@@ -214,7 +214,7 @@ def _flatten(trees: list[Any], present: np.ndarray) -> _Nodes:
     )
 
 
-@kernel
+@light_kernel
 def _walk(rows: CsrArrays, width: int, nodes: tuple[np.ndarray, ...], votes: np.ndarray) -> None:
     """Add to each row's votes the class shares of the leaf that it reaches in each tree."""
     row_starts, columns, values = rows

@@ -35,13 +35,16 @@ class KernelCache(FunctionCache):
     """A file for each signature and processor. It starts with a checksum of the machine code and
     of all that it was compiled from, so that a stale file and a damaged one are both made anew."""
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def stored_code(self, signature: Any, context: Any) -> bytes | None:
         try:
             stored = self._path(signature, context.codegen()).read_bytes()
         except OSError:
-            stored = b""
+            return None
         checksum, code = stored[: len(_COMPILER)], stored[len(_COMPILER) :]
-        if checksum != self._checksum(code):
+        return code if checksum == self._checksum(code) else None
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if (code := self.stored_code(signature, context)) is None:
             progress.compiled_here.set()
             return None
         # Machine code needs only the allocator. Numba would import the compiler's whole library,

@@ -9,6 +9,7 @@ from numba import njit
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from fenlei.runtime.interpreter import compiled_when_worthwhile
 from fenlei.runtime.kernel_cache import KernelCache
 
 Kernel = Callable[..., Any]
@@ -26,6 +27,16 @@ def kernel(function: Kernel) -> Kernel:
     compiled: Any = njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # With no writable cache folder, each process compiles.
         compiled._cache = KernelCache(function)
+    return compiled
+
+
+def light_kernel(function: Kernel) -> Kernel:
+    """A kernel that gives the same result as plain Python, so that a short run need not compile it.
+
+    It must say where a number changes its type, since NumPy's rules for that are not Numba's.
+    """
+    compiled: Any = kernel(function)
+    compiled._compile_for_args = compiled_when_worthwhile(compiled)
     return compiled
 
 

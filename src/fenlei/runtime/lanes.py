@@ -2,24 +2,42 @@
 
 Numba would keep such a running sum in memory, and wait for a store and a load at every feature.
 Each operation is plain IEEE arithmetic, lane by lane, so results do not depend on the processor.
+Beside each is the same in NumPy, for a kernel that is interpreted.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INT = ir.IntType(32)
+_VECTOR, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
+_CACHE_LINE = 64
+
+Operation = Callable[..., Any]
 
 
 def padded(length: int) -> int:
     """Rounded up to whole sets of lanes."""
     return -(-length // LANES) * LANES
+
+
+def aligned(rows: int, dtype: type = np.float32) -> np.ndarray:
+    """Zeroed rows of lanes, each on one cache line."""
+    memory: np.ndarray = np.zeros((rows + 1) * LANES, dtype)
+    skip = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
+    return memory[skip : skip + rows * LANES].reshape(rows, LANES)
+
+
+def as_lanes(values: np.ndarray) -> np.ndarray:
+    """The array in the form that lanes are loaded from."""
+    return np.ascontiguousarray(values, np.float32)
 
 
 class _LanesType(types.Type):
@@ -36,93 +54,197 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes_type, _VECTOR)
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    vector = ir.VectorType(context.get_data_type(array_type.dtype), LANES)
+def _operation(in_numpy: Operation) -> Callable[[Operation], Operation]:
+    def define(typer: Operation) -> Operation:
+        made: Any = intrinsic(typer)
+        made.py_func = in_numpy
+        return made
+
+    return define
+
+
+def _flat(array: np.ndarray, start: int, count: int = LANES) -> np.ndarray:
+    return array.reshape(-1)[int(start) : int(start) + min(int(count), LANES)]
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
     return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
 
 
-@intrinsic
-def _fill(typing: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-
-    return _lanes(types.float32), generate
+def _spread(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, _INTEGERS(None))
 
 
-@intrinsic
-def _load(typing: Any, array: Any, start: Any) -> Any:
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [each.type for each in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _holds(array: Any, *dtypes: Any) -> bool:
+    return array.layout == "C" and array.dtype in dtypes
+
+
+@_operation(lambda value: np.full(LANES, value, np.float32))
+def fill(typing: Any, value: Any) -> Any:
+    """That value in every lane."""
+    return _lanes(types.float32), lambda _, builder, __, arguments: _spread(builder, *arguments)
+
+
+@_operation(lambda array, start: _flat(array, start).astype(np.float32))
+def load(typing: Any, array: Any, start: Any) -> Any:
+    """16 values of a float32 or int8 array, counting as if it were flat."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values = builder.load(_pointer(context, builder, array, *arguments), align=1)
         return builder.sitofp(values, _VECTOR) if array.dtype == types.int8 else values
 
-    if array.layout == "C" and array.dtype in (types.int8, types.float32):
-        return _lanes(array, types.int64), generate
-    return None
+    is_loadable = _holds(array, types.int8, types.float32)
+    return (_lanes(array, types.int64), generate) if is_loadable else None
 
 
-@intrinsic
-def _store(typing: Any, array: Any, start: Any, values: Any) -> Any:
+@_operation(lambda array, start, spare: np.append(array[start:], spare)[:LANES])
+def load_rest(typing: Any, array: Any, start: Any, spare: Any) -> Any:
+    """`load` from a float32 vector. Lanes past its end, where nothing is read, get `spare`'s."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left = builder.sub(
+            context.make_array(array)(context, builder, arguments[0]).nitems, arguments[1]
+        )
+        numbers = _INTEGERS(list(range(LANES)))
+        inside = builder.icmp_signed("<", numbers, _spread(builder, builder.trunc(left, _INT)))
+        pointer = _pointer(context, builder, array, *arguments[:2])
+        name = "llvm.masked.load.v16f32.p0"
+        return _call(builder, name, _VECTOR, pointer, _INT(1), inside, arguments[2])
+
+    return (_lanes(array, types.int64, _lanes), generate) if _holds(array, types.float32) else None
+
+
+@_operation(lambda array, start, values: np.copyto(_flat(array, start), values))
+def store(typing: Any, array: Any, start: Any, values: Any) -> Any:
+    """The reverse of `load`, for float32."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _pointer(context, builder, array, *arguments[:2]), align=1)
         return context.get_dummy_value()
 
-    if array.layout == "C" and array.dtype == types.float32:
-        return types.none(array, types.int64, _lanes), generate
-    return None
+    is_storable = _holds(array, types.float32)
+    return (types.none(array, types.int64, _lanes), generate) if is_storable else None
 
 
-@intrinsic
-def _prefetch(typing: Any, array: Any, start: Any) -> Any:
+@_operation(lambda out, at, array, start: np.copyto(_flat(out, at), _flat(array, start)))
+def copy_lanes(typing: Any, out: Any, at: Any, array: Any, start: Any) -> Any:
+    """Copy 16 values between two uint32 arrays."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = builder.load(_pointer(context, builder, array, *arguments[2:]), align=1)
+        builder.store(values, _pointer(context, builder, out, *arguments[:2]), align=1)
+        return context.get_dummy_value()
+
+    are_alike = _holds(out, types.uint32) and _holds(array, types.uint32)
+    return (types.none(out, types.int64, array, types.int64), generate) if are_alike else None
+
+
+@_operation(lambda array, start: None)
+def prefetch(typing: Any, array: Any, start: Any) -> Any:
+    """Begin to bring those lanes into the cache."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = builder.bitcast(_pointer(context, builder, array, *arguments), cgutils.voidptr_t)
-        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # To read, to keep, as data.
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *(hint.type for hint in hints)])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(function, [address, *hints])
+        hints = map(_INT, (0, 3, 1))  # To read, to keep, as data.
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
         return context.get_dummy_value()
 
     return types.none(array, types.int64), generate
 
 
-@intrinsic
-def _add_up(typing: Any, values: Any) -> Any:
+def _first_true(builder: Any, truths: Any) -> Any:
+    """Its lane, or the number of lanes."""
+    count, word = truths.type.count, ir.IntType(64)
+    bits = builder.zext(builder.bitcast(truths, ir.IntType(count)), word)
+    return builder.cttz(builder.or_(bits, word(1 << count)), cgutils.true_bit)
+
+
+@_operation(lambda array, start, key: [*_flat(array, start, 8).tolist(), key].index(key))
+def place_among_eight(typing: Any, array: Any, start: Any, key: Any) -> Any:
+    """The first place of `key` among eight values of a uint32 array, or 8. It has no branch."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, half = arguments[0], LANES // 2
-        while half:
-            partners = ir.VectorType(ir.IntType(32), LANES)([lane ^ half for lane in range(LANES)])
-            vector = builder.fadd(vector, builder.shuffle_vector(vector, vector, partners))
-            half //= 2
-        return builder.extract_element(vector, ir.IntType(32)(0))
+        values = builder.load(_pointer(context, builder, array, *arguments[:2]), align=1)
+        same = builder.icmp_unsigned("==", values, _spread(builder, arguments[2]))
+        eight = ir.VectorType(_INT, 8)(list(range(8)))
+        return _first_true(builder, builder.shuffle_vector(same, same, eight))
 
-    return types.float32(_lanes), generate
+    is_searchable = _holds(array, types.uint32)
+    return (types.int64(array, types.int64, types.uint32), generate) if is_searchable else None
 
 
-def _define(operation: Callable[..., Any], instruction: str) -> None:
-    @intrinsic
+@_operation(lambda values, wanted: int(np.append(values == wanted, True).argmax()))
+def lane_of(typing: Any, values: Any, wanted: Any) -> Any:
+    """The first lane that has this value, or 16."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        same = builder.fcmp_ordered("==", arguments[0], _spread(builder, arguments[1]))
+        return _first_true(builder, same)
+
+    return types.int64(_lanes, types.float32), generate
+
+
+@_operation(lambda powers: np.ldexp(np.float32(1), powers.astype(np.int32)))
+def two_to(typing: Any, powers: Any) -> Any:
+    """2 to each power, which is a whole number from -126 to 127."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        biased = builder.add(builder.fptosi(arguments[0], _INTEGERS), _INTEGERS([127] * LANES))
+        return builder.bitcast(builder.shl(biased, _INTEGERS([23] * LANES)), _VECTOR)
+
+    return _lanes(_lanes), generate
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _lane_by_lane(in_numpy: Operation, instruction: Operation) -> Operation:
+    @_operation(in_numpy)
     def apply(typing: Any, left: Any, right: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return getattr(builder, instruction)(*arguments)
+        return _lanes(_lanes, _lanes), lambda _, builder, __, both: instruction(builder, *both)
 
-        return _lanes(_lanes, _lanes), generate
+    return apply
 
-    call: Callable[..., Any] = apply
+
+def _across_lanes(operation: Operation, instruction: Operation) -> Operation:
+    """It joins the two halves, until one lane is left."""
+
+    def in_numpy(values: np.ndarray) -> np.float32:
+        while len(values) > 1:
+            values = operation(*values.reshape(2, -1))
+        return values[0]
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = arguments[0]
+        for half in (8, 4, 2, 1):
+            partners = _INTEGERS([lane ^ half for lane in range(LANES)])
+            vector = instruction(builder, vector, builder.shuffle_vector(vector, vector, partners))
+        return builder.extract_element(vector, _INT(0))
+
+    return _operation(in_numpy)(lambda typing, values: (types.float32(_lanes), generate))
+
+
+def _define(operation: Operation, instruction: Operation) -> None:
+    call = _lane_by_lane(operation, instruction)
     overload(operation)(
         lambda left, right: (lambda left, right: call(left, right)) if left == _lanes else None
     )
 
 
-_define(operator.add, "fadd")
-_define(operator.mul, "fmul")
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
 
-fill: Callable[..., Any] = _fill
-"""`fill(value)`: that value in every lane."""
-load: Callable[..., Any] = _load
-"""`load(array, start)`: 16 values of a float32 or int8 array, counting as if it were flat."""
-store: Callable[..., Any] = _store
-"""`store(array, start, lanes)`: the reverse, for float32."""
-prefetch: Callable[..., Any] = _prefetch
-"""`prefetch(array, start)`: begin to bring those lanes into the cache."""
-add_up: Callable[..., Any] = _add_up
-"""`add_up(lanes)`: their sum."""
+larger = _lane_by_lane(np.fmax, _larger)
+"""`larger(left, right)`, lane by lane. Where `left` is not a number, `right`."""
+largest = _across_lanes(np.fmax, _larger)
+add_up = _across_lanes(np.add, ir.IRBuilder.fadd)

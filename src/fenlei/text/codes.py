@@ -13,9 +13,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fenlei.runtime.kernels import kernel, step
+from fenlei.runtime.kernels import light_kernel, step
 from fenlei.text.normalise import LINE_BREAKS
 from fenlei.text.scripts import Scripts
+from fenlei.text.utf8 import Utf8Texts
 
 KIND_SHIFT = 24
 POINT_MASK = (1 << KIND_SHIFT) - 1
@@ -28,7 +29,7 @@ _UNSEEN, _NEEDS_CONTEXT, _INVISIBLE, _LINE_BREAK = range(4)
 
 # Filled as characters are met: all of Unicode would cost every process seconds. Threads that
 # race here write the same values.
-_folded = {scripts: np.zeros(sys.maxunicode + 1, np.uint32) for scripts in Scripts}
+foldings = {scripts: np.zeros(sys.maxunicode + 1, np.uint32) for scripts in Scripts}
 _tagged = {scripts: np.zeros(sys.maxunicode + 1, np.uint32) for scripts in Scripts}
 
 _IS_CHINESE_SIGN = re.compile("[\u3001-\u3004\u3006\u3008-\u303f]").match
@@ -76,12 +77,12 @@ def take_rows(spans: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
 
 def encode(texts: Sequence[str], scripts: Scripts = Scripts.FOLDED) -> Codes:
     """The codes of `scripts.normalise(text)` for each text."""
-    (raw, lengths), table = _code_points(texts), _folded[scripts]
+    (raw, lengths), table = _code_points(texts), foldings[scripts]
     spans = np.empty((len(lengths), 2), np.int64)
     codes = Codes(np.empty(len(raw), np.uint32), spans, raw.itemsize == 1)
-    unfinished = _fold_texts(raw, lengths, table, codes.points, codes.spans)
+    unfinished = fold_texts(raw, lengths, table, codes.points, codes.spans)
     if unfinished and _learn(raw, scripts):
-        unfinished = _fold_texts(raw, lengths, table, codes.points, codes.spans)
+        unfinished = fold_texts(raw, lengths, table, codes.points, codes.spans)
     if not unfinished:
         return codes
     rows = np.flatnonzero(codes.spans[:, 1] < 0)
@@ -102,11 +103,13 @@ def kept_characters(texts: Sequence[str], scripts: Scripts) -> tuple[np.ndarray,
     more; then each text's length."""
     raw, lengths = _code_points(texts)
     _learn(raw, scripts)
-    entries = _folded[scripts][raw]
+    entries = foldings[scripts][raw]
     return np.where(entries == _NEEDS_CONTEXT, -1, entries > SPACE), lengths
 
 
 def _code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(texts, Utf8Texts):
+        return texts.code_points()
     joined, lengths = "".join(texts), np.fromiter(map(len, texts), np.int64, len(texts))
     if joined.isascii():
         return np.frombuffer(joined.encode(), np.uint8), lengths
@@ -115,10 +118,10 @@ def _code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
 
 def _learn(raw: np.ndarray, scripts: Scripts) -> bool:
     """Enter the characters not met before into the tables; true if there were any."""
-    unseen = np.unique(raw[_folded[scripts][raw] == _UNSEEN]).tolist()
+    unseen = np.unique(raw[foldings[scripts][raw] == _UNSEEN]).tolist()
     for point in unseen:
         _tagged[scripts][point] = _code(chr(point), scripts)
-        _folded[scripts][point] = _table_entry(chr(point), scripts)
+        foldings[scripts][point] = _table_entry(chr(point), scripts)
     return bool(unseen)
 
 
@@ -149,40 +152,40 @@ def _joins_neighbour(character: str) -> bool:
     return unicodedata.category(character)[0] == "M" or bool(_IS_JOINING_LETTER(character))
 
 
-@kernel
-def _fold_texts(
+@light_kernel
+def fold_texts(
     raw: np.ndarray, lengths: np.ndarray, table: np.ndarray, out: np.ndarray, spans: np.ndarray
 ) -> int:
     """Normalise each text into `out`. Returns how many the table could not do; those end at -1."""
     unfinished = start = np.int64(0)
     for row in range(len(lengths)):
-        spans[row, 0] = start
-        spans[row, 1] = _fold_text(raw, start, start + lengths[row], table, out)
-        unfinished += spans[row, 1] < 0
+        length = _fold_text(raw[start : start + lengths[row]], table, out[start:])
+        spans[row, 0], spans[row, 1] = start, start + length if length >= 0 else -1
+        unfinished += length < 0
         start += lengths[row]
     return int(unfinished)
 
 
 @step
-def _fold_text(raw: np.ndarray, start: int, end: int, table: np.ndarray, out: np.ndarray) -> int:
-    """Write one normalised text from `out[start]` on and return its end, or -1."""
-    written, previous, line_break = start, SPACE, False
-    for position in range(start, end):
-        code = int(np.int64(table[raw[position]]))
+def _fold_text(raw: np.ndarray, table: np.ndarray, out: np.ndarray) -> int:
+    """Write one normalised text and return its length, or -1."""
+    written, previous, line_break = np.int64(0), np.int64(SPACE), False
+    for position in range(len(raw)):
+        code = np.int64(table[raw[position]])
         if code < SPACE or line_break:  # Rare, so that the usual path has nothing to mispredict.
             if code <= _NEEDS_CONTEXT:
                 return -1
             if code == _INVISIBLE:
                 continue
-            line_break = code <= SPACE
+            line_break = bool(code <= SPACE)
             if line_break:
-                code = SPACE
-            elif written > start and (code >= _UNSPACED or out[written - 2] >= _UNSPACED):
+                code = np.int64(SPACE)
+            elif written > 0 and (code >= _UNSPACED or out[written - 2] >= _UNSPACED):
                 written -= 1
-        out[written] = code
+        out[np.uint64(written)] = code
         written += (code != SPACE) | (previous != SPACE)
         previous = code
-    return written - (written > start and previous == SPACE)
+    return int(written - (written > 0 and previous == SPACE))
 
 
 @step
@@ -192,7 +195,7 @@ def is_cluster(code: int) -> bool:
     return code >> KIND_SHIFT == HAN_LETTER and (point < 0x3000 or 0xA980 <= point < 0xF900)
 
 
-@kernel
+@light_kernel
 def count_kind(points: np.ndarray, spans: np.ndarray, kind: int) -> np.ndarray:
     """How many characters of one kind each text has."""
     counts = np.zeros(len(spans), np.int64)
@@ -202,14 +205,14 @@ def count_kind(points: np.ndarray, spans: np.ndarray, kind: int) -> np.ndarray:
     return counts
 
 
-@kernel
+@light_kernel
 def _mark_empty(spans: np.ndarray, numbers: np.ndarray) -> None:
     for row in range(len(spans)):
         if spans[row, 0] == spans[row, 1]:
             numbers[row] = -1
 
 
-@kernel
+@light_kernel
 def _join_texts(points: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """The code points of the texts, each followed by a line break."""
     size = len(spans)

@@ -7,7 +7,7 @@ import re
 
 import numpy as np
 
-from fenlei.runtime.kernels import kernel, step
+from fenlei.runtime.kernels import light_kernel, step
 from fenlei.text.codes import DIGIT, KIND_SHIFT, POINT_MASK, Codes, encode_as_is
 from fenlei.text.scripts import Scripts
 
@@ -61,7 +61,7 @@ def masked(text: str, keeping_places: bool = False, scripts: Scripts = Scripts.F
 
 def masked_codes(codes: Codes, scripts: Scripts) -> Codes:
     suspects = np.empty((len(codes), 3), np.int64)
-    if not (count := _suspect_stretches(codes.points, codes.spans, suspects)):
+    if not (count := suspect_stretches(codes.points, codes.spans, suspects)):
         return codes
     stretches = Codes(codes.points, suspects[:count, 1:].copy()).texts()
     rows = suspects[:count, 0][[_IDENTIFIER.search(each) is not None for each in stretches]]
@@ -76,8 +76,8 @@ def _sign(found: re.Match[str]) -> str:
     return found.string[found.start() : found.start(kind)] + _SIGNS[kind]
 
 
-@kernel
-def _suspect_stretches(points: np.ndarray, spans: np.ndarray, suspects: np.ndarray) -> int:
+@light_kernel
+def suspect_stretches(points: np.ndarray, spans: np.ndarray, suspects: np.ndarray) -> int:
     """List (row, start, end) wherever an identifier may be. The pattern is too slow for all."""
     count = np.int64(0)
     for row in range(len(spans)):

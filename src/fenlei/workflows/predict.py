@@ -11,11 +11,17 @@ import polars as pl
 
 from fenlei.classifier import Classifier
 from fenlei.data.options import ReadOptions
-from fenlei.data.targets import Targets
 from fenlei.data.values import as_texts
 from fenlei.evaluation.checks.drift import Tally
 from fenlei.inference.answers import Answers
-from fenlei.inference.explanations import explanations
+from fenlei.inference.frames import (
+    answer_columns,
+    class_names,
+    column_texts,
+    explanation_column,
+    label_column,
+    probability_columns,
+)
 from fenlei.inference.predictions import Selection, described
 from fenlei.inference.predictor import Predictor
 from fenlei.io.inputs import Source, source_list
@@ -165,8 +171,7 @@ class Labeller:
         self.predictor = options.selection.deciding(predictor)
         decisions = self.predictor.decisions
         self.reasons = pl.Series(Audience(options.language)(decisions.reasons), dtype=pl.String)
-        # The last name, null, is what class number -1 picks.
-        self.names = pl.Series([*map(str, self.predictor.classes), None], dtype=pl.String)
+        self.names = class_names(self.predictor.classes, as_text=True)
         # Drift goes by the model's own answers, whoever has the last word.
         self.tally = self.own_tally = Tally.empty(self.predictor.classes)
         self.random = np.random.default_rng(0)
@@ -180,15 +185,17 @@ class Labeller:
         self.sending = sender, sender.quota(predictor, answers)
         self.own_tally = Tally.empty(predictor.classes)
 
-    def columns(self, cells: list[str | None]) -> pl.DataFrame:
+    def columns(self, cells: pl.Series | list[str | None]) -> pl.DataFrame:
         return pl.concat(map(self._frame, self._parts(cells)))
 
-    def _parts(self, cells: list[str | None]) -> Iterator[list[str]]:
-        texts, size = [text or "" for text in cells], self.predictor.batch_rows
+    def _parts(self, cells: pl.Series | list[str | None]) -> Iterator[Sequence[str]]:
+        texts, size = column_texts(cells), self.predictor.batch_rows
         return (texts[at : at + size] for at in range(0, len(texts) or 1, size))
 
-    def _frame(self, texts: list[str]) -> pl.DataFrame:
-        own = answers = self.predictor.answer(texts, self.options.target_accuracy)
+    def _frame(self, texts: Sequence[str]) -> pl.DataFrame:
+        options = self.options
+        in_full = options.top is not None or bool(options.selection.probability or self.sending)
+        own = answers = self.predictor.answer(texts, options.target_accuracy, in_full)
         if self.sending:
             sender, quota = self.sending
             self.own_tally.add(own, 0)
@@ -196,17 +203,7 @@ class Labeller:
             answers, is_its = sender.revise(self.predictor, texts, own, rows)
         spot_check = self._spot_check(answers)
         self.tally.add(answers, int(spot_check.sum()))
-        columns = {
-            "predicted": _named(answers.chosen, answers.probabilities),
-            "confidence": answers.confidence,
-            "review": answers.review,
-            "reason": self.reasons.gather(answers.reasons),
-            **{
-                name: pl.Series(
-                    cells, dtype=pl.List(pl.String) if answers.chosen.multilabel else pl.String
-                )
-                for name, cells in self.predictor.fields_for(answers).items()
-            },
+        columns = answer_columns(self.predictor, answers, self.names, self.reasons) | {
             "corrected": pl.repeat(None, len(texts), dtype=pl.String, eager=True),
             "spot_check": spot_check,
         }
@@ -215,7 +212,7 @@ class Labeller:
         for depth, (level, (confidence, review)) in enumerate(
             zip(self.predictor.decisions.level_names, answers.by_level(), strict=False), 1
         ):
-            columns[f"level_{depth}"] = _named(level.targets(answers.chosen))
+            columns[f"level_{depth}"] = label_column(level.targets(answers.chosen))
             columns[f"level_{depth}_confidence"] = confidence
             columns[f"level_{depth}_review"] = review
         if self.options.top is not None:
@@ -231,20 +228,18 @@ class Labeller:
                 else [t * k for t, k in zip(texts, is_own.tolist(), strict=True)]
             )
         selection = self.options.selection
-        for name, shares in selection.probabilities(self.predictor, answers).items():
-            columns[name] = pl.Series(shares, nan_to_null=True)
+        columns |= probability_columns(self.predictor, answers, selection)
         if selection.only:
             columns[KEPT] = kept = selection.kept(self.predictor, answers)
             self.tally.dropped += int((~kept).sum())
         return pl.DataFrame(columns)
 
-    def _explanations(self, texts: list[str]) -> pl.Series:
-        found = explanations(self.predictor, texts)
-        if self.is_sheet:
-            wordings = (dict.fromkeys(phrase["text"] for phrase in phrases) for phrases in found)
-            return pl.Series([" | ".join(each) or None for each in wordings], dtype=pl.String)
-        phrase = {"text": pl.String, "start": pl.Int64, "end": pl.Int64, "weight": pl.Float64}
-        return pl.Series(found, dtype=pl.List(pl.Struct(phrase)))
+    def _explanations(self, texts: Sequence[str]) -> pl.Series:
+        found = explanation_column(self.predictor, texts)
+        if not self.is_sheet:
+            return found
+        wordings = found.list.eval(pl.element().struct.field("text"))
+        return wordings.list.unique(maintain_order=True).list.join(" | ").replace("", None)
 
     def _spot_check(self, answers: Answers) -> np.ndarray:
         """A random 5% of the unflagged rows; in a long file ever fewer, for a person to cope."""
@@ -258,10 +253,3 @@ class Labeller:
         marked = np.zeros(len(answers.review), bool)
         marked[self.random.choice(unflagged, count, replace=False)] = True
         return marked
-
-
-def _named(chosen: Targets, probabilities: np.ndarray | None = None) -> pl.Series:
-    if not chosen.multilabel:
-        return pl.Series([*map(str, chosen.classes), None], dtype=pl.String).gather(chosen.values)
-    lists = [list(map(str, labels)) for labels in chosen.labels(probabilities)]
-    return pl.Series(lists, dtype=pl.List(pl.String))

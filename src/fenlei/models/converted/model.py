@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from fenlei.features.hashing import build_table, find, table_size
+from fenlei.features.hashing import table_size
+from fenlei.features.tables import build_table, find
 from fenlei.features.weights import sum_rows
 from fenlei.messages import Message
 from fenlei.models import huffman
@@ -73,7 +74,7 @@ class Converted(Model):
     @cached_property
     def _dictionary(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         keys, kept = self.stored["keys"], self.stored["kept_buckets"]
-        buckets = np.empty(0, np.int64) if kept is None else build_table(kept)
+        buckets = np.empty((0, LANES), np.uint32) if kept is None else build_table(kept)
         return word_slots(keys), keys, buckets
 
     def describe(self) -> Description:
@@ -300,7 +301,7 @@ def mean_rows(
             for row in own:
                 for column in range(0, width + LANES - 1, LANES):
                     prefetch(table, row * width + column)
-            sum_rows(table, width, own, amounts, len(own), sums)
+            sum_rows(table, 0, width, width, own, amounts, len(own), sums)
             for column in range(width):
                 means[text, column] += sums[column] / count
 

@@ -1,0 +1,149 @@
+"""The answers of a single-label model with no policy, in kernels and with no probabilities kept.
+
+They are those of `Decisions.judge` and `Decisions.flags`, from the same steps.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fenlei.calibration.kernels import likeliest_class
+from fenlei.calibration.profiles import Profiles, discount
+from fenlei.calibration.scaling import Calibration
+from fenlei.data.targets import SingleLabel
+from fenlei.features.out_of_distribution import EMPTY, OutOfDistribution, verdict_of
+from fenlei.features.weights import score_texts, zeroed
+from fenlei.features.words import space_texts
+from fenlei.inference.answers import Answers, doubt
+from fenlei.models.base import Model
+from fenlei.models.linear import WeightsModel
+from fenlei.runtime.kernels import kernel, light_kernel
+from fenlei.runtime.lanes import LANES, as_lanes
+from fenlei.text.codes import HAN_LETTER, Codes, count_kind, fold_texts, foldings
+from fenlei.text.identifiers import suspect_stretches
+from fenlei.text.scripts import Scripts
+from fenlei.text.segment import PLAIN
+from fenlei.text.utf8 import decode
+
+_AS_THEY_ARE, _FOUND, _SEGMENTED = range(3)  # Where a model's words come from.
+
+
+@dataclass(frozen=True)
+class PlainJudge:
+    classes: list[Any]
+    parts: tuple[np.ndarray, np.ndarray, np.ndarray]
+
+    @classmethod
+    def of(
+        cls,
+        classes: list[Any],
+        calibration: Calibration,
+        profiles: Profiles | None,
+        wording: OutOfDistribution,
+    ) -> "PlainJudge":
+        numbers = [calibration.slope, calibration.top_slope, calibration.top_offset]
+        numbers += [wording.floor, wording.floor_without_han]
+        numbers += [profiles.usual, profiles.slope] if profiles else [0, 0]
+        patterns = profiles.directions if profiles else np.empty((0, 0), np.float32)
+        return cls(classes, (np.array(numbers, np.float64), patterns, wording.table))
+
+    def answers(self, scores: np.ndarray, codes: Codes, threshold: float) -> Answers:
+        best, confidence, certainty, reasons = _judge(
+            as_lanes(scores), codes.points, codes.spans, threshold, *self.parts
+        )
+        none, no_rule = np.empty((len(best), 0)), np.full(len(best), -1)
+        chosen = SingleLabel(self.classes, best)
+        return Answers(
+            none, chosen, confidence, certainty, no_rule, none, none, reasons, reasons > 0, none
+        )
+
+
+class OneText:
+    """A linear model's whole answer in one call, since each call costs as much as the work."""
+
+    def __init__(self, model: WeightsModel, judge: PlainJudge, scripts: Scripts) -> None:
+        weights = model.weights
+        words = _FOUND if weights.finds_words else _SEGMENTED * weights.reads_words
+        nothing = np.empty(0, np.uint8), np.empty((0, 0), np.uint32), np.empty(0, np.float32)
+        finder = weights.finder.parts if weights.finds_words else nothing
+        self._features = len(weights.scales)
+        self._parts = foldings[scripts], words, *finder, *weights.layout, model.bias, *judge.parts
+
+    @staticmethod
+    def suits(model: Model) -> bool:
+        is_linear = isinstance(model, WeightsModel) and type(model).scores is WeightsModel.scores
+        return is_linear and model.weights.featuriser.segmenter == PLAIN  # type: ignore[attr-defined]
+
+    def answer(self, text: str, threshold: float) -> tuple[int, float, int]:
+        """Its class, confidence and reason. The class is -1 if it is empty or needs Python."""
+        octets = text.encode("utf-8", "surrogatepass")
+        return _answer(octets, threshold, zeroed(self._features), *self._parts)
+
+
+@light_kernel
+def _judge(
+    scores: np.ndarray,
+    points: np.ndarray,
+    spans: np.ndarray,
+    threshold: float,
+    numbers: np.ndarray,
+    patterns: np.ndarray,
+    terms: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each text's class, confidence, certainty and reason."""
+    slope, top_slope, top_offset, floor, floor_without_han, usual_misfit, misfit_slope = numbers
+    given, reasons = np.empty(len(scores), np.int64), np.empty(len(scores), np.int64)
+    confidences, certainties = np.empty(len(scores), np.float64), np.empty(len(scores), np.float64)
+    odds = np.empty(scores.shape[1] + LANES, np.float32)
+    for row in range(len(scores)):
+        best, confidence, _ = likeliest_class(scores[row], slope, top_slope, top_offset, odds)
+        certainty = confidence
+        if len(patterns):
+            certainty = discount(scores[row], patterns[best], certainty, usual_misfit, misfit_slope)
+        text = points[spans[row, 0] : spans[row, 1]]
+        verdict = verdict_of(text, terms, floor, floor_without_han)
+        given[row], confidences[row] = (-1, 0.0) if verdict == EMPTY else (best, confidence)
+        certainties[row] = -1 if verdict else certainty
+        reasons[row] = verdict or doubt(certainty, confidence, threshold)
+    return given, confidences, certainties, reasons
+
+
+@kernel
+def _answer(
+    octets: bytes,
+    threshold: float,
+    repeats: np.ndarray,
+    folding: np.ndarray,
+    words: int,
+    marks: np.ndarray,
+    word_table: np.ndarray,
+    word_idf: np.ndarray,
+    blocks: np.ndarray,
+    tables: np.ndarray,
+    factors: np.ndarray,
+    levels: np.ndarray,
+    bias: np.ndarray,
+    numbers: np.ndarray,
+    patterns: np.ndarray,
+    terms: np.ndarray,
+) -> tuple[int, float, int]:
+    offsets, spans = np.empty(2, np.int64), np.empty((1, 2), np.int64)
+    offsets[0], offsets[1] = 0, len(octets)
+    points, lengths = decode(octets, offsets)
+    if (
+        fold_texts(points, lengths, folding, points, spans)
+        or suspect_stretches(points, spans, np.empty((1, 3), np.int64))
+        or (words == _SEGMENTED and count_kind(points, spans, np.int64(HAN_LETTER))[0])
+    ):
+        return -1, 0.0, 0
+    cut = (
+        space_texts(points, spans, marks, word_table, word_idf)
+        if words == _FOUND
+        else (points, spans)
+    )
+    scores = score_texts(points, spans, *cut, blocks, tables, factors, levels, bias, repeats)
+    given, confidence, _, reasons = _judge(
+        scores, points, spans, threshold, numbers, patterns, terms
+    )
+    return given[0], confidence[0], reasons[0]
