@@ -14,7 +14,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from PIL import Image, ImageDraw
 
-EXTRAS = ("serve", "llm")
+EXTRAS = ("serve", "llm", "onnx")
 PYTHON = "3.13"
 VECTORS = "spacy-model-zh_core_web_md=3.8.0"
 MOST_BYTES = 300_000_000
