@@ -150,3 +150,19 @@ def test_a_few_templates_are_scored_with_a_note_and_their_answers_need_no_review
     training = fenlei.train(Dataset(texts, ["lost", "refund"] * 30))
     assert "only for more texts from those templates" in str(training.notes)
     assert not training.classifier.classify(["my card was lost 77"])[0]["review"]
+
+
+def test_tuning_leaves_the_given_settings_only_for_clearly_better_ones():
+    def tuned(texts, labels):
+        ranking = fenlei.Classifier("bayes", {"candidates": 20}).fit(texts, labels).ranking_
+        return ranking[0], next(each for each in ranking if each.share)
+
+    texts, labels = samples.unrelated(90), random_labels(90, seed=1)
+    luckiest, chosen = tuned(*samples.noisy(90, wrong=0.3))
+    assert luckiest.score > chosen.score and "none was clearly better" in chosen.label
+    # The default n-grams are too short to tell these apart.
+    marks = {"a": "甲甲乙甲甲丙甲甲丁甲甲", "b": "甲甲丙甲甲乙甲甲丁甲甲"}
+    best, chosen = tuned(
+        [f"{a}，{marks[b]}，{a}" for a, b in zip(texts, labels, strict=True)], labels
+    )
+    assert chosen is best and chosen.score == 1 and "ngrams=" in chosen.label

@@ -21,6 +21,7 @@ from fenlei.features.projection import unit_rows
 from fenlei.features.vocabulary import LONGEST_NGRAM, TFIDF, Grams, Vocabulary, count
 from fenlei.messages import FenleiError, Message, model_errors
 from fenlei.runtime import checks
+from fenlei.runtime.clock import once_a_process
 from fenlei.runtime.hub import Repository, first_line, locate
 from fenlei.runtime.kernels import kernel
 from fenlei.runtime.progress import task
@@ -167,6 +168,7 @@ def load_vectors(name: str, chinese: bool, most: int = MOST_WORDS) -> WordVector
 
 
 @lru_cache(maxsize=2)
+@once_a_process()
 def _load(source: Path | str, version: int, chinese: bool, most: int) -> WordVectors:
     try:
         with task(Message("Loading {name}", name=source)):

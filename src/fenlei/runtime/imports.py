@@ -1,12 +1,15 @@
 """Dependencies that are optional, or that load on first use so that predicting need not wait."""
 
 import os
+import sys
 import threading
+from contextlib import nullcontext
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 from fenlei.messages import usage_errors
+from fenlei.runtime.clock import once_a_process
 
 Sparse = Any
 """A SciPy sparse array, by rows unless said otherwise."""
@@ -25,7 +28,7 @@ _EXTRAS = {
 
 
 def late(module: str) -> Any:
-    with _importing:
+    with nullcontext() if module in sys.modules else once_a_process(), _importing:
         return import_module(module)
 
 

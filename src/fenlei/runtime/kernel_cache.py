@@ -18,17 +18,32 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
+from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from fenlei.runtime import progress
+from fenlei.runtime.clock import work_seconds
 
 # Read on import, since an upgrade may replace these files under a running process.
 _COMPILER = hashlib.sha256(
     f"{sys.version} {numba.__version__} {llvmlite.__version__} {np.__version__}".encode()
     + b"".join(pkgutil.get_data(__package__, name) or b"" for name in ("kernels.py", "lanes.py"))
 ).digest()
+
+
+class _Compiling(event.Listener):
+    """Numba holds its lock while it compiles a kernel or loads one, which no later call repeats."""
+
+    def on_start(self, _: Any) -> None:
+        work_seconds.pause()
+
+    def on_end(self, _: Any) -> None:
+        work_seconds.resume()
+
+
+event.register("numba:compiler_lock", _Compiling())
 
 
 class KernelCache(FunctionCache):

@@ -1,6 +1,5 @@
 """Candidates, and fitting them on some rows and scoring them on the others."""
 
-import time
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from fenlei.data.targets import SingleLabel, Targets
 from fenlei.messages import Message
 from fenlei.models.base import HeldOut, Model
 from fenlei.models.registry import Cost, cost_of
+from fenlei.runtime.clock import work_seconds
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map
 from fenlei.search.workers import is_spread, jobs_at_once, run_jobs
@@ -153,6 +153,17 @@ class Folds:
         """The selection score, on as many of `rows` as there are scores for."""
         return selection_score(self.data, self.rows()[: len(scores)], scores, self.metric)
 
+    def is_clearly_ahead(self, candidate: Candidate, other: Candidate) -> bool:
+        """By two standard errors, judged from the groups of rows on which only one is right."""
+        rows = self.rows()
+        truth, weights = self.data.targets[rows], _selection_weights(self.data, rows)
+        hits, other_hits = (
+            truth.includes(each.scores.argmax(axis=1)) for each in (candidate, other)
+        )
+        gains = np.bincount(self.data.split_groups[rows], weights * hits - weights * other_hits)
+        lead = (candidate.score or 0) - (other.score or 0)
+        return bool(lead > 2 * np.linalg.norm(gains) / weights.sum())
+
     def forget(self) -> None:
         """Free the matrices that candidates have shared."""
         self.times_forgotten += 1
@@ -184,16 +195,20 @@ def _fit_on_fold(folds: Folds, job: tuple[Model, int, int]) -> tuple[np.ndarray,
         folds.data.cache.clear()
         folds.times_forgotten = job[2]
     model, (fitted_on, scored) = copy(job[0]), folds.parts[job[1]]
-    started = time.perf_counter()
+    started = work_seconds()
     model.fit(fitted_on, folds.seed)
-    return model.scores(scored), time.perf_counter() - started
+    return model.scores(scored), work_seconds() - started
+
+
+def _selection_weights(data: Examples, rows: np.ndarray) -> np.ndarray:
+    """Picked rows count in no score, but where there are no others they tell candidates apart."""
+    weights = data.score_weights[rows]
+    return weights if weights.any() else data.weights[rows]
 
 
 def selection_score(data: Examples, rows: np.ndarray, scores: np.ndarray, metric: str) -> float:
     """The metric on these rows. For multi-label, "accuracy" ranks by precision at 1."""
-    truth, weights = data.targets[rows], data.score_weights[rows]
-    if not weights.any():  # Picked rows count in no score, but still tell candidates apart.
-        weights = data.weights[rows]
+    truth, weights = data.targets[rows], _selection_weights(data, rows)
     if metric == "accuracy":
         return float(np.average(truth.includes(scores.argmax(axis=1)), weights=weights))
     chosen: Targets = SingleLabel(data.classes, scores.argmax(axis=1))

@@ -10,6 +10,7 @@ from fenlei.messages import FenleiError, Message
 from fenlei.models.base import HeldOut, Model
 from fenlei.models.registry import Cost, cost_of, model_type
 from fenlei.models.settings import Between, show_value
+from fenlei.runtime.imports import late
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import thread_count
 from fenlei.search.config import FitConfig
@@ -33,7 +34,7 @@ def fit_as_given(config: FitConfig, data: Examples) -> Fitted:
 
 def tune(config: FitConfig, data: Examples, deadline: float | None) -> Fitted:
     """The best of the candidates that time or `config.effort` allows. The one with the settings as
-    given always runs."""
+    given always runs, and stays unless it is clearly beaten."""
     kind = model_type(config.model)
     most_rows = 0 if cost_of(kind) is Cost.NETWORK else _MOST_ROWS_TO_TUNE_BY_FOLDS
     folds = Folds.of(data, most_rows, config.seed, config.metric)
@@ -52,7 +53,7 @@ def tune(config: FitConfig, data: Examples, deadline: float | None) -> Fitted:
             took = time.monotonic() - started
             usual = took if not usual else 0.7 * usual + 0.3 * took
             advance(took if deadline else tuner.asked - asked)
-    best = tuner.best
+    best = tuner.winner()
     best.share = 1.0
     fitted = _refit(config, data, best, HeldOut(folds.rows(), best.scores))
     effort = {"candidates": tuner.asked} | ({"at_once": tuner.at_once} if tuner.at_once > 1 else {})
@@ -72,7 +73,7 @@ class _Tuner:
     def __init__(self, config: FitConfig, kind: type[Model], folds: Folds) -> None:
         self.config, self.kind, self.folds = config, kind, folds
         self.tried: dict[str, Candidate] = {}
-        self.best = Candidate(_label({}), kind(config.settings))
+        self.best = self.given = Candidate(_label({}), kind(config.settings))
         self.study: Any = None
         self.asked = 0
         # Optuna's suggestions depend on how many it is asked for at once, so a repeat keeps that.
@@ -82,6 +83,13 @@ class _Tuner:
     def refit_seconds(self) -> float:
         alongside = thread_count() if len(self.folds) > 1 else 1
         return 1.25 * self.best.fit_seconds / min(alongside, 2)
+
+    def winner(self) -> Candidate:
+        """On few rows the best of many leads by luck, and is often worse on new ones."""
+        if self.best is self.given or self.folds.is_clearly_ahead(self.best, self.given):
+            return self.best
+        self.given.label = Message("as given, since none was clearly better")
+        return self.given
 
     def try_next(self) -> None:
         if not self.tried:
@@ -107,15 +115,15 @@ class _Tuner:
     def _record(self, new: Candidate) -> float:
         candidate = self.tried.setdefault(new.label, new)
         if (candidate.score or 0) > (self.best.score or 0):
-            self.best.fold_scores, self.best = [], candidate
-        elif candidate is not self.best:
-            candidate.fold_scores = []
+            self.best = candidate
+        for each in self.tried.values():
+            if each not in (self.best, self.given):
+                each.fold_scores = []
         return candidate.score or 0.0
 
     def _study(self) -> Any:
         if self.study is None:
-            import optuna
-
+            optuna = late("optuna")
             optuna.logging.set_verbosity(optuna.logging.ERROR)
             sampler = optuna.samplers.TPESampler(seed=self.config.seed)
             self.study = optuna.create_study(direction="maximize", sampler=sampler)

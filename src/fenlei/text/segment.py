@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fenlei.runtime.clock import once_a_process
 from fenlei.text.codes import (
     HAN_LETTER,
     KIND_SHIFT,
@@ -179,6 +180,7 @@ def name_spans(text: str) -> list[tuple[int, int]]:
 
 
 @lru_cache(maxsize=4)
+@once_a_process()
 def _jieba(entries: frozenset[str]) -> Any:
     import rjieba  # Loading its dictionary takes longer than most predictions.
 
