@@ -120,10 +120,10 @@ def test_a_series_of_files_is_not_classes(save, tmp_path, names):
     assert read(tmp_path / "in", labelled=None).labels is None
 
 
-def document(body):
+def document(body, part="word/document.xml"):
     spaces = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" xmlns:mc="mc"'
     xml = f"<w:document {spaces}><w:body>{body}</w:body></w:document>"
-    return zipped({"[Content_Types].xml": "", "word/document.xml": xml})
+    return zipped({"[Content_Types].xml": "", part: xml})
 
 
 def paragraph(text):
@@ -156,3 +156,33 @@ def test_a_word_document_is_read_as_it_is_shown(save, tmp_path):
     )
     save("in/a/1.docx", document(body))
     assert read(tmp_path / "in").texts == ["未见癌\tA&B\n下一行\n表格\n文本框"]
+
+
+def run(text, format=""):
+    return f"<w:r><w:rPr>{format}</w:rPr><w:t>{text}</w:t></w:r>"
+
+
+def field(state, text):
+    return f"<w:sdt><w:sdtPr>{state}</w:sdtPr><w:sdtContent>{run(text)}</w:sdtContent></w:sdt>"
+
+
+@pytest.mark.parametrize(
+    ("runs", "shown"),
+    [
+        (f"<w:ruby><w:rt>{run('wèi')}</w:rt><w:rubyBase>{run('未')}</w:rubyBase></w:ruby>", "未"),
+        (run("模板说明", "<w:vanish/>") + run("未", '<w:vanish w:val="0"/>'), "未"),
+        (run("未", "<w:rPrChange><w:rPr><w:vanish/></w:rPr></w:rPrChange>"), "未"),
+        (field("<w:showingPlcHdr/>", "单击此处输入文字") + field("", "未"), "未"),
+        (run("10") + run("9", '<w:vertAlign w:val="superscript"/>') + run("/L2"), "10⁹/L2"),
+    ],
+)
+@pytest.mark.parametrize("part", ["word/document.xml", "word/document2.xml"])
+def test_what_word_hides_or_raises(save, tmp_path, runs, shown, part):
+    save("in/a/1.docx", document(f"<w:p>{runs}{run('见癌')}</w:p>", part))
+    assert read(tmp_path / "in").texts == [f"{shown}见癌"]
+
+
+def test_a_document_with_embedded_text_is_not_read_in_part(save, tmp_path):
+    save("in/a/1.docx", document(paragraph("报告") + "<w:altChunk/>"))
+    with pytest.raises(FenleiError, match=r"1\.docx has some of its text in an embedded file"):
+        read(tmp_path / "in")

@@ -164,6 +164,18 @@ def test_any_json_gives_plain_texts_and_classes_or_a_message(save, model, docume
         assert not any('{"' in str(each) for each in (*data.texts, *(data.labels or [])))
 
 
+def test_bytes_in_parquet_are_text_only_if_they_are_utf8(tmp_path, pairs):
+    texts, labels = map(list, zip(*pairs, strict=True))
+    for encoding in ("utf-8", "gbk"):
+        columns = {"text": [text.encode(encoding) for text in texts], "label": labels}
+        pl.DataFrame(columns | {"scan": b"\xff\xd8"}).write_parquet(
+            tmp_path / f"{encoding}.parquet"
+        )
+    assert read(tmp_path / "utf-8.parquet").texts == texts
+    with pytest.raises(FenleiError, match="row 1: text holds bytes that are not UTF-8"):
+        read(tmp_path / "gbk.parquet")
+
+
 def test_frames_and_parquet(tmp_path):
     columns = {"text": ["one", None, "three", "four"], "label": [1.0, 2.0, float("nan"), 2.0]}
     path = tmp_path / "a [1].parquet"

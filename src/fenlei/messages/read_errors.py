@@ -125,6 +125,14 @@ EMPTY_FILE = ErrorTemplate("{name} is empty. Give a file with one text in each r
 NO_TABLE_IN_PAGE = ErrorTemplate(
     "{name} is a web page or XML with no table in it. Open it in a spreadsheet and save it as xlsx."
 )
+EMBEDDED_TEXT = ErrorTemplate(
+    "{name} has some of its text in an embedded file, which is not read. Open it in Word or WPS "
+    "and save it again as docx."
+)
+BINARY_TEXT = ErrorTemplate(
+    "{name}, row {row}: {column} holds bytes that are not UTF-8 text. Decode that column, and save "
+    "it as strings."
+)
 DAMAGED_DOCUMENT = ErrorTemplate(
     "{name} is not a Word document that can be read. It may be damaged or locked with a password. "
     "Save it again as docx, or move it out of the folder."

@@ -289,6 +289,12 @@ def texts_and_faults(
         _words(table, name, faults) if name in table.structured else table.frame[name]
         for name in columns
     ]
+    for column in (each for each in cells if each.dtype == pl.Binary):
+        for at, cell in enumerate(column):
+            if cell and cell.decode(errors="ignore").encode() != cell:
+                faults[at] = read_errors.BINARY_TEXT(
+                    name=table.name, row=table.rows[at], column=column.name
+                )
     texts = joined_text(pl.DataFrame(cells), columns)
     if (texts.str.len_bytes() > limits.MAX_TEXT_CHARACTERS).any():
         for at in (texts.str.len_chars() > limits.MAX_TEXT_CHARACTERS).arg_true():

@@ -2,6 +2,7 @@
 
 import re
 
+from fenlei.io.formats.word import WORD_BODIES
 from fenlei.io.sources import (
     ZIP,
 )
@@ -29,7 +30,11 @@ _PATTERNS = {re.compile(start, re.DOTALL): kind for start, kind in _SIGNATURES.i
 # Old Office files and new ones are containers, whose parts tell them from a workbook.
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _STREAMS = {"WordDocument": _WORD, "PowerPoint Document": _SLIDES}
-FOREIGN_MEMBERS = {"word/document.xml": _WORD, "ppt/presentation.xml": _SLIDES, "OFD.xml": _PDF}
+FOREIGN_MEMBERS = {
+    **dict.fromkeys(WORD_BODIES, _WORD),
+    "ppt/presentation.xml": _SLIDES,
+    "OFD.xml": _PDF,
+}
 _OPEN_DOCUMENT = {b"opendocument.text": _WORD, b"opendocument.presentation": _SLIDES}
 
 
