@@ -117,7 +117,11 @@ def test_limits_cut_the_rare_and_the_common():
 def test_a_model_finds_the_words_that_the_segmenter_gave_it():
     training = samples.unrelated(200)
     words = FeatureSet((Grams(WORD, 1, 1),)).fit(examples(training)).vocabularies[0]
-    found = WordFinder(words).spaced(Texts(["听说股票上涨了x1，火锅好吃鼺鼺", ""]).codes).texts()
+    found = (
+        WordFinder(words, words.table)
+        .spaced(Texts(["听说股票上涨了x1，火锅好吃鼺鼺", ""]).codes)
+        .texts()
+    )
     assert [each.split() for each in found] == [
         ["听说", "股票", "上涨", "了x1,", "火锅", "好吃", "鼺", "鼺"],
         [],

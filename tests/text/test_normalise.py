@@ -44,3 +44,9 @@ def test_kernels_agree_on_every_character_after_a_letter_and_a_line_break(script
     texts = [f"e{chr(point)}\n{chr(point)}" for point in assigned]
     pairs = zip(texts, encode(texts, scripts).texts(), strict=True)
     assert [text for text, normalised in pairs if normalised != scripts.normalise(text)] == []
+
+
+@pytest.mark.parametrize("scripts", Scripts)
+def test_characters_that_become_several_have_room_however_many_they_are(scripts):
+    texts = ["等等……\nⅢ期 37℃ ", "…" * 500, "ﬁne\n㈱", "a", "…", "ß" * 90, "末"]
+    assert encode(texts, scripts).texts() == list(map(scripts.normalise, texts))

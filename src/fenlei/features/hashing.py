@@ -3,20 +3,22 @@
 Model files store these keys, so their hashing may not change; tests pin it with golden values.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fenlei.runtime.kernels import allocating_step, light_kernel, step
-from fenlei.text.codes import BLANK, DIGIT, HAN_LETTER, KIND_SHIFT, LETTER, POINT_MASK
+from fenlei.text.codes import BLANK, DIGIT, HAN_LETTER, KIND_SHIFT, LETTER, POINT_MASK, Codes, Words
 
 CHAR, WORD, SUBWORD = range(3)
 
 # A recipe is (unit, shortest n, longest n, edges, lead); `Grams` explains each.
 Recipe = tuple[int, int, int, int, int]
 
-UNITS, PLACES, _STATES, WORDS, WORD_ENDS = range(5)  # The rows of the scratch array.
+UNITS, PLACES, _STATES = range(3)  # The rows of the scratch array.
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_HALF = np.uint64(32)
+_ONE, _HALF = np.uint64(1), np.uint64(32)
 WORD_SEED, _PREFIX_SEED, _SUFFIX_SEED, _GRAM_SEED = (np.uint64(n << 40) for n in (1, 2, 3, 4))
 _WORD_EDGE = 0x110000  # Beyond Unicode, so no character is taken for it.
 
@@ -58,25 +60,53 @@ def _read_characters(text: np.ndarray, units: np.ndarray, places: np.ndarray) ->
     return len(text)
 
 
-@step
-def _continues(kind: int, previous: int) -> bool:
-    """Whether a character goes on with the word before it. Digits have been made letters."""
-    return (kind == previous) & ((kind == LETTER) | (kind == HAN_LETTER))
+def _pairs_of_kinds(holds: Callable[[int, int], bool]) -> np.uint64:
+    """A bit for each kind of character, `8 * previous + kind`, after each other."""
+    return np.uint64(sum(holds(*divmod(pair, 8)) << pair for pair in range(64)))
+
+
+def _continues(previous: int, kind: int) -> bool:
+    return {previous, kind} <= {LETTER, DIGIT} or previous == kind == HAN_LETTER
+
+
+_CONTINUING = _pairs_of_kinds(_continues)
+_ENDING = _pairs_of_kinds(
+    lambda previous, kind: previous != BLANK and not _continues(previous, kind)
+)
 
 
 @step
 def read_words(text: np.ndarray, units: np.ndarray, places: np.ndarray) -> int:
-    """`hash_span` of each word, in one pass with no branch, as word lengths defy prediction."""
-    count, state, previous = np.int64(0), WORD_SEED, np.int64(BLANK)
+    """`hash_span` of each word and the place of its last character, in one pass with no branch, as
+    word lengths defy prediction."""
+    count, state, previous = np.uint64(0), WORD_SEED, np.uint64(BLANK)
     for position in range(len(text)):
-        kind = text[position] >> KIND_SHIFT
-        kind -= kind == DIGIT  # Now LETTER.
-        same_word = _continues(kind, previous)
-        count += (previous != BLANK) & ~same_word
-        state = WORD_SEED ^ (state ^ WORD_SEED) * np.uint64(same_word)
+        kind = np.uint64(text[position] >> KIND_SHIFT)
+        pair = previous * np.uint64(8) + kind
+        count += _ENDING >> pair & _ONE
+        state = WORD_SEED ^ (state ^ WORD_SEED) * (_CONTINUING >> pair & _ONE)
         state = units[count] = mix(state, np.uint64(text[position] & POINT_MASK))
         places[count], previous = position, kind
-    return count + (previous != BLANK)
+    return int(np.int64(count) + (previous != BLANK))
+
+
+def words_of(codes: Codes) -> Words:
+    """They are read once, for all that need them."""
+    if codes.words is None:
+        codes.words = read_all_words(codes.points, codes.spans)
+    return codes.words
+
+
+@light_kernel
+def read_all_words(points: np.ndarray, spans: np.ndarray) -> Words:
+    room, firsts = np.int64(1), np.empty(len(spans) + 1, np.int64)
+    for row in range(len(spans)):
+        room += spans[row, 1] - spans[row, 0]
+    hashes, lasts, firsts[0] = np.empty(room, np.uint64), np.empty(room, np.uint64), 0
+    for row in range(len(spans)):
+        text, first = points[spans[row, 0] : spans[row, 1]], firsts[row]
+        firsts[row + 1] = first + read_words(text, hashes[first:], lasts[first:])
+    return hashes, lasts, firsts
 
 
 @step
@@ -84,9 +114,8 @@ def _read_spellings(text: np.ndarray, units: np.ndarray, places: np.ndarray) -> 
     """Each word's characters between two marks, all with the place where the word starts."""
     count, place, previous = np.int64(0), np.int64(0), np.int64(BLANK)
     for position in range(len(text)):
-        kind = text[position] >> KIND_SHIFT
-        kind -= kind == DIGIT
-        new_word = ~_continues(kind, previous)
+        kind = np.int64(text[position] >> KIND_SHIFT)
+        new_word = _CONTINUING >> np.uint64(8 * previous + kind) & _ONE == 0
         units[count], places[count] = _WORD_EDGE, place
         count += new_word & (previous != BLANK)
         place += new_word * (position - place)
@@ -112,13 +141,13 @@ def read_units(text: np.ndarray, recipe: Recipe, scratch: np.ndarray) -> int:
 
 
 @step
-def unit_keys(length: int, recipe: Recipe, scratch: np.ndarray, keys: np.ndarray) -> int:
+def unit_keys(units: np.ndarray, recipe: Recipe, scratch: np.ndarray, keys: np.ndarray) -> int:
     """Write the key of every run of units, the shortest runs first, and then of the text's edges.
 
     Each run's hash grows from that of the run one shorter. Returns how many keys there are.
     """
     unit, low, high, edges, _ = recipe
-    units, states, count = scratch[UNITS], scratch[_STATES], np.int64(0)
+    length, states, count = len(units), scratch[_STATES], np.int64(0)
     for first in range(length):
         states[first] = _GRAM_SEED
     for n in range(1, high + 1):
@@ -147,7 +176,8 @@ def unit_keys(length: int, recipe: Recipe, scratch: np.ndarray, keys: np.ndarray
 @step
 def text_keys(text: np.ndarray, recipe: Recipe, scratch: np.ndarray, keys: np.ndarray) -> int:
     """Write the keys of one text's codes and return their count."""
-    return unit_keys(read_units(text, recipe, scratch), recipe, scratch, keys)
+    units = scratch[UNITS][: read_units(text, recipe, scratch)]
+    return unit_keys(units, recipe, scratch, keys)
 
 
 @step
@@ -182,7 +212,7 @@ def longest(spans: np.ndarray) -> int:
 def scratch_for(spans: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
     """The scratch and keys arrays that `text_keys` needs for the longest of these texts."""
     length = longest(spans)
-    scratch = np.empty((5, _most_units(length, recipe)), np.uint64)
+    scratch = np.empty((3, _most_units(length, recipe)), np.uint64)
     return scratch, np.empty(most_keys(length, recipe), np.uint32)
 
 

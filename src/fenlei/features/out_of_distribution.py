@@ -6,16 +6,26 @@ share of them, by length, that at least two training texts also had.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fenlei.data.examples import Examples
-from fenlei.features.hashing import hash_span, word_end
+from fenlei.features.hashing import WORD_SEED, mix, read_all_words, words_of
 from fenlei.features.tables import build_table, find
 from fenlei.features.vocabulary import Limits, gather, select, spread
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import kernel, light_kernel, step
-from fenlei.text.codes import HAN_LETTER, KIND_SHIFT, LETTER, Codes, count_kind
+from fenlei.text.codes import (
+    HAN_LETTER,
+    KIND_SHIFT,
+    LETTER,
+    POINT_MASK,
+    SPACE,
+    Codes,
+    Words,
+    count_kind,
+)
 
 IN_DISTRIBUTION, EMPTY, OUT_OF_DISTRIBUTION = range(3)
 MOST_TERMS = 100_000
@@ -35,7 +45,9 @@ class OutOfDistribution:
     def fit(cls, data: Examples, min_df: int, most: int = MOST_TERMS) -> "OutOfDistribution":
         """The floor lies well below what the oddest training texts reach without their own help."""
         codes, fewest = data.texts.codes, max(min_df, 2)
-        keys, lengths, sizes = _terms(codes.points, codes.spans)
+        keys, lengths, sizes = _terms(
+            codes.points, codes.spans, *read_all_words(codes.points, codes.spans)
+        )
         counts = gather(keys, lengths, sizes)
         kept, _ = select(counts, data, Limits(fewest, most=most))
         known_to_others = np.zeros(len(counts.keys), bool)
@@ -51,7 +63,8 @@ class OutOfDistribution:
 
     def verdicts(self, codes: Codes) -> np.ndarray:
         """IN_DISTRIBUTION, EMPTY or OUT_OF_DISTRIBUTION for each text."""
-        return _verdicts(codes.points, codes.spans, self.table, self.floor, self.floor_without_han)
+        floors = self.floor, self.floor_without_han
+        return _verdicts(codes.points, codes.spans, *words_of(codes), self.table, *floors)
 
     @cached_property
     def table(self) -> np.ndarray:
@@ -70,76 +83,90 @@ def _has_han(codes: Codes) -> np.ndarray:
 
 
 @step
-def _term_length(points: np.ndarray, start: int, stop: int) -> int:
-    """The length of the terms in one word. It is more than the word's if there are none."""
-    kind = points[start] >> KIND_SHIFT
-    if kind == HAN_LETTER and stop - start > 1:
-        return 2
-    return stop - start + (kind != LETTER and kind != HAN_LETTER)
+def _terms_of_word(text: np.ndarray, start: int, last: int) -> tuple[int, Any, Any]:
+    """Of the word from about `start` to `last`: its start, its terms' length and their number."""
+    start += text[np.uint64(start)] == SPACE
+    kind, size = text[np.uint64(start)] >> KIND_SHIFT, last + 1 - start
+    if kind == HAN_LETTER and size > 1:
+        return start, np.int64(2), size - 1
+    return start, size * ((kind == LETTER) | (kind == HAN_LETTER)), np.int64(1)
 
 
 @step
-def _term_key(points: np.ndarray, first: int, length: int) -> int:
-    return int(np.int64(hash_span(points, first, first + length) >> np.uint64(32)))
+def _term_key(text: np.ndarray, first: int, count: int, word_hash: np.uint64) -> np.uint64:
+    """A word's only term is the word."""
+    if count > 1:
+        word_hash = mix(WORD_SEED, np.uint64(text[np.uint64(first)] & POINT_MASK))
+        word_hash = mix(word_hash, np.uint64(text[np.uint64(first + 1)] & POINT_MASK))
+    return word_hash >> np.uint64(32)
 
 
 @step
-def _covers_more_than(floor: float, most: int, text: np.ndarray, table: np.ndarray) -> bool:
-    """The terms' lengths add up to no more than `most`, so a few known ones usually settle it."""
-    start = covered = total = np.int64(0)
-    enough = floor * most + 1e-6
-    while start < len(text):
-        stop = word_end(text, start, len(text))
-        length = _term_length(text, start, stop)
-        for first in range(start, stop - length + 1):
-            covered += length * (find(table, _term_key(text, first, length)) >= 0)
-            total += length
-            if covered > enough:
-                return True
-        start = stop
-    return covered / (total + (total == 0)) > floor
-
-
-@step
-def verdict_of(text: np.ndarray, table: np.ndarray, floor: float, floor_without_han: float) -> int:
-    han = np.int64(0)
+def verdict_of(
+    points: np.ndarray,
+    spans: np.ndarray,
+    words: Words,
+    row: int,
+    table: np.ndarray,
+    floors: tuple[float, float],
+) -> int:
+    text, (hashes, lasts, firsts) = points[spans[row, 0] : spans[row, 1]], words
+    start = covered = total = han = np.int64(0)
     for at in range(len(text)):
         han += text[at] >> KIND_SHIFT == HAN_LETTER
-    known = _covers_more_than(floor if han else floor_without_han, len(text) + han, text, table)
-    return EMPTY if len(text) == 0 else IN_DISTRIBUTION if known else OUT_OF_DISTRIBUTION
+    floor = floors[0] if han else floors[1]
+    # The terms' lengths add up to no more than this, so a few known ones usually settle it.
+    enough = np.int64(floor * (len(text) + han) + 1e-6)
+    for word in range(firsts[row], firsts[row + 1]):
+        last = np.int64(lasts[np.uint64(word)])
+        start, length, count = _terms_of_word(text, start, last)
+        for first in range(start, start + count):
+            key = _term_key(text, first, count, hashes[np.uint64(word)])
+            covered, total = covered + length * (find(table, key) >= 0), total + length
+            if covered > enough:
+                return IN_DISTRIBUTION
+        start = last + 1
+    is_known = covered / (total + (total == 0)) > floor
+    return EMPTY if len(text) == 0 else IN_DISTRIBUTION if is_known else OUT_OF_DISTRIBUTION
 
 
 @light_kernel
 def _verdicts(
-    points: np.ndarray, spans: np.ndarray, table: np.ndarray, floor: float, floor_without_han: float
+    points: np.ndarray,
+    spans: np.ndarray,
+    hashes: np.ndarray,
+    lasts: np.ndarray,
+    firsts: np.ndarray,
+    table: np.ndarray,
+    floor: float,
+    floor_without_han: float,
 ) -> np.ndarray:
-    verdicts = np.empty(len(spans), np.uint32)
+    verdicts, floors = np.empty(len(spans), np.uint32), (floor, floor_without_han)
     for row in range(len(spans)):
-        text = points[spans[row, 0] : spans[row, 1]]
-        verdicts[row] = verdict_of(text, table, floor, floor_without_han)
+        verdicts[row] = verdict_of(points, spans, (hashes, lasts, firsts), row, table, floors)
     return verdicts
 
 
 @kernel
-def _terms(points: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _terms(
+    points: np.ndarray, spans: np.ndarray, hashes: np.ndarray, lasts: np.ndarray, firsts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The key and length of every text's terms, end to end, and how many each text has."""
-    room = 0
+    keys, lengths = np.empty(len(hashes), np.uint32), np.empty(len(hashes), np.int32)
+    sizes, written = np.empty(len(spans), np.int64), np.int64(0)
     for row in range(len(spans)):
-        room += spans[row, 1] - spans[row, 0]
-    keys, lengths = np.empty(room, np.uint32), np.empty(room, np.int32)
-    sizes = np.zeros(len(spans), np.int64)
-    count = 0
-    for row in range(len(spans)):
-        start, end = spans[row, 0], spans[row, 1]
-        while start < end:
-            stop = word_end(points, start, end)
-            length = _term_length(points, start, stop)
-            for first in range(start, stop - length + 1):
-                keys[count], lengths[count] = _term_key(points, first, length), length
-                count += 1
-                sizes[row] += 1
-            start = stop
-    return keys[:count], lengths[:count], sizes
+        text, start, before = points[spans[row, 0] : spans[row, 1]], np.int64(0), written
+        for word in range(firsts[row], firsts[row + 1]):
+            start, length, count = _terms_of_word(text, start, np.int64(lasts[word]))
+            for first in range(start, start + count * (length > 0)):
+                keys[written], lengths[written] = (
+                    _term_key(text, first, count, hashes[word]),
+                    length,
+                )
+                written += 1
+            start = np.int64(lasts[word]) + 1
+        sizes[row] = written - before
+    return keys[:written], lengths[:written], sizes
 
 
 @kernel

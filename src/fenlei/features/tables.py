@@ -8,9 +8,13 @@ last pair is no entry: it says whether keys that belong here have spilt into the
 import numpy as np
 
 from fenlei.runtime.kernels import light_kernel, step
-from fenlei.runtime.lanes import LANES, aligned, place_among_eight, prefetch
+from fenlei.runtime.lanes import LANES, aligned, item, place_among_eight, prefetch
 
 UNKNOWN_KEY = 0xFFFFFFFF
+FETCHED_AHEAD = 32
+"""About how many keys are dealt with while one cache line comes from memory."""
+KEYS_AT_ONCE = 2048
+"""Texts are looked up in groups of so many keys, so that fetching ahead runs on across them."""
 
 _SLOTS, _USUAL_KEYS = 7, 3
 _NUMBERS, _SPILT = 8, 0xFFFFFFFF
@@ -40,13 +44,19 @@ def _home(homes: np.uint64, key: int) -> np.uint64:
 
 
 @step
+def _number_in(table: np.ndarray, bucket: np.uint64, key: int) -> np.uint32:
+    first = bucket * np.uint64(LANES)
+    place = place_among_eight(table, first, key)
+    return item(table, first + np.uint64(_NUMBERS + (place if place < _SLOTS else _SLOTS)))
+
+
+@step
 def _search(table: np.ndarray, bucket: np.uint64, key: int) -> int:
-    while True:
-        place = place_among_eight(table, bucket * np.uint64(LANES), key)
-        number = table[bucket, np.uint64(_NUMBERS + (place if place < _SLOTS else _SLOTS))]
-        if number != _SPILT:
-            return int(np.int64(number) - 1)
+    number = _number_in(table, bucket, key)
+    while number == _SPILT:
         bucket += np.uint64(1)
+        number = _number_in(table, bucket, key)
+    return int(np.int64(number) - 1)
 
 
 @step
@@ -57,11 +67,13 @@ def find(table: np.ndarray, key: int) -> int:
 
 @step
 def find_each(table: np.ndarray, keys: np.ndarray) -> None:
-    """Replace each key by its position, or UNKNOWN_KEY. All their buckets are fetched at once."""
-    homes = np.uint64(table[0, 0])
-    for at in range(len(keys)):
+    """Replace each key by its position, or UNKNOWN_KEY. Buckets are fetched well ahead."""
+    homes, ahead = np.uint64(table[0, 0]), keys[FETCHED_AHEAD:]
+    for at in range(len(keys) - len(ahead)):
         prefetch(table, _home(homes, keys[at]) * np.uint64(LANES))
     for at in range(len(keys)):
+        if at < len(ahead):
+            prefetch(table, _home(homes, ahead[at]) * np.uint64(LANES))
         keys[at] = _search(table, _home(homes, keys[at]), keys[at]) & UNKNOWN_KEY
 
 

@@ -22,6 +22,7 @@ from fenlei.messages import Message, Template
 from fenlei.runtime import checks
 from fenlei.runtime.checks import State, integer
 from fenlei.runtime.kernels import kernel, light_kernel, step
+from fenlei.runtime.lanes import item
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.codes import Codes, take_rows
 from fenlei.text.segment import Segmenter
@@ -40,7 +41,11 @@ WEIGHTINGS = ("counts", "binary", "tfidf")
 COUNTS, BINARY, TFIDF = range(3)
 # The first two, divided by their sum in each text.
 MEAN_COUNTS, MEAN_BINARY = 3, 4
-_DAMPED = np.append(0, 1 + np.log(np.arange(1, 64))).astype(np.float32)
+_TABULATED = 64
+_FEW = np.arange(_TABULATED)
+_TERM_WEIGHTS = np.array(
+    [_FEW, _FEW > 0, np.append(0, 1 + np.log(_FEW[1:])), _FEW, _FEW > 0], np.float32
+)
 
 
 # Counting each text's n-grams. Nothing is learnt here, so folds and candidates share them.
@@ -234,11 +239,11 @@ def _spread(columns: np.ndarray, spans: np.ndarray, sources: np.ndarray, width: 
 @step
 def term_weight(repeats: int, weighting: int) -> np.float32:
     """An n-gram's weight in one text, before IDF and scaling to unit length."""
-    if weighting != TFIDF:
-        return (
-            np.float32(repeats > 0) if weighting in (BINARY, MEAN_BINARY) else np.float32(repeats)
-        )
-    return _DAMPED[repeats] if repeats < len(_DAMPED) else np.float32(1 + np.log(repeats))
+    if repeats < _TABULATED:
+        return item(_TERM_WEIGHTS, weighting * _TABULATED + np.int64(repeats))
+    if weighting == TFIDF:
+        return np.float32(1 + np.log(np.float64(repeats)))
+    return np.float32(1 if weighting == BINARY or weighting == MEAN_BINARY else repeats)  # noqa: SIM109
 
 
 @step

@@ -12,21 +12,29 @@ from fenlei.features.hashing import (
     CHAR,
     SUBWORD,
     WORD,
-    WORD_ENDS,
-    WORDS,
     Recipe,
-    read_words,
     scratch_for,
-    table_size,
     text_keys,
+    unit_keys,
+    words_of,
 )
-from fenlei.features.tables import UNKNOWN_KEY, find_each
+from fenlei.features.tables import FETCHED_AHEAD, KEYS_AT_ONCE, UNKNOWN_KEY, find_each
 from fenlei.features.vocabulary import TFIDF, row_length, term_weight
 from fenlei.features.words import WordFinder
 from fenlei.runtime import checks
 from fenlei.runtime.kernels import allocating_step, kernel, light_kernel, step
-from fenlei.runtime.lanes import LANES, aligned, copy_lanes, fill, load, prefetch, store
-from fenlei.text.codes import Codes
+from fenlei.runtime.lanes import (
+    LANES,
+    aligned,
+    copy_lanes,
+    fill,
+    lanes_are,
+    load,
+    padded,
+    prefetch,
+    store,
+)
+from fenlei.text.codes import SPACE, Codes, Words
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
@@ -38,14 +46,15 @@ _own = threading.local()
 
 FACTOR_BYTES = 8
 _LONGEST_BY_WORDS = 1000  # In a longer text, most of each word's sum would be taken back.
-_WORD_COLUMNS, _MOST_WORD_SUMS = 2 * LANES, 1 << 18
-_INDEX_SHIFT = np.uint64(40)
+_WORD_COLUMNS, _MOST_WORD_SUMS = 2 * LANES, 1 << 19
+_SLOT_SHIFT, _WORDS_AHEAD = np.uint64(40), 4
+NO_WORDS = np.empty(0, np.uint64), np.empty(0, np.uint64), np.empty(0, np.int64)
 
 
 class Layout(NamedTuple):
     """Weights as kernels read them. A feature's IDF, scale and levels lie together, and `factors`
     and `levels` are two views of them. A row of `blocks` has a vocabulary's recipe and weighting,
-    its first feature, and the range of its table among `tables`."""
+    its first feature, the range of its table among `tables`, and whether it goes by words."""
 
     blocks: np.ndarray
     tables: np.ndarray
@@ -58,6 +67,7 @@ class Block(NamedTuple):
 
     recipe: Recipe
     weighting: int
+    goes_by_words: bool
     table: np.ndarray
     factors: np.ndarray
     levels: np.ndarray
@@ -91,7 +101,30 @@ class Weights:
         """The texts' feature matrix times the weights, plus `bias`, without making that matrix."""
         characters, words = self.streams(texts)
         streams = characters.points, characters.spans, words.points, words.spans
-        return score_texts(*streams, *self.layout, bias, zeroed(len(self.scales)))
+        read = words_of(words) if self.reads_words else NO_WORDS
+        return score_texts(*streams, *read, *self.layout, bias, *self.workspace())
+
+    def workspace(self) -> tuple[np.ndarray, ...]:
+        """This thread's zeros for counting repeats, and its `_Memo` of these weights. Making them
+        for each call would outweigh scoring one text."""
+        if getattr(_own, "owner", None) is not self._identity:
+            held = getattr(_own, "arrays", [()])[0]
+            repeats = (
+                held if len(held) > len(self.scales) else np.zeros(len(self.scales) + 1, np.uint32)
+            )
+            _own.arrays = repeats, *_empty_memo(self.levels.shape[1], self._by_words is not None)
+            _own.owner = self._identity
+        return _own.arrays
+
+    @cached_property
+    def _by_words(self) -> int | None:
+        """The number of the vocabulary that is scored a word at a time."""
+        grams = enumerate(each.grams for each in self.featuriser.vocabularies)
+        return next((at for at, each in grams if each.unit == SUBWORD and not each.lead), None)
+
+    @cached_property
+    def _identity(self) -> object:
+        return object()
 
     def streams(self, texts: Texts) -> tuple[Codes, Codes]:
         """The codes that character n-grams are read from, and those for the other kinds."""
@@ -103,7 +136,9 @@ class Weights:
 
     @cached_property
     def finder(self) -> "WordFinder":
-        return WordFinder(self.featuriser.vocabularies[1])
+        return WordFinder(
+            self.featuriser.vocabularies[1], self.layout.tables[slice(*self.layout.blocks[1, 7:9])]
+        )
 
     @cached_property
     def reads_words(self) -> bool:
@@ -120,7 +155,13 @@ class Weights:
         tables = [each.table for each in featuriser.vocabularies]
         ends = np.cumsum([0, *map(len, tables)])
         blocks = [
-            (*each.grams.recipe, featuriser.weighting, featuriser.bounds[at], *ends[at : at + 2])
+            (
+                *each.grams.recipe,
+                featuriser.weighting,
+                featuriser.bounds[at],
+                *ends[at : at + 2],
+                at == self._by_words,
+            )
             for at, each in enumerate(featuriser.vocabularies)
         ]
         joined = np.concatenate(tables, out=aligned(ends[-1], np.uint32))
@@ -146,13 +187,6 @@ def _can_find_words(featuriser: Featuriser) -> bool:
     return beside and featuriser.weighting == TFIDF and featuriser.segmenter == Segmenter()
 
 
-def zeroed(length: int) -> np.ndarray:
-    """This thread's array of zeros. Making one for each call would outweigh scoring one text."""
-    if len(getattr(_own, "zeros", ())) <= length:
-        _own.zeros = np.zeros(length + 1, np.int32)
-    return _own.zeros
-
-
 @kernel
 def _quantise(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     levels, scales = np.zeros(matrix.shape, np.int8), np.zeros(len(matrix), np.float32)
@@ -171,7 +205,9 @@ def block_of(layout: Layout, number: int) -> Block:
     blocks, tables, factors, levels = layout
     own = blocks[number]
     recipe = own[0], own[1], own[2], own[3], own[4]
-    return Block(recipe, own[5], tables[own[7] : own[8]], factors[own[6] :], levels[own[6] :])
+    return Block(
+        recipe, own[5], own[9] != 0, tables[own[7] : own[8]], factors[own[6] :], levels[own[6] :]
+    )
 
 
 @light_kernel
@@ -180,100 +216,147 @@ def score_texts(
     spans: np.ndarray,
     word_points: np.ndarray,
     word_spans: np.ndarray,
+    hashes: np.ndarray,
+    lasts: np.ndarray,
+    firsts: np.ndarray,
     blocks: np.ndarray,
     tables: np.ndarray,
     factors: np.ndarray,
     levels: np.ndarray,
     bias: np.ndarray,
     repeats: np.ndarray,
+    memo_slots: np.ndarray,
+    memo_words: np.ndarray,
+    memo_sums: np.ndarray,
 ) -> np.ndarray:
-    """Each text's scores, from its `streams` and a layout. `repeats` is zero before and after."""
+    """Each text's scores, from the two streams, the second's words, a layout and a workspace.
+
+    They come in parts because a tuple is slow to pass.
+    """
     scores, width = np.empty((len(spans), len(bias)), np.float32), len(bias)
     for row in range(len(scores)):
         for target in range(width):
             scores[row, target] = bias[target]
+    memo = _Memo(memo_slots, memo_words, memo_sums)
     for number in range(len(blocks)):
         block = block_of((blocks, tables, factors, levels), number)
-        read = (points, spans) if block.recipe[0] == CHAR else (word_points, word_spans)
-        _add_block(read[0], read[1], block, repeats, scores)
+        codes = (points, spans) if block.recipe[0] == CHAR else (word_points, word_spans)
+        scratch, keys = scratch_for(codes[1], block.recipe)
+        room = len(keys) + KEYS_AT_ONCE + FETCHED_AHEAD
+        work = _Work(
+            scratch,
+            np.empty(room, np.uint32),
+            np.empty(room, np.uint32),
+            np.empty(room, np.float32),
+            np.empty(len(spans), np.int64),
+            np.empty((2, width + LANES), np.float32),
+            repeats,
+        )
+        if block.goes_by_words:
+            _add_by_words(codes, (hashes, lasts, firsts), block, work, memo, scores)
+        _add_by_keys(codes, (hashes, lasts, firsts), block, work, scores)
     return scores
 
 
 class _Work(NamedTuple):
-    """Room for one text: for `text_keys`, for its columns and their amounts, and to count them."""
+    """Room for a group of texts. `ends` says where each one's keys end, and later its columns."""
 
     scratch: np.ndarray
     keys: np.ndarray
     columns: np.ndarray
     amounts: np.ndarray
+    ends: np.ndarray
+    sums: np.ndarray
     repeats: np.ndarray
 
 
-@allocating_step
-def _add_block(
-    points: np.ndarray, spans: np.ndarray, block: Block, repeats: np.ndarray, scores: np.ndarray
-) -> None:
-    recipe, width = block.recipe, scores.shape[1]
-    scratch, keys = scratch_for(spans, recipe)
-    room = len(keys) + _WORD_COLUMNS
-    columns, amounts = np.empty(room, np.uint32), np.empty(room, np.float32)
-    sums, more = np.empty(width + LANES, np.float32), np.empty(width + LANES, np.float32)
-    work = _Work(scratch, keys, columns, amounts, repeats)
-    memo = _word_memo(spans, width, recipe[0] == SUBWORD)
-    for row in range(len(spans)):
-        text = points[spans[row, 0] : spans[row, 1]]
-        if recipe[0] == SUBWORD and len(text) <= _LONGEST_BY_WORDS:
-            length, count = _sum_words(text, block, work, memo, width, more)
-        else:
-            length, count = _weigh(text, block, work)
-            for first in range(0, width, LANES):
-                store(more, first, fill(0.0))
-        _sum_levels(block.levels, width, columns, amounts, count, sums)
-        own, scale = scores[row], np.float32(1) / length
-        for target in range(width):
-            own[target] += (sums[target] + more[target]) * scale
+@step
+def _goes_by_words(text: np.ndarray, block: Block) -> bool:
+    return block.goes_by_words and len(text) <= _LONGEST_BY_WORDS
 
 
 @step
-def _known_columns(
-    text: np.ndarray, block: Block, scratch: np.ndarray, keys: np.ndarray, columns: np.ndarray
-) -> int:
-    """List the column of each n-gram that has one, and begin to fetch their rows."""
-    recipe, _, table, _, levels = block
-    found, known = keys[: text_keys(text, recipe, scratch, keys)], np.uint64(0)
-    find_each(table, found)
-    for at in range(len(found)):
-        columns[known] = column = found[at]
-        known += np.uint64(column != UNKNOWN_KEY)
-    for at in range(np.int64(known)):
-        start = np.int64(columns[at]) * levels.shape[1]
-        prefetch(levels, start)
-        prefetch(levels, start + levels.shape[1] - 1)
+def _add_by_keys(
+    codes: tuple[np.ndarray, np.ndarray],
+    words: Words,
+    block: Block,
+    work: _Work,
+    scores: np.ndarray,
+) -> None:
+    (points, spans), (hashes, _, firsts), recipe = codes, words, block.recipe
+    first = count = np.int64(0)
+    for last in range(len(spans)):
+        text, keys = points[spans[last, 0] : spans[last, 1]], work.keys[count:]
+        if recipe[0] == WORD and recipe[4] == 0:
+            count += unit_keys(hashes[firsts[last] : firsts[last + 1]], recipe, work.scratch, keys)
+        elif not _goes_by_words(text, block):
+            count += text_keys(text, recipe, work.scratch, keys)
+        work.ends[last] = count
+        if count >= KEYS_AT_ONCE or last + 1 == len(spans):
+            _add_group(work.ends[first : last + 1], block, work, scores[first:])
+            first, count = np.int64(last + 1), np.int64(0)
+
+
+@step
+def _add_group(ends: np.ndarray, block: Block, work: _Work, scores: np.ndarray) -> None:
+    width, keys, sums, start = scores.shape[1], work.keys[: ends[-1]], work.sums[0], np.int64(0)
+    known = _keep_known(block.table, keys, work.columns)
+    for entry in range(FETCHED_AHEAD):
+        work.columns[known + entry] = 0
+        _fetch(work.columns[entry], block, work)
+    for row in range(len(ends)):
+        end = np.int64(keys[ends[row] - 1]) if ends[row] else start
+        if end > start:
+            columns = work.columns[start:]
+            length, count = _weigh(columns, end - start, block, work)
+            _sum_levels(block.levels, width, columns, work.amounts, count, sums)
+            own, scale, start = scores[row], np.float32(1) / length, end
+            for target in range(width):
+                own[target] += sums[target] * scale
+
+
+@step
+def _keep_known(table: np.ndarray, keys: np.ndarray, columns: np.ndarray) -> int:
+    """List the column of each key that has one. Each key becomes how many are listed so far."""
+    find_each(table, keys)
+    known = np.uint64(0)
+    for at in range(len(keys)):
+        columns[known] = column = keys[at]
+        keys[at] = known = known + np.uint64(column != UNKNOWN_KEY)
     return int(np.int64(known))
 
 
 @step
-def _weigh(text: np.ndarray, block: Block, work: _Work) -> tuple[np.float32, int]:
-    """List the text's columns, and give each one's first occurrence its amount and any other 0.
-    Returns the row's length, and how many are listed."""
-    weighting, factors, (scratch, keys, columns, amounts, repeats) = (
-        block.weighting,
+def _fetch(column: np.uint32, block: Block, work: _Work) -> None:
+    stride = block.levels.shape[1]
+    prefetch(block.levels, np.int64(column) * stride)
+    prefetch(block.levels, np.int64(column) * stride + stride - 1)
+    prefetch(work.repeats, column)
+
+
+@step
+def _weigh(columns: np.ndarray, count: int, block: Block, work: _Work) -> tuple[np.float32, int]:
+    """Of one text's columns, give each one's first occurrence its amount, and any other 0.
+    Returns the row's length, and how many are left to sum."""
+    factors, amounts, repeats, ahead = (
         block.factors,
-        work,
+        work.amounts,
+        work.repeats,
+        columns[FETCHED_AHEAD:],
     )
-    count = _known_columns(text, block, scratch, keys, columns)
     for entry in range(count):
+        _fetch(ahead[entry], block, work)
         repeats[columns[entry]] += 1
     total = squares = np.float32(0)
     for entry in range(count):
         column = columns[entry]
-        value = term_weight(repeats[column], weighting) * factors[column, 0]
+        value = term_weight(repeats[column], block.weighting) * factors[column, 0]
         amounts[entry], repeats[column] = value * factors[column, 1], 0
         total += value
         squares += value * value
     if count > _SELDOM_REPEATED:
         count = _keep_nonzero(columns[:count], amounts)
-    return row_length(total, squares, weighting), count
+    return row_length(total, squares, block.weighting), count
 
 
 @step
@@ -327,92 +410,131 @@ def sum_rows(
         store(sums, paired * LANES, last)
 
 
-# Subword n-grams, a word at a time. Most words of a batch have been met earlier in it, so their
-# columns and the sum of their rows are remembered. An n-gram that a text has twice weighs less than
-# double, and the excess is taken back. A word's sum is the same whether or not it was remembered.
+# Subword n-grams, a word at a time. Most words have been met lately, so their columns and the sum
+# of their rows are remembered. An n-gram that a text has twice weighs less than double, and the
+# excess is taken back. A word's sum is the same whether or not it was remembered.
 
 
-@allocating_step
-def _word_memo(spans: np.ndarray, width: int, is_needed: bool) -> tuple[np.ndarray, ...]:
-    """An index by hash, whose last item is the newest entry; and for each entry its word's hash,
-    its columns after their number, and its sums of rows, of IDF and of squared IDF."""
-    room, entries = (width + LANES - 1) // LANES * LANES + LANES, np.int64(1)
-    while is_needed and entries < 4 * len(spans) and entries * room < _MOST_WORD_SUMS:
-        entries *= 2
-    index, hashes = np.empty(2 * table_size(entries) + 1, np.uint32), np.empty(entries, np.uint64)
-    for slot in range(len(index)):
-        index[slot] = 0
-    hashes[0] = 0
-    columns = np.empty((entries, 1 + _WORD_COLUMNS), np.uint32)
-    return index, hashes, columns, np.empty((entries, room), np.float32)
+class _Memo(NamedTuple):
+    """`slots` lead from a hash to an entry, and the last has the newest. A row of `words` has a
+    word's codes, its columns and their number; one of `sums`, its sums of rows, IDF and IDF²."""
+
+    slots: np.ndarray
+    words: np.ndarray
+    sums: np.ndarray
+
+
+def _empty_memo(width: int, is_needed: bool) -> _Memo:
+    room = padded(width) + LANES
+    entries = 1 << min(max(_MOST_WORD_SUMS // room, 1).bit_length() - 1, 13) * is_needed
+    return _Memo(
+        np.zeros(4 * entries + 1, np.uint32),
+        np.zeros((entries, LANES + _WORD_COLUMNS + 1), np.uint32),
+        aligned(entries * room // LANES).reshape(entries, room),
+    )
 
 
 @step
-def _sum_words(
-    text: np.ndarray, block: Block, work: _Work, memo: tuple, width: int, sums: np.ndarray
-) -> tuple[np.float32, int]:
-    """Put the sum of the words' sums in `sums`, and go on as `_weigh` with what to take back."""
-    (scratch, _, columns, _, _), (index, hashes, known, word_sums) = work, memo
-    lead = block.recipe[4]
-    text, words, ends = text[: lead if lead else len(text)], scratch[WORDS], scratch[WORD_ENDS]
-    for first in range(0, width, LANES):
-        store(sums, first, fill(0.0))
-    total = squares = np.float32(0)
-    count = start = np.int64(0)
-    for word in range(read_words(text, words, ends)):
-        slot, end = (
-            words[word] >> _INDEX_SHIFT & np.uint64(len(index) - 2),
-            np.int64(ends[word]) + 1,
-        )
-        entry = index[slot]
-        if hashes[entry] == words[word]:
-            for first in range(0, _WORD_COLUMNS, LANES):
-                copy_lanes(columns, count + first, known[entry], 1 + first)
-        else:
-            index[-1] = (np.int64(index[-1]) + 1) & len(hashes) - 1
-            index[slot] = entry = index[-1]
-            own = _sum_word(text[start:end], block, work, count, width, word_sums[entry])
-            known[entry, 0], hashes[entry] = own, words[word] * np.uint64(own <= _WORD_COLUMNS)
-            for first in range(0, _WORD_COLUMNS, LANES):
-                copy_lanes(known[entry], 1 + first, columns, count + first)
-        own_sums = word_sums[entry]
+def _add_by_words(
+    codes: tuple[np.ndarray, np.ndarray],
+    words: Words,
+    block: Block,
+    work: _Work,
+    memo: _Memo,
+    scores: np.ndarray,
+) -> None:
+    (points, spans), (hashes, lasts, firsts), width = codes, words, scores.shape[1]
+    sums, excess = work.sums[0], work.sums[1]
+    for row in range(len(spans)):
+        text = points[spans[row, 0] : spans[row, 1]]
+        if not _goes_by_words(text, block):
+            continue
         for first in range(0, width, LANES):
-            store(sums, first, load(sums, first) + load(own_sums, first))
-        total, squares = total + own_sums[-2], squares + own_sums[-1]
-        count, start = count + np.int64(known[entry, 0]), end
-    return _excess_of_repeats(count, total, squares, block, work)
+            store(sums, first, fill(0.0))
+        total = squares = np.float32(0)
+        count = start = np.int64(0)
+        for word in range(firsts[row], firsts[row + 1]):
+            if word + _WORDS_AHEAD < firsts[-1]:
+                _fetch_entry(hashes[np.uint64(word + _WORDS_AHEAD)], memo)
+            start += text[np.uint64(start)] == SPACE
+            end = np.int64(lasts[np.uint64(word)]) + 1
+            spelling = text[np.uint64(start) : np.uint64(end)]
+            entry = _entry_of(spelling, hashes[np.uint64(word)], count, width, block, work, memo)
+            at = np.int64(entry) * memo.sums.shape[1]
+            for first in range(0, width, LANES):
+                store(sums, first, load(sums, first) + load(memo.sums, at + first))
+            total, squares = total + memo.sums[entry, -2], squares + memo.sums[entry, -1]
+            count, start = count + np.int64(memo.words[entry, -1]), end
+        length, count = _excess_of_repeats(count, total, squares, block, work)
+        _sum_levels(block.levels, width, work.columns, work.amounts, count, excess)
+        own, scale = scores[row], np.float32(1) / length
+        for target in range(width):
+            own[target] += (sums[target] + excess[target]) * scale
 
 
 @step
-def _sum_word(
-    word: np.ndarray, block: Block, work: _Work, first: int, width: int, sums: np.ndarray
-) -> int:
-    """List the word's columns from `first` on, and fill in its sums; returns how many there are."""
-    factors, (scratch, keys, columns, amounts, _) = block.factors, work
-    own = columns[first:]
-    count = _known_columns(word, block, scratch, keys, own)
-    total = squares = np.float32(0)
-    for entry in range(count):
-        idf = factors[own[entry], 0]
-        amounts[entry], total, squares = (
-            idf * factors[own[entry], 1],
-            total + idf,
-            squares + idf * idf,
-        )
-    _sum_levels(block.levels, width, own, amounts, count, sums)
+def _slot_of(own_hash: np.uint64, memo: _Memo) -> np.uint64:
+    return own_hash >> _SLOT_SHIFT & np.uint64(len(memo.slots) - 2)
+
+
+@step
+def _fetch_entry(own_hash: np.uint64, memo: _Memo) -> None:
+    entry = np.int64(memo.slots[_slot_of(own_hash, memo)])
+    for first in range(0, LANES + _WORD_COLUMNS + 1, LANES):
+        prefetch(memo.words, entry * memo.words.shape[1] + first)
+    for first in range(0, memo.sums.shape[1], LANES):
+        prefetch(memo.sums, entry * memo.sums.shape[1] + first)
+
+
+@step
+def _entry_of(
+    word: np.ndarray,
+    own_hash: np.uint64,
+    listed: int,
+    width: int,
+    block: Block,
+    work: _Work,
+    memo: _Memo,
+) -> np.uint32:
+    """The word's entry. Its columns are listed after those `listed`."""
+    slot = _slot_of(own_hash, memo)
+    entry = memo.slots[slot]
+    start = np.int64(entry) * (LANES + _WORD_COLUMNS + 1)
+    if len(word) <= LANES and lanes_are(memo.words, start, word):
+        for first in range(0, _WORD_COLUMNS, LANES):
+            copy_lanes(work.columns, listed + first, memo.words, start + LANES + first)
+        return entry
+    memo.slots[-1] = (np.int64(memo.slots[-1]) + 1) & len(memo.words) - 1
+    memo.slots[slot] = entry = memo.slots[-1]
+    keys = work.keys[: text_keys(word, block.recipe, work.scratch, work.keys)]
+    columns, sums, total, squares = (
+        work.columns[listed:],
+        memo.sums[entry],
+        np.float32(0),
+        np.float32(0),
+    )
+    count = memo.words[entry, -1] = _keep_known(block.table, keys, columns)
+    for at in range(count):
+        idf = block.factors[columns[at], 0]
+        work.amounts[at] = idf * block.factors[columns[at], 1]
+        total, squares = total + idf, squares + idf * idf
+    _sum_levels(block.levels, width, columns, work.amounts, count, sums)
     sums[-2], sums[-1] = total, squares
-    return count
+    fits = len(word) <= LANES and count <= _WORD_COLUMNS
+    for at in range(LANES):
+        memo.words[entry, at] = word[at] if fits and at < len(word) else 0
+    for first in range(0, _WORD_COLUMNS, LANES):
+        copy_lanes(memo.words[entry], LANES + first, columns, first)
+    return entry
 
 
 @step
 def _excess_of_repeats(
     count: int, total: np.float32, squares: np.float32, block: Block, work: _Work
 ) -> tuple[np.float32, int]:
-    weighting, factors, (_, repeated, columns, amounts, repeats) = (
-        block.weighting,
-        block.factors,
-        work,
-    )
+    """As `_weigh`, but with only the columns that repeat, and the amounts to take back."""
+    weighting, factors, repeats = block.weighting, block.factors, work.repeats
+    repeated, columns, amounts = work.keys, work.columns, work.amounts
     found = np.uint64(0)
     for entry in range(count):
         repeated[found] = column = columns[entry]

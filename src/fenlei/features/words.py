@@ -7,9 +7,10 @@ for its cost. A word that the model does not know has no weight, so it need not 
 import numpy as np
 
 from fenlei.features.hashing import WORD_SEED, longest, mix, word_key
-from fenlei.features.tables import UNKNOWN_KEY, find_each
+from fenlei.features.tables import KEYS_AT_ONCE, UNKNOWN_KEY, find_each
 from fenlei.features.vocabulary import Vocabulary
 from fenlei.runtime.kernels import light_kernel, step
+from fenlei.runtime.lanes import LANES, fill, store
 from fenlei.text.codes import HAN_LETTER, KIND_SHIFT, POINT_MASK, SPACE, Codes
 
 # Saved models depend on these.
@@ -20,14 +21,14 @@ _BITS_FOR_A_KEY = 8
 
 
 class WordFinder:
-    def __init__(self, words: Vocabulary) -> None:
+    def __init__(self, words: Vocabulary, table: np.ndarray) -> None:
         # A bit for each key. It stays in cache, and rules out most runs before the table is read.
         marks = np.zeros(8 << (_BITS_FOR_A_KEY * len(words) // 8).bit_length(), bool)
         marks[words.keys & np.uint32(len(marks) - 1)] = True
         self.parts = (
             np.packbits(marks, bitorder="little"),
-            words.table,
-            np.append(words.idf, np.float32(0)),
+            table,
+            np.append(np.float32(np.inf), words.idf),
         )
 
     def spaced(self, codes: Codes) -> Codes:
@@ -39,31 +40,34 @@ class WordFinder:
 def space_texts(
     points: np.ndarray, spans: np.ndarray, marks: np.ndarray, table: np.ndarray, idf: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    room = longest(spans) + _LONGEST_WORD
+    """`idf` has first that of no word."""
+    room, written = (longest(spans) + LANES) * _LONGEST_WORD, np.int64(0)
     keys, places = (
-        np.empty(room * _LONGEST_WORD, np.uint32),
-        np.empty(room * _LONGEST_WORD, np.uint32),
+        np.empty(room + KEYS_AT_ONCE, np.uint32),
+        np.empty(room + KEYS_AT_ONCE, np.uint32),
     )
-    costs, sizes = np.empty(room * _LONGEST_WORD, np.float32), np.empty(room, np.uint32)
-    written = np.int64(0)
+    costs, sizes = np.empty(room, np.float32), np.empty(room, np.uint32)
+    own_costs, ends = np.empty(len(keys), np.float32), np.empty(len(spans), np.int64)
     for row in range(len(spans)):
         written += 2 * (spans[row, 1] - spans[row, 0])
     out, out_spans = np.empty(written + 1, np.uint32), np.empty((len(spans), 2), np.int64)
-    written = np.int64(0)
-    for row in range(len(spans)):
-        text = points[spans[row, 0] : spans[row, 1]]
-        count = _list_candidates(text, marks, keys, places)
+    written = first = count = np.int64(0)
+    for last in range(len(spans)):
+        text = points[spans[last, 0] : spans[last, 1]]
+        count = ends[last] = count + _list_candidates(text, marks, keys[count:], places[count:])
+        if count < KEYS_AT_ONCE and last + 1 < len(spans):
+            continue
         find_each(table, keys[:count])
-        for at in range(len(text) * _LONGEST_WORD):
-            costs[at] = np.inf
         for at in range(count):
-            is_word = keys[at] != UNKNOWN_KEY
-            cost = idf[np.uint64(keys[at]) * np.uint64(is_word)]
-            costs[places[at]] = cost if is_word else np.float32(np.inf)
-        _choose(len(text), costs, sizes)
-        out_spans[row, 0] = written
-        written += _write_spaced(text, sizes, out[written:])
-        out_spans[row, 1] = written
+            own_costs[at] = idf[np.uint64((np.int64(keys[at]) + 1) & UNKNOWN_KEY)]
+        count = np.int64(0)
+        for row in range(first, last + 1):
+            text = points[spans[row, 0] : spans[row, 1]]
+            _choose(len(text), places[count : ends[row]], own_costs[count:], costs, sizes)
+            out_spans[row, 0], count = written, ends[row]
+            written += _write_spaced(text, sizes, out[written:])
+            out_spans[row, 1] = written
+        first, count = np.int64(last + 1), np.int64(0)
     return out, out_spans
 
 
@@ -88,8 +92,14 @@ def _list_candidates(
 
 
 @step
-def _choose(length: int, costs: np.ndarray, sizes: np.ndarray) -> None:
+def _choose(
+    length: int, places: np.ndarray, own_costs: np.ndarray, costs: np.ndarray, sizes: np.ndarray
+) -> None:
     """For each place, the first word's size in the cheapest cut of the rest (Viterbi)."""
+    for at in range(0, length * _LONGEST_WORD, LANES):
+        store(costs, at, fill(np.inf))
+    for at in range(len(places)):
+        costs[places[at]] = own_costs[at]
     rests = np.float32(0), np.float32(0), np.float32(0), np.float32(0)
     for first in range(length - 1, -1, -1):
         least, size = rests[0] + np.float32(_COST_OF_UNKNOWN), np.int64(1)

@@ -12,6 +12,7 @@ from fenlei.features.hashing import (
     CHAR,
     PLACES,
     SUBWORD,
+    UNITS,
     WORD,
     Recipe,
     hash_span,
@@ -27,7 +28,7 @@ from fenlei.features.hashing import (
 )
 from fenlei.features.tables import UNKNOWN_KEY, find_each
 from fenlei.features.vocabulary import row_length, term_weight
-from fenlei.features.weights import FACTOR_BYTES, Layout, Weights, block_of, zeroed
+from fenlei.features.weights import FACTOR_BYTES, Layout, Weights, block_of
 from fenlei.inference.phrases import SEPARATORS, Phrase, Span, deciding, phrases_of
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import Message
@@ -225,7 +226,7 @@ def add_pushes(
 ) -> None:
     """`slopes` say how each text's log odds move with each of its scores."""
     characters, cut = weights.streams(texts)
-    repeats, owners = zeroed(len(weights.scales)), (words.at_ordinal, words.firsts)
+    repeats, owners = weights.workspace()[0], (words.at_ordinal, words.firsts)
     for number, each in enumerate(weights.featuriser.vocabularies):
         codes = characters if each.grams.unit == CHAR else cut
         block = tuple(weights.layout), number
@@ -291,7 +292,7 @@ def _add_pushes(
 ) -> None:
     """A word takes every n-gram that touches it along, and what is left is scaled anew."""
     (at_ordinal, firsts), width = owners, slopes.shape[1]
-    recipe, weighting, table, factors, levels = block_of(layout, number)
+    recipe, weighting, _, table, factors, levels = block_of(layout, number)
     scratch, keys = scratch_for(spans, recipe)
     reaches, word_at = np.empty((len(keys), 2), np.int64), np.empty(longest(spans), np.int64)
     lost, ordinal = np.zeros((len(pushes), 3)), np.int64(0)
@@ -301,7 +302,7 @@ def _add_pushes(
             word_at[position] = at_ordinal[ordinal] if text[position] != SPACE else -1
             ordinal += text[position] != SPACE
         units = read_units(text, recipe, scratch)
-        columns = keys[: unit_keys(units, recipe, scratch, keys)]
+        columns = keys[: unit_keys(scratch[UNITS][:units], recipe, scratch, keys)]
         _list_reaches(units, recipe, scratch[PLACES], reaches)
         find_each(table, columns)
         for column in columns:

@@ -83,7 +83,7 @@ def answer_columns(
         "predicted": label_column(answers.chosen, names, answers.probabilities),
         "confidence": answers.confidence,
         "review": answers.review,
-        "reason": reasons.gather(answers.reasons),
+        "reason": reasons[answers.reasons],
         **{name: pl.Series(cells, dtype=kind) for name, cells in fields},
     }
 
@@ -94,7 +94,7 @@ def label_column(
     """`chosen.labels`, as a column."""
     names = class_names(chosen.classes, as_text=True) if names is None else names
     if not chosen.multilabel:
-        return names.gather(chosen.values)
+        return names[chosen.values]
     rows, numbers = chosen.pairs()
     if probabilities is not None:
         numbers = numbers[np.lexsort([-probabilities[rows, numbers], rows])]

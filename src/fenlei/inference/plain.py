@@ -12,8 +12,9 @@ from fenlei.calibration.kernels import likeliest_class
 from fenlei.calibration.profiles import Profiles, discount
 from fenlei.calibration.scaling import Calibration
 from fenlei.data.targets import SingleLabel
+from fenlei.features.hashing import read_all_words, words_of
 from fenlei.features.out_of_distribution import EMPTY, OutOfDistribution, verdict_of
-from fenlei.features.weights import score_texts, zeroed
+from fenlei.features.weights import score_texts
 from fenlei.features.words import space_texts
 from fenlei.inference.answers import Answers, doubt
 from fenlei.models.base import Model
@@ -50,7 +51,7 @@ class PlainJudge:
 
     def answers(self, scores: np.ndarray, codes: Codes, threshold: float) -> Answers:
         best, confidence, certainty, reasons = _judge(
-            as_lanes(scores), codes.points, codes.spans, threshold, *self.parts
+            as_lanes(scores), codes.points, codes.spans, *words_of(codes), threshold, *self.parts
         )
         none, no_rule = np.empty((len(best), 0)), np.full(len(best), -1)
         chosen = SingleLabel(self.classes, best)
@@ -67,7 +68,7 @@ class OneText:
         words = _FOUND if weights.finds_words else _SEGMENTED * weights.reads_words
         nothing = np.empty(0, np.uint8), np.empty((0, 0), np.uint32), np.empty(0, np.float32)
         finder = weights.finder.parts if weights.finds_words else nothing
-        self._features = len(weights.scales)
+        self._workspace = weights.workspace
         self._parts = foldings[scripts], words, *finder, *weights.layout, model.bias, *judge.parts
 
     @staticmethod
@@ -78,7 +79,7 @@ class OneText:
     def answer(self, text: str, threshold: float) -> tuple[int, float, int]:
         """Its class, confidence and reason. The class is -1 if it is empty or needs Python."""
         octets = text.encode("utf-8", "surrogatepass")
-        return _answer(octets, threshold, zeroed(self._features), *self._parts)
+        return _answer(octets, threshold, *self._workspace(), *self._parts)
 
 
 @light_kernel
@@ -86,6 +87,9 @@ def _judge(
     scores: np.ndarray,
     points: np.ndarray,
     spans: np.ndarray,
+    hashes: np.ndarray,
+    lasts: np.ndarray,
+    firsts: np.ndarray,
     threshold: float,
     numbers: np.ndarray,
     patterns: np.ndarray,
@@ -101,8 +105,8 @@ def _judge(
         certainty = confidence
         if len(patterns):
             certainty = discount(scores[row], patterns[best], certainty, usual_misfit, misfit_slope)
-        text = points[spans[row, 0] : spans[row, 1]]
-        verdict = verdict_of(text, terms, floor, floor_without_han)
+        words, floors = (hashes, lasts, firsts), (floor, floor_without_han)
+        verdict = verdict_of(points, spans, words, row, terms, floors)
         given[row], confidences[row] = (-1, 0.0) if verdict == EMPTY else (best, confidence)
         certainties[row] = -1 if verdict else certainty
         reasons[row] = verdict or doubt(certainty, confidence, threshold)
@@ -114,8 +118,11 @@ def _answer(
     octets: bytes,
     threshold: float,
     repeats: np.ndarray,
+    memo_slots: np.ndarray,
+    memo_words: np.ndarray,
+    memo_sums: np.ndarray,
     folding: np.ndarray,
-    words: int,
+    cutting: int,
     marks: np.ndarray,
     word_table: np.ndarray,
     word_idf: np.ndarray,
@@ -128,22 +135,23 @@ def _answer(
     patterns: np.ndarray,
     terms: np.ndarray,
 ) -> tuple[int, float, int]:
-    offsets, spans = np.empty(2, np.int64), np.empty((1, 2), np.int64)
+    offsets = np.empty(2, np.int64)
     offsets[0], offsets[1] = 0, len(octets)
-    points, lengths = decode(octets, offsets)
+    raw, lengths = decode(octets, offsets)
+    points, spans, unfinished, _ = fold_texts(raw, lengths, folding)
     if (
-        fold_texts(points, lengths, folding, points, spans)
+        unfinished
         or suspect_stretches(points, spans, np.empty((1, 3), np.int64))
-        or (words == _SEGMENTED and count_kind(points, spans, np.int64(HAN_LETTER))[0])
+        or (cutting == _SEGMENTED and count_kind(points, spans, np.int64(HAN_LETTER))[0])
     ):
         return -1, 0.0, 0
-    cut = (
-        space_texts(points, spans, marks, word_table, word_idf)
-        if words == _FOUND
-        else (points, spans)
-    )
-    scores = score_texts(points, spans, *cut, blocks, tables, factors, levels, bias, repeats)
-    given, confidence, _, reasons = _judge(
-        scores, points, spans, threshold, numbers, patterns, terms
-    )
-    return given[0], confidence[0], reasons[0]
+    cut, words = (points, spans), read_all_words(points, spans)
+    cut_words = words
+    if cutting == _FOUND:
+        cut = space_texts(points, spans, marks, word_table, word_idf)
+        cut_words = read_all_words(*cut)
+    layout = blocks, tables, factors, levels
+    workspace = repeats, memo_slots, memo_words, memo_sums
+    scores = score_texts(points, spans, *cut, *cut_words, *layout, bias, *workspace)
+    judged = _judge(scores, points, spans, *words, threshold, numbers, patterns, terms)
+    return judged[0][0], judged[1][0], judged[3][0]

@@ -1,5 +1,6 @@
 """All that a model file holds, and the answers that follow from it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -29,11 +30,11 @@ from fenlei.models.blend import is_slow
 from fenlei.models.registry import restore_model, save_model
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.interpreter import expect_work
-from fenlei.runtime.threads import parallel_map
+from fenlei.runtime.threads import parallel_map, thread_count
 from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
 
-_CHUNK_CHARACTERS = 100_000  # Small enough to stay in cache, large enough to hide Python's share.
+_CHUNK_CHARACTERS = 200_000  # Small enough to stay in cache, large enough to hide Python's share.
 _CHUNK_PROBABILITIES = 400_000
 _FEW_TEXTS = 16
 _INTERPRETED_SECONDS = 1e-4  # For a character, where kernels run as plain Python.
@@ -300,8 +301,12 @@ class Predictor:
         expect_work(characters * (1 + len(self.classes) / 100) * _INTERPRETED_SECONDS)
         if len(texts) <= _FEW_TEXTS or self._is_slow:
             return [work(self.texts(texts))]
-        size = max(1, _CHUNK_CHARACTERS * len(texts) // characters)
-        size = min(size, _CHUNK_PROBABILITIES // len(self.classes) + 1)
+        chunks = max(
+            characters / _CHUNK_CHARACTERS, len(texts) * len(self.classes) / _CHUNK_PROBABILITIES
+        )
+        if chunks > 0.5:  # So that the threads end together. No answer depends on its chunk.
+            chunks = math.ceil(chunks / thread_count()) * thread_count()
+        size = math.ceil(len(texts) / max(chunks, 1))
         starts = range(0, len(texts), size)
         return parallel_map(lambda start: work(self.texts(texts[start : start + size])), starts)
 

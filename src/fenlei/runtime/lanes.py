@@ -67,20 +67,30 @@ def _flat(array: np.ndarray, start: int, count: int = LANES) -> np.ndarray:
     return array.reshape(-1)[int(start) : int(start) + min(int(count), LANES)]
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
+def _pointer(
+    context: Any, builder: Any, kind: Any, array: Any, start: Any, lanes: int = LANES
+) -> Any:
     data = context.make_array(kind)(context, builder, array).data
-    vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
+    vector = ir.VectorType(context.get_data_type(kind.dtype), lanes)
     return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
 
 
-def _spread(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, _INT(0))
-    return builder.shuffle_vector(first, first, _INTEGERS(None))
+def _spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, lanes)(None))
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [each.type for each in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _load_some(builder: Any, pointer: Any, count: Any, spare: Any) -> Any:
+    inside = builder.icmp_signed(
+        "<", _INTEGERS([*range(LANES)]), _spread(builder, builder.trunc(count, _INT))
+    )
+    name = f"llvm.masked.load.v16{spare.type.element.intrinsic_name}.p0"
+    return _call(builder, name, spare.type, pointer, _INT(1), inside, spare)
 
 
 def _holds(array: Any, *dtypes: Any) -> bool:
@@ -110,14 +120,9 @@ def load_rest(typing: Any, array: Any, start: Any, spare: Any) -> Any:
     """`load` from a float32 vector. Lanes past its end, where nothing is read, get `spare`'s."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left = builder.sub(
-            context.make_array(array)(context, builder, arguments[0]).nitems, arguments[1]
-        )
-        numbers = _INTEGERS(list(range(LANES)))
-        inside = builder.icmp_signed("<", numbers, _spread(builder, builder.trunc(left, _INT)))
+        size = context.make_array(array)(context, builder, arguments[0]).nitems
         pointer = _pointer(context, builder, array, *arguments[:2])
-        name = "llvm.masked.load.v16f32.p0"
-        return _call(builder, name, _VECTOR, pointer, _INT(1), inside, arguments[2])
+        return _load_some(builder, pointer, builder.sub(size, arguments[1]), arguments[2])
 
     return (_lanes(array, types.int64, _lanes), generate) if _holds(array, types.float32) else None
 
@@ -147,6 +152,33 @@ def copy_lanes(typing: Any, out: Any, at: Any, array: Any, start: Any) -> Any:
     return (types.none(out, types.int64, array, types.int64), generate) if are_alike else None
 
 
+@_operation(lambda array, at, run: (_flat(array, at) == np.append(run, [0] * LANES)[:LANES]).all())
+def lanes_are(typing: Any, array: Any, at: Any, run: Any) -> Any:
+    """Whether 16 values of a uint32 array are those that `run` starts with, and then zeros."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        size = context.make_array(run)(context, builder, arguments[2]).nitems
+        pointer = _pointer(context, builder, run, arguments[2], _INT(0))
+        wanted = _load_some(builder, pointer, size, _INTEGERS(None))
+        held = builder.load(_pointer(context, builder, array, *arguments[:2]), align=1)
+        bits = builder.bitcast(builder.icmp_unsigned("!=", held, wanted), ir.IntType(LANES))
+        return builder.icmp_unsigned("==", bits, bits.type(0))
+
+    are_alike = _holds(array, types.uint32) and _holds(run, types.uint32)
+    return (types.boolean(array, types.int64, run), generate) if are_alike else None
+
+
+@_operation(lambda array, at: array.reshape(-1)[at])
+def item(typing: Any, array: Any, at: Any) -> Any:
+    """One value, counting as if the array were flat."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        return builder.load(builder.gep(data, arguments[1:]))
+
+    return (array.dtype(array, types.int64), generate) if array.layout == "C" else None
+
+
 @_operation(lambda array, start: None)
 def prefetch(typing: Any, array: Any, start: Any) -> Any:
     """Begin to bring those lanes into the cache."""
@@ -172,10 +204,11 @@ def place_among_eight(typing: Any, array: Any, start: Any, key: Any) -> Any:
     """The first place of `key` among eight values of a uint32 array, or 8. It has no branch."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = builder.load(_pointer(context, builder, array, *arguments[:2]), align=1)
-        same = builder.icmp_unsigned("==", values, _spread(builder, arguments[2]))
-        eight = ir.VectorType(_INT, 8)(list(range(8)))
-        return _first_true(builder, builder.shuffle_vector(same, same, eight))
+        pointer = _pointer(context, builder, array, arguments[0], arguments[1], 8)
+        same = builder.icmp_unsigned(
+            "==", builder.load(pointer, align=1), _spread(builder, arguments[2], 8)
+        )
+        return _first_true(builder, same)
 
     is_searchable = _holds(array, types.uint32)
     return (types.int64(array, types.int64, types.uint32), generate) if is_searchable else None

@@ -14,6 +14,8 @@ from fenlei.runtime.progress import Advance
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_REUSED_BYTES = 1 << 23
+
 _chosen: int | None = None
 _worker = threading.local()
 
@@ -65,4 +67,7 @@ def _counted(results: Iterable[Result], advance: Advance | None) -> list[Result]
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """One pool for each process: a forked child has none of its parent's threads."""
+    # Once it has freed so large a block, glibc reuses smaller ones. Otherwise it hands each chunk's
+    # arrays back to the system, and the page faults are a fifth of a prediction's time.
+    bytes(_REUSED_BYTES)
     return ThreadPoolExecutor(threads, "fenlei", lambda: setattr(_worker, "inside", True))

@@ -10,6 +10,7 @@ import sys
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -26,14 +27,24 @@ SPACE = BLANK << KIND_SHIFT | ord(" ")
 _UNSPACED = HAN_SIGN << KIND_SHIFT  # The least code of a script that has no spaces.
 # Table entries that are not codes.
 _UNSEEN, _NEEDS_CONTEXT, _INVISIBLE, _LINE_BREAK = range(4)
+# One such as … or ℃ becomes several. Its entry is where they stand, past the last code point.
+_FIRST_EXPANSION, _EXPANSION_ROOM, _MOST_EXPANSIONS = sys.maxunicode + 1, 4, 4096
+_expansions = count()
 
 # Filled as characters are met: all of Unicode would cost every process seconds. Threads that
-# race here write the same values.
-foldings = {scripts: np.zeros(sys.maxunicode + 1, np.uint32) for scripts in Scripts}
+# race here write values that mean the same.
+foldings = {
+    scripts: np.zeros(_FIRST_EXPANSION + _EXPANSION_ROOM * _MOST_EXPANSIONS, np.uint32)
+    for scripts in Scripts
+}
 _tagged = {scripts: np.zeros(sys.maxunicode + 1, np.uint32) for scripts in Scripts}
 
 _IS_CHINESE_SIGN = re.compile("[\u3001-\u3004\u3006\u3008-\u303f]").match
 _IS_JOINING_LETTER = re.compile("[\u1100-\u11ff\U00016d67\U00016d68]").match
+
+
+Words = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Each word's hash, its last character's place in its text, and each text's first word."""
 
 
 @dataclass(slots=True)
@@ -42,8 +53,9 @@ class Codes:
 
     points: np.ndarray
     spans: np.ndarray
-    is_ascii: bool = False
+    is_spaced: bool = False
     """True where the texts are known to need no segmenter."""
+    words: Words | None = None
 
     def __len__(self) -> int:
         return len(self.spans)
@@ -78,11 +90,11 @@ def take_rows(spans: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
 def encode(texts: Sequence[str], scripts: Scripts = Scripts.FOLDED) -> Codes:
     """The codes of `scripts.normalise(text)` for each text."""
     (raw, lengths), table = _code_points(texts), foldings[scripts]
-    spans = np.empty((len(lengths), 2), np.int64)
-    codes = Codes(np.empty(len(raw), np.uint32), spans, raw.itemsize == 1)
-    unfinished = fold_texts(raw, lengths, table, codes.points, codes.spans)
-    if unfinished and _learn(raw, scripts):
-        unfinished = fold_texts(raw, lengths, table, codes.points, codes.spans)
+    points, spans, unfinished, has_unseen = fold_texts(raw, lengths, table)
+    if has_unseen:
+        _learn(raw, scripts)
+        points, spans, unfinished, _ = fold_texts(raw, lengths, table)
+    codes = Codes(points, spans, raw.itemsize == 1 or points.max(initial=0) < _UNSPACED)
     if not unfinished:
         return codes
     rows = np.flatnonzero(codes.spans[:, 1] < 0)
@@ -95,7 +107,7 @@ def encode_as_is(texts: Sequence[str], scripts: Scripts) -> Codes:
     raw, lengths = _code_points(texts)
     _learn(raw, scripts)
     ends = np.cumsum(lengths)
-    return Codes(_tagged[scripts][raw], np.stack([ends - lengths, ends], axis=1))
+    return Codes(_tagged[scripts].take(raw), np.stack([ends - lengths, ends], axis=1))
 
 
 def kept_characters(texts: Sequence[str], scripts: Scripts) -> tuple[np.ndarray, np.ndarray]:
@@ -104,7 +116,8 @@ def kept_characters(texts: Sequence[str], scripts: Scripts) -> tuple[np.ndarray,
     raw, lengths = _code_points(texts)
     _learn(raw, scripts)
     entries = foldings[scripts][raw]
-    return np.where(entries == _NEEDS_CONTEXT, -1, entries > SPACE), lengths
+    depends = (entries == _NEEDS_CONTEXT) | ((entries >= _FIRST_EXPANSION) & (entries < SPACE))
+    return np.where(depends, -1, entries > SPACE), lengths
 
 
 def _code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -116,13 +129,11 @@ def _code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32), lengths
 
 
-def _learn(raw: np.ndarray, scripts: Scripts) -> bool:
-    """Enter the characters not met before into the tables; true if there were any."""
-    unseen = np.unique(raw[foldings[scripts][raw] == _UNSEEN]).tolist()
-    for point in unseen:
+def _learn(raw: np.ndarray, scripts: Scripts) -> None:
+    """Enter the characters not met before into the tables."""
+    for point in np.unique(raw[foldings[scripts].take(raw) == _UNSEEN]).tolist():
         _tagged[scripts][point] = _code(chr(point), scripts)
         foldings[scripts][point] = _table_entry(chr(point), scripts)
-    return bool(unseen)
 
 
 def _code(character: str, scripts: Scripts) -> int:
@@ -141,11 +152,26 @@ def _table_entry(character: str, scripts: Scripts) -> int:
     folded = scripts.fold_characters(character)
     if not folded:
         return _INVISIBLE
-    if len(folded) > 1 or _joins_neighbour(character) or _joins_neighbour(folded):
+    if any(map(_joins_neighbour, character + folded)):
         return _NEEDS_CONTEXT
+    if len(folded) > 1:
+        return _expansion(folded, scripts)
     if folded in LINE_BREAKS:
         return _LINE_BREAK
     return _code(folded, scripts) if scripts.tidied(character) else SPACE
+
+
+def _expansion(folded: str, scripts: Scripts) -> int:
+    """Its codes, and then a zero."""
+    if (
+        len(folded) >= _EXPANSION_ROOM
+        or " " in folded
+        or (number := next(_expansions)) >= _MOST_EXPANSIONS
+    ):
+        return _NEEDS_CONTEXT
+    place = _FIRST_EXPANSION + _EXPANSION_ROOM * number
+    foldings[scripts][place : place + len(folded)] = [_code(each, scripts) for each in folded]
+    return place
 
 
 def _joins_neighbour(character: str) -> bool:
@@ -154,25 +180,55 @@ def _joins_neighbour(character: str) -> bool:
 
 @light_kernel
 def fold_texts(
-    raw: np.ndarray, lengths: np.ndarray, table: np.ndarray, out: np.ndarray, spans: np.ndarray
-) -> int:
-    """Normalise each text into `out`. Returns how many the table could not do; those end at -1."""
-    unfinished = start = np.int64(0)
+    raw: np.ndarray, lengths: np.ndarray, table: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, int, bool]:
+    """The points and spans of the normalised texts; how many the table could not do, which end at
+    -1; and whether that may be for a character that it has yet to learn."""
+    out = np.empty(len(raw) + len(raw) // 8 + 16 * _EXPANSION_ROOM, np.uint32)
+    spans, has_unseen = np.empty((len(lengths), 2), np.int64), False
+    unfinished = start = written = np.int64(0)
     for row in range(len(lengths)):
-        length = _fold_text(raw[start : start + lengths[row]], table, out[start:])
-        spans[row, 0], spans[row, 1] = start, start + length if length >= 0 else -1
-        unfinished += length < 0
-        start += lengths[row]
-    return int(unfinished)
+        text, start = raw[start : start + lengths[row]], start + lengths[row]
+        room = out[written : len(out) - (len(raw) - start)]
+        least, is_tidy = _look_up(text, table, room)
+        length = len(text) if is_tidy else _fold_text(text, table, room)
+        spans[row, 0], spans[row, 1] = written, written + length if length >= 0 else -1
+        written, unfinished = written + (length > 0) * length, unfinished + (length < 0)
+        has_unseen |= least == _UNSEEN
+    return out[:written], spans, int(unfinished), has_unseen
+
+
+@step
+def _look_up(raw: np.ndarray, table: np.ndarray, out: np.ndarray) -> tuple[np.uint32, bool]:
+    """Write each character's entry. Returns the least, and whether they are the normalised text as
+    they stand: all codes, with no space at an end or beside another."""
+    previous = least = np.uint32(SPACE)
+    least_pair = np.uint32(SPACE + 1)
+    for position in range(len(raw)):
+        out[position] = code = table[raw[position]]
+        pair, previous = code if code > previous else previous, code
+        least, least_pair = (
+            code if code < least else least,
+            pair if pair < least_pair else least_pair,
+        )
+    return least, bool(least == SPACE and least_pair > SPACE and previous != SPACE)
 
 
 @step
 def _fold_text(raw: np.ndarray, table: np.ndarray, out: np.ndarray) -> int:
     """Write one normalised text and return its length, or -1."""
     written, previous, line_break = np.int64(0), np.int64(SPACE), False
-    for position in range(len(raw)):
-        code = np.int64(table[raw[position]])
-        if code < SPACE or line_break:  # Rare, so that the usual path has nothing to mispredict.
+    position = following = np.int64(0)
+    while position < len(raw) or following:
+        code = np.int64(table[following if following else np.int64(raw[position])])
+        position += following == 0
+        if _FIRST_EXPANSION <= code < SPACE:
+            if written + _EXPANSION_ROOM + len(raw) - position > len(out):
+                return -1
+            following, code = code, np.int64(table[code])
+        if following:
+            following = following + 1 if table[following + 1] else np.int64(0)
+        if code < SPACE or line_break:
             if code <= _NEEDS_CONTEXT:
                 return -1
             if code == _INVISIBLE:

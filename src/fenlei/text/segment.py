@@ -86,7 +86,7 @@ class Segmenter:
             inside = cut.points != SPACE
             cut.points[inside] = cut.points[inside] & POINT_MASK | LETTER << KIND_SHIFT
             return cut
-        if codes.is_ascii or not self.cuts:
+        if codes.is_spaced or not self.cuts:
             return codes
         chinese = np.flatnonzero(count_kind(codes.points, codes.spans, HAN_LETTER))
         if not len(chinese):

@@ -19,7 +19,8 @@ class Utf8Texts(Sequence[str]):
     def of(cls, strings: Any) -> "Utf8Texts":
         """From a Polars series of strings, in which a null is an empty text."""
         offsets = np.zeros(len(strings) + 1, np.int64)
-        np.cumsum(strings.str.len_bytes().fill_null(0).to_numpy(), out=offsets[1:])
+        sizes = strings.str.len_bytes()
+        np.cumsum((sizes.fill_null(0) if sizes.has_nulls() else sizes).to_numpy(), out=offsets[1:])
         return cls(np.frombuffer(strings.str.join("").cast(bytes).item(), np.uint8), offsets)
 
     def __len__(self) -> int:
