@@ -13,7 +13,7 @@ from fenlei.messages import Audience
 from fenlei.messages.principles import PRINCIPLES
 from fenlei.messages.usage_errors import check_language
 from fenlei.models.base import Description
-from fenlei.models.registry import AUTO, MODELS
+from fenlei.models.registry import CHOICES
 from fenlei.report import save_report
 from fenlei.report.mistakes import confusion, each_row_once, worst_mistakes
 from fenlei.report.terms import telling_terms
@@ -145,7 +145,7 @@ def test_hundreds_of_classes_are_all_listed_but_few_are_drawn(training, page, tm
 
 
 def test_every_model_has_a_principle_and_a_source():
-    assert {name for name, entry in PRINCIPLES.items() if all(entry)} == {AUTO, *MODELS}
+    assert {name for name, entry in PRINCIPLES.items() if all(entry)} == set(CHOICES)
 
 
 def test_a_models_layers_are_put_into_chinese(training):

@@ -13,6 +13,7 @@ from datetime import timedelta
 from typing import Any
 
 from fenlei.messages import Audience, Message, terminal, write_errors
+from fenlei.messages.message import Notice
 from fenlei.runtime.progress import Advance, Display, seconds_left
 
 # A label from a file must not be able to move the cursor or recolour the terminal.
@@ -112,7 +113,7 @@ class _Lines:
                 said, clock = time.monotonic(), str(timedelta(seconds=round(left)))
                 say(terminal.TIME_LEFT(task=description, share=done / total, left=clock))
 
-        if is_outermost:
+        if is_outermost or isinstance(description, Notice):
             say(f"{worded(description)}...")
         self.depth += 1
         try:

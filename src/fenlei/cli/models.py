@@ -31,12 +31,12 @@ def models(name: str | None = None, json: bool = False) -> None:
 
 def _models() -> list[dict[str, Any]]:
     from fenlei.messages.principles import PRINCIPLES
-    from fenlei.models.registry import AUTO, MODELS, Entry
+    from fenlei.models.registry import CHOICES
 
     return [
         {"name": name, "summary": PRINCIPLES[name].summary}
         | {"multilabel": entry.multilabel, "installed": entry.installed}
-        for name, entry in ({AUTO: Entry("", multilabel=True)} | MODELS).items()
+        for name, entry in CHOICES.items()
     ]
 
 

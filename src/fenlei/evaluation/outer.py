@@ -25,10 +25,11 @@ from fenlei.evaluation.outcomes import Outcomes
 from fenlei.evaluation.scores import Evaluation
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import Message, score_notes, usage_errors
-from fenlei.models.registry import MODELS, Cost
+from fenlei.models.registry import CASCADE, CHOICES, Cost
 from fenlei.runtime.progress import task
+from fenlei.search.cascade import held_out_part
 from fenlei.search.config import FitConfig
-from fenlei.search.fit import share_of
+from fenlei.search.fit import fit, share_of
 
 _MOST_ROWS_TO_NEST = 3000
 _MOST_ROWS_TO_NEST_A_NETWORK = 1000
@@ -36,7 +37,8 @@ _MOST_ROWS_FOR_TEN_FOLDS = 1000
 _MOST_ROWS_FOR_TWO_STEPS = 8000
 _MOST_HELD_OUT = 100_000
 # A fifth of a few large groups, such as hospitals, cannot be like the whole.
-_FEWEST_GROUPS_TO_HOLD_OUT = 100
+_FEWEST_GROUPS_TO_HOLD_OUT, _MOST_ROWS_A_GROUP = 100, 5
+_WORK_OF_A_REUSING_FIT = 0.03
 
 
 def usual_splitting(examples: Examples, models: Sequence[str], hurried: bool = False) -> Splitting:
@@ -46,12 +48,20 @@ def usual_splitting(examples: Examples, models: Sequence[str], hurried: bool = F
     fitting is cheap and that matters, each model lacks only a tenth.
     """
     rows = len(examples)
-    slow = any(model in MODELS and MODELS[model].cost is not Cost.LIGHT for model in models)
+    slow = any(CHOICES[model].cost is not Cost.LIGHT for model in models)
+    has_few_groups = (
+        running_sample_sizes(np.ones(rows), examples.split_groups)[-1]
+        < min(_FEWEST_GROUPS_TO_HOLD_OUT, rows / _MOST_ROWS_A_GROUP)
+        if rows
+        else False
+    )
+    if list(models) == [CASCADE] and not has_few_groups:
+        return held_out_part(examples)
     by_tenths = not (slow or hurried)
     if rows <= (_MOST_ROWS_TO_NEST_A_NETWORK if slow else _MOST_ROWS_TO_NEST):
         is_few = rows <= _MOST_ROWS_FOR_TEN_FOLDS or np.ptp(examples.score_weights) > 0
         return Splitting(folds=10 if by_tenths and is_few else 5)
-    if running_sample_sizes(np.ones(rows), examples.split_groups)[-1] < _FEWEST_GROUPS_TO_HOLD_OUT:
+    if has_few_groups:
         return Splitting(folds=5)
     share = max(0.01, min(0.2, round(_MOST_HELD_OUT / rows, 2)))
     return Splitting(
@@ -94,15 +104,17 @@ def score_splits(
     deadline: float | None = None,
     saved: Predictor | None = None,
     curve: CurveMaker | None = None,
+    worth: float = 0,
 ) -> Outcomes:
     """Fit on one side of each split and score the other, with equal shares of the time left."""
     parts = []
-    with task(Message("Scoring on rows kept from the model"), len(splits), len(splits)):
+    with task(Message("Scoring on rows kept from the model"), len(splits), worth or len(splits)):
         for done, split in enumerate(splits):
             own = share_of(deadline, 1 / (len(splits) - done))
             training, scored = map(examples.take, split)
             classifier, outcomes, _ = fit_and_score(config, training, scored, own, saved)
             parts.append(outcomes)
+            config = config.reusing(classifier.predictor.model)
             if curve:
                 curve.add(classifier, training, scored)
     return Outcomes.join(parts)
@@ -165,14 +177,32 @@ class Scorer:
     def fits(self) -> int:
         return len(self.splits + self.later)
 
+    @property
+    def is_reusing(self) -> bool:
+        """Whether the fits on its splits reuse the encoder of the saved cascade."""
+        return self.config.model == CASCADE and self.splitting == held_out_part(self.examples)
+
+    @property
+    def work(self) -> float:
+        """In fits like that of the saved model. A later split reuses an earlier one's encoder."""
+        if self.config.model != CASCADE:
+            return self.fits
+        return self._work_on_splits + bool(self.later)
+
+    @property
+    def _work_on_splits(self) -> float:
+        return len(self.splits) * (_WORK_OF_A_REUSING_FIT if self.is_reusing else 1)
+
     def score(self, classifier: Classifier, curve: CurveMaker | None) -> Scored:
         if self.test:
             return self._on_test(classifier, self.test, curve)
         # Each fit tries as many candidates as the saved model did, so that a run can be repeated.
         config, examples = self.config.repeating(classifier.effort_), self.examples
         saved = classifier.predictor
+        config = config.reusing(saved.model)
         if self.splits:
-            outcomes = score_splits(config, examples, self.splits, None, saved, curve)
+            worth = self._work_on_splits
+            outcomes = score_splits(config, examples, self.splits, None, saved, curve, worth)
         else:
             outcomes = outcomes_of(saved, examples, None)
         majority = int(examples.targets.sizes(examples.score_weights).argmax())
@@ -198,6 +228,8 @@ class Scorer:
         if self.test:
             fitted = Classifier(config.model).fit_examples(config, rows, self.deadline)
             return on_new_rows(evaluate_every_row(fitted, self.test), fitted.predictor).scores
+        if self.is_reusing:
+            config = config.reusing(fit(config, rows)[0].model)
         splits = outer_splits(rows, self.splitting, config.seed)
         return score_splits(config, rows, splits, self.deadline).scores()
 

@@ -1,6 +1,6 @@
 """What a model says of some texts, as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -41,6 +41,7 @@ class Prediction(TypedDict):
     confidence: float
     review: bool
     reason: str | None
+    answered_by: NotRequired[str]
     levels: NotRequired[list[LevelPrediction]]
     top: NotRequired[list[Guess]]
     explanation: NotRequired[list[Phrase]]
@@ -78,6 +79,8 @@ class Answers(Judgement):
     reasons: np.ndarray
     review: np.ndarray
     parents_review: np.ndarray
+    by_encoder: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
+    """For a cascade, whether each text went on to its encoder."""
 
     @property
     def empty(self) -> np.ndarray:

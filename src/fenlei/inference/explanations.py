@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,9 @@ from fenlei.features.weights import FACTOR_BYTES, Layout, Weights, block_of
 from fenlei.inference.phrases import SEPARATORS, Phrase, Span, deciding, phrases_of
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import Message
+from fenlei.models.base import Model
 from fenlei.models.blend import members_of, narrowed, shares_of
+from fenlei.models.cascade import Cascade
 from fenlei.models.linear import CrossFitted, WeightsModel, part_numbers
 from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.progress import Advance, task
@@ -57,9 +60,13 @@ def explanations(
     predictor: Predictor, texts: Sequence[str], target: int | None = None
 ) -> list[list[Phrase]]:
     """For each text, the stretches of it that push towards a class: by default, its likeliest."""
-    members = shares_of(predictor.model)
+    if isinstance(model := predictor.model, Cascade):
+        is_sent = predictor.by_chunk(lambda chunk: model.routed(chunk)[1], texts)
+        return _by_route(predictor, texts, target, np.concatenate(is_sent), model.route)
+    members = shares_of(model)
     if any(isinstance(member, CrossFitted) for member in members_of(predictor.model)):
-        return _by_part(predictor, texts, target)
+        numbers = np.concatenate(predictor.by_chunk(part_numbers, texts))
+        return _by_route(predictor, texts, target, numbers, partial(narrowed, model))
     linear = [(m, share) for m, share in members if isinstance(m, WeightsModel) and _is_plain(m)]
     if len(linear) == len(members):
         parts = predictor.by_chunk(partial(_by_weights, predictor, linear, target), texts)
@@ -75,13 +82,18 @@ def explanations(
     return found
 
 
-def _by_part(predictor: Predictor, texts: Sequence[str], target: int | None) -> list[list[Phrase]]:
-    """A text keeps its own part when a word of it is left out."""
-    numbers = np.concatenate(predictor.by_chunk(part_numbers, texts))
+def _by_route(
+    predictor: Predictor,
+    texts: Sequence[str],
+    target: int | None,
+    numbers: np.ndarray,
+    model_for: Callable[[Any], Model],
+) -> list[list[Phrase]]:
+    """A text keeps its own part, or its way through a cascade, when a word of it is left out."""
     found: dict[int, list[Phrase]] = {}
     for part in np.unique(numbers).tolist():
         rows = np.flatnonzero(numbers == part).tolist()
-        own = replace(predictor, model=narrowed(predictor.model, part))
+        own = replace(predictor, model=model_for(part))
         found |= dict(
             zip(rows, explanations(own, [texts[row] for row in rows], target), strict=True)
         )

@@ -27,6 +27,7 @@ from fenlei.messages import model_errors, score_notes, usage_errors
 from fenlei.messages.message import recognised
 from fenlei.models.base import Model
 from fenlei.models.blend import is_slow
+from fenlei.models.cascade import Cascade, routed
 from fenlei.models.registry import restore_model, save_model
 from fenlei.runtime.checks import State, require
 from fenlei.runtime.interpreter import expect_work
@@ -52,6 +53,7 @@ _ABOUT = (
     "effective_rows",
 )
 
+_ANSWERERS = ("linear", "encoder")
 _UNFLAGGED = Prediction(predicted=None, confidence=0.0, review=False, reason=None)
 
 Part = TypeVar("Part")
@@ -210,10 +212,16 @@ class Predictor:
         columns = (each.tolist() for each in (rows, answers.review[rows], answers.reasons[rows]))
         for row, review, why in zip(*columns, strict=True):
             found[row]["review"], found[row]["reason"] = review, reasons[why]
-        for name, cells in self.fields_for(answers).items():
+        for name, cells in (self.fields_for(answers) | self.answerers(answers)).items():
             for answer, cell in zip(found, cells, strict=True):
                 answer[name] = cell
         return found
+
+    def answerers(self, answers: Answers) -> dict[str, list[str]]:
+        """A cascade's column that says which of its members had the last word."""
+        if not isinstance(self.model, Cascade):
+            return {}
+        return {"answered_by": [_ANSWERERS[each] for each in answers.by_encoder.tolist()]}
 
     @cached_property
     def fields(self) -> dict[str, list[str | None]]:
@@ -250,7 +258,7 @@ class Predictor:
     def _is_plain(self) -> bool:
         policy = self.policy
         has_policy = policy.rules or policy.catch or policy.levels or self.decisions.thresholds
-        return not (self.multilabel or has_policy)
+        return not (self.multilabel or has_policy or isinstance(self.model, Cascade))
 
     @cached_property
     def _usual_threshold(self) -> float:
@@ -279,7 +287,8 @@ class Predictor:
         return best
 
     def _answer(self, texts: Texts, target: float | None) -> Answers:
-        judged = self.decisions.judge(self.calibration, self.model.scores(texts), texts)
+        scores, is_sent = routed(self.model, texts)
+        judged = self.decisions.judge(self.calibration, scores, texts)
         verdicts = self.out_of_distribution.verdicts(texts.codes)
         verdicts[(verdicts == OUT_OF_DISTRIBUTION) & (judged.rules >= 0)] = IN_DISTRIBUTION
         hopeless = np.where(verdicts, verdicts, (judged.certainty == 0) * NO_LABEL)
@@ -287,7 +296,13 @@ class Predictor:
         reasons, review = self.flags(judged, target)
         reasons = np.where(hopeless, hopeless, reasons)
         parents = self.decisions.parents_review(judged, review, reasons, target)
-        return Answers(**vars(judged), reasons=reasons, review=review, parents_review=parents)
+        return Answers(
+            **vars(judged),
+            reasons=reasons,
+            review=review,
+            parents_review=parents,
+            by_encoder=is_sent,
+        )
 
     def texts(self, raw: Sequence[str]) -> Texts:
         """The texts as this model reads them."""

@@ -57,6 +57,10 @@ class Message(str):
         return partial(type(self), self.template, **self.values), (), vars(self)
 
 
+class Notice(Message):
+    """A task's title that is shown even inside another task: it tells of a wait or a download."""
+
+
 class Topic(StrEnum):
     """What a finding is about, which decides where the report and the app show it."""
 

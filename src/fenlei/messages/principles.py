@@ -20,6 +20,15 @@ PRINCIPLES = {
         ),
         "Wolpert (1992), Stacked generalization.",
     ),
+    "cascade": Principle(
+        Message("`auto`, and a fine-tuned encoder for the texts that it is least sure of"),
+        Message(
+            "A light model answers every text. Those that it is least sure of go on to a "
+            "pretrained encoder that was fine-tuned on these rows, and get a blend of the two."
+        ),
+        "Viola and Jones (2001), Rapid object detection using a boosted cascade of simple "
+        "features.",
+    ),
     "linear": Principle(
         Message("one weight for each feature and class"),
         Message(

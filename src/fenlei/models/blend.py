@@ -117,6 +117,10 @@ def blend(members: Sequence[Model], shares: Sequence[float], bias: np.ndarray) -
     if len(merged) == 1 and isinstance(first, WeightsModel):
         first.bias += bias.astype(np.float32)
         return first
+    if len(merged) == 1 and isinstance(first, Blend) and merged[0][1] == 1:
+        first = copy(first)
+        first.bias = first.bias + bias.astype(np.float32)
+        return first
     return Blend([member for member, _ in merged], np.array([share for _, share in merged]), bias)
 
 

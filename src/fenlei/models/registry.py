@@ -55,10 +55,17 @@ MODELS = {
     "embedding": _network("embedding:Embedding", Cost.ENCODER, downloads=True),
     "bert": _network("bert:Bert", downloads=True),
 }
-AUTO = "auto"
-# Found in model files, but made only by `auto` or from a fastText file.
+AUTO, CASCADE = "auto", "cascade"
+CHOICES = {
+    AUTO: Entry("", multilabel=True),
+    CASCADE: Entry("", True, Cost.NETWORK, "neural", downloads=True),
+} | MODELS
+"""What `--model` takes. The first two are ways to put other models together."""
+# Found in model files, but made only by those two or from a fastText file.
 _STORED = MODELS | {
     "blend": Entry("blend:Blend"),
+    "cascade": Entry("cascade:Cascade"),
+    "quantised": Entry("quantised:Quantised", True, Cost.NETWORK, "onnx"),
     "remapped": Entry("blend:Remapped"),
     "cross-fitted": Entry("self_training:SelfTrained", multilabel=True),
     "converted": Entry("converted.model:Converted"),
@@ -67,7 +74,7 @@ _STORED = MODELS | {
 
 def model_type(name: str) -> type[Model]:
     if name not in MODELS:
-        raise unknown(Message("model"), name, [AUTO, *MODELS])
+        raise unknown(Message("model"), name, list(CHOICES))
     return _load(name, MODELS[name])
 
 
@@ -93,6 +100,7 @@ def restore_model(state: State, classes: int) -> Model:
 
 def _load(name: str, entry: Entry) -> type[Model]:
     if entry.extra:
-        require_extra(entry.extra, Message("The model `{name}`", name=name))
+        known_as = name if name in CHOICES else CASCADE
+        require_extra(entry.extra, Message("The model `{name}`", name=known_as))
     module, attribute = entry.home.split(":")
     return getattr(import_module(f"fenlei.models.{module}"), attribute)

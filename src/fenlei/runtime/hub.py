@@ -6,12 +6,14 @@ import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fenlei.messages import model_errors
+from fenlei.messages import model_errors, terminal
+from fenlei.messages.message import Notice
+from fenlei.runtime.progress import task
 
 BUNDLED = Path(sys.prefix, "share", "fenlei")
 """Models that came with this installation, each in a folder of its name on the Hub."""
@@ -52,6 +54,15 @@ class Repository:
             if _status(error) in _ABSENT:
                 return None
             raise model_errors.CANNOT_DOWNLOAD(name=self.source, cause=first_line(error)) from error
+
+    def downloading(self, names: Sequence[str]) -> AbstractContextManager[Any]:
+        """A task that says what is to be fetched: the first of these files that it has."""
+        for name in () if self.at_hand else names:
+            with suppress(Exception):  # It lacks this file, or the download will say what is wrong.
+                url = _client().hf_hub_url(self.source, name)
+                size = _client().get_hf_file_metadata(url, timeout=_SECONDS_TO_ANSWER).size / 1e6
+                return task(Notice(terminal.DOWNLOADING, name=self.source, size=size))
+        return nullcontext()
 
 
 def is_bundled(name: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +13,7 @@ from fenlei.calibration.selective import Target
 from fenlei.data.examples import Examples
 from fenlei.messages import (
     Message,
+    cascade_messages,
     export_errors,
     few_labels,
     model_errors,
@@ -21,10 +22,12 @@ from fenlei.messages import (
     usage_errors,
 )
 from fenlei.messages.usage_errors import unknown
-from fenlei.models.registry import AUTO, MODELS, model_type
+from fenlei.models.base import Model
+from fenlei.models.cascade import Cascade, TunedEncoder
+from fenlei.models.registry import AUTO, CASCADE, CHOICES, model_type
 from fenlei.models.settings import FLAG, Settings, integer, read_value
 from fenlei.runtime.imports import require_extra
-from fenlei.search.settings import AutoSettings
+from fenlei.search.settings import AutoSettings, CascadeSettings
 
 METRICS = ("accuracy", "macro_f1")
 
@@ -45,6 +48,7 @@ class FitConfig:
     max_size: float | None = None
     effort: tuple[tuple[str, int], ...] = ()
     target: Target | None = None
+    tuned: TunedEncoder | None = field(default=None, compare=False)
 
     @classmethod
     def of(
@@ -58,7 +62,11 @@ class FitConfig:
     ) -> "FitConfig":
         given = dict(settings or {})
         calibrate = read_value("calibrate", FLAG, given.pop("calibrate", True))
-        own = [key for key in ("candidates", "at_once") if key in given and model != AUTO]
+        own = [
+            key
+            for key in ("candidates", "at_once")
+            if key in given and model not in (AUTO, CASCADE)
+        ]
         effort = tuple((key, read_value(key, integer(1), given.pop(key))) for key in own)
         weights = weights_by_class(given.get("class_weights"))
         if weights:
@@ -71,10 +79,14 @@ class FitConfig:
             raise usage_errors.BAD_MAX_SIZE(size=max_size)
         if not (isinstance(seed, Integral) and 0 <= seed < 2**31):
             raise usage_errors.BAD_SEED(limit=2**31 - 1, seed=seed)
+        if model == CASCADE and (budget or max_size):
+            raise cascade_messages.NO_LIMITS()
         for_graph = read_value("onnx", FLAG, given.get("onnx") or False)
         if for_graph:
             _check_graph_carries(model, given)
         parsed = settings_type(model).parse(given, model)
+        if model == CASCADE:
+            require_extra("neural", Message("The model `{name}`", name=model))
         return cls(
             model,
             parsed,
@@ -103,6 +115,10 @@ class FitConfig:
         if isinstance(self.settings, AutoSettings):
             return replace(self, budget=None, settings=replace(self.settings, **effort))
         return replace(self, budget=None, effort=tuple(effort.items()))
+
+    def reusing(self, model: Model) -> "FitConfig":
+        """With the encoder that was tuned for this model, for a fit that has all that it saw."""
+        return replace(self, tuned=model.tuned) if isinstance(model, Cascade) else self
 
     def weighted(self, data: Examples) -> Examples:
         """Class weights count in fitting alone. A row with several classes takes their largest."""
@@ -133,8 +149,8 @@ class FitConfig:
             self._check_graph_suits(data)
         if not len(data) and self.model != AUTO:
             raise few_labels.LABELS_NEEDED(model=self.model)
-        if data.targets.multilabel and self.model != AUTO and not MODELS[self.model].multilabel:
-            able = [AUTO, *(name for name, entry in MODELS.items() if entry.multilabel)]
+        if data.targets.multilabel and not CHOICES[self.model].multilabel:
+            able = [name for name, entry in CHOICES.items() if entry.multilabel]
             raise model_errors.SINGLE_LABEL_ONLY(model=self.model, able=able)
 
     def _check_graph_suits(self, data: Examples) -> None:
@@ -161,7 +177,7 @@ class FitConfig:
 
 def _check_graph_carries(model: str, given: Mapping[str, Any]) -> None:
     able = [AUTO, "linear", "bayes"]
-    if model not in able and model in MODELS:
+    if model not in able and model in CHOICES:
         raise export_errors.MODEL_NOT_CARRIED(model=model, able=able)
     changed = settings_type(model).parse(given, model).changed()
     for key in ("stopwords", "dictionary", "vectors", "encoder"):
@@ -190,7 +206,8 @@ def weights_by_class(given: Any) -> dict[str, float]:
 
 
 def settings_type(model: str) -> type[Settings]:
-    return AutoSettings if model == AUTO else model_type(model).settings_type
+    own: dict[str, type[Settings]] = {AUTO: AutoSettings, CASCADE: CascadeSettings}
+    return own.get(model) or model_type(model).settings_type
 
 
 def with_device(model: str, settings: Mapping[str, Any], device: str | None) -> dict[str, Any]:

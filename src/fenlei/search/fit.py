@@ -3,6 +3,7 @@
 import time
 import warnings
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,15 +18,16 @@ from fenlei.inference.predictor import About, Predictor
 from fenlei.messages import Message
 from fenlei.models.base import HeldOut
 from fenlei.models.blend import blend
-from fenlei.models.registry import model_type
+from fenlei.models.registry import AUTO, model_type
 from fenlei.models.settings import show_value
 from fenlei.runtime.progress import task
 from fenlei.search.auto import AutoSearch
 from fenlei.search.calibrating import calibrated
+from fenlei.search.cascade import fit_cascade
 from fenlei.search.config import FitConfig
 from fenlei.search.folds import Candidate, Fitted, selection_score
 from fenlei.search.plan import fit_without_labels, planned
-from fenlei.search.settings import AutoSettings
+from fenlei.search.settings import AutoSettings, CascadeSettings
 from fenlei.search.single import fit_as_given, tune
 from fenlei.search.size_limit import most_terms, shrunk
 from fenlei.search.teacher import student_candidates, with_pupil
@@ -74,10 +76,11 @@ def _fit(
     ):
         # What they warn of, such as many classes for the rows, is in fenlei's own notes.
         warnings.filterwarnings("ignore", module="sklearn|scipy|optuna|torch|transformers")
-        fitted = _search(config, data, deadline)
-        if data.is_machine_labelled:
-            fitted.model = with_pupil(fitted, data, config.seed)
-        data.cache.clear()
+        if isinstance(config.settings, CascadeSettings):
+            auto = replace(config, model=AUTO, settings=config.settings.for_auto())
+            fitted = fit_cascade(config, data, partial(_finished, auto))
+        else:
+            fitted = _finished(config, data, deadline)
         fitted.model.held_out = None
         if config.metric == "macro_f1" and not data.targets.multilabel:
             _favour_rare_classes(fitted, data)
@@ -86,6 +89,14 @@ def _fit(
         if not config.calibrate:
             fitted.held_out, fitted.settings["calibrate"] = None, False
         return _predictor(config, fitted, data), fitted
+
+
+def _finished(config: FitConfig, data: Examples, deadline: float | None = None) -> Fitted:
+    fitted = _search(config, data, deadline)
+    if data.is_machine_labelled:
+        fitted.model = with_pupil(fitted, data, config.seed)
+    data.cache.clear()
+    return fitted
 
 
 def _search(config: FitConfig, data: Examples, deadline: float | None = None) -> Fitted:

@@ -1,17 +1,22 @@
-"""What can be set on `auto`."""
+"""What can be set on `auto` and on `cascade`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from fenlei.messages import few_labels
 from fenlei.models.ngrams import GraphSettings, ReducibleSettings
-from fenlei.models.settings import FLAG, NAME, integer, setting
+from fenlei.models.settings import FLAG, NAME, integer, number, setting
+
+
+def _vectors() -> Any:
+    return setting(
+        "off", NAME, "Add word vectors: a name, a folder, a file, or auto to have them chosen."
+    )
 
 
 @dataclass(frozen=True)
 class AutoSettings(GraphSettings, ReducibleSettings):
-    vectors: str = setting(
-        "off", NAME, "Add word vectors: a name, a folder, a file, or auto to have them chosen."
-    )
+    vectors: str = _vectors()
     encoder: str = setting(
         "off",
         NAME,
@@ -28,3 +33,27 @@ class AutoSettings(GraphSettings, ReducibleSettings):
     def __post_init__(self) -> None:
         if self.distil and self.encoder == "off":
             raise few_labels.DISTIL_NEEDS_ENCODER()
+
+
+@dataclass(frozen=True)
+class CascadeSettings(ReducibleSettings):
+    vectors: str = _vectors()
+    encoder: str | None = setting(
+        None, NAME, "A Hugging Face name (owner/model) or a folder; by default, by language."
+    )
+    depth: int | None = setting(
+        None, integer(1), "Layers of the encoder to keep; by default, up to half of BERT-base."
+    )
+    share: float | None = setting(
+        None, number(0.01, 1), "The largest share of texts to send on to the encoder."
+    )
+    length: int | None = setting(None, integer(8), "Most tokens in one window.")
+    epochs: int | None = setting(None, integer(1, 10_000), "Most passes over the rows.")
+    batch: int | None = setting(None, integer(1), "Rows in each step.")
+    lr: float | None = setting(None, number(1e-8, 10), "The highest learning rate.")
+    bf16: bool | None = setting(None, FLAG, "Fit in bfloat16; by default, where that is faster.")
+    device: str = setting("auto", NAME, "Where the encoder is fine-tuned: cpu, cuda or mps.")
+
+    def for_auto(self) -> AutoSettings:
+        shared = ["vectors", *(each.name for each in fields(ReducibleSettings))]
+        return AutoSettings(**{name: getattr(self, name) for name in shared})

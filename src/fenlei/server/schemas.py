@@ -104,6 +104,7 @@ class Prediction(BaseModel):
     confidence: float
     review: bool = Field(description="True where a person should look.")
     reason: str | None = Field(description="Why `review` is true, or the rule that matched.")
+    answered_by: Literal["linear", "encoder"] | None = Field(None, description="For a cascade.")
     levels: list[Level] = Field(default_factory=list, description="The top level first.")
     top: list[Guess] = Field(default_factory=list)
     explanation: list[Phrase] = Field(default_factory=list)

@@ -16,7 +16,7 @@ from fenlei.evaluation.outcomes import Outcomes, tied_with_best
 from fenlei.evaluation.outer import outer_splits, usual_splitting
 from fenlei.evaluation.scores import Evaluation
 from fenlei.messages import FenleiError, Message, model_errors, score_notes, usage_errors
-from fenlei.models.registry import MODELS, Cost
+from fenlei.models.registry import CHOICES, Cost
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import thread_count
 from fenlei.search.config import FitConfig
@@ -113,7 +113,7 @@ def compare(
     )
 
     shared = spec.options() | {"test": test and sources_of(test)[0]}
-    if any(model in MODELS and MODELS[model].cost is not Cost.LIGHT for model in lineup.models):
+    if any(CHOICES[model].cost is not Cost.LIGHT for model in lineup.models):
         shared["threads"] = thread_count()  # A network repeats only at an equal count.
     varied = {key: list(values.values()) for key, values in lineup.varied.items()}
     again = {"model": lineup.models, "set": lineup.settings, "vary": varied, "repeats": repeats}

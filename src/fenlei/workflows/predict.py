@@ -34,7 +34,7 @@ from fenlei.review.annotate import KEPT, Annotated, annotate_file, texts_in
 from fenlei.review.corrections import Question
 from fenlei.workflows.spec import ModelSource, as_classifier
 
-_ANSWERERS = ("model", "llm")
+_MODEL, _LLM = "model", "llm"
 _SPOT_CHECK_SHARE = 0.05
 _SPOT_CHECK_FEWEST = 5
 _FULLY_SAMPLED_ROWS = 2000
@@ -138,7 +138,9 @@ def send_on(
     for note in sender.notes():
         warnings.warn(note, stacklevel=2)
     pairs = zip(described(predictor, texts, answers, None, False, Selection()), is_its, strict=True)
-    return [{**own, "answered_by": _ANSWERERS[int(by)]} for own, by in pairs]
+    return [
+        {**own, "answered_by": _LLM if by else own.get("answered_by", _MODEL)} for own, by in pairs
+    ]
 
 
 def _label(labeller: "Labeller", source: Source, output: Output, format: str | None) -> Labelled:
@@ -208,7 +210,8 @@ class Labeller:
             "spot_check": spot_check,
         }
         if self.sending:
-            columns["answered_by"] = pl.Series(_ANSWERERS).gather(is_its.astype(np.int64))
+            others = columns.get("answered_by", pl.repeat(_MODEL, len(texts), eager=True))
+            columns["answered_by"] = others.set(pl.Series(is_its), _LLM)
         for depth, (level, (confidence, review)) in enumerate(
             zip(self.predictor.decisions.level_names, answers.by_level(), strict=False), 1
         ):

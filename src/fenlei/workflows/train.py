@@ -20,8 +20,9 @@ from fenlei.evaluation.learning_curve import CurveMaker, LearningCurve
 from fenlei.evaluation.outer import Scorer, usual_splitting
 from fenlei.evaluation.profile import Profile
 from fenlei.evaluation.scores import Evaluation
-from fenlei.messages import Message, few_labels, teacher_notes
+from fenlei.messages import Message, cascade_messages, few_labels, teacher_notes
 from fenlei.models.blend import is_slow
+from fenlei.models.registry import CASCADE
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import thread_count
 from fenlei.search.config import FitConfig
@@ -118,8 +119,11 @@ def train(
     splitting = spec.splitting or usual_splitting(examples, [config.model], config.searches)
     deadline = config.budget and started + 0.98 * config.budget
     scorer = Scorer(config, data, examples, splitting, test, deadline)
-    curve = None if config.searches or config.max_size else CurveMaker(config)
-    with task(Message("Training and scoring"), 1 + scorer.fits, worth=1):
+    has_curve = not (config.searches or config.max_size or config.model == CASCADE)
+    curve, title = CurveMaker(config) if has_curve else None, Message("Training and scoring")
+    if config.model == CASCADE and scorer.work >= 1:
+        title = cascade_messages.TUNED_AGAIN(times=1 + int(scorer.work))
+    with task(title, 1 + scorer.work, worth=1):
         own = share_of(deadline, 1.2 / (1.2 + scorer.fits))
         fitted = spec.classifier().fit_examples(config, examples, own)
         fitted.predictor.check_usable()

@@ -19,7 +19,7 @@ from fenlei.evaluation.profile import Profile
 from fenlei.inference.model_file import to_bytes
 from fenlei.messages import FenleiError, Message, usage_errors
 from fenlei.messages.usage_errors import unknown
-from fenlei.models.registry import AUTO, MODELS
+from fenlei.models.registry import CHOICES
 from fenlei.runtime.progress import shown_by
 from fenlei.search.config import FitConfig, settings_type, weights_by_class, with_device
 from fenlei.text.texts import Texts
@@ -51,7 +51,7 @@ class Lineup:
         """Without the usual models that take only one label."""
         if not self.are_usual:
             return self
-        models = [name for name in self.models if name == AUTO or MODELS[name].multilabel]
+        models = [name for name in self.models if CHOICES[name].multilabel]
         trials = {config: each for config, each in self.trials.items() if config.model in models}
         return replace(self, trials=trials, models=models)
 
@@ -85,10 +85,7 @@ def line_up(
 
 
 def _usual_models() -> list[str]:
-    return [
-        AUTO,
-        *(name for name, entry in MODELS.items() if entry.installed and not entry.downloads),
-    ]
+    return [name for name, entry in CHOICES.items() if entry.installed and not entry.downloads]
 
 
 def _keys_of(model: str) -> list[str]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
@@ -10,6 +12,7 @@ from fenlei.evaluation.scores import Evaluation
 from fenlei.messages import (
     Message,
     abridged,
+    cascade_messages,
     export_errors,
     few_labels,
     policy_notes,
@@ -17,11 +20,12 @@ from fenlei.messages import (
     teacher_notes,
 )
 from fenlei.models.blend import members_of
+from fenlei.models.cascade import Cascade
 from fenlei.search.calibrating import FEWEST_TEXTS_TO_CALIBRATE
 from fenlei.search.config import FitConfig
-from fenlei.search.folds import Knows
+from fenlei.search.folds import Knows, selection_score
 from fenlei.search.plan import FEWEST_UNLABELLED, SMALL_DATA, fewest_unlabelled
-from fenlei.search.settings import AutoSettings
+from fenlei.search.settings import AutoSettings, CascadeSettings
 from fenlei.search.teacher import FEWEST_TO_TEACH
 from fenlei.text.scripts import Scripts
 from fenlei.text.segment import droppable
@@ -88,6 +92,8 @@ def check_codebook(run: Trained) -> Iterator[Message]:
 def check_semi_supervision(run: Trained) -> Iterator[Message]:
     settings, examples = run.config.settings, run.examples
     is_worth_saying = run.has_further_texts or len(run.data.unlabelled) >= FEWEST_UNLABELLED
+    if isinstance(settings, CascadeSettings):
+        settings = settings.for_auto()
     if not isinstance(settings, AutoSettings):
         yield from [few_labels.ONLY_AUTO(model=run.config.model)] * (
             is_worth_saying and not run.data.machine
@@ -121,7 +127,24 @@ def check_machine_labels(run: Trained) -> Iterator[Message]:
     yield note(rows=rows, name=machine.labelled_by, share=share, fewest=FEWEST_TO_TEACH)
 
 
+def check_cascade(run: Trained) -> Iterator[Message]:
+    model, examples = run.classifier.predictor.model, run.examples
+    if not isinstance(model, Cascade):
+        return
+    if model.tuned is None:
+        yield cascade_messages.NOTHING_HELD_OUT()
+        return
+    _, own, rows = np.intersect1d(model.tuned.held, examples.positions, return_indices=True)
+    first, second = (
+        selection_score(examples, rows, scores[own], "accuracy")
+        for scores in (model.tuned.first, model.tuned.second)
+    )
+    note = cascade_messages.KEPT if model.share else cascade_messages.LEFT_OUT
+    yield note(share=model.share, rows=len(rows), first=first, second=second)
+
+
 CHECKS: tuple[Callable[[Trained], Iterator[Message]], ...] = (
+    check_cascade,
     check_catches,
     check_rules,
     check_settings,

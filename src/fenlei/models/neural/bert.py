@@ -6,8 +6,9 @@ from typing import Self
 from torch import nn
 
 from fenlei.data.examples import Examples
+from fenlei.features.windows import Windows
 from fenlei.messages import Message
-from fenlei.models.neural.batches import Network, Windows
+from fenlei.models.neural.batches import Network
 from fenlei.models.neural.devices import gains_from_bf16, pick_device
 from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder, own_copy
 from fenlei.models.neural.network import NetworkModel, Plan, TrainingSettings, epochs_for

@@ -4,10 +4,12 @@ import math
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fenlei.messages import model_errors
 from fenlei.models.settings import Kind, read_value, setting
@@ -16,6 +18,8 @@ from fenlei.runtime.threads import thread_count
 CPU = torch.device("cpu")
 _NARROWEST_FOR_BF16 = 256  # Below this width, converting costs more than it saves.
 _LEAST_WORK_TO_SHARE = 3e8
+_BYTES_A_ROOM, _MOST_ROOMS = 3 << 30, 16
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _random_state = threading.RLock()
 
 
@@ -63,8 +67,28 @@ def gains_from_bf16(device: torch.device, width: int) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def precision(device: torch.device, bf16: bool) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=bf16)
+@contextmanager
+def precision(
+    device: torch.device, is_half: bool, kind: torch.dtype = torch.bfloat16
+) -> Iterator[None]:
+    # cuDNN's attention plans anew for each length of batch, which takes longer than running it.
+    attention = sdpa_kernel(_ATTENTION) if device.type == "cuda" else nullcontext()
+    with torch.autocast(device.type, kind, enabled=is_half), attention:
+        yield
+
+
+def scoring_precision(device: torch.device) -> AbstractContextManager[None]:
+    """On CUDA, float16: it is as fast as bfloat16, and rounds eight times as finely."""
+    return precision(device, True, torch.float16) if device.type == "cuda" else nullcontext()
+
+
+@cache
+def room_on(device: torch.device, room: int) -> int:
+    """A GPU takes as many times a CPU's room as its memory allows."""
+    if device.type != "cuda":
+        return room
+    memory = torch.cuda.get_device_properties(device).total_memory
+    return room * min(max(memory // _BYTES_A_ROOM, 1), _MOST_ROOMS)
 
 
 @contextmanager

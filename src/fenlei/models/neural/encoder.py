@@ -8,21 +8,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers.initialization import no_init_weights
 
-from fenlei.features.sequences import Sequences
+from fenlei.features.subwords import Tokens
 from fenlei.features.vectors import static_folder
+from fenlei.features.windows import Windows
 from fenlei.messages import FenleiError, Message, Template, model_errors
-from fenlei.models.neural.batches import Frame, WindowReader, Windows
+from fenlei.models.neural.batches import WindowReader
 from fenlei.models.neural.devices import CPU, device_setting, seeded
 from fenlei.models.neural.parameters import (
     checked_weights,
@@ -36,11 +34,9 @@ from fenlei.models.settings import FLAG, NAME, Settings, integer, setting
 from fenlei.runtime import checks
 from fenlei.runtime.hub import Repository, first_line, locate
 from fenlei.runtime.progress import task
-from fenlei.text.scripts import is_traditional
 from fenlei.text.texts import Texts, language
 
 SHORTEST_WINDOW = 8
-_TEXTS_AT_ONCE = 2048
 _MOST_LAYERS = 1024
 _COUNTS_LAYERS = re.compile(r"(layers?|blocks|block_sizes|repeats|groups|_num|experts|networks)$")
 _SPARE_BUFFER_VALUES = 1 << 26
@@ -61,42 +57,6 @@ _OWNERS = {
     "distilbert-base-uncased": "distilbert",
 }
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin", "model.safetensors.index.json")
-
-
-@dataclass(frozen=True, eq=False)
-class Tokens:
-    """A tokenizer. Being hashable by identity, it is its own key for `Texts.shared`."""
-
-    tokenizer: Tokenizer
-    frame: Frame
-    gap: str = ""
-
-    @classmethod
-    def from_json(cls, definition: str, gap: str = "") -> "Tokens":
-        tokenizer = Tokenizer.from_str(definition)
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        probe = tokenizer.encode("a")
-        own = [place for place, text in enumerate(probe.sequence_ids) if text is not None]
-        checks.require(own, "the tokenizer reads no text")
-        return cls(tokenizer, (probe.ids[: own[0]], probe.ids[own[-1] + 1 :]), gap)
-
-    @property
-    def highest(self) -> int:
-        return max(chain(self.tokenizer.get_vocab().values(), *self.frame))
-
-    def sequences(self, texts: Texts) -> Sequences:
-        # Folding would misspell Japanese, and the few simplified words such as 乾隆.
-        pairs = zip(texts.normalised(), texts.as_written(), strict=True)
-        normalised = [self.gap + (folded if is_traditional(own) else own) for folded, own in pairs]
-        rows = [
-            np.array(encoding.ids, np.int32)
-            for first in range(0, len(normalised), _TEXTS_AT_ONCE)
-            for encoding in self.tokenizer.encode_batch_fast(
-                normalised[first : first + _TEXTS_AT_ONCE], add_special_tokens=False
-            )
-        ]
-        return Sequences.end_to_end(np.concatenate(rows), np.array(list(map(len, rows))))
 
 
 class Encoder(WindowReader):
@@ -134,7 +94,10 @@ class Encoder(WindowReader):
 
     def read(self, tokens: Tensor, inside: Tensor) -> Tensor:
         found = self.transformer(input_ids=tokens, attention_mask=inside.long(), return_dict=True)
-        states = found.last_hidden_state.float().masked_fill(~inside[..., None], 0)
+        return self.pool(found.last_hidden_state, inside)
+
+    def pool(self, states: Tensor, inside: Tensor) -> Tensor:
+        states = states.float().masked_fill(~inside[..., None], 0)
         if self.pooling.recipe.prompt and not self.pooling.recipe.pools_prompt:
             inside = inside & (
                 inside.cumsum(1) > len(self.frame[0]) + self.pooling.recipe.overreach
@@ -144,7 +107,7 @@ class Encoder(WindowReader):
     def state(self) -> checks.State:
         return {
             "config": json.dumps(_plain(self.transformer.config.to_dict()), sort_keys=True),
-            "tokenizer": np.frombuffer(self.tokens.tokenizer.to_str().encode(), np.uint8),
+            "tokenizer": self.tokens.stored(),
             "longest": self.longest,
             "pooling": self.pooling.state(),
             "weights": save_weights(self.transformer),
@@ -153,13 +116,12 @@ class Encoder(WindowReader):
     @classmethod
     def restore(cls, state: checks.State) -> "Encoder":
         try:
-            definition = checks.array(state["tokenizer"], np.uint8, None).tobytes().decode()
             transformer = _restore_transformer(json.loads(state["config"]), state["weights"])
             longest = checks.integer(state["longest"], SHORTEST_WINDOW, positions(transformer))
             width = transformer.config.hidden_size
             own = state.get("pooling")  # The first files knew only the mean.
             pooling = Pooling.restore(own, width) if own else Pooling(Recipe(), width)
-            tokens = Tokens.from_json(definition, pooling.recipe.gap)
+            tokens = Tokens.restore(state["tokenizer"], pooling.recipe.gap)
             return cls(transformer, tokens, pooling, longest, longest).eval()
         except Exception as error:  # The two libraries raise every kind, down to plain Exception.
             cause = Message("the encoder cannot be rebuilt: {cause}", cause=error)
@@ -294,9 +256,10 @@ def _read(source: Path | str) -> Encoder:
     checks.require(len(tokenizer) > len(tokenizer.all_special_ids), "its tokenizer is missing")
     # Before the weights, whose presence in the cache says that all is there.
     pooling, length = read_pooling(files, config.hidden_size, tokenizer)
-    transformer, report = transformer_type(config).from_pretrained(
-        source, dtype=torch.float32, weights_only=True, output_loading_info=True, **options
-    )
+    with files.downloading(_WEIGHTS):
+        transformer, report = transformer_type(config).from_pretrained(
+            source, dtype=torch.float32, weights_only=True, output_loading_info=True, **options
+        )
     missing = [name for name in report["missing_keys"] if "pooler" not in name]
     checks.require(not missing, "some of its weights are missing")
     tokens = Tokens.from_json(tokenizer.backend_tokenizer.to_str(), pooling.recipe.gap)

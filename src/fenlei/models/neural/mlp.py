@@ -10,8 +10,9 @@ from torch import Tensor, nn
 
 from fenlei.data.examples import Examples
 from fenlei.features.featuriser import FeatureSet
+from fenlei.features.windows import padded
 from fenlei.messages import Message, model_errors
-from fenlei.models.neural.batches import Network, padded
+from fenlei.models.neural.batches import Network
 from fenlei.models.neural.network import (
     NetworkModel,
     Plan,

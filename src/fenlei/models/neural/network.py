@@ -1,6 +1,7 @@
 """What every trained network shares: its settings, its validation part and the training loop."""
 
 import math
+import time
 from abc import abstractmethod
 from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar, NamedTuple
@@ -21,6 +22,7 @@ from fenlei.models.neural.batches import (
     forward,
     outputs,
     pieces,
+    sent_to,
     shuffled_batches,
 )
 from fenlei.models.neural.devices import device_setting, our_threads, pick_device, precision, seeded
@@ -33,6 +35,7 @@ from fenlei.text.texts import Texts
 OPTIMISERS = ("adam", "rmsprop", "sgd")
 SCHEDULES = ("falling", "constant")
 _WARM_UP = 0.06
+_STEPS_TIMED = 5
 _SCORING_COST = 1 / 3  # Of a training step on the same rows.
 _SOFTENINGS = (1.0, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3)
 
@@ -47,7 +50,8 @@ _SGD_GAIN = 50  # Plain gradient steps are far shorter than Adam's at the same r
 
 @dataclass(frozen=True)
 class Plan:
-    """How to train. `clip` bounds the gradient's length; 0 leaves it alone."""
+    """How to train. `clip` bounds the gradient's length; 0 leaves it alone. With Adam, the
+    output layer can have a rate of its own."""
 
     epochs: int
     batch: int
@@ -59,6 +63,7 @@ class Plan:
     smoothing: float = 0.0
     clip: float = 0.0
     bf16: bool = False
+    output_lr: float | None = None
 
 
 class Part(NamedTuple):
@@ -84,20 +89,23 @@ class Trainer:
     def __init__(self, network: nn.Module, plan: Plan, training: Part, seed: int) -> None:
         self.network, self.plan, self.training = network, plan, training
         self.random = np.random.default_rng(seed)
-        self.optimiser = _optimiser(network, plan)
+        self.device, self.optimiser = device_of(network), _optimiser(network, plan)
+        self.learning = [each for each in network.parameters() if each.requires_grad]
         steps = plan.epochs * math.ceil(len(training.targets) / plan.batch)
         self.schedule = torch.optim.lr_scheduler.LambdaLR(
             self.optimiser, lambda step: _rate(plan.schedule, step, steps)
         )
 
-    def run(self, title: str, validation: Part | None, epochs: int | None = None) -> History:
+    def run(
+        self, title: str, validation: Part | None, epochs: int | None = None, worth: float = 0
+    ) -> History:
         """Train, and leave the network at its best epoch: the last one, without `validation`."""
         epochs = epochs or self.plan.epochs
         work = float(self.training.inputs.sizes.sum())
         work += _SCORING_COST * validation.inputs.sizes.sum() if validation else 0
         history, least_loss, best_weights = History(), math.inf, None
         step = self.training.inputs.sizes.mean() * self.plan.batch * count_parameters(self.network)
-        with task(title, epochs * work) as advance, our_threads(step):
+        with task(title, epochs * work, worth) as advance, our_threads(step):
             for epoch in range(1, epochs + 1):
                 loss, accuracy = self._epoch(advance)
                 if not (math.isfinite(loss) and self._is_finite()):
@@ -115,30 +123,44 @@ class Trainer:
         self.network.eval().zero_grad()
         return history
 
+    def seconds_a_row(self) -> float:
+        """By a few steps, which change the network."""
+        sizes, seconds = self.training.inputs.sizes, []
+        batches = shuffled_batches(sizes, self.plan.batch, self.random)[:_STEPS_TIMED]
+        with our_threads():
+            for batch in batches:
+                started = time.perf_counter()
+                self._step(batch).tolist()
+                seconds.append((time.perf_counter() - started) / sizes[batch].sum())
+        return float(np.median(seconds) * sizes.mean())
+
     def _epoch(self, advance: Advance) -> tuple[float, float]:
         """The mean loss and the accuracy, each row taken as it was when its batch came."""
-        inputs, targets, weights = self.training
-        device = device_of(self.network)
-        totals = torch.zeros(2, device=device)
+        sizes, totals = self.training.inputs.sizes, torch.zeros(2, device=self.device)
         self.network.train()
-        for batch in shuffled_batches(inputs.sizes, self.plan.batch, self.random):
-            self.optimiser.zero_grad()
-            for rows in pieces(inputs, batch):
-                wanted, worth = (
-                    torch.from_numpy(each[rows]).to(device) for each in (targets, weights)
-                )
-                with precision(device, self.plan.bf16):
-                    scores = forward(self.network, inputs.batch(rows, self.random))
-                (total_loss(scores, wanted, worth, self.plan.smoothing) / len(batch)).backward()
-                scores = scores.detach()
-                totals += torch.stack([total_loss(scores, wanted, worth), _hits(scores, wanted)])
-            if self.plan.clip:
-                nn.utils.clip_grad_norm_(self.network.parameters(), self.plan.clip)
-            self.optimiser.step()
-            self.schedule.step()
-            advance(float(inputs.sizes[batch].sum()))
-        loss, accuracy = (total / len(targets) for total in totals.tolist())
+        for batch in shuffled_batches(sizes, self.plan.batch, self.random):
+            totals += self._step(batch)
+            advance(float(sizes[batch].sum()))
+        loss, accuracy = (total / len(sizes) for total in totals.tolist())
         return loss, accuracy
+
+    def _step(self, batch: np.ndarray) -> Tensor:
+        """The batch's total loss and its hits. Nothing here waits for a GPU to finish."""
+        inputs, targets, weights = self.training
+        totals = []
+        self.optimiser.zero_grad()
+        for rows in pieces(inputs, batch, self.device):
+            wanted, worth = (sent_to(self.device, each[rows]) for each in (targets, weights))
+            with precision(self.device, self.plan.bf16):
+                scores = forward(self.network, inputs.batch(rows, self.random), self.device)
+            (total_loss(scores, wanted, worth, self.plan.smoothing) / len(batch)).backward()
+            scores = scores.detach()
+            totals.append(torch.stack([total_loss(scores, wanted, worth), _hits(scores, wanted)]))
+        if self.plan.clip:
+            nn.utils.clip_grad_norm_(self.learning, self.plan.clip)
+        self.optimiser.step()
+        self.schedule.step()
+        return sum(totals[1:], totals[0])
 
     def _validate(
         self, validation: Part | None, history: History, advance: Advance
@@ -166,7 +188,7 @@ class Trainer:
         return found, min(losses)
 
     def _is_finite(self) -> bool:
-        return all(weights.isfinite().all() for weights in self.network.parameters())
+        return bool(torch.stack([weights.isfinite().all() for weights in self.learning]).all())
 
 
 def total_loss(scores: Tensor, targets: Tensor, weights: Tensor, smoothing: float = 0.0) -> Tensor:
@@ -187,7 +209,7 @@ def _hits(scores: Tensor, targets: Tensor) -> Tensor:
 
 
 def _copy_weights(network: nn.Module) -> dict[str, Tensor]:
-    return {name: value.to("cpu", copy=True) for name, value in network.state_dict().items()}
+    return {name: value.clone() for name, value in network.state_dict().items()}
 
 
 def _rate(schedule: str, step: int, steps: int) -> float:
@@ -205,8 +227,17 @@ def _optimiser(network: nn.Module, plan: Plan) -> torch.optim.Optimizer:
     if plan.optimiser == "sgd":
         return torch.optim.SGD(weights, plan.lr, momentum=0.9)
     groups = [
-        {"params": [each for each in weights if each.ndim > 1], "weight_decay": plan.weight_decay},
-        {"params": [each for each in weights if each.ndim <= 1], "weight_decay": 0.0},
+        {
+            "params": [
+                each
+                for name, each in network.named_parameters()
+                if (each.ndim > 1) == decays and name.startswith("output.") == is_output
+            ],
+            "weight_decay": plan.weight_decay * decays,
+            "lr": (is_output and plan.output_lr) or plan.lr,
+        }
+        for decays in (True, False)
+        for is_output in (True, False)
     ]
     return torch.optim.AdamW(groups, plan.lr, fused=True)
 

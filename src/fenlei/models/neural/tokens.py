@@ -13,8 +13,9 @@ from fenlei.features.featuriser import FeatureSet
 from fenlei.features.sequences import SINGLE_TOKENS, UNKNOWN, Lexicon
 from fenlei.features.vectors import read_lines
 from fenlei.features.vocabulary import BINARY
+from fenlei.features.windows import Windows
 from fenlei.messages import Message, Template, model_errors
-from fenlei.models.neural.batches import Network, WindowReader, Windows
+from fenlei.models.neural.batches import Network, WindowReader
 from fenlei.models.neural.network import (
     NetworkModel,
     Plan,

@@ -1,0 +1,291 @@
+"""Fitting a cascade: `auto`, an encoder, and how to share the texts between them.
+
+The encoder is fine-tuned once, without a held-out part. That part chooses the blend and calibrates
+it. Its two halves also give the score, each by a fit that reuses the encoder and lacks that half.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.optimize import minimize
+
+from fenlei.calibration.scaling import Calibration, calibration_for
+from fenlei.calibration.selective import group_weights
+from fenlei.data.examples import Examples
+from fenlei.data.splits import Splitting
+from fenlei.data.targets import Targets, concatenate
+from fenlei.messages import cascade_messages
+from fenlei.messages.message import Notice
+from fenlei.models.base import HeldOut
+from fenlei.models.cascade import Cascade, TunedEncoder, doubt, logits
+from fenlei.runtime.progress import task
+from fenlei.search.config import FitConfig
+from fenlei.search.folds import Fitted
+from fenlei.search.plan import SMALL_DATA, fewest_unlabelled
+from fenlei.search.settings import CascadeSettings
+from fenlei.text.texts import Texts
+
+if TYPE_CHECKING:
+    from fenlei.models.neural.fine_tuning import FineTuner
+
+FirstStage = Callable[[Examples], Fitted]
+
+_ROWS_HELD_OUT = 1500
+_FEW_LABELS = 500  # Below this, the held-out rows are too dear to leave out of the encoder.
+_MOST_LABELS_FOR_GUESSES, _MOST_GUESSED = 3000, 6000
+_TRUSTED_SHARES = (0.5, 0.7)
+_MOST_REPEATS, _REPEATED_ROWS = 4, 1500
+_SECONDS_BESIDES = 20
+
+_USUAL_BLEND = np.array([0.4, 0.8, 0.0])
+_BLEND_PULL = 8.0
+_BLENDED_SHARE, _FEWEST_BLENDED = 0.4, 200
+# The weights that the average text may go through. In bytes, these take a twentieth of the time
+# of BERT-base's 85 million.
+_MOST_WEIGHTS_A_TEXT = 7.2e6
+_LEAST_LIMIT = 0.1
+_GAIN_KEPT = 0.97
+_LEAST_GAIN = 0.002
+_FEWEST_TO_JUDGE = 100
+
+
+def held_out_part(data: Examples) -> Splitting:
+    return Splitting(
+        holdout=float(np.clip(round(_ROWS_HELD_OUT / len(data), 2), 0.03, 0.2)), steps=2
+    )
+
+
+def can_reuse(tuned: TunedEncoder, data: Examples) -> bool:
+    """Whether it saw no row but these, and some of those that it held out are here too."""
+    has_all = np.isin(tuned.seen, data.positions).all()
+    return bool(has_all and np.isin(tuned.held, data.positions).any())
+
+
+def fit_cascade(config: FitConfig, data: Examples, first_stage: FirstStage) -> Fitted:
+    settings, tuned, tuner = config.settings, config.tuned, None
+    assert isinstance(settings, CascadeSettings)
+    if not (tuned and can_reuse(tuned, data)):
+        tuned, tuner = _tune(settings, data, config.seed, first_stage)
+    first = first_stage(data)
+    scale, bias = _scale(first, data), np.zeros(len(data.classes))
+    model, held_out = Cascade([first.model], np.ones(1), bias, scale), first.held_out
+    held_out = held_out and HeldOut(held_out.rows, logits(scale, held_out.scores))
+    if tuned and held_out:
+        evidence = _Evidence.of(tuned, data, scale)
+        blend = evidence.blend()
+        share = evidence.share_worth_sending(blend, _most_share(settings, tuned, data))
+        scores = evidence.cross_fitted(share)
+        if share and evidence.is_improved_by(scores):
+            encoder = tuned.encoder
+            if tuner and len(data) < _FEW_LABELS:
+                _teach(tuner, data, first, _TRUSTED_SHARES[-1:], worth=0)
+                encoder = tuner.quantised()
+            members, threshold = [first.model, encoder], _threshold(scale, held_out.scores, share)
+            model = Cascade(members, blend[:2], bias, scale, float(blend[2]), threshold, share)
+            held_out = HeldOut(evidence.rows, scores)
+    model.tuned = tuned
+    return replace(first, model=model, held_out=held_out, settings=settings.changed())
+
+
+def _scale(fitted: Fitted, data: Examples) -> Calibration:
+    kind, held = calibration_for(data.targets), fitted.held_out
+    if held is None:
+        return kind()
+    whole = kind.fit(held.scores, data.targets[held.rows], np.ones(len(held.rows)), "accuracy")
+    return kind(whole.slope, whole.offset)
+
+
+def _threshold(scale: Calibration, scores: np.ndarray, share: float) -> float:
+    return -1.0 if share == 1 else float(np.quantile(doubt(scale, scores), 1 - share))
+
+
+def _most_share(settings: CascadeSettings, tuned: TunedEncoder, data: Examples) -> float:
+    """With few labels, or only a machine's, `auto` is unsure of most texts, so speed gives way."""
+    if settings.share is not None:
+        return settings.share
+    if len(data) < SMALL_DATA or data.is_machine_labelled:
+        return 1.0
+    return float(np.clip(round(_MOST_WEIGHTS_A_TEXT / tuned.weights_run, 2), _LEAST_LIMIT, 1))
+
+
+# Teaching the encoder.
+
+
+def _tune(
+    settings: CascadeSettings, data: Examples, seed: int, first_stage: FirstStage
+) -> "tuple[TunedEncoder, FineTuner] | tuple[None, None]":
+    from fenlei.models.neural.fine_tuning import FineTuner, Tuning
+
+    if not (splits := held_out_part(data).split(data, seed)):
+        return None, None
+    is_held = np.isin(np.arange(len(data)), np.concatenate([scored for _, scored in splits]))
+    if is_held.all():
+        return None, None
+    rest, held = data.take(np.flatnonzero(~is_held)), data.take(np.flatnonzero(is_held))
+    own = {each.name: getattr(settings, each.name) for each in fields(Tuning)}
+    tuner = FineTuner(Tuning(**own), max(data, data.pool, key=len).texts, len(data.classes), seed)
+    with task(_notice(tuner, rest, len(held), is_taught_again=len(data) < _FEW_LABELS), 1, 1):
+        first = first_stage(rest)
+        _teach(tuner, rest, first, _TRUSTED_SHARES, worth=0.9)
+        encoder, scores = tuner.quantised(), first.model.scores(held.texts)
+        both = logits(_scale(first, rest), scores), encoder.scores(held.texts)
+    return TunedEncoder(encoder, tuner.weights_run, rest.positions, held.positions, *both), tuner
+
+
+def _notice(tuner: "FineTuner", data: Examples, held: int, is_taught_again: bool) -> Notice:
+    taught, pool = _to_guess(data)
+    rounds = _TRUSTED_SHARES if len(taught) + len(pool) else (0.0,)
+    rows = float(held + len(pool))  # Reading a row takes about as long as half a lesson.
+    for trusted in (*rounds, *rounds[-1:] * is_taught_again):
+        count = int(
+            len(data) * (_repeats(data) if trusted else 1) + len(taught) + trusted * len(pool)
+        )
+        rows += count * tuner.plan(count, bool(trusted)).epochs
+    minutes = math.ceil((_SECONDS_BESIDES + rows * tuner.seconds_a_row(data)) / 60)
+    return Notice(cascade_messages.WILL_TAKE, minutes=minutes)
+
+
+def _to_guess(data: Examples) -> tuple[Texts, Texts]:
+    """The texts that a machine labelled, and as many unlabelled ones as are worth the time."""
+    is_useful = len(data) <= _MOST_LABELS_FOR_GUESSES and len(data.pool) >= fewest_unlabelled(data)
+    count = min(len(data.pool), _MOST_GUESSED) * (is_useful and not data.targets.multilabel)
+    return data.taught.texts if data.taught else Texts([]), data.pool.texts.take(np.arange(count))
+
+
+def _repeats(data: Examples) -> int:
+    """How often people's rows come in an epoch that has guessed ones too."""
+    return int(np.clip(_REPEATED_ROWS // len(data), 1, _MOST_REPEATS))
+
+
+def _teach(
+    tuner: "FineTuner", data: Examples, first: Fitted, trusted: Sequence[float], worth: float
+) -> None:
+    """Self-training: a round for each `trusted` share of the unlabelled texts, the surest of each
+    class. `auto` guesses first, and then the blend.
+
+    A machine's rows get `auto`'s guess too, which is their label as far as that has earned trust.
+    """
+    taught, pool = _to_guess(data)
+    if not len(taught) + len(pool):
+        return tuner.learn(data, worth=worth)
+    scale, texts = _scale(first, data), Texts([*taught.raw, *pool.raw])
+    own = logits(scale, first.model.scores(texts))
+    labelled = data.take(np.tile(np.arange(len(data)), _repeats(data)))
+    for share in trusted:
+        scores = own.copy()
+        if len(pool) and not tuner.is_new:
+            second = tuner.scores(pool)
+            scores[len(taught) :] = _blended(_USUAL_BLEND, own[len(taught) :], second)
+        chances = type(scale)().probabilities(scores)
+        guesses = scale.decide(data.classes, chances)
+        rows = np.arange(len(taught))
+        if len(pool):
+            surest = _surest_of_each_class(chances[len(taught) :], share)
+            rows = np.append(rows, len(taught) + surest)
+        both = Examples.without_labels(Texts([*labelled.texts.raw, *texts.take(rows).raw]))
+        both.targets = concatenate([labelled.targets, guesses[rows]])
+        both.weights = np.append(labelled.weights, np.ones(len(rows)))
+        tuner.learn(both, has_guesses=True, worth=worth / len(trusted))
+    return None
+
+
+def _surest_of_each_class(chances: np.ndarray, share: float) -> np.ndarray:
+    order = np.argsort(-chances.max(axis=1), kind="stable")
+    best = chances.argmax(axis=1)[order]
+    by_class = [order[best == number] for number in np.unique(best)]
+    return np.concatenate([own[: math.ceil(share * len(own))] for own in by_class])
+
+
+# Choosing the blend, and the share of texts to send on.
+
+
+def _blended(blend: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (blend[0] * first + blend[1] * second + blend[2]).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """The held-out rows with both members' logits, the least sure first."""
+
+    rows: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+    truth: Targets
+    weights: np.ndarray
+    groups: np.ndarray
+    plain: Calibration
+
+    @classmethod
+    def of(cls, tuned: TunedEncoder, data: Examples, scale: Calibration) -> "_Evidence":
+        _, own, rows = np.intersect1d(tuned.held, data.positions, return_indices=True)
+        order = np.lexsort([rows, -doubt(scale, tuned.first[own])])
+        own, rows = own[order], rows[order]
+        groups = data.split_groups[rows]
+        weights = group_weights(groups) * data.weights[rows]
+        both = tuned.first[own], tuned.second[own]
+        return cls(rows, *both, data.targets[rows], weights, groups, type(scale)())
+
+    def blend(self, counted: np.ndarray | bool = True) -> np.ndarray:
+        """Each member's factor and a shift, with the least log loss on the less sure rows."""
+        unsure = slice(max(_FEWEST_BLENDED, int(_BLENDED_SHARE * len(self.rows))))
+        first, second, truth = self.first[unsure], self.second[unsure], self.truth[unsure].members()
+        weights = (self.weights * counted)[unsure]
+
+        def objective(blend: np.ndarray) -> tuple[float, np.ndarray]:
+            chances = self.plain.probabilities(_blended(blend, first, second))
+            excess, stray = (chances - truth) * weights[:, None], blend - _USUAL_BLEND
+            slopes = np.array([np.vdot(excess, first), np.vdot(excess, second), excess.sum()])
+            loss = weights @ self._log_losses(chances, truth) + _BLEND_PULL * stray @ stray
+            return loss, slopes + 2 * _BLEND_PULL * stray
+
+        bounds = [(0, 10), (0, 10), (-10, 10)]
+        return minimize(objective, _USUAL_BLEND, jac=True, bounds=bounds).x
+
+    def share_worth_sending(self, blend: np.ndarray, most: float) -> float:
+        """The least that keeps nearly all the gain that is to be had within `most`.
+
+        A row's gain is what the blend expects of its own answer over `auto`'s. That varies far less
+        than whether either was right.
+        """
+        chances = self.plain.probabilities(_blended(blend, self.first, self.second))
+        before = self.plain.probabilities(self.first)
+        if self.truth.multilabel:
+            gains = (np.abs(2 * chances - 1) * ((chances > 0.5) != (before > 0.5))).sum(axis=1)
+        else:
+            gains = chances.max(axis=1) - chances[np.arange(len(before)), before.argmax(axis=1)]
+        totals = np.cumsum(gains[: math.ceil(most * len(gains))])
+        if not len(totals) or totals[-1] <= 0:
+            return 0.0
+        if len(gains) < _FEWEST_TO_JUDGE:
+            return most
+        if totals[-1] < _LEAST_GAIN * len(gains):
+            return 0.0
+        needed = np.searchsorted(totals, _GAIN_KEPT * totals[-1]) + 1
+        return min(most, math.ceil(100 * needed / len(gains)) / 100)
+
+    def cross_fitted(self, share: float) -> np.ndarray:
+        """The cascade's scores, each half's from a blend that was chosen on the other."""
+        scores, is_odd = self.first.copy(), self.groups % 2 == 1
+        is_sent = np.arange(len(scores)) < share * len(scores)
+        for half in (is_odd, ~is_odd):
+            own = half & is_sent
+            scores[own] = _blended(self.blend(~half), self.first[own], self.second[own])
+        return scores
+
+    def is_improved_by(self, scores: np.ndarray) -> bool:
+        """Whether more rows come out right, and with a lower squared error. A few rows can show
+        only what is clear, so there it is enough that the error is not clearly higher."""
+        before, after = map(self.plain.probabilities, (self.first, scores))
+        truth = self.truth.members()
+        gains = self.weights * ((before - truth) ** 2 - (after - truth) ** 2).sum(axis=1)
+        if len(gains) < _FEWEST_TO_JUDGE:
+            return bool(gains.sum() > -gains.std() * np.sqrt(len(gains)))
+        hits = [self.weights @ self.truth.includes(each.argmax(axis=1)) for each in (before, after)]
+        return bool(gains.sum() > 0 and hits[1] > hits[0])
+
+    def _log_losses(self, chances: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        likelihoods = np.where(truth, chances, 1 - chances if self.truth.multilabel else 1)
+        return -np.log(likelihoods + 1e-12).sum(axis=1)
