@@ -37,6 +37,7 @@ from fenlei.app.workspace import Workspace
 from fenlei.data.examples import Examples
 from fenlei.inference.decisions import Decisions
 from fenlei.reading.instructions import Instructions
+from fenlei.runtime import progress
 
 GOLDEN = sorted((Path(__file__).parent / "golden").iterdir())
 TEXTS, LABELS = samples.noisy(150)
@@ -501,3 +502,18 @@ def test_a_worker_does_the_next_job_until_it_is_cancelled_or_has_waited_long(tmp
     while running_now():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def test_a_job_says_so_only_while_it_is_slowed_by_compiling(tmp_path, monkeypatch):
+    def work(project, scratch, compiles):
+        if compiles:
+            progress.compiled_here.set()
+        with progress.task("Training"):
+            pass
+
+    Project(tmp_path, "").close()
+    monkeypatch.setattr(jobs, "resolve_name", lambda name: work)
+    for compiles in (True, False):
+        jobs._work("train", tmp_path, tmp_path / "scratch", (compiles,), (news := []).append)
+        (step,) = (each["step"] for each in news if "step" in each)
+        assert ("slower the first time" in step) == compiles

@@ -1,10 +1,13 @@
 """Long work runs in other processes, and stores only what is whole."""
 
+import ctypes
 import gc
 import multiprocessing
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -178,8 +181,7 @@ def in_project(work: str, folder: Path, *arguments: Any) -> Any:
 def _serve(order: _Order, pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server stops its jobs.
     warnings.simplefilter("ignore")
-    if hasattr(os, "nice"):
-        os.nice(10)  # Whoever is labelling comes first.
+    _yield_to_whoever_is_labelling()
     Thread(target=_end_with_the_server, daemon=True).start()
     try:
         while True:
@@ -205,6 +207,16 @@ def _work(
         outcome = in_project(_WORK[kind], folder, scratch, *arguments)
     gc.collect()  # Windows could not delete a project while this still had one of its files open.
     return outcome
+
+
+def _yield_to_whoever_is_labelling() -> None:
+    if sys.platform == "win32":
+        this_process = ctypes.c_void_p(-1)
+        ctypes.windll.kernel32.SetPriorityClass(
+            this_process, subprocess.BELOW_NORMAL_PRIORITY_CLASS
+        )
+    else:
+        os.nice(10)
 
 
 def _end_with_the_server() -> None:

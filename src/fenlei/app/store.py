@@ -18,6 +18,7 @@ from typing import Any
 from fenlei.app.classes import Class, Classes
 from fenlei.data.policy import phrases
 from fenlei.messages import Message, app_errors, app_notes, policy_errors
+from fenlei.runtime.files import move
 from fenlei.server.uploads import Upload
 from fenlei.text.codes import encode
 from fenlei.text.scripts import Scripts
@@ -361,11 +362,10 @@ class Project:
     def add_model(self, made: Path, classes: Any, result: Any, learnt: Iterable[int]) -> int:
         """`made` is the folder of its files, which is moved into the project."""
         model = self.insert("models", made=now()[:-3], classes=classes, result=result)
-        shutil.rmtree(
-            folder := self.model_file(model).parent, ignore_errors=True
-        )  # A killed job's.
+        folder = self.model_file(model).parent
+        shutil.rmtree(folder, ignore_errors=True)  # A killed job's.
         folder.parent.mkdir(exist_ok=True)
-        made.rename(folder)
+        move(made, folder)
         query = "UPDATE rows SET learnt_by = ? WHERE id = ? AND learnt_by IS NULL"
         self._db.executemany(query, ((model, row) for row in learnt))
         return model

@@ -10,6 +10,7 @@ from typing import Any
 
 from fenlei.app.store import DATABASE, Project, advice_on, check_sqlite, storing
 from fenlei.messages import FenleiError, app_errors, write_errors
+from fenlei.runtime.files import move
 from fenlei.server.guard import for_the_page
 
 _DELETED, _LOCK, _ADDRESS = ".deleted-", ".lock", ".address"
@@ -76,7 +77,8 @@ class Workspace:
         if id in self._open:
             self._open.pop(id).close()
         with storing():
-            shutil.rmtree(folder.rename(self.folder / f"{_DELETED}{id}"))
+            move(folder, deleted := self.folder / f"{_DELETED}{id}")
+            shutil.rmtree(deleted)
 
     def close(self) -> None:
         while self._open:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -195,7 +196,8 @@ def _try_to_label(run: _Run, job: _Job) -> _Done | FenleiError:
 def _label(run: _Run, job: _Job) -> _Done:
     target, receipt_path = run.out / job.name, _receipt_path(run.out, job.name)
     receipt, as_read, source = Receipt.read(receipt_path), stamp(job.source), file_hash(job.source)
-    found, present = stamp(target), file_hash(target) if target.is_file() else None
+    with _unless_open_elsewhere(target):
+        found, present = stamp(target), file_hash(target) if target.is_file() else None
     if receipt.is_current(run.recipe, source, present):
         return _Done(receipt.summary, reused=True)
     is_ours = present is not None and receipt.wrote(present)
@@ -218,11 +220,18 @@ def _label(run: _Run, job: _Job) -> _Done:
     # Where the language model failed, the next run is to try again.
     recipe = "" if run.sender and not run.sender.is_complete else run.recipe
     Receipt(recipe, source, file_hash(written), replaces, stored).write(receipt_path)
-    try:
+    with _unless_open_elsewhere(target):
         move(written, target)
+    return _Done(summary, reused=False)
+
+
+@contextmanager
+def _unless_open_elsewhere(target: Path) -> Iterator[None]:
+    """On Windows, Excel keeps others from replacing its file, and may keep them from reading it."""
+    try:
+        yield
     except PermissionError as error:
         raise write_errors.OPEN_ELSEWHERE(path=target) from error
-    return _Done(summary, reused=False)
 
 
 def _summary(labelled: Labelled, job: _Job) -> dict[str, Any]:
