@@ -45,18 +45,10 @@ def assert_repeats(cli, *arguments, between=lambda: None):
     return words
 
 
-@pytest.fixture
-def ticking(monkeypatch):
-    """A clock that moves only when a search looks at it, so that the machine's speed is moot."""
-    clock = type("Clock", (), {"monotonic": iter(range(1, 10**9, 1000)).__next__})
-    for module in ("search.auto", "search.single", "search.fit", "workflows.train"):
-        monkeypatch.setattr(f"fenlei.{module}.time", clock)
-
-
 @pytest.mark.parametrize("model", ["auto", "linear"])
 @pytest.mark.parametrize("limit", [[], ["--max-size", 0.015]], ids=["any size", "small"])
 def test_a_run_with_a_budget_repeats_without_the_clock(model, limit, cli, rows, ticking):
-    budget = (30_000 if model == "auto" else 45_000) * (3 if limit else 1)
+    budget = 10_000 * (3 if limit else 1)
     words = assert_repeats(
         cli, rows, "--model", model, "--budget", budget, "--holdout", 0.3, *limit
     )

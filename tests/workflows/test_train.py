@@ -7,6 +7,8 @@ import samples
 import fenlei
 from fenlei import Dataset
 from fenlei.models.linear import Linear
+from fenlei.runtime.clock import once_a_process
+from fenlei.search.folds import Folds
 
 
 def random_labels(count, seed=0):
@@ -125,19 +127,32 @@ def test_choosing_by_macro_f1_favours_rare_classes(model):
 
 
 @pytest.mark.parametrize("model", ["auto", "linear", "fasttext"])
-@pytest.mark.parametrize("ticks", [1, 150])
-def test_the_settings_from_a_budget_repeat_its_winner(model, ticks, monkeypatch):
-    clock = iter(range(1, 10**6))  # A second for each look, so that the machine's speed is moot.
-    for module in ("auto", "single", "fit"):
-        monkeypatch.setattr(
-            f"fenlei.search.{module}.time", type("Clock", (), {"monotonic": clock.__next__})
-        )
+@pytest.mark.parametrize("ticks", [1, 20_000])
+def test_the_settings_from_a_budget_repeat_its_winner(model, ticks, ticking):
     texts, labels = samples.noisy(90, wrong=0.3)
     tuned = fenlei.Classifier(model, budget=ticks).fit(texts, labels)
     repeated = fenlei.Classifier(model, tuned.settings_).fit(texts, labels)
     np.testing.assert_array_equal(repeated.predict_proba(texts), tuned.predict_proba(texts))
     if model == "auto":
         assert (tuned.settings_["candidates"] > 11) == (ticks > 1)
+
+
+@pytest.mark.parametrize("model", ["auto", "bayes"])
+@pytest.mark.parametrize("compiling", [0, 20_000])
+def test_a_budget_is_used_and_kept_however_long_the_first_run_takes(
+    model, compiling, ticking, monkeypatch
+):
+    try_out = Folds.try_out
+
+    def slow_at_first(*arguments, **options):
+        with once_a_process():
+            ticking.now = ticking.now or compiling
+        return try_out(*arguments, **options)
+
+    monkeypatch.setattr(Folds, "try_out", slow_at_first)
+    fenlei.train(Dataset(*samples.noisy(90)), model, budget=50_000, folds=3)
+    # Here the folds' candidates take as long as the saved model's, though they have fewer rows.
+    assert 0.85 < ticking.now / 50_000 < 1.15
 
 
 def test_held_out_rows_that_show_nothing_do_not_spoil_the_blend():

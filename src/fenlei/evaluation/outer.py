@@ -26,10 +26,11 @@ from fenlei.evaluation.scores import Evaluation
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import Message, score_notes, usage_errors
 from fenlei.models.registry import CASCADE, CHOICES, Cost
+from fenlei.runtime.clock import Deadline
 from fenlei.runtime.progress import task
 from fenlei.search.cascade import held_out_part
 from fenlei.search.config import FitConfig
-from fenlei.search.fit import fit, share_of
+from fenlei.search.fit import fit
 
 _MOST_ROWS_TO_NEST = 3000
 _MOST_ROWS_TO_NEST_A_NETWORK = 1000
@@ -82,7 +83,7 @@ def fit_and_score(
     config: FitConfig,
     training: Examples,
     scored: Examples,
-    deadline: float | None = None,
+    deadline: Deadline | None = None,
     saved: Predictor | None = None,
 ) -> tuple[Classifier, Outcomes, float]:
     """A classifier of the training rows, how it answers the others, and its seconds to fit.
@@ -101,7 +102,7 @@ def score_splits(
     config: FitConfig,
     examples: Examples,
     splits: list[Split],
-    deadline: float | None = None,
+    deadline: Deadline | None = None,
     saved: Predictor | None = None,
     curve: CurveMaker | None = None,
     worth: float = 0,
@@ -110,7 +111,7 @@ def score_splits(
     parts = []
     with task(Message("Scoring on rows kept from the model"), len(splits), worth or len(splits)):
         for done, split in enumerate(splits):
-            own = share_of(deadline, 1 / (len(splits) - done))
+            own = deadline and deadline.part(1 / (len(splits) - done))
             training, scored = map(examples.take, split)
             classifier, outcomes, _ = fit_and_score(config, training, scored, own, saved)
             parts.append(outcomes)
@@ -161,7 +162,7 @@ class Scorer:
     examples: Examples
     splitting: Splitting
     test: Dataset | None
-    deadline: float | None
+    deadline: Deadline | None
 
     @cached_property
     def splits(self) -> list[Split]:

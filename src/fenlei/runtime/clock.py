@@ -54,6 +54,10 @@ class Deadline:
     share: float = 1.0
     started: float = field(default_factory=work_seconds)
 
+    @classmethod
+    def after(cls, seconds: float) -> "Deadline":
+        return cls(time.monotonic() + seconds)
+
     def part(self, share: float) -> "Deadline":
         return Deadline(self.end, self.share * share)
 

@@ -1,6 +1,5 @@
 """`auto`: try the plan's candidates on shared folds, and blend those that earn a place."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +15,7 @@ from fenlei.models.base import HeldOut
 from fenlei.models.blend import blend
 from fenlei.models.linear import WeightsModel
 from fenlei.models.registry import Cost, cost_of
+from fenlei.runtime.clock import Deadline, work_seconds
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map, thread_count
 from fenlei.search.config import FitConfig
@@ -160,7 +160,7 @@ class AutoSearch:
         self.dropped: list[Candidate] = []
         self._trying = self.folds.share_of_work
 
-    def run(self, deadline: float | None) -> Fitted:
+    def run(self, deadline: Deadline | None) -> Fitted:
         settings = self.settings.changed()
         if not self.folds:  # One group of rows: nothing can be held out.
             return Fitted(self.plan[0].fitted(self.data, self.seed), None, settings)
@@ -202,24 +202,28 @@ class AutoSearch:
                         self._drop(candidate, Message("dropped after one fold"))
             self.folds.try_out(self.pool, worth=len(self.folds) - 1)
 
-    def _try_in_turn(self, deadline: float | None) -> int:
+    def _try_in_turn(self, deadline: Deadline | None) -> int:
         """Go through the plan and beyond while there is time; returns how many were tried."""
         endless = chain(self.plan, wider(self.data, self.settings, self.seed))
         queue = islice(endless, self.settings.candidates)
         tried, slowest = 0, 0.0
         with task(
-            Message("Trying candidates"), deadline and deadline - time.monotonic(), self._trying
+            Message("Trying candidates"), deadline and deadline.seconds_left(), self._trying
         ) as advance:
             while batch := list(islice(queue, self.folds.candidates_at_once())):
-                started = time.monotonic()
-                if tried and deadline and started + slowest / 2 + self._time_to_finish() > deadline:
+                if (
+                    tried
+                    and deadline
+                    and deadline.seconds_left() < slowest / 2 + self._time_to_finish()
+                ):
                     break
+                started = work_seconds()
                 self.folds.try_out(batch)
                 for candidate in batch:
                     self._admit(candidate)
                 tried += len(batch)
-                slowest = max(0.8 * slowest, time.monotonic() - started)
-                advance(time.monotonic() - started)
+                advance(took := work_seconds() - started)
+                slowest = max(0.8 * slowest, took)
         return tried
 
     def _admit(self, candidate: Candidate) -> None:

@@ -1,6 +1,5 @@
 """From rows to a calibrated predictor. `Classifier.fit` and every outer fold run this."""
 
-import time
 import warnings
 from dataclasses import replace
 from functools import partial
@@ -20,6 +19,7 @@ from fenlei.models.base import HeldOut
 from fenlei.models.blend import blend
 from fenlei.models.registry import AUTO, model_type
 from fenlei.models.settings import show_value
+from fenlei.runtime.clock import Deadline
 from fenlei.runtime.progress import task
 from fenlei.search.auto import AutoSearch
 from fenlei.search.calibrating import calibrated
@@ -39,9 +39,9 @@ _PRIOR_OF_ONE_MODEL = 8.0  # About what all of `auto`'s own candidates have.
 
 
 def fit(
-    config: FitConfig, data: Examples, deadline: float | None = None
+    config: FitConfig, data: Examples, deadline: Deadline | None = None
 ) -> tuple[Predictor, Fitted]:
-    """`deadline`, on the monotonic clock, replaces the config's own budget."""
+    """`deadline` replaces the config's own budget."""
     config.check_suits(data)
     if data.is_machine_labelled and not data.score_weights.all():
         # Nothing is promised of such labels, so the chosen rows may help to choose the model too.
@@ -49,10 +49,10 @@ def fit(
         data.score_weights = data.weights.copy()
     data = config.weighted(data)
     if deadline is None and config.budget:
-        deadline = time.monotonic() + config.budget
+        deadline = Deadline.after(config.budget)
     if not config.max_size:
         return _fit(config, data, deadline, worth=1)
-    predictor, fitted = _fit(config, data, share_of(deadline, 1 / 3), worth=0.5)
+    predictor, fitted = _fit(config, data, deadline and deadline.part(1 / 3), worth=0.5)
     config, refits = config.repeating(fitted.effort), 0
     while smaller := shrunk(config, predictor, fitted, is_last=refits == _MOST_REFITS):
         config, refits = smaller, refits + 1
@@ -60,14 +60,8 @@ def fit(
     return predictor, fitted
 
 
-def share_of(deadline: float | None, share: float) -> float | None:
-    """The deadline that leaves `share` of the remaining time."""
-    now = time.monotonic()
-    return deadline and now + (deadline - now) * share
-
-
 def _fit(
-    config: FitConfig, data: Examples, deadline: float | None, worth: float
+    config: FitConfig, data: Examples, deadline: Deadline | None, worth: float
 ) -> tuple[Predictor, Fitted]:
     with (
         task(Message("Fitting {model}", model=config.model), 1, worth),
@@ -91,7 +85,7 @@ def _fit(
         return _predictor(config, fitted, data), fitted
 
 
-def _finished(config: FitConfig, data: Examples, deadline: float | None = None) -> Fitted:
+def _finished(config: FitConfig, data: Examples, deadline: Deadline | None = None) -> Fitted:
     fitted = _search(config, data, deadline)
     if data.is_machine_labelled:
         fitted.model = with_pupil(fitted, data, config.seed)
@@ -99,7 +93,7 @@ def _finished(config: FitConfig, data: Examples, deadline: float | None = None) 
     return fitted
 
 
-def _search(config: FitConfig, data: Examples, deadline: float | None = None) -> Fitted:
+def _search(config: FitConfig, data: Examples, deadline: Deadline | None = None) -> Fitted:
     settings, students = config.settings, student_candidates(config, data, _search)
     if isinstance(settings, AutoSettings):
         if not len(data):

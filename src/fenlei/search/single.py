@@ -1,7 +1,6 @@
 """Fitting one named model, with its settings as given or tuned under a budget."""
 
 import math
-import time
 from dataclasses import fields, replace
 from typing import Any
 
@@ -10,6 +9,7 @@ from fenlei.messages import FenleiError, Message
 from fenlei.models.base import HeldOut, Model
 from fenlei.models.registry import Cost, cost_of, model_type
 from fenlei.models.settings import Between, show_value
+from fenlei.runtime.clock import Deadline, work_seconds
 from fenlei.runtime.imports import late
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import thread_count
@@ -32,7 +32,7 @@ def fit_as_given(config: FitConfig, data: Examples) -> Fitted:
     return _refit(config, data, candidate, held_out)
 
 
-def tune(config: FitConfig, data: Examples, deadline: float | None) -> Fitted:
+def tune(config: FitConfig, data: Examples, deadline: Deadline | None) -> Fitted:
     """The best of the candidates that time or `config.effort` allows. The one with the settings as
     given always runs, and stays unless it is clearly beaten."""
     kind = model_type(config.model)
@@ -42,15 +42,15 @@ def tune(config: FitConfig, data: Examples, deadline: float | None) -> Fitted:
         return fit_as_given(config, data)
     tuner = _Tuner(config, kind, folds)
     most = dict(config.effort).get("candidates") or (math.inf if deadline else 1)
-    total = deadline - time.monotonic() if deadline else most
+    total = deadline.seconds_left() if deadline else most
     with task(Message("Tuning {model}", model=config.model), total, worth=1) as advance:
         usual = 0.0
         while (asked := tuner.asked) < most:
-            started = time.monotonic()
-            if asked and deadline and started + usual + tuner.refit_seconds() >= deadline:
+            if asked and deadline and deadline.seconds_left() <= usual + tuner.refit_seconds():
                 break
+            started = work_seconds()
             tuner.try_next()
-            took = time.monotonic() - started
+            took = work_seconds() - started
             usual = took if not usual else 0.7 * usual + 0.3 * took
             advance(took if deadline else tuner.asked - asked)
     best = tuner.winner()

@@ -23,10 +23,10 @@ from fenlei.evaluation.scores import Evaluation
 from fenlei.messages import Message, cascade_messages, few_labels, teacher_notes
 from fenlei.models.blend import is_slow
 from fenlei.models.registry import CASCADE
+from fenlei.runtime.clock import Deadline
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import thread_count
 from fenlei.search.config import FitConfig
-from fenlei.search.fit import share_of
 from fenlei.search.folds import Candidate
 from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.results import Result, segmenter_of
@@ -117,14 +117,14 @@ def train(
     examples, summary = Examples.of(data, test), DataSummary.of(data)
     config.check_suits(examples)
     splitting = spec.splitting or usual_splitting(examples, [config.model], config.searches)
-    deadline = config.budget and started + 0.98 * config.budget
+    deadline = Deadline(started + 0.98 * config.budget) if config.budget else None
     scorer = Scorer(config, data, examples, splitting, test, deadline)
     has_curve = not (config.searches or config.max_size or config.model == CASCADE)
     curve, title = CurveMaker(config) if has_curve else None, Message("Training and scoring")
     if config.model == CASCADE and scorer.work >= 1:
         title = cascade_messages.TUNED_AGAIN(times=1 + int(scorer.work))
     with task(title, 1 + scorer.work, worth=1):
-        own = share_of(deadline, 1.2 / (1.2 + scorer.fits))
+        own = deadline and deadline.part(1.2 / (1.2 + scorer.fits))
         fitted = spec.classifier().fit_examples(config, examples, own)
         fitted.predictor.check_usable()
         scored = scorer.score(fitted, curve)

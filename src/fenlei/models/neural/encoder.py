@@ -32,6 +32,7 @@ from fenlei.models.neural.parameters import (
 from fenlei.models.neural.pooling import Pooling, Recipe, read_pooling
 from fenlei.models.settings import FLAG, NAME, Settings, integer, setting
 from fenlei.runtime import checks
+from fenlei.runtime.clock import once_a_process
 from fenlei.runtime.hub import Repository, first_line, locate
 from fenlei.runtime.progress import task
 from fenlei.text.texts import Texts, language
@@ -229,6 +230,7 @@ def _locate(name: str) -> Path | str:
 
 
 @lru_cache(maxsize=4)
+@once_a_process()
 def _load(source: Path | str, version: tuple[int, ...], device: torch.device) -> Encoder:
     try:
         with _quiet_and_private(), task(Message("Loading {name}", name=source)):
