@@ -1,11 +1,13 @@
 # Each target makes its own virtual environment, so only Python 3.11+, make and git are needed.
-# `make test` also needs npm, which fetches Biome to check the JavaScript.
+# `make test` also needs npm, which fetches Biome to check the JavaScript, and onnxruntime-web.
 PYTHON ?= python3
 DEV := .venv
 DEMO := .venv-demo
 PACKING := .venv-windows
 BIOME_VERSION := 2.6.9
 BIOME := $(DEV)/biome-$(BIOME_VERSION)/node_modules/.bin/biome
+WEB_VERSION := 1.31.1
+WEB := $(DEV)/web/installed-$(WEB_VERSION)
 
 .PHONY: app demo format messages test wheel-check windows windows-check
 
@@ -18,7 +20,7 @@ app: $(DEMO)/installed
 	$(DEMO)/bin/fenlei app
 
 # Tests start many processes, and each would compile the source where Python may not save bytecode.
-test: $(DEV)/installed $(BIOME)
+test: $(DEV)/installed $(BIOME) $(WEB)
 	$(BIOME) ci --error-on-warnings
 	$(DEV)/bin/ruff check .
 	$(DEV)/bin/ruff format --check .
@@ -54,6 +56,10 @@ $(PACKING)/installed: constraints.txt
 
 $(BIOME): | $(DEV)/installed
 	npm install --silent --no-save --prefix $(DEV)/biome-$(BIOME_VERSION) @biomejs/biome@$(BIOME_VERSION)
+
+$(WEB): | $(DEV)/installed
+	npm install --silent --no-save --ignore-scripts --prefix $(DEV)/web onnxruntime-web@$(WEB_VERSION)
+	touch $@
 
 $(DEMO)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(DEMO)

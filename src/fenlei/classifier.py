@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,11 +17,12 @@ from fenlei.inference.explanations import explanations
 from fenlei.inference.phrases import Phrase
 from fenlei.inference.predictions import Selection, full_predictions
 from fenlei.inference.predictor import Predictor
-from fenlei.messages import Message, usage_errors
+from fenlei.messages import Message, export_errors, usage_errors
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.blend import members_of
 from fenlei.models.converted.file import is_fasttext_model
 from fenlei.runtime.checks import State
+from fenlei.runtime.imports import require_extra
 
 if TYPE_CHECKING:
     import polars as pl
@@ -200,7 +202,11 @@ class Classifier:
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        model_file.write(path, self.state())
+        """Write a model file; or, if the path ends in .onnx, one that ONNX Runtime runs too."""
+        if model_file.is_named_onnx(path):
+            _onnx_file().write(path, self.predictor, self.state())
+        else:
+            model_file.write(path, self.state())
 
     @property
     def predictor(self) -> Predictor:
@@ -283,8 +289,15 @@ class Classifier:
         return f"Classifier({', '.join(changed)})"
 
 
+def _onnx_file() -> ModuleType:
+    require_extra("onnx", export_errors.ONNX_FILE())
+    from fenlei.export import file
+
+    return file
+
+
 def load(path: str | os.PathLike[str], device: str | None = None) -> Classifier:
-    """Open a model file, or a supervised fastText .bin or .ftz. No code from it is run.
+    """Open a .fenlei or .onnx model, or a supervised fastText .bin or .ftz. No code in it is run.
 
     `device` ("cpu", "cuda" or "mps") is where a network runs: by default on a GPU, if one works.
     Other models always use the CPU.
@@ -293,7 +306,8 @@ def load(path: str | os.PathLike[str], device: str | None = None) -> Classifier:
         from fenlei.inference.converting import predictor_of
 
         return Classifier("fasttext").become(predictor_of(path), {})
-    classifier = model_file.read(path, Classifier.restore)
+    reader = _onnx_file() if model_file.is_own_onnx(path) else model_file
+    classifier = reader.read(path, Classifier.restore)
     for member in members_of(classifier.predictor.model):
         if hasattr(member, "use_device"):
             member.use_device(device or "auto")

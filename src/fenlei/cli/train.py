@@ -50,10 +50,13 @@ def train(
     catch: list[str] | None = None,
 ) -> None:
     started = time.monotonic()
+    from fenlei.inference.model_file import is_named_onnx
     from fenlei.search.config import with_device
     from fenlei.workflows import train as workflow
 
     given = with_device(model, options.parse_pairs(search.settings), search.device)
+    if output and is_named_onnx(output):
+        given["onnx"] = True
     spec = search.spec(
         model,
         given,

@@ -114,14 +114,16 @@ class Featuriser:
             "weighting": self.weighting,
             "dictionary": self.segmenter.dictionary,
             "stopwords": self.segmenter.stopwords,
+            "cuts": self.segmenter.cuts,
         }
 
     @classmethod
     def restore(cls, state: checks.State) -> "Featuriser":
+        dictionary, stopwords = (tuple(map(str, state[key])) for key in ("dictionary", "stopwords"))
         return cls(
             [Vocabulary.restore(each) for each in state["vocabularies"]],
             checks.integer(state["weighting"], 0, MEAN_BINARY),
-            Segmenter(tuple(map(str, state["dictionary"])), tuple(map(str, state["stopwords"]))),
+            Segmenter(dictionary, stopwords, cuts=bool(state.get("cuts", True))),
         )
 
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,17 +19,34 @@ from fenlei.runtime.checks import State, require
 from fenlei.runtime.files import replacing
 
 FORMAT_VERSION = 3
+ONNX_START = b"\x08\x09\x12\x06fenlei"
+"""Version 9 of that format, and the producer's name."""
 _KEY = "fenlei"
 _ARRAY = "$array"
 
 Restored = TypeVar("Restored")
 
 
-def to_bytes(state: State) -> bytes:
+def packed(state: State) -> tuple[dict[str, str], dict[str, np.ndarray]]:
+    """The metadata and the arrays that a file holds."""
     arrays: dict[str, np.ndarray] = {}
     header = {"format": FORMAT_VERSION, "content": _lift_arrays(state, "", arrays)}
     header["checksum"] = _checksum(header["content"], arrays)
-    return save(arrays, {_KEY: _canonical(header)})
+    return {_KEY: _canonical(header)}, arrays
+
+
+def unpacked(
+    metadata: dict[str, str], arrays: dict[str, np.ndarray], path: str | os.PathLike[str]
+) -> State:
+    header = _header(metadata, path)
+    require(header["checksum"] == _checksum(header["content"], arrays), "wrong checksum")
+    state = _sink_arrays(header["content"], arrays)
+    return migrated(state, header["format"]) | {"format": header["format"]}
+
+
+def to_bytes(state: State) -> bytes:
+    metadata, arrays = packed(state)
+    return save(arrays, metadata)
 
 
 def write(path: str | os.PathLike[str], state: State) -> None:
@@ -44,11 +61,10 @@ def read(path: str | os.PathLike[str], restore: Callable[[State], Restored]) -> 
         raise model_errors.NO_MODEL_FILE(path=path)
     with refusing_damage(path):
         with safe_open(path, "numpy") as file:
-            header = _header(file.metadata() or {}, path)
+            metadata = file.metadata() or {}
+            _header(metadata, path)  # Another program's file is refused before its arrays are read.
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        require(header["checksum"] == _checksum(header["content"], arrays), "wrong checksum")
-        state = _sink_arrays(header["content"], arrays)
-        return restore(migrated(state, header["format"]) | {"format": header["format"]})
+        return restore(unpacked(metadata, arrays, path))
 
 
 @contextmanager
@@ -72,6 +88,19 @@ def refusing_damage(path: str | os.PathLike[str]) -> Iterator[None]:
         raise model_errors.DAMAGED_MODEL_FILE(path=path, cause=error) from error
 
 
+def is_named_onnx(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() == ".onnx"
+
+
+def is_own_onnx(path: str | os.PathLike[str]) -> bool:
+    """Whether it starts as the ONNX files do that fenlei writes, whatever its name."""
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as opened:
+                return opened.read(len(ONNX_START)) == ONNX_START
+    return False
+
+
 def is_model_file(path: str | os.PathLike[str]) -> bool:
     """Whether the file is meant as a model, whole or not."""
     file = Path(path)
@@ -80,6 +109,8 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
     with file.open("rb") as opened:
         return (
             file.suffix in (".fenlei", ".ftz")
+            or is_named_onnx(file)
+            or is_own_onnx(file)
             or is_fasttext_model(file)
             or opened.read(24)[8:].startswith(b'{"__metadata__"')
         )

@@ -108,11 +108,8 @@ class GraphSettings(NgramSettings):
     def feature_set(
         self, texts: Texts, weighting: str = "tfidf", most: int | None = None, edges: int = 0
     ) -> FeatureSet:
-        """A graph has no segmenter, so runs of three characters stand in for Chinese words."""
-        own = self
-        if self.onnx and self.tokens in ("word", "both") and texts.mostly_chinese():
-            lengths = None if is_southeast_asian(texts) else (1, 3)
-            own = replace(self, tokens="char", ngrams=self.ngrams or lengths)
+        """A graph has no segmenter, so it reads Chinese by characters."""
+        own = replace(self, tokens="char") if self.onnx and texts.mostly_chinese() else self
         return NgramSettings.feature_set(own, texts, weighting, most, edges)
 
 

@@ -14,13 +14,13 @@ from fenlei.text.scripts import Scripts
 FEWEST_TEXTS_TO_SHOW = 5
 """Wording found in fewer different texts could give one text, or one person, away."""
 
-_SIGNS = {"email": "✉", "identity": "🆔", "card": "💳", "phone": "☎", "called": "☎"}
+SIGNS = {"email": "✉", "identity": "🆔", "card": "💳", "phone": "☎", "called": "☎"}
 _REACH = 45  # More than any number, with the word before it, can span.
 _AT, _PLUS, _STAR, _HYPHEN = map(ord, "@+*-")
 _WORDS_FOR_A_PHONE = "电话|電話|手机|手機|座机|号码|联系方式|致电|回电|tel|phone|mobile|call|fax"
 _THEIR_FIRSTS = "".join(word[0] for word in _WORDS_FOR_A_PHONE.split("|"))
 # Digits parted by spaces alone may be measurements, so only the usual groupings count.
-_IDENTIFIER = re.compile(
+IDENTIFIER = re.compile(
     rf"""
     (?=[\w.%+(\-{_THEIR_FIRSTS}])(?:  # Most places are passed over at once.
     (?<![\w.%+-])(?P<email>[\w.%+-]+@[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{{2,}})
@@ -52,8 +52,8 @@ _FULL_WIDTH = {point: point - 0xFEE0 for point in range(0xFF01, 0xFF5F)} | {0x30
 def masked(text: str, keeping_places: bool = False, scripts: Scripts = Scripts.FOLDED) -> str:
     """A text as its user wrote it, less its identifiers."""
     pieces, done = [], 0
-    for found in _IDENTIFIER.finditer(scripts.simplified(text.translate(_FULL_WIDTH))):
-        start, sign = found.start(str(found.lastgroup)), _SIGNS[str(found.lastgroup)]
+    for found in IDENTIFIER.finditer(scripts.simplified(text.translate(_FULL_WIDTH))):
+        start, sign = found.start(str(found.lastgroup)), SIGNS[str(found.lastgroup)]
         pieces += [text[done:start], sign.ljust(keeping_places * (found.end() - start))]
         done = found.end()
     return "".join([*pieces, text[done:]])
@@ -64,16 +64,16 @@ def masked_codes(codes: Codes, scripts: Scripts) -> Codes:
     if not (count := suspect_stretches(codes.points, codes.spans, suspects)):
         return codes
     stretches = Codes(codes.points, suspects[:count, 1:].copy()).texts()
-    rows = suspects[:count, 0][[_IDENTIFIER.search(each) is not None for each in stretches]]
+    rows = suspects[:count, 0][[IDENTIFIER.search(each) is not None for each in stretches]]
     if not len(rows):
         return codes
-    texts = _IDENTIFIER.sub(_sign, "\n".join(codes[rows].texts())).split("\n")
+    texts = IDENTIFIER.sub(_sign, "\n".join(codes[rows].texts())).split("\n")
     return codes.replacing(rows, encode_as_is(texts, scripts))
 
 
 def _sign(found: re.Match[str]) -> str:
     kind = str(found.lastgroup)
-    return found.string[found.start() : found.start(kind)] + _SIGNS[kind]
+    return found.string[found.start() : found.start(kind)] + SIGNS[kind]
 
 
 @light_kernel
