@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import fenlei
-from fenlei.models import svm, trees
+from fenlei.models import svm, tree_growing
 from fenlei.models.blend import Blend, blend
 from fenlei.models.registry import model_type
 from fenlei.text.texts import Texts
@@ -56,13 +56,30 @@ def test_knn_equals_scikit_learn():
 
 @pytest.mark.parametrize("dense_cells", [0, 10**9])
 def test_a_stored_tree_answers_as_scikit_learns_does(dense_cells, monkeypatch):
-    monkeypatch.setattr(trees, "_MOST_DENSE_CELLS", dense_cells)
+    monkeypatch.setattr(tree_growing, "_MOST_DENSE_CELLS", dense_cells)
     model, matrix, new = fit("tree", depth=6, leaf=2, split_features=0.1, weighting="tfidf")
     seed = int(np.random.default_rng(0).integers(2**31, size=1)[0])
     peer = DecisionTreeClassifier(
         max_depth=6, min_samples_leaf=2, max_features=0.1, random_state=seed
     ).fit(matrix.toarray() if dense_cells else matrix, DATA.targets.values)
     np.testing.assert_allclose(np.exp(model.scores(NEW)) - 0.01, peer.predict_proba(new), atol=1e-5)
+
+
+@pytest.mark.parametrize("settings", [{}, {"depth": 4, "leaf": 3}, {"split_features": 0.002}])
+def test_a_forest_of_binary_features_is_the_one_that_scikit_learn_grows(monkeypatch, settings):
+    ours = fit("forest", trees=10, **settings)[0].nodes
+    monkeypatch.setattr(tree_growing, "_MOST_ROWS_AS_BITS", 0)
+    for own, theirs in zip(ours, fit("forest", trees=10, **settings)[0].nodes, strict=True):
+        np.testing.assert_array_equal(own, theirs)
+
+
+def test_the_l1_solver_finds_what_liblinear_does():
+    model, matrix, new = fit("linear", penalty="l1", strength=2)
+    for target, member in enumerate(DATA.targets.members().T):
+        peer = LinearSVC(penalty="l1", C=1, tol=1e-2, random_state=0).fit(matrix, member)
+        np.testing.assert_allclose(
+            model.scores(NEW)[:, target] / 4, peer.decision_function(new), atol=0.03
+        )
 
 
 def test_linear_members_fold_into_one_model_with_the_same_scores():

@@ -18,9 +18,11 @@ from fenlei.messages import Message, model_errors
 from fenlei.models.base import Description, Model
 from fenlei.models.ngrams import LONG_TEXT, GraphSettings, NgramModel, ReducibleSettings
 from fenlei.models.settings import Between, choice, integer, number, setting
+from fenlei.models.sparse_svm import fit_sparse_svm
 from fenlei.models.svm import EMPHASES, Gains, class_totals, fit_svm, focused
 from fenlei.runtime import checks
 from fenlei.runtime.imports import Sparse, late
+from fenlei.runtime.threads import parallel_map
 from fenlei.text.texts import Texts
 
 _MARGIN_TO_LOGIT = 4.0
@@ -128,7 +130,7 @@ class Linear(WeightsModel):
         if (self.settings.loss, self.settings.penalty) == ("hinge", "l2"):
             weights, bias = fit_svm(matrix, data.targets, data.weights, costs, seed, gains)
         else:
-            weights, bias = self._fit_liblinear(matrix, data, costs, seed, gains)
+            weights, bias = self._fit_each_class(matrix, data, costs, seed, gains)
         if projection:
             weights, bias = projection.axes @ weights, bias + projection.offset @ weights
         scale = _MARGIN_TO_LOGIT if self.settings.loss == "hinge" else 1
@@ -141,34 +143,43 @@ class Linear(WeightsModel):
             return focused(matrix, slice(*featuriser.bounds[focus - 1 : focus + 1]), gains)
         return gains
 
-    def _fit_liblinear(
+    def _fit_each_class(
         self, matrix: Sparse, data: Examples, costs: np.ndarray, seed: int, gains: Gains | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        weights = np.zeros((matrix.shape[1], len(costs)), np.float32)
-        bias = np.zeros(len(costs), np.float32)
-        sparse, rows = self.settings.penalty == "l1", matrix.astype(np.float64)
-        for target, member in enumerate(data.targets.members().T):
+        columns, members = matrix.tocsc(), data.targets.members()
+        solved = np.zeros((matrix.shape[1] + 1, len(costs)), np.float32)
+
+        def fit_class(target: int) -> None:
+            member = members[:, target]
             if member.all() or not member.any():
-                bias[target] = 3 if member.any() else -3
-                continue
-            shared = {"class_weight": {False: costs.min(), True: costs[target]}, "tol": 1e-2}
-            if self.settings.loss == "hinge":
-                learner = late("sklearn.svm").LinearSVC(
-                    penalty="l1", C=0.5, random_state=seed, **shared
-                )
-            else:
-                learner = late("sklearn.linear_model").LogisticRegression(
-                    C=10, l1_ratio=sparse, solver="liblinear", random_state=seed, **shared
-                )
+                solved[-1, target] = 3 if member.any() else -3
+                return
             own = gains(slice(target, target + 1))[:, 0] if callable(gains) else gains
-            scales = 1 if own is None else np.sqrt(own)
-            scaled = rows if own is None else (rows * scales).tocsr()
-            unconverged = late("sklearn.exceptions").ConvergenceWarning
-            # Weights that still creep after a thousand passes rank the classes as well.
-            with _liblinear, warnings.catch_warnings(action="ignore", category=unconverged):
-                learner.fit(scaled, member, data.weights)
-            weights[:, target], bias[target] = learner.coef_[0] * scales, learner.intercept_[0]
-        return weights, bias
+            scales = np.ones(matrix.shape[1]) if own is None else np.sqrt(own, dtype=np.float64)
+            row_costs = data.weights * np.where(member, costs[target], costs.min())
+            if self.settings.loss == "hinge":
+                solved[:, target] = fit_sparse_svm(columns, scales, member, row_costs / 2, seed)
+            else:
+                solved[:, target] = self._fit_logistic(matrix, scales, member, row_costs, seed)
+
+        parallel_map(fit_class, range(len(costs)))
+        return solved[:-1], solved[-1]
+
+    def _fit_logistic(
+        self, matrix: Sparse, scales: np.ndarray, member: np.ndarray, costs: np.ndarray, seed: int
+    ) -> np.ndarray:
+        learner = late("sklearn.linear_model").LogisticRegression(
+            C=10,
+            l1_ratio=self.settings.penalty == "l1",
+            solver="liblinear",
+            random_state=seed,
+            tol=1e-2,
+        )
+        unconverged = late("sklearn.exceptions").ConvergenceWarning
+        # Weights that still creep after a thousand passes rank the classes as well.
+        with _liblinear, warnings.catch_warnings(action="ignore", category=unconverged):
+            learner.fit((matrix * scales).tocsr(), member, costs)
+        return np.append(learner.coef_[0] * scales, learner.intercept_[0])
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
-"""A decision tree and a random forest: grown by scikit-learn, stored and walked as plain arrays."""
+"""A decision tree and a random forest: stored and walked as plain arrays."""
 
 import math
-import threading
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,15 +13,14 @@ from fenlei.models.base import Description
 from fenlei.models.ngrams import ReducibleSettings, RowsModel
 from fenlei.models.settings import Between, integer, number, setting
 from fenlei.models.svm import CsrArrays
+from fenlei.models.tree_growing import Grown, grower_for
 from fenlei.runtime import checks
-from fenlei.runtime.imports import Sparse, late
 from fenlei.runtime.kernels import light_kernel
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.texts import Texts
 
 _SMOOTHING = 0.01
 _MOST_FEATURES = 30_000
-_MOST_DENSE_CELLS = 4_000_000  # Up to here, trees grow faster on a dense copy.
 _MOST_ROWS_A_TREE = 20_000
 
 
@@ -65,16 +63,14 @@ class Tree(RowsModel):
         return self.settings.feature_set(data.texts, weighting, _MOST_FEATURES)
 
     def fit(self, data: Examples, seed: int) -> None:
-        matrix = _for_trees(self.fit_rows(data, seed))
+        matrix, settings = self.fit_rows(data, seed), self.settings
         self.classes = len(data.classes)
         present, targets = np.unique(data.targets.values, return_inverse=True)
-        grower = _Grower(matrix, targets, self.settings, self._split_features(matrix.shape[1]))
-
-        def grow(tree_seed: int) -> Any:
-            return grower(self._draws(data.weights, tree_seed), tree_seed)
-
-        seeds = np.random.default_rng(seed).integers(2**31, size=self._trees(len(data)))
-        self.nodes = _flatten(parallel_map(grow, seeds.tolist()), present)
+        seeds = np.random.default_rng(seed).integers(2**31, size=self._trees(len(data))).tolist()
+        limits = settings.depth or len(data), settings.leaf, self._split_features(matrix.shape[1])
+        grow = grower_for(matrix, targets, limits)
+        trees = parallel_map(lambda own: grow(self._draws(data.weights, own), own), seeds)
+        self.nodes = _flatten(trees, present)
 
     def _trees(self, rows: int) -> int:
         return 1
@@ -135,82 +131,35 @@ class Forest(Tree):
         return max(1, math.isqrt(features))
 
     def _draws(self, weights: np.ndarray, seed: int) -> np.ndarray:
-        rows, ends = len(weights), np.cumsum(weights / weights.mean())
+        rows, ends = len(weights), np.cumsum(weights * (len(weights) / weights.sum()))
         places = np.random.default_rng(seed).integers(rows, size=min(rows, _MOST_ROWS_A_TREE))
-        drawn = np.searchsorted(ends, places + 0.5)  # Each row as often as its weight says.
+        drawn = ends.searchsorted(places + 0.5)  # Each row as often as its weight says.
         return np.bincount(drawn, minlength=rows).astype(np.float64)
 
 
-class _Grower(threading.local):
-    """Grows the tree that `DecisionTreeClassifier` would, with that class's own parts. It would
-    check the same rows again for each tree, which on a few hundred is most of `auto`'s time."""
-
-    def __init__(self, matrix: Any, targets: np.ndarray, settings: TreeSettings, tried: int):
-        self.matrix, self.settings, self.tried = matrix, settings, tried
-        self.targets = targets.astype(np.float64)[:, None]
-        self.classes = np.array([targets.max() + 1], np.intp)
-        self.random = (
-            np.random.RandomState()
-        )  # One a thread, since a small tree is quicker to make.
-
-    def __call__(self, draws: np.ndarray, seed: int) -> Any:
-        parts, leaf = late("sklearn.tree._classes"), self.settings.leaf
-        self.random.seed(seed)
-        is_dense = isinstance(self.matrix, np.ndarray)
-        splitter = (parts.DENSE_SPLITTERS if is_dense else parts.SPARSE_SPLITTERS)["best"](
-            criterion=parts.CRITERIA_CLF["gini"](1, self.classes),
-            max_features=self.tried,
-            min_samples_leaf=leaf,
-            min_weight_leaf=0.0,
-            random_state=self.random,
-            monotonic_cst=None,
-        )
-        builder = parts.DepthFirstTreeBuilder(
-            splitter,
-            min_samples_split=2 * leaf,
-            min_samples_leaf=leaf,
-            min_weight_leaf=0.0,
-            max_depth=self.settings.depth or np.iinfo(np.int32).max,
-            min_impurity_decrease=0.0,
-        )
-        tree = parts.Tree(self.matrix.shape[1], self.classes, 1)
-        builder.build(tree, self.matrix, self.targets, draws.astype(np.float64))
-        return tree
-
-
-def _for_trees(matrix: Sparse) -> Any:
-    """The layout that scikit-learn's trees would convert to, made once for all of them."""
-    if matrix.shape[0] * matrix.shape[1] <= _MOST_DENSE_CELLS:
-        return matrix.toarray(order="F")
-    return matrix.tocsc()
-
-
-def _flatten(trees: list[Any], present: np.ndarray) -> _Nodes:
-    sizes = [tree.node_count for tree in trees]
+def _flatten(trees: list[Grown], present: np.ndarray) -> _Nodes:
+    sizes = [len(tree.left) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
+    feature, threshold, left, right = (
+        np.concatenate([tree[at] for tree in trees]) for at in range(4)
+    )
 
-    def joined(attribute: str) -> np.ndarray:
-        return np.concatenate([getattr(tree, attribute) for tree in trees])
-
-    def children(side: str) -> np.ndarray:
-        local = joined(f"children_{side}")
+    def children(local: np.ndarray) -> np.ndarray:
         return np.where(local < 0, -1, local + np.repeat(roots, sizes)).astype(np.int32)
 
-    counts, classes, shares = [], [], []
-    for tree in trees:
-        votes = tree.value[:, 0] * (tree.children_left < 0)[:, None]
-        counts.append(np.count_nonzero(votes, axis=1))
-        classes.append(present[np.nonzero(votes)[1]])
-        shares.append(votes[votes != 0])
+    votes = [np.nonzero(tree.shares * (tree.left < 0)[:, None]) for tree in trees]
+    nodes = np.concatenate([root + own for root, (own, _) in zip(roots, votes, strict=True)])
     return _Nodes(
         roots.astype(np.int32),
-        joined("feature").clip(min=0).astype(np.int32),
-        joined("threshold").astype(np.float32),
-        children("left"),
-        children("right"),
-        np.cumsum(np.concatenate([[0], *counts]), dtype=np.int64),
-        np.concatenate(classes, dtype=np.int32),
-        np.concatenate(shares, dtype=np.float32),
+        feature.clip(min=0).astype(np.int32),
+        threshold.astype(np.float32),
+        children(left),
+        children(right),
+        nodes.searchsorted(np.arange(sum(sizes) + 1)).astype(np.int64),
+        present[np.concatenate([classes for _, classes in votes])].astype(np.int32),
+        np.concatenate(
+            [t.shares[own] for t, own in zip(trees, votes, strict=True)], dtype=np.float32
+        ),
     )
 
 

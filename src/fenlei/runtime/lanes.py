@@ -199,6 +199,14 @@ def _first_true(builder: Any, truths: Any) -> Any:
     return builder.cttz(builder.or_(bits, word(1 << count)), cgutils.true_bit)
 
 
+@_operation(lambda bits: (int(bits) & -int(bits)).bit_length() - 1)
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set, of which there must be one."""
+    return types.int64(types.uint64), lambda _, builder, __, own: builder.cttz(
+        *own, cgutils.true_bit
+    )
+
+
 @_operation(lambda array, start, key: [*_flat(array, start, 8).tolist(), key].index(key))
 def place_among_eight(typing: Any, array: Any, start: Any, key: Any) -> Any:
     """The first place of `key` among eight values of a uint32 array, or 8. It has no branch."""

@@ -14,7 +14,7 @@ from itertools import count
 
 import numpy as np
 
-from fenlei.runtime.kernels import light_kernel, step
+from fenlei.runtime.kernels import kernel, light_kernel, step
 from fenlei.text.normalise import LINE_BREAKS
 from fenlei.text.scripts import Scripts
 from fenlei.text.utf8 import Utf8Texts
@@ -249,6 +249,17 @@ def is_cluster(code: int) -> bool:
     """Whether it is a letter of Thai or its like, where a "word" is only a consonant's cluster."""
     point = code & POINT_MASK
     return code >> KIND_SHIFT == HAN_LETTER and (point < 0x3000 or 0xA980 <= point < 0xF900)
+
+
+@kernel
+def count_clusters(points: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """How many such letters each text has."""
+    counts = np.empty(len(spans), np.int64)
+    for row in range(len(spans)):
+        counts[row] = 0
+        for code in points[spans[row, 0] : spans[row, 1]]:
+            counts[row] += is_cluster(code)
+    return counts
 
 
 @light_kernel

@@ -6,7 +6,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fenlei.text.codes import BLANK, HAN_LETTER, LETTER, Codes, count_kind, encode, kept_characters
+from fenlei.text.codes import (
+    BLANK,
+    HAN_LETTER,
+    LETTER,
+    Codes,
+    count_clusters,
+    count_kind,
+    encode,
+    kept_characters,
+)
 from fenlei.text.identifiers import masked, masked_codes
 from fenlei.text.scripts import SOUTHEAST_ASIAN, Scripts, is_japanese
 from fenlei.text.segment import Segmenter
@@ -117,6 +126,10 @@ def language(texts: Texts) -> str:
 
 def is_southeast_asian(texts: Texts) -> bool:
     """Whether they are in Thai or its like, which has no spaces but several letters a syllable."""
+    if not texts.shared(
+        "clusters", lambda all: count_clusters(all.codes.points, all.codes.spans)
+    ).any():
+        return False
     sample = "".join(text[:1000] for text in _sample(texts))
     return len(re.findall(f"[{SOUTHEAST_ASIAN}]", sample)) > 0.3 * len(sample)
 
