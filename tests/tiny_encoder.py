@@ -1,10 +1,12 @@
 """A randomly initialised BERT small enough to build in a test, saved as a Hugging Face folder."""
 
 import json
+import random
 import shutil
 import string
 from pathlib import Path
 
+import samples
 import torch
 from safetensors.torch import save_file
 
@@ -59,3 +61,29 @@ def sentence_model(encoder, folder, pooling, kinds=(), **files):
         (folder / f"{name}.json").write_text(json.dumps(content))
     save_file({"linear.weight": DENSE}, folder / "2_Dense/model.safetensors")
     return str(folder)
+
+
+RARE = "".join(map(chr, range(0x5400, 0x5640)))
+
+
+def knowing_encoder(folder):
+    """It knows what `told_by_rare_characters` hides: a character's topic is its number modulo 3."""
+    from transformers import BertModel
+
+    han = "".join(sorted(set("".join(samples.unrelated(100))) - set(RARE)))
+    network = BertModel.from_pretrained(build_tiny_encoder(folder, han + RARE))
+    with torch.no_grad():
+        rows = network.get_input_embeddings().weight[-len(RARE) :]
+        rows[:] = torch.eye(3).repeat_interleave(16, 1).repeat(len(RARE) // 3, 2)[:, :64]
+    network.save_pretrained(folder)
+    return str(folder)
+
+
+def told_by_rare_characters(rows=300, seed=0):
+    """A third of the texts have no topic word, only characters that hardly any other text has."""
+    rng, (texts, labels) = random.Random(seed), samples.separable(rows, seed)
+    half = RARE[: len(RARE) // 2] if seed % 2 else RARE[len(RARE) // 2 :]
+    own = [rng.sample(half[at::3], len(half) // 3) for at in range(3)]
+    for row in rng.sample(range(rows), rows // 3):
+        texts[row] = "".join(rng.sample(samples.FILLER, 2)) + own[row % 3].pop() * 2
+    return texts, labels

@@ -85,6 +85,10 @@ def answer_columns(
         "review": answers.review,
         "reason": reasons[answers.reasons],
         **{name: pl.Series(cells, dtype=kind) for name, cells in fields},
+        **{
+            name: pl.Series(cells, dtype=pl.String)
+            for name, cells in predictor.answerers(answers).items()
+        },
     }
 
 

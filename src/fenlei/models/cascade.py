@@ -12,6 +12,12 @@ from fenlei.models.blend import Blend
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts
 
+DEFAULT_ENCODERS = {
+    "chinese": "google-bert/bert-base-chinese",
+    "english": "sentence-transformers/all-MiniLM-L6-v2",
+    "other": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class TunedEncoder:

@@ -17,10 +17,11 @@ from fenlei.calibration.selective import group_weights
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Splitting
 from fenlei.data.targets import Targets, concatenate
-from fenlei.messages import cascade_messages
+from fenlei.messages import Message, cascade_messages
 from fenlei.messages.message import Notice
 from fenlei.models.base import HeldOut
 from fenlei.models.cascade import Cascade, TunedEncoder, doubt, logits
+from fenlei.models.registry import AUTO
 from fenlei.runtime.progress import task
 from fenlei.search.config import FitConfig
 from fenlei.search.folds import Fitted
@@ -69,7 +70,7 @@ def fit_cascade(config: FitConfig, data: Examples, first_stage: FirstStage) -> F
     assert isinstance(settings, CascadeSettings)
     if not (tuned and can_reuse(tuned, data)):
         tuned, tuner = _tune(settings, data, config.seed, first_stage)
-    first = first_stage(data)
+    first = _light(first_stage, data)
     scale, bias = _scale(first, data), np.zeros(len(data.classes))
     model, held_out = Cascade([first.model], np.ones(1), bias, scale), first.held_out
     held_out = held_out and HeldOut(held_out.rows, logits(scale, held_out.scores))
@@ -88,6 +89,11 @@ def fit_cascade(config: FitConfig, data: Examples, first_stage: FirstStage) -> F
             held_out = HeldOut(evidence.rows, scores)
     model.tuned = tuned
     return replace(first, model=model, held_out=held_out, settings=settings.changed())
+
+
+def _light(first_stage: FirstStage, data: Examples) -> Fitted:
+    with task(Message("Fitting {model}", model=AUTO), 1, worth=0.02):
+        return first_stage(data)
 
 
 def _scale(fitted: Fitted, data: Examples) -> Calibration:
@@ -128,7 +134,7 @@ def _tune(
     own = {each.name: getattr(settings, each.name) for each in fields(Tuning)}
     tuner = FineTuner(Tuning(**own), max(data, data.pool, key=len).texts, len(data.classes), seed)
     with task(_notice(tuner, rest, len(held), is_taught_again=len(data) < _FEW_LABELS), 1, 1):
-        first = first_stage(rest)
+        first = _light(first_stage, rest)
         _teach(tuner, rest, first, _TRUSTED_SHARES, worth=0.9)
         encoder, scores = tuner.quantised(), first.model.scores(held.texts)
         both = logits(_scale(first, rest), scores), encoder.scores(held.texts)

@@ -12,6 +12,7 @@ from fenlei.data.examples import Examples
 from fenlei.features.projection import unit_rows
 from fenlei.features.windows import Windows
 from fenlei.messages import cascade_messages
+from fenlei.models.cascade import DEFAULT_ENCODERS
 from fenlei.models.neural.batches import Network, outputs
 from fenlei.models.neural.devices import CPU, gains_from_bf16, our_threads, pick_device, seeded
 from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder, own_copy
@@ -23,14 +24,10 @@ from fenlei.models.self_training import spread
 from fenlei.runtime.progress import task
 from fenlei.text.texts import Texts
 
-DEFAULT_ENCODERS = {
-    "chinese": "google-bert/bert-base-chinese",
-    "english": "sentence-transformers/all-MiniLM-L6-v2",
-    "other": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-}
 _MOST_LAYER_WEIGHTS = 45e6  # Half of BERT-base. Its seventh and eighth layers added nothing.
 _FROZEN_SHARE = 1 / 3
 _RATE, _RATE_WITH_GUESSES, _OUTPUT_RATE = 1e-4, 5e-5, 1e-3
+_NARROW = 384  # Narrower layers take longer steps.
 _ROWS_FOR_MEANS, _ROWS_A_CLASS_FOR_MEANS = 600, 20
 _FIRST_SPREAD = 2.0
 _HIDDEN_SHARE = 0.15
@@ -68,17 +65,17 @@ class FineTuner:
         # The more classes, the longer the new layer takes to part them.
         steps = 200 if has_guesses else max(350, 15 * self.network.output.out_features)
         epochs = epochs_for(steps, rows, batch, fewest=1 if has_guesses else 2, most=8)
-        bf16 = gains_from_bf16(self.device, self.encoder.width)
-        return Plan(
-            settings.epochs or epochs,
+        plan = Plan(
+            epochs,
             batch,
-            settings.lr or (_RATE_WITH_GUESSES if has_guesses else _RATE),
+            (_RATE_WITH_GUESSES if has_guesses else _RATE) * max(1, _NARROW / self.encoder.width),
             patience=1,
             smoothing=0.1,
             clip=1.0,
-            bf16=bf16 if settings.bf16 is None else settings.bf16,
+            bf16=gains_from_bf16(self.device, self.encoder.width),
             output_lr=_OUTPUT_RATE,
         )
+        return plan.as_set(settings, rows, self.device)
 
     def seconds_a_row(self, data: Examples) -> float:
         """To learn from a row like these once, timed on a copy."""

@@ -36,6 +36,7 @@ OPTIMISERS = ("adam", "rmsprop", "sgd")
 SCHEDULES = ("falling", "constant")
 _WARM_UP = 0.06
 _STEPS_TIMED = 5
+_BATCH_ON_A_GPU, _FEWEST_STEPS_ON_A_GPU = 256, 100
 _SCORING_COST = 1 / 3  # Of a training step on the same rows.
 _SOFTENINGS = (1.0, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3)
 
@@ -64,6 +65,16 @@ class Plan:
     clip: float = 0.0
     bf16: bool = False
     output_lr: float | None = None
+
+    def as_set(self, settings: Settings, rows: int, device: torch.device) -> "Plan":
+        """With what the settings say. A GPU takes as long over a small batch as over a large one,
+        so there the usual batch and rate grow, as far as the rows leave enough steps."""
+        given = {each.name: getattr(settings, each.name, None) for each in fields(Plan)}
+        plan = self
+        if device.type == "cuda" and not given["batch"]:
+            batch = max(self.batch, min(rows // _FEWEST_STEPS_ON_A_GPU // 32 * 32, _BATCH_ON_A_GPU))
+            plan = replace(self, batch=batch, lr=self.lr * math.sqrt(batch / self.batch))
+        return replace(plan, **{key: value for key, value in given.items() if value is not None})
 
 
 class Part(NamedTuple):
@@ -307,8 +318,7 @@ class NetworkModel(Model):
         plan = self.usual_plan(data)
         if self.settings.optimiser == "sgd":
             plan = replace(plan, lr=plan.lr * _SGD_GAIN)
-        given = {each.name: getattr(self.settings, each.name, None) for each in fields(Plan)}
-        return replace(plan, **{key: value for key, value in given.items() if value is not None})
+        return plan.as_set(self.settings, len(data), pick_device(self.settings.device))
 
     def _train(
         self,
