@@ -89,3 +89,22 @@ def test_a_released_model_still_reads_the_digits():
 def test_the_quick_check_passes_over_no_identifier(parts):
     text = normalise("".join(parts))
     assert Texts([text]).normalised() == [masked(text)]
+
+
+def test_the_kernel_masks_what_the_pattern_does():
+    pieces = "|".join(IDENTIFIERS.values()).split("|")
+    pieces += [
+        *"0123456789" * 3,
+        *" -.()+x@*_%电好é𠀀",
+        "电话",
+        "tel ",
+        "call",
+        "a.b",
+        "1234",
+        "62912345",
+        "好" * 50,
+    ]
+    draw = random.Random(0)
+    texts = [normalise("".join(draw.choices(pieces, k=draw.randrange(12)))) for _ in range(5000)]
+    texts.append("a" * 3000 + "@" + "b." * 2000 + "cn")
+    assert Texts(texts).normalised() == list(map(masked, texts))

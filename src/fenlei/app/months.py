@@ -105,8 +105,8 @@ def add_month(
     predictor = load(project.model_file(model)).predictor
     labeller, frames = Labeller(predictor, PredictOptions(), "csv"), []
 
-    def answer(texts: list[str | None]) -> pl.DataFrame:
-        frames.append(labeller.columns(texts).with_columns(text=pl.Series(texts, dtype=pl.String)))
+    def answer(texts: pl.Series) -> pl.DataFrame:
+        frames.append(labeller.columns(texts).with_columns(text=texts.cast(pl.String)))
         return frames[-1].drop("text").with_columns(final_class="predicted")
 
     # A workbook is written as it will be handed back, for the notes on what becomes of its sheets.
@@ -274,11 +274,11 @@ def final_workbook(project: Project, folder: Path, file: int, language: str) -> 
         sheet.insert_column(place, pl.Series(beside_ours(column), cells, pl.String))
     done = 0
 
-    def stored(texts: list[str | None]) -> pl.DataFrame:
+    def stored(texts: pl.Series) -> pl.DataFrame:
         nonlocal done
         places = pl.Series([text and 1 for text in texts], dtype=pl.Int64).cum_sum() + (done - 1)
         done += places.count()
-        if done > len(sheet) or (own := sheet[places])["text"].to_list() != texts:
+        if done > len(sheet) or (own := sheet[places])["text"].to_list() != texts.to_list():
             raise app_errors.FILE_CHANGED(name=entry["name"])
         return own.drop("text")
 
@@ -358,7 +358,7 @@ def _pass_through(
     file: int,
     reading: dict[str, Any],
     output: Path,
-    annotate: Callable[[list[str | None]], pl.DataFrame],
+    annotate: Callable[[pl.Series], pl.DataFrame],
     **how: Any,
 ) -> Annotated:
     upload = project.upload(file)

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fenlei.data.values import distinct_values
 from fenlei.data.wording import shared_affixes, stir, text_hashes, weight, wordings
 from fenlei.runtime.imports import late
 from fenlei.runtime.kernels import kernel, step
+from fenlei.runtime.lanes import prefetch
 from fenlei.runtime.threads import parallel_map
-from fenlei.text.codes import Codes
+from fenlei.text.codes import Codes, fetch_ahead
 from fenlei.text.texts import Texts
 
 # How far texts overlap, and how many of them it takes in ordinary data.
@@ -31,7 +33,7 @@ _BANDS = [(first, width) for width in (3, 8) for first in range(0, _HASHES - wid
 _LEAST_EQUAL_HASHES = 22
 _FEWEST_WITH_AN_AFFIX = 5
 _LEAST_SHARE_WRAPPED = 0.005
-_SHARD_ROWS = 8192
+_SHARD_ROWS, _ROWS_AHEAD = 8192, 16
 _FACTORS = np.random.default_rng(0).integers(0, 1 << 32, _HASHES, np.uint32) | np.uint32(1)
 
 # More would cost time in every fold, and add little.
@@ -142,15 +144,18 @@ def near_pairs(wordings: Codes) -> Links:
     shards = [spans[row : row + _SHARD_ROWS] for row in range(0, len(spans), _SHARD_ROWS)]
     signatures = np.concatenate(parallel_map(lambda own: _sign(points, own), shards))
     found = parallel_map(lambda band: _alike_in_band(signatures, *band), _BANDS)
-    pairs = np.stack(np.divmod(np.unique(np.concatenate(found)), len(spans)), axis=1)
-    extended, affixes = _extensions(points, spans)
+    pairs = np.stack(np.divmod(distinct_values(np.concatenate(found)), len(spans)), axis=1)
+    both_ways = parallel_map(lambda backwards: _extensions(points, spans, backwards), (False, True))
+    extended, affixes = map(np.concatenate, zip(*both_ways, strict=True))
     _, affix, counts = np.unique(affixes, return_inverse=True, return_counts=True)
     whole, part = wordings.lengths[extended].T
     shares = np.where(counts[affix] >= _FEWEST_WITH_AN_AFFIX, 1, part / whole)
     wrapped = _wrapped(wordings)
     return Links(
         np.concatenate([pairs, extended, wrapped]),
-        np.concatenate([overlaps_of(wordings, pairs), shares, np.ones(len(wrapped))]),
+        np.concatenate(
+            [overlaps_of(wordings, pairs, _LEVELS[-1][0]), shares, np.ones(len(wrapped))]
+        ),
     )
 
 
@@ -169,11 +174,11 @@ def _wrapped(wordings: Codes) -> np.ndarray:
     return np.stack([rows[both], held], axis=1)[found]
 
 
-def overlaps_of(wordings: Codes, pairs: np.ndarray) -> np.ndarray:
+def overlaps_of(wordings: Codes, pairs: np.ndarray, least: float = 0.0) -> np.ndarray:
+    """One that is less than `least` may be overstated, but stays less."""
     parts = np.array_split(pairs, 1 + len(pairs) // _SHARD_ROWS)
-    return np.concatenate(
-        parallel_map(lambda own: _overlaps(wordings.points, wordings.spans, own), parts)
-    )
+    texts = wordings.points, wordings.spans, int(wordings.lengths.max(initial=0))
+    return np.concatenate(parallel_map(lambda own: _overlaps(*texts, own, least), parts))
 
 
 @step
@@ -188,9 +193,14 @@ def _shingle(text: np.ndarray, first: int, size: int) -> tuple[np.uint64, int]:
 
 
 @step
+def _home(size: int, key: np.uint64) -> int:
+    return int(np.int64((key >> np.uint64(32)) * np.uint64(size) >> np.uint64(32)))
+
+
+@step
 def _slot(table: np.ndarray, size: int, key: np.uint64) -> int:
     """The slot that holds `key`, or the empty one where it belongs."""
-    slot = int(np.int64((key >> np.uint64(32)) * np.uint64(size) >> np.uint64(32)))
+    slot = _home(size, key)
     while table[slot] != 0 and table[slot] != key:
         slot = slot + 1 if slot + 1 < size else 0
     return slot
@@ -203,6 +213,7 @@ def _sign(points: np.ndarray, spans: np.ndarray) -> np.ndarray:
     least = np.empty(_HASHES, np.uint32)
     for row in range(len(spans)):
         text = points[spans[row, 0] : spans[row, 1]]
+        fetch_ahead(points, spans, row)
         least[:] = 0xFFFFFFFF
         for first in range(len(text)):
             state, end = _shingle(text, first, _SHORT_SHINGLE)
@@ -218,30 +229,48 @@ def _alike_in_band(signatures: np.ndarray, first: int, width: int) -> np.ndarray
     """Each text with the last one before it that has the same band, as one number for the pair."""
     rows = len(signatures)
     keys, latest = np.zeros(2 * rows + 1, np.uint64), np.empty(2 * rows + 1, np.int32)
-    pairs, count = np.empty(rows, np.int64), 0
+    bands, pairs, count = np.empty(rows, np.uint64), np.empty(rows, np.int64), 0
     for row in range(rows):
+        prefetch(signatures, (row + 2 * _ROWS_AHEAD) * _HASHES + first)
         key = np.uint64(0)
         for index in range(first, first + width):
             key = stir(key, np.uint64(signatures[row, index]))
-        slot = _slot(keys, len(keys), key | np.uint64(1))
-        if keys[slot]:
+        bands[row] = key | np.uint64(1)
+    for row in range(rows):  # Many rows outgrow the cache, so what they need is fetched ahead.
+        ahead = _home(len(keys), bands[min(row + _ROWS_AHEAD, rows - 1)])
+        prefetch(keys, ahead)
+        prefetch(latest, ahead)
+        slot = _slot(keys, len(keys), bands[row])
+        pairs[row] = latest[slot] if keys[slot] else -1
+        keys[slot], latest[slot] = bands[row], row
+    for row in range(rows):
+        coming = max(pairs[min(row + _ROWS_AHEAD, rows - 1)], 0) * _HASHES
+        for index in range(0, _HASHES + 1, _HASHES // 2):
+            prefetch(signatures, coming + index)
+        other = pairs[row]
+        if other >= 0:
             equal = 0
             for index in range(_HASHES):
-                equal += signatures[row, index] == signatures[latest[slot], index]
-            pairs[count] = row * rows + latest[slot]
+                equal += signatures[row, index] == signatures[other, index]
+            pairs[count] = row * rows + other
             count += equal >= _LEAST_EQUAL_HASHES
-        keys[slot], latest[slot] = key | np.uint64(1), row
     return pairs[:count].copy()
 
 
 @kernel
-def _overlaps(points: np.ndarray, spans: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    overlaps = np.empty(len(pairs))
-    table = np.empty(2 * (spans[:, 1] - spans[:, 0]).max() + 1, np.uint64)
+def _overlaps(
+    points: np.ndarray, spans: np.ndarray, longest: int, pairs: np.ndarray, least: float
+) -> np.ndarray:
+    overlaps, table = np.empty(len(pairs)), np.empty(2 * longest + 1, np.uint64)
     for at in range(len(pairs)):
+        for row in pairs[min(at + 1, len(pairs) - 1)]:
+            prefetch(points, spans[row, 0])
         one = points[spans[pairs[at, 0], 0] : spans[pairs[at, 0], 1]]
         other = points[spans[pairs[at, 1], 0] : spans[pairs[at, 1], 1]]
-        overlaps[at] = min(_covered(one, other, table), _covered(other, one, table))
+        longer, shorter = (one, other) if len(one) > len(other) else (other, one)
+        overlaps[at] = _covered(longer, shorter, table)
+        if overlaps[at] >= least:
+            overlaps[at] = min(overlaps[at], _covered(shorter, longer, table))
     return overlaps
 
 
@@ -270,28 +299,37 @@ def _covered(text: np.ndarray, other: np.ndarray, table: np.ndarray) -> float:
 
 
 @kernel
-def _extensions(points: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of a text and the longest other that it starts or ends with, and a hash of the rest."""
+def _extensions(
+    points: np.ndarray, spans: np.ndarray, backwards: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a text and the longest other that it starts (or ends) with; the rests' hashes."""
     rows = len(spans)
-    pairs, affixes, count = np.empty((2 * rows, 2), np.int64), np.empty(2 * rows, np.uint64), 0
-    keys, holders = np.empty(8 * rows + 1, np.uint64), np.empty(8 * rows + 1, np.int32)
+    pairs, affixes, count = np.empty((rows, 2), np.int64), np.empty(rows, np.uint64), 0
+    keys, holders = np.zeros(2 * rows + 1, np.uint64), np.empty(2 * rows + 1, np.int32)
     states = np.empty((spans[:, 1] - spans[:, 0]).max() + 1, np.uint64)
-    for backwards in (False, True):
-        keys[:] = 0
-        for row in range(rows):
-            length = _running_hashes(points[spans[row, 0] : spans[row, 1]], backwards, states)
+    # A bit for each key stays in cache, and spares most look-ups a trip to memory.
+    marks = np.zeros(2 * rows + 1, np.uint8)
+    for row in range(rows):
+        fetch_ahead(points, spans, row)
+        length = _running_hashes(points[spans[row, 0] : spans[row, 1]], backwards, states)
+        slot = _slot(keys, len(keys), states[length])
+        keys[slot], holders[slot] = states[length], row
+        mark = _home(8 * len(marks), states[length])
+        marks[mark >> 3] |= 1 << (mark & 7)
+    for row in range(rows):
+        fetch_ahead(points, spans, row)
+        text = points[spans[row, 0] : spans[row, 1]]
+        for length in range(_running_hashes(text, backwards, states) - 1, 0, -1):
+            mark = _home(8 * len(marks), states[length])
+            if not marks[mark >> 3] >> (mark & 7) & 1:
+                continue
             slot = _slot(keys, len(keys), states[length])
-            keys[slot], holders[slot] = states[length], row
-        for row in range(rows):
-            text = points[spans[row, 0] : spans[row, 1]]
-            for length in range(_running_hashes(text, backwards, states) - 1, 0, -1):
-                slot = _slot(keys, len(keys), states[length])
-                if keys[slot]:
-                    affix = text[: len(text) - length] if backwards else text[length:]
-                    pairs[count, 0], pairs[count, 1] = row, holders[slot]
-                    affixes[count] = states[_running_hashes(affix, backwards, states)]
-                    count += 1
-                    break
+            if keys[slot]:
+                affix = text[: len(text) - length] if backwards else text[length:]
+                pairs[count, 0], pairs[count, 1] = row, holders[slot]
+                affixes[count] = states[_running_hashes(affix, backwards, states)]
+                count += 1
+                break
     return pairs[:count], affixes[:count]
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fenlei.data.copies import number_copies
+from fenlei.data.values import distinct_values
 from fenlei.data.wording import shared_affixes, text_hashes, without_boilerplate, wordings
 from fenlei.runtime import checks
 from fenlei.runtime.imports import late
@@ -40,10 +41,10 @@ class Sketch:
         distinct = codes[np.unique(number_copies(codes), return_index=True)[1]]
         # Where many texts differ only in their numbers, so will new ones, and those are no copies.
         plain, masked = (
-            len(np.unique(text_hashes(wordings(distinct, each)))) for each in (False, True)
+            len(distinct_values(text_hashes(wordings(distinct, each)))) for each in (False, True)
         )
         masks = masked >= (1 - _MOST_MERGED_BY_MASKING) * plain
-        keys = np.unique(text_hashes(wordings(without_boilerplate(distinct), masks)))
+        keys = distinct_values(text_hashes(wordings(without_boilerplate(distinct), masks)))
         size = 8 * int(np.ceil(len(keys) / -np.log(1 - _FALSE_HITS) / 8))
         return cls(np.packbits(np.bincount(_places(keys, size), minlength=size) > 0), masks)
 
@@ -66,7 +67,9 @@ class Sketch:
         rows, affixes, rests = shared_affixes(codes, _FEWEST_WITH_AN_AFFIX)
         keys = self.keys(rests)
         rows, affixes, keys = (each[keys != whole[rows]] for each in (rows, affixes, keys))
-        usual = np.clip(self._has(np.unique(whole)).mean(), self.false_hits, _MOST_NATURAL_HITS)
+        usual = np.clip(
+            self._has(distinct_values(whole)).mean(), self.false_hits, _MOST_NATURAL_HITS
+        )
         chances = self._chances(affixes, keys, usual)
         counted = (chances * len(chances) < _SIGNIFICANCE)[affixes]
         is_certain = counted.any() or self.chance_of(whole) < _SIGNIFICANCE

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from fenlei.data.examples import Examples
+from fenlei.data.values import distinct_values
 from fenlei.messages import Message, score_notes, usage_errors
 from fenlei.runtime.kernels import kernel
 
@@ -60,7 +61,7 @@ class Splitting:
         on its size. Filling a small part directly would favour the small groups.
         """
         finest = max(_MOST_PARTS, round(1 / min(share, 1 - share)))
-        groups = len(np.unique(data.split_groups))
+        groups = len(distinct_values(data.split_groups))
         count = min(Fraction(share).limit_denominator(finest).denominator * self.steps, groups)
         drawn = int(np.clip(round(count * share), 1, max(count - 1, 1)))
         parts = _equal_parts(data, count, random)

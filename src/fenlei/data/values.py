@@ -72,6 +72,12 @@ def as_weights(weights: list[Any]) -> list[float]:
     return list(map(float, weights))
 
 
+def distinct_values(values: np.ndarray) -> np.ndarray:
+    """`np.unique`, whose hash table is far slower than sorting once it outgrows the cache."""
+    ordered = np.sort(values)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+
+
 def number_values(values: Sequence[Any], distinct: Sequence[Any]) -> np.ndarray:
     """The position of each value in `distinct`."""
     numbers = {value: number for number, value in enumerate(distinct)}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fenlei.runtime.kernels import kernel, step
-from fenlei.text.codes import DIGIT, HAN_LETTER, KIND_SHIFT, LETTER, Codes
+from fenlei.text.codes import DIGIT, HAN_LETTER, KIND_SHIFT, LETTER, Codes, fetch_ahead
 
 _SHORTEST_MASKED = 8
 _MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
@@ -43,6 +43,7 @@ def weight(code: int) -> int:
 def _hash_texts(points: np.ndarray, spans: np.ndarray) -> np.ndarray:
     hashes = np.zeros(len(spans), np.uint64)
     for row in range(len(spans)):
+        fetch_ahead(points, spans, row)
         for position in range(spans[row, 0], spans[row, 1]):
             hashes[row] = stir(hashes[row], np.uint64(points[position]))
     return hashes
@@ -53,6 +54,7 @@ def _wordings(points: np.ndarray, spans: np.ndarray, masks: bool) -> tuple[np.nd
     out, ends = np.empty((spans[:, 1] - spans[:, 0]).sum(), np.uint32), np.empty_like(spans)
     written = 0
     for row in range(len(spans)):
+        fetch_ahead(points, spans, row)
         text, room = points[spans[row, 0] : spans[row, 1]], out[written:]
         length = _keep_words(text, room, masks)
         said = _letter_weight(room[:length])

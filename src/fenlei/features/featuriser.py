@@ -22,6 +22,7 @@ from fenlei.runtime import checks
 from fenlei.runtime.imports import Sparse, late
 from fenlei.runtime.kernels import light_kernel
 from fenlei.runtime.threads import parallel_map
+from fenlei.text.codes import fetch_ahead
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
@@ -140,6 +141,7 @@ def _add_row_sizes(
     counted: np.ndarray, spans: np.ndarray, columns: np.ndarray, sizes: np.ndarray
 ) -> None:
     for row in range(len(spans)):
+        fetch_ahead(counted, spans, row)
         for position in range(spans[row, 0], spans[row, 1]):
             sizes[row] += columns[counted[position]] >= 0
 
@@ -158,6 +160,8 @@ def _weigh_rows(
     counted, repeats, spans = rows
     indexes, values = out
     for row in range(len(spans)):
+        fetch_ahead(counted, spans, row)
+        fetch_ahead(repeats, spans, row)
         written = cursors[row]
         total = squares = 0.0
         for position in range(spans[row, 0], spans[row, 1]):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fenlei.runtime.kernels import allocating_step, light_kernel, step
+from fenlei.runtime.lanes import prefetch
 from fenlei.text.codes import BLANK, DIGIT, HAN_LETTER, KIND_SHIFT, LETTER, POINT_MASK, Codes, Words
 
 CHAR, WORD, SUBWORD = range(3)
@@ -23,6 +24,7 @@ WORD_SEED, _PREFIX_SEED, _SUFFIX_SEED, _GRAM_SEED = (np.uint64(n << 40) for n in
 _WORD_EDGE = 0x110000  # Beyond Unicode, so no character is taken for it.
 
 _LOW_HALF = 0xFFFFFFFF
+_KEYS_AHEAD = 32
 
 
 @step
@@ -276,6 +278,8 @@ def _number_until_full(
     keys: np.ndarray, position: int, table: np.ndarray, distinct: np.ndarray, count: int
 ) -> tuple[int, int]:
     while position < len(keys) and count < len(distinct):
+        if position + _KEYS_AHEAD < len(keys):
+            prefetch(table, np.int64(keys[position + _KEYS_AHEAD]) & len(table) - 1)
         number = intern(table, len(table) - 1, np.int64(keys[position]), count)
         distinct[count] = keys[position]
         count += number == count

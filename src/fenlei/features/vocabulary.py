@@ -24,7 +24,7 @@ from fenlei.runtime.checks import State, integer
 from fenlei.runtime.kernels import kernel, light_kernel, step
 from fenlei.runtime.lanes import item
 from fenlei.runtime.threads import parallel_map
-from fenlei.text.codes import Codes, take_rows
+from fenlei.text.codes import Codes, fetch_ahead, take_rows
 from fenlei.text.segment import Segmenter
 from fenlei.text.texts import Texts
 
@@ -229,6 +229,7 @@ def spread(counts: Counts, sources: np.ndarray) -> np.ndarray:
 def _spread(columns: np.ndarray, spans: np.ndarray, sources: np.ndarray, width: int) -> np.ndarray:
     tally = np.zeros((width, 2), np.int32)  # The count, and the last source counted plus one.
     for row in range(len(spans)):
+        fetch_ahead(columns, spans, row)
         for position in range(spans[row, 0], spans[row, 1]):
             column = columns[position]
             tally[column, 0] += tally[column, 1] != sources[row] + 1

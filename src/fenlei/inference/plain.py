@@ -141,7 +141,7 @@ def _answer(
     points, spans, unfinished, _ = fold_texts(raw, lengths, folding)
     if (
         unfinished
-        or suspect_stretches(points, spans, np.empty((1, 3), np.int64))
+        or len(suspect_stretches(points, spans))
         or (cutting == _SEGMENTED and count_kind(points, spans, np.int64(HAN_LETTER))[0])
     ):
         return -1, 0.0, 0

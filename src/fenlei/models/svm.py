@@ -26,6 +26,7 @@ Gains = np.ndarray | Callable[[slice], np.ndarray]
 a block of them. A gain acts as if the feature were multiplied by its square root."""
 
 _MOST_EPOCHS = 200
+_MOST_IN_CACHE = 60_000  # Features, each of which has a cache line of weights.
 _LEAST_RUNS, _LONGEST_RUN = 16_000, 64
 _TOLERANCE = 0.03  # Stop when an epoch moves the dual variables by this share of their sum.
 _BIAS_FEATURE = 0.25  # The square of a constant feature; a larger one slows every row's step.
@@ -138,13 +139,18 @@ def _epoch(
     class_ridges, row_weights = ridges
     bias = (len(weights) - 1) * LANES
     work = np.empty(LANES, np.float32)
-    moved = 0.0
+    moved, is_large = 0.0, len(weights) > _MOST_IN_CACHE
     for turn, row in enumerate(order):
         if turn + 2 < len(order):  # Rows come at random, so the processor cannot foresee them.
             ahead = order[turn + 2]
             for entry in range(np.int64(starts[ahead]), np.int64(starts[ahead + 1]), LANES):
                 prefetch(columns, entry)
                 prefetch(values, entry)
+            following = order[turn + 1]
+            for entry in range(
+                np.int64(starts[following]), np.int64(starts[following + 1]) * is_large
+            ):
+                prefetch(weights, columns[entry] * LANES)
             prefetch(starts, order[min(turn + 4, len(order) - 1)])
             prefetch(signs, ahead * LANES)
             prefetch(duals, ahead * LANES)

@@ -39,8 +39,8 @@ from fenlei.runtime.progress import task
 KEPT = "$kept"
 """Among the new columns, it says which rows to write."""
 
-# From texts (None where blank) to a frame of new columns, one row for each text.
-Annotate = Callable[[list[str | None]], pl.DataFrame]
+# From texts (null where blank) to a frame of new columns, one row for each text.
+Annotate = Callable[[pl.Series], pl.DataFrame]
 
 _BATCH_ROWS = 50_000
 _PREDICTING = Message("Predicting")
@@ -123,7 +123,7 @@ def annotate_file(
     with task(doing, 1 if is_one_file else None) as advance:
 
         def added(piece: _Piece, texts: pl.Series) -> pl.DataFrame:
-            frame = with_headers(annotate(texts.to_list()), format, language)
+            frame = with_headers(annotate(texts), format, language)
             advance(piece.share_of_file * len(texts) / max(len(piece.table), 1))
             return frame
 
@@ -157,12 +157,12 @@ def texts_in(
     trained_columns: Sequence[str] = (),
     sheets: Mapping[str, Sequence[str]] | None = None,
     skips_bad_lines: bool = False,
-) -> Iterator[list[str | None]]:
+) -> Iterator[pl.Series]:
     """The texts that `annotate_file` would pass on, batch by batch."""
     hints = _hints(options, trained_columns, sheets, skips_bad_lines)
     for piece in _pieces(source_list(source), hints, None, None, Annotated()):
         for start in range(0, len(piece.texts), _BATCH_ROWS):
-            yield piece.texts.slice(start, _BATCH_ROWS).to_list()
+            yield piece.texts.slice(start, _BATCH_ROWS)
 
 
 def _hints(

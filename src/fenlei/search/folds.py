@@ -94,10 +94,10 @@ class Folds:
     @classmethod
     def of(cls, data: Examples, most_to_cross_validate: int, seed: int, metric: str) -> "Folds":
         small = len(data) <= most_to_cross_validate
-        how = Splitting(5) if small else Splitting(holdout=min(0.2, _MOST_HELD_OUT / len(data)))
+        how = Splitting(5) if small else Splitting(holdout=0.2)
         splits = how.split(data, seed) or Splitting(2).split(data, seed)
         most = max(_MOST_SCORES // len(data.classes), _ENOUGH_HELD_OUT)
-        return cls(data, _within(most, splits, seed), seed, metric)
+        return cls(data, _within(min(most, _MOST_HELD_OUT), splits, seed), seed, metric)
 
     def __len__(self) -> int:
         return len(self.splits)

@@ -15,6 +15,7 @@ from itertools import count
 import numpy as np
 
 from fenlei.runtime.kernels import kernel, light_kernel, step
+from fenlei.runtime.lanes import LANES, prefetch
 from fenlei.text.normalise import LINE_BREAKS
 from fenlei.text.scripts import Scripts
 from fenlei.text.utf8 import Utf8Texts
@@ -24,6 +25,7 @@ POINT_MASK = (1 << KIND_SHIFT) - 1
 BLANK, LETTER, DIGIT, SIGN, HAN_SIGN, HAN_LETTER = range(1, 7)
 SPACE = BLANK << KIND_SHIFT | ord(" ")
 
+_ROWS_AHEAD = 4
 _UNSPACED = HAN_SIGN << KIND_SHIFT  # The least code of a script that has no spaces.
 # Table entries that are not codes.
 _UNSEEN, _NEEDS_CONTEXT, _INVISIBLE, _LINE_BREAK = range(4)
@@ -242,6 +244,14 @@ def _fold_text(raw: np.ndarray, table: np.ndarray, out: np.ndarray) -> int:
         written += (code != SPACE) | (previous != SPACE)
         previous = code
     return int(written - (written > 0 and previous == SPACE))
+
+
+@step
+def fetch_ahead(values: np.ndarray, spans: np.ndarray, row: int) -> None:
+    """Begin to fetch a later row's values. Examples go by content, so they lie scattered."""
+    later = row + _ROWS_AHEAD if row + _ROWS_AHEAD < len(spans) else row
+    for first in range(0, 3 * LANES, LANES):
+        prefetch(values, spans[later, 0] + first)
 
 
 @step

@@ -4,11 +4,13 @@ Saved models depend on these patterns as they do on the normaliser.
 """
 
 import re
+from functools import cache
 
 import numpy as np
 
 from fenlei.runtime.kernels import light_kernel, step
 from fenlei.text.codes import DIGIT, KIND_SHIFT, POINT_MASK, Codes, encode_as_is
+from fenlei.text.matching import Program, choices_for, match_at
 from fenlei.text.scripts import Scripts
 
 FEWEST_TEXTS_TO_SHOW = 5
@@ -59,42 +61,67 @@ def masked(text: str, keeping_places: bool = False, scripts: Scripts = Scripts.F
     return "".join([*pieces, text[done:]])
 
 
-def masked_codes(codes: Codes, scripts: Scripts) -> Codes:
-    suspects = np.empty((len(codes), 3), np.int64)
-    if not (count := suspect_stretches(codes.points, codes.spans, suspects)):
-        return codes
-    stretches = Codes(codes.points, suspects[:count, 1:].copy()).texts()
-    rows = suspects[:count, 0][[IDENTIFIER.search(each) is not None for each in stretches]]
-    if not len(rows):
-        return codes
-    texts = IDENTIFIER.sub(_sign, "\n".join(codes[rows].texts())).split("\n")
-    return codes.replacing(rows, encode_as_is(texts, scripts))
+def mask_codes(codes: Codes) -> None:
+    """Do the same to normalised texts, in place."""
+    stretches = suspect_stretches(codes.points, codes.spans)
+    if len(stretches):
+        mask_stretches(codes.points, codes.spans, stretches, *masking())
 
 
-def _sign(found: re.Match[str]) -> str:
-    kind = str(found.lastgroup)
-    return found.string[found.start() : found.start(kind)] + SIGNS[kind]
+@cache
+def masking() -> tuple[np.ndarray, ...]:
+    """The code of each group's sign, and the pattern's program."""
+    signs = "".join(SIGNS[name] for name in IDENTIFIER.groupindex)
+    return encode_as_is([f" {signs}"], Scripts.AS_WRITTEN).points, *Program(IDENTIFIER).arrays
 
 
 @light_kernel
-def suspect_stretches(points: np.ndarray, spans: np.ndarray, suspects: np.ndarray) -> int:
-    """List (row, start, end) wherever an identifier may be. The pattern is too slow for all."""
-    count = np.int64(0)
+def suspect_stretches(points: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """(row, start, end) wherever an identifier may start. The pattern is too slow for all."""
+    stretches, count = np.empty((len(spans), 3), np.int64), np.int64(0)
     for row in range(len(spans)):
-        start, end = spans[row, 0], spans[row, 1]
-        text, digits, signs = points[start:end], 0, 0
+        text, digits, signs = points[spans[row, 0] : spans[row, 1]], 0, 0
         for at in range(len(text)):
             digits += text[at] >> KIND_SHIFT == DIGIT
             signs += text[at] & POINT_MASK == _AT
-        if not signs:
-            first, last = _long_numbers(text) if digits >= 7 else (0, -1)
-            if last < 0:
+        first, last = (
+            _long_numbers(text) if digits >= 7 and not signs else (0, signs * len(text) - 1)
+        )
+        if last >= 0:
+            stretches[count, 0], stretches[count, 1] = row, (first > _REACH) * (first - _REACH)
+            stretches[count, 2] = last + 1 if last < len(text) else len(text)
+            count += 1
+    return stretches[:count]
+
+
+@light_kernel
+def mask_stretches(
+    points: np.ndarray,
+    spans: np.ndarray,
+    stretches: np.ndarray,
+    signs: np.ndarray,
+    steps: np.ndarray,
+    accepts: np.ndarray,
+    symbols: np.ndarray,
+) -> None:
+    """A sign is so much shorter than its identifier that the pattern never looks back at it."""
+    choices = np.empty((0, 2), np.int64)
+    for number in range(len(stretches)):
+        row, at, end = stretches[number, 0], stretches[number, 1], stretches[number, 2]
+        text, written = points[spans[row, 0] : spans[row, 1]], at
+        if len(choices) < choices_for(len(text)):
+            choices = np.empty((2 * choices_for(len(text)), 2), np.int64)
+        while at < len(text):
+            stop, group, start = (
+                match_at(text, at, (steps, accepts, symbols), choices) if at < end else (-1, 0, 0)
+            )
+            if stop < 0:
+                text[written], written, at = text[at], written + 1, at + 1
                 continue
-            end = start + last + _REACH if last + _REACH < len(text) else end
-            start += (first > _REACH) * (first - _REACH)
-        suspects[count, 0], suspects[count, 1], suspects[count, 2] = row, start, end
-        count += 1
-    return int(count)
+            for place in range(at, start):
+                text[written], written = text[place], written + 1
+            text[written], written, at = signs[group], written + 1, stop
+        spans[row, 1] = spans[row, 0] + written
 
 
 @step

@@ -16,7 +16,7 @@ from fenlei.text.codes import (
     encode,
     kept_characters,
 )
-from fenlei.text.identifiers import masked, masked_codes
+from fenlei.text.identifiers import mask_codes, masked
 from fenlei.text.scripts import SOUTHEAST_ASIAN, Scripts, is_japanese
 from fenlei.text.segment import Segmenter
 
@@ -105,7 +105,9 @@ class Texts:
 
 def _encode(texts: Texts) -> Codes:
     codes = encode(texts.raw, texts.scripts)
-    return masked_codes(codes, texts.scripts) if texts.is_masked else codes
+    if texts.is_masked:
+        mask_codes(codes)
+    return codes
 
 
 def _count_scripts(texts: Texts) -> np.ndarray:

@@ -69,7 +69,7 @@ class MachineLabels:
         added, labelled = self.frame().drop("text"), 0
         places = {normalise(text): at for at, text in enumerate(self.texts)}
 
-        def columns(texts: list[str | None]) -> pl.DataFrame:
+        def columns(texts: pl.Series) -> pl.DataFrame:
             nonlocal labelled
             rows = pl.Series([places.get(normalise(text or "")) for text in texts], dtype=pl.UInt32)
             labelled += rows.count()

@@ -187,10 +187,10 @@ class Labeller:
         self.sending = sender, sender.quota(predictor, answers)
         self.own_tally = Tally.empty(predictor.classes)
 
-    def columns(self, cells: pl.Series | list[str | None]) -> pl.DataFrame:
+    def columns(self, cells: pl.Series) -> pl.DataFrame:
         return pl.concat(map(self._frame, self._parts(cells)))
 
-    def _parts(self, cells: pl.Series | list[str | None]) -> Iterator[Sequence[str]]:
+    def _parts(self, cells: pl.Series) -> Iterator[Sequence[str]]:
         texts, size = column_texts(cells), self.predictor.batch_rows
         return (texts[at : at + size] for at in range(0, len(texts) or 1, size))
 
@@ -205,7 +205,9 @@ class Labeller:
             answers, is_its = sender.revise(self.predictor, texts, own, rows)
         spot_check = self._spot_check(answers)
         self.tally.add(answers, int(spot_check.sum()))
-        columns = answer_columns(self.predictor, answers, self.names, self.reasons) | {
+        columns: dict[str, Any] = answer_columns(
+            self.predictor, answers, self.names, self.reasons
+        ) | {
             "corrected": pl.repeat(None, len(texts), dtype=pl.String, eager=True),
             "spot_check": spot_check,
         }
