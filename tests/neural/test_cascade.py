@@ -165,7 +165,7 @@ def test_a_machines_rows_and_unlabelled_ones_teach_the_encoder(quick, lessons):
     machine, pool = (TEXTS[90:300], LABELS[90:300]), TEXTS[300:]
     model = fenlei.Classifier("cascade", quick)
     model.fit(TEXTS[:90], LABELS[:90], unlabelled=pool, machine_labelled=machine)
-    assert len(lessons[0] & set(machine[0])) > 150 and len(lessons[0] & set(pool)) > 50
+    assert len(lessons[0] & set(machine[0])) > 150 and len(lessons[1] & set(pool)) > 50
     assert lessons[-1] >= set(TEXTS[:90]) and not lessons[0] >= set(TEXTS[:90])
     assert model.score(NEW, TRUTH) > 0.9
 

@@ -5,7 +5,7 @@ it. Its two halves also give the score, each by a fit that reuses the encoder an
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,7 @@ from fenlei.messages.message import Notice
 from fenlei.models.base import HeldOut
 from fenlei.models.cascade import Cascade, TunedEncoder, doubt, logits
 from fenlei.models.registry import AUTO
+from fenlei.models.self_training import balanced, class_shares
 from fenlei.runtime.progress import task
 from fenlei.search.config import FitConfig
 from fenlei.search.folds import Fitted
@@ -35,9 +36,9 @@ if TYPE_CHECKING:
 FirstStage = Callable[[Examples], Fitted]
 
 _ROWS_HELD_OUT = 1500
-_FEW_LABELS = 500  # Below this, the held-out rows are too dear to leave out of the encoder.
+_FEW_LABELS = 500
 _MOST_LABELS_FOR_GUESSES, _MOST_GUESSED = 3000, 6000
-_TRUSTED_SHARES = (0.5, 0.7)
+_TRUSTED_SHARES, _TRUSTED_AT_LAST = (0.0, 0.7), 0.8
 _MOST_REPEATS, _REPEATED_ROWS = 4, 1500
 _SECONDS_BESIDES = 20
 
@@ -50,7 +51,7 @@ _MOST_WEIGHTS_A_TEXT = 7.2e6
 _LEAST_LIMIT = 0.1
 _GAIN_KEPT = 0.97
 _LEAST_GAIN = 0.002
-_FEWEST_TO_JUDGE = 100
+_FEWEST_TO_JUDGE, _LEAST_DOUBT = 100, 0.05
 
 
 def held_out_part(data: Examples) -> Splitting:
@@ -81,8 +82,8 @@ def fit_cascade(config: FitConfig, data: Examples, first_stage: FirstStage) -> F
         scores = evidence.cross_fitted(share)
         if share and evidence.is_improved_by(scores):
             encoder = tuned.encoder
-            if tuner and len(data) < _FEW_LABELS:
-                _teach(tuner, data, first, _TRUSTED_SHARES[-1:], worth=0)
+            if tuner and _is_taught_again(data):
+                _teach(tuner, data, first, _TRUSTED_AT_LAST, worth=0)
                 encoder = tuner.quantised()
             members, threshold = [first.model, encoder], _threshold(scale, held_out.scores, share)
             model = Cascade(members, blend[:2], bias, scale, float(blend[2]), threshold, share)
@@ -133,23 +134,29 @@ def _tune(
     rest, held = data.take(np.flatnonzero(~is_held)), data.take(np.flatnonzero(is_held))
     own = {each.name: getattr(settings, each.name) for each in fields(Tuning)}
     tuner = FineTuner(Tuning(**own), max(data, data.pool, key=len).texts, len(data.classes), seed)
-    with task(_notice(tuner, rest, len(held), is_taught_again=len(data) < _FEW_LABELS), 1, 1):
+    with task(_notice(tuner, rest, len(held), _is_taught_again(data)), 1, 1):
         first = _light(first_stage, rest)
-        _teach(tuner, rest, first, _TRUSTED_SHARES, worth=0.9)
+        rounds = _TRUSTED_SHARES[: 1 + bool(len(_to_guess(rest)[1]))]
+        for trusted in rounds:
+            _teach(tuner, rest, first, trusted, worth=0.9 / len(rounds))
         encoder, scores = tuner.quantised(), first.model.scores(held.texts)
         both = logits(_scale(first, rest), scores), encoder.scores(held.texts)
     return TunedEncoder(encoder, tuner.weights_run, rest.positions, held.positions, *both), tuner
 
 
+def _is_taught_again(data: Examples) -> bool:
+    """Few rows are too dear to leave out of the encoder, and a machine's support no promise."""
+    return len(data) < _FEW_LABELS or data.is_machine_labelled
+
+
 def _notice(tuner: "FineTuner", data: Examples, held: int, is_taught_again: bool) -> Notice:
-    taught, pool = _to_guess(data)
-    rounds = _TRUSTED_SHARES if len(taught) + len(pool) else (0.0,)
-    rows = float(held + len(pool))  # Reading a row takes about as long as half a lesson.
-    for trusted in (*rounds, *rounds[-1:] * is_taught_again):
-        count = int(
-            len(data) * (_repeats(data) if trusted else 1) + len(taught) + trusted * len(pool)
-        )
-        rows += count * tuner.plan(count, bool(trusted)).epochs
+    taught, pool = map(len, _to_guess(data))
+    rounds = [*_TRUSTED_SHARES[: 1 + bool(pool)], *[_TRUSTED_AT_LAST] * is_taught_again]
+    rows = held / 2  # Reading a row takes about half as long as learning from it.
+    for trusted in rounds:
+        guessed = taught + int(trusted * pool)
+        count = guessed + len(data) * (_repeats(data) if guessed else 1)
+        rows += count * tuner.plan(count, bool(guessed)).epochs + bool(trusted) * pool / 2
     minutes = math.ceil((_SECONDS_BESIDES + rows * tuner.seconds_a_row(data)) / 60)
     return Notice(cascade_messages.WILL_TAKE, minutes=minutes)
 
@@ -166,36 +173,28 @@ def _repeats(data: Examples) -> int:
     return int(np.clip(_REPEATED_ROWS // len(data), 1, _MOST_REPEATS))
 
 
-def _teach(
-    tuner: "FineTuner", data: Examples, first: Fitted, trusted: Sequence[float], worth: float
-) -> None:
-    """Self-training: a round for each `trusted` share of the unlabelled texts, the surest of each
-    class. `auto` guesses first, and then the blend.
+def _teach(tuner: "FineTuner", data: Examples, first: Fitted, trusted: float, worth: float) -> None:
+    """One round of self-training: on the labelled rows, and on the `trusted` share of the
+    unlabelled texts that the blend is surest of in each class.
 
-    A machine's rows get `auto`'s guess too, which is their label as far as that has earned trust.
+    A machine's rows get `auto`'s guess, which is their label as far as that has earned trust.
     """
-    taught, pool = _to_guess(data)
-    if not len(taught) + len(pool):
-        return tuner.learn(data, worth=worth)
-    scale, texts = _scale(first, data), Texts([*taught.raw, *pool.raw])
-    own = logits(scale, first.model.scores(texts))
-    labelled = data.take(np.tile(np.arange(len(data)), _repeats(data)))
-    for share in trusted:
-        scores = own.copy()
-        if len(pool) and not tuner.is_new:
-            second = tuner.scores(pool)
-            scores[len(taught) :] = _blended(_USUAL_BLEND, own[len(taught) :], second)
-        chances = type(scale)().probabilities(scores)
-        guesses = scale.decide(data.classes, chances)
-        rows = np.arange(len(taught))
-        if len(pool):
-            surest = _surest_of_each_class(chances[len(taught) :], share)
-            rows = np.append(rows, len(taught) + surest)
-        both = Examples.without_labels(Texts([*labelled.texts.raw, *texts.take(rows).raw]))
-        both.targets = concatenate([labelled.targets, guesses[rows]])
-        both.weights = np.append(labelled.weights, np.ones(len(rows)))
-        tuner.learn(both, has_guesses=True, worth=worth / len(trusted))
-    return None
+    (taught, pool), scale = _to_guess(data), _scale(first, data)
+    texts, guesses = list(taught.raw), []
+    if len(taught):
+        guesses.append(scale.decide(data.classes, scale.probabilities(first.model.scores(taught))))
+    if trusted and len(pool):
+        scores = _blended(_USUAL_BLEND, logits(scale, first.model.scores(pool)), tuner.scores(pool))
+        chances = balanced(scores, class_shares(data, scores.argmax(axis=1)))[0]
+        surest = _surest_of_each_class(chances, trusted)
+        texts += pool.take(surest).raw
+        guesses.append(scale.decide(data.classes, chances[surest]))
+    if texts:
+        labelled = data.take(np.tile(np.arange(len(data)), _repeats(data)))
+        data = Examples.without_labels(Texts([*labelled.texts.raw, *texts]))
+        data.targets = concatenate([labelled.targets, *guesses])
+        data.weights = np.append(labelled.weights, np.ones(len(texts)))
+    tuner.learn(data, has_guesses=bool(texts), worth=worth)
 
 
 def _surest_of_each_class(chances: np.ndarray, share: float) -> np.ndarray:
@@ -263,10 +262,9 @@ class _Evidence:
         else:
             gains = chances.max(axis=1) - chances[np.arange(len(before)), before.argmax(axis=1)]
         totals = np.cumsum(gains[: math.ceil(most * len(gains))])
-        if not len(totals) or totals[-1] <= 0:
-            return 0.0
-        if len(gains) < _FEWEST_TO_JUDGE:
-            return most
+        if len(gains) < _FEWEST_TO_JUDGE:  # Unless `auto` is sure of them all.
+            doubts = doubt(self.plain, self.first)
+            return most if totals[-1] > 0 or doubts.mean() > _LEAST_DOUBT else 0.0
         if totals[-1] < _LEAST_GAIN * len(gains):
             return 0.0
         needed = np.searchsorted(totals, _GAIN_KEPT * totals[-1]) + 1
@@ -283,12 +281,15 @@ class _Evidence:
 
     def is_improved_by(self, scores: np.ndarray) -> bool:
         """Whether more rows come out right, and with a lower squared error. A few rows can show
-        only what is clear, so there it is enough that the error is not clearly higher."""
+        only what is clear, so there it is enough that the error is not clearly higher, and that
+        the encoder alone does better than guessing."""
         before, after = map(self.plain.probabilities, (self.first, scores))
         truth = self.truth.members()
         gains = self.weights * ((before - truth) ** 2 - (after - truth) ** 2).sum(axis=1)
         if len(gains) < _FEWEST_TO_JUDGE:
-            return bool(gains.sum() > -gains.std() * np.sqrt(len(gains)))
+            right = self.truth.includes(self.second.argmax(axis=1)).mean()
+            is_worse = gains.sum() < -2 * gains.std() * np.sqrt(len(gains))
+            return bool(not is_worse and right > min(truth.mean(axis=0).max(), 0.99))
         hits = [self.weights @ self.truth.includes(each.argmax(axis=1)) for each in (before, after)]
         return bool(gains.sum() > 0 and hits[1] > hits[0])
 

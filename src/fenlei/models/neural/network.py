@@ -35,8 +35,8 @@ from fenlei.text.texts import Texts
 OPTIMISERS = ("adam", "rmsprop", "sgd")
 SCHEDULES = ("falling", "constant")
 _WARM_UP = 0.06
-_STEPS_TIMED = 5
-_BATCH_ON_A_GPU, _FEWEST_STEPS_ON_A_GPU = 256, 100
+_STEPS_TIMED, _STEPS_TALLIED_AT_ONCE = 5, 50
+_BATCH_ON_A_GPU, _FEWEST_STEPS_ON_A_GPU = 512, 80
 _SCORING_COST = 1 / 3  # Of a training step on the same rows.
 _SOFTENINGS = (1.0, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3)
 
@@ -141,37 +141,43 @@ class Trainer:
         with our_threads():
             for batch in batches:
                 started = time.perf_counter()
-                self._step(batch).tolist()
+                self._step(batch)[-1][1].cpu()
                 seconds.append((time.perf_counter() - started) / sizes[batch].sum())
         return float(np.median(seconds) * sizes.mean())
 
     def _epoch(self, advance: Advance) -> tuple[float, float]:
         """The mean loss and the accuracy, each row taken as it was when its batch came."""
-        sizes, totals = self.training.inputs.sizes, torch.zeros(2, device=self.device)
+        inputs, targets, weights = self.training
+        batches, totals = shuffled_batches(inputs.sizes, self.plan.batch, self.random), np.zeros(2)
         self.network.train()
-        for batch in shuffled_batches(sizes, self.plan.batch, self.random):
-            totals += self._step(batch)
-            advance(float(sizes[batch].sum()))
-        loss, accuracy = (total / len(sizes) for total in totals.tolist())
+        for first in range(0, len(batches), _STEPS_TALLIED_AT_ONCE):
+            scored = []
+            for batch in batches[first : first + _STEPS_TALLIED_AT_ONCE]:
+                scored += self._step(batch)
+                advance(float(inputs.sizes[batch].sum()))
+            rows = np.concatenate([own for own, _ in scored])
+            scores = torch.cat([own for _, own in scored]).cpu()
+            wanted, worth = (torch.from_numpy(each[rows]) for each in (targets, weights))
+            totals += total_loss(scores, wanted, worth).item(), _hits(scores, wanted).item()
+        loss, accuracy = (totals / len(targets)).tolist()
         return loss, accuracy
 
-    def _step(self, batch: np.ndarray) -> Tensor:
-        """The batch's total loss and its hits. Nothing here waits for a GPU to finish."""
+    def _step(self, batch: np.ndarray) -> list[tuple[np.ndarray, Tensor]]:
+        """Returns its rows with their scores. Nothing here waits for a GPU to finish."""
         inputs, targets, weights = self.training
-        totals = []
+        scored = []
         self.optimiser.zero_grad()
         for rows in pieces(inputs, batch, self.device):
             wanted, worth = (sent_to(self.device, each[rows]) for each in (targets, weights))
             with precision(self.device, self.plan.bf16):
                 scores = forward(self.network, inputs.batch(rows, self.random), self.device)
             (total_loss(scores, wanted, worth, self.plan.smoothing) / len(batch)).backward()
-            scores = scores.detach()
-            totals.append(torch.stack([total_loss(scores, wanted, worth), _hits(scores, wanted)]))
+            scored.append((rows, scores.detach()))
         if self.plan.clip:
             nn.utils.clip_grad_norm_(self.learning, self.plan.clip)
         self.optimiser.step()
         self.schedule.step()
-        return sum(totals[1:], totals[0])
+        return scored
 
     def _validate(
         self, validation: Part | None, history: History, advance: Advance
@@ -237,18 +243,12 @@ def _optimiser(network: nn.Module, plan: Plan) -> torch.optim.Optimizer:
         return torch.optim.RMSprop(weights, plan.lr, alpha=0.9, eps=1e-7)
     if plan.optimiser == "sgd":
         return torch.optim.SGD(weights, plan.lr, momentum=0.9)
+    alike: dict[tuple[float, float], list[Tensor]] = {}
+    for name, each in network.named_parameters():
+        lr = plan.output_lr if plan.output_lr and name.startswith("output.") else plan.lr
+        alike.setdefault((lr, plan.weight_decay * (each.ndim > 1)), []).append(each)
     groups = [
-        {
-            "params": [
-                each
-                for name, each in network.named_parameters()
-                if (each.ndim > 1) == decays and name.startswith("output.") == is_output
-            ],
-            "weight_decay": plan.weight_decay * decays,
-            "lr": (is_output and plan.output_lr) or plan.lr,
-        }
-        for decays in (True, False)
-        for is_output in (True, False)
+        {"params": own, "lr": lr, "weight_decay": decay} for (lr, decay), own in alike.items()
     ]
     return torch.optim.AdamW(groups, plan.lr, fused=True)
 
