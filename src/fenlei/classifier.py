@@ -22,6 +22,7 @@ from fenlei.messages.usage_errors import unknown
 from fenlei.models.blend import members_of
 from fenlei.models.converted.file import is_fasttext_model
 from fenlei.runtime.checks import State
+from fenlei.runtime.clock import Deadline
 from fenlei.runtime.imports import require_extra
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ class Classifier:
         return self
 
     def fit_examples(
-        self, config: "FitConfig", data: Examples, deadline: float | None = None
+        self, config: "FitConfig", data: Examples, deadline: Deadline | None = None
     ) -> Self:
         """`fit`, for callers that have checked the settings and gathered the rows."""
         from fenlei.search.fit import fit

@@ -55,7 +55,10 @@ class Project:
             raise app_errors.GONE()
         try:
             self._db = sqlite3.connect(
-                folder / DATABASE, _SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False
+                folder / DATABASE,
+                timeout=_SECONDS_TO_WAIT,
+                isolation_level=None,
+                check_same_thread=False,
             )
             self._db.row_factory = Row
             self._db.executescript(

@@ -32,7 +32,7 @@ class Workspace:
         which works on every system and ends with its process."""
         address, deadline = self.folder / _ADDRESS, time.monotonic() + _SECONDS_TO_START
         with storing():
-            self._lock = sqlite3.connect(self.folder / _LOCK, 0.2, isolation_level=None)
+            self._lock = sqlite3.connect(self.folder / _LOCK, timeout=0.2, isolation_level=None)
             while not _took(self._lock):
                 with suppress(FileNotFoundError):
                     if found := address.read_text("utf-8"):
