@@ -207,9 +207,8 @@ class AutoSearch:
         endless = chain(self.plan, wider(self.data, self.settings, self.seed))
         queue = islice(endless, self.settings.candidates)
         tried, slowest = 0, 0.0
-        with task(
-            Message("Trying candidates"), deadline and deadline.seconds_left(), self._trying
-        ) as advance:
+        seconds = deadline.seconds_left() if deadline else None
+        with task(Message("Trying candidates"), seconds, self._trying) as advance:
             while batch := list(islice(queue, self.folds.candidates_at_once())):
                 if (
                     tried
