@@ -123,3 +123,22 @@ def test_a_failed_save_leaves_the_earlier_model_whole(failure, tmp_path, monkeyp
     with pytest.raises((KeyboardInterrupt, fenlei.FenleiError)):
         classifier.save(tmp_path / "m.fenlei")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"m.fenlei": b"earlier"}
+
+
+def test_the_checksum_of_the_training_rows_changes_with_any_text_or_label(cli):
+    def checksum(texts, labels):
+        fenlei.Classifier("bayes", {"calibrate": False}).fit(texts, labels).save("m.fenlei")
+        return cli("inspect", "m.fenlei", "--json").json["training_checksum"]
+
+    texts, labels = samples.separable(12)
+    changed = [
+        (texts[1:], labels[1:]),
+        (texts * 2, labels * 2),
+        ([texts[0] + "!", *texts[1:]], labels),
+        (texts, [labels[1], labels[0], *labels[2:]]),
+        (texts, [label + "类" for label in labels]),
+    ]
+    others, own = {checksum(*rows) for rows in changed}, checksum(texts, labels)
+    assert len(others - {own}) == len(changed)
+    assert checksum(texts[::-1], labels[::-1]) == own
+    assert own in cli("inspect", "m.fenlei").out

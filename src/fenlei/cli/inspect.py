@@ -55,7 +55,8 @@ def _show_model(facts: dict[str, Any]) -> None:
         (Message("target accuracy"), facts["target_accuracy"] or "-"),
         (Message("holds rows"), Message("yes") if facts["holds_rows"] else no),
     ]
-    policy = {
+    optional = {
+        Message("checksum of the rows"): facts["training_checksum"],
         Message("levels"): facts["levels"],
         Message("ignored"): joined(facts["ignore"]),
         Message("rules"): len(facts["rules"]),
@@ -63,5 +64,5 @@ def _show_model(facts: dict[str, Any]) -> None:
             f"{label}={share}" for label, share in facts["catch"].items()
         ),
     }
-    lines += [line for line in policy.items() if line[1]]
+    lines += [line for line in optional.items() if line[1]]
     show_table(lines[0], lines[1:], "<<")

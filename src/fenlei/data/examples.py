@@ -1,5 +1,6 @@
 """Labelled texts as models see them."""
 
+import hashlib
 from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ from fenlei.data.dataset import Dataset
 from fenlei.data.policy import Policy
 from fenlei.data.targets import SingleLabel, Targets
 from fenlei.data.values import MISSING, number_values
+from fenlei.data.wording import text_hashes
 from fenlei.messages import abridged, teacher_notes, usage_errors
 from fenlei.text.scripts import Scripts
 from fenlei.text.texts import Texts
@@ -117,6 +119,17 @@ class Examples:
     @property
     def distinct_texts(self) -> int:
         return int(np.count_nonzero(np.bincount(self.copies)))
+
+    def checksum(self) -> str:
+        """SHA-256 of the texts, as models read them, with their labels, in whatever order."""
+        digest = hashlib.sha256()
+        for rows in filter(None, (self, self.taught)):
+            hashes, (places, numbers) = text_hashes(rows.texts.codes), rows.targets.pairs()
+            names = (hashlib.sha256(ascii(str(each)).encode()).digest() for each in rows.classes)
+            factors = np.frombuffer(b"".join(name[:8] for name in names), "<u8") | np.uint64(1)
+            entries = np.append(hashes, hashes[places] * factors[numbers])
+            digest.update(np.sort(entries).astype("<u8").tobytes())
+        return digest.hexdigest()
 
     @cached_property
     def split_groups(self) -> np.ndarray:

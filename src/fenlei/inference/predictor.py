@@ -51,6 +51,7 @@ _ABOUT = (
     "scores",
     "scored_by",
     "effective_rows",
+    "training_checksum",
 )
 
 _ANSWERERS = ("linear", "encoder")
@@ -74,6 +75,7 @@ class About:
     label_columns: list[str] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)
     scored_by: str = ""
+    training_checksum: str | None = None
 
     def expecting(self, predicted: np.ndarray, effective_rows: float) -> "About":
         """With the mix of these counts of predicted classes."""
@@ -85,7 +87,7 @@ class About:
 
     @classmethod
     def restore(cls, state: State) -> "About":
-        about = cls(**{key: state[key] for key in _ABOUT})
+        about = cls(**{key: state[key] for key in _ABOUT if key in state})
         methods = score_notes.METHODS
         return replace(about, scored_by=recognised(about.scored_by, methods))
 

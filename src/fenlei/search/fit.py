@@ -110,6 +110,7 @@ def _search(config: FitConfig, data: Examples, deadline: Deadline | None = None)
 def _predictor(config: FitConfig, fitted: Fitted, data: Examples) -> Predictor:
     sizes, terms = data.targets.sizes(), most_terms(config)
     about = About(sizes.tolist(), data.distinct_texts, len(data), [], 0)
+    about = replace(about, training_checksum=data.checksum() if len(data) else None)
     learnt = Texts([*data.texts.raw, *data.taught.texts.raw]) if data.taught else data.texts
     widest = data.taught if data.taught and len(data.taught) > len(data) else data
     predictor = Predictor(
