@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
@@ -41,14 +42,15 @@ def run(session, text):
     return {name: value.ravel().tolist() for name, value in zip(names, values, strict=True)}
 
 
-def in_node(script, given=""):
-    """What a script prints, with the onnxruntime-web that `make test` put in this environment."""
-    modules = Path(sys.prefix, "web", "node_modules")
-    if not (shutil.which("node") and modules.is_dir()):
+def in_node(code, given=""):
+    """What a module prints, with the onnxruntime-web that `make test` put in this environment."""
+    web = Path(sys.prefix, "web")
+    if not (shutil.which("node") and web.is_dir()):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("onnxruntime-web is not installed")
-    command = ["node", "--liftoff-only", script]  # Optimising the runtime would take seconds.
-    environment = os.environ | {"NODE_PATH": str(modules)}
-    return subprocess.check_output(command, input=given, env=environment, encoding="utf-8")
+    with TemporaryDirectory(dir=web) as folder:  # Node looks for packages above the module.
+        (script := Path(folder, "script.mjs")).write_text(code, "utf-8")
+        command = ["node", "--liftoff-only", script]  # Optimising the runtime would take seconds.
+        return subprocess.check_output(command, input=given, encoding="utf-8")
 
 
 def mixed(texts, count=150):

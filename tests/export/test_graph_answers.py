@@ -118,6 +118,6 @@ def test_the_cases_reach_what_they_are_for(saved):
 def test_onnxruntime_web_answers_as_fenlei_does(saved):
     chosen = ("auto", "english", "profiles", "multi-label policy")
     jobs = {str(saved[name][0]): saved[name][1][:80] for name in chosen}
-    printed = in_node(Path(__file__).with_name("web.cjs"), json.dumps(jobs))
+    printed = in_node(Path(__file__).with_name("web.mjs").read_text("utf-8"), json.dumps(jobs))
     for (path, texts), answers in zip(jobs.items(), json.loads(printed), strict=True):
         check_alike(fenlei.load(path), texts, answers)

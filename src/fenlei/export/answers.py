@@ -27,7 +27,7 @@ Outputs = dict[str, tuple[Value, list[Any]]]
 """By name, each with its shape."""
 
 # A stock text may have just the threshold's certainty, and the graph adds in another order.
-_ROUNDING = 1e-5
+_ROUNDING = 2e-6
 _OWN_NAMES = "text", "label", "confidence", "review", "probabilities"
 
 

@@ -34,20 +34,26 @@ class Characters:
         self._simplified = dict(zip(listed, codes_of(listed), strict=True))
         self._kept = dict(zip(listed, kept_characters([listed], _SCRIPTS)[0].tolist(), strict=True))
         self._alone = dict(zip(listed, map(_SCRIPTS.fold_characters, listed), strict=True))
+        self._kept |= {each: -1 for each, alone in self._alone.items() if not alone}
         self.codes = {each: own & ~POINT_MASK | ord(each) for each, own in self._simplified.items()}
 
     @cached_property
     def changes(self) -> dict[int, int]:
         """What folding adds to a code, for a character that becomes one other wherever it is."""
-        simple = (each for each, kept in self._kept.items() if kept == 1)
+        simple = (each for each, kept in self._kept.items() if kept >= 0)
         added = {self.codes[each]: self._folded(each)[0] - self.codes[each] for each in simple}
         return {code: change for code, change in added.items() if change}
 
     @cached_property
-    def odd_text(self) -> str:
-        """An RE2 pattern for the texts that `changes` cannot normalise."""
-        odd = _ranges(each for each, kept in self._kept.items() if kept < 1 and each != " ")
-        return f"(?s:| .*|.* |.*(?:  |[{odd}]).*)"
+    def odd_character(self) -> str:
+        """An RE2 pattern for a text with one that expands, joins another or is dropped."""
+        return f"(?s:.*[{_ranges(each for each, kept in self._kept.items() if kept < 0)}].*)"
+
+    @cached_property
+    def odd_blank(self) -> str:
+        """And for an empty text, or one with any blank but single spaces between its words."""
+        blanks = _ranges(each for each, kept in self._kept.items() if kept == 0 and each != " ")
+        return f"(?s:| .*|.* |.*(?:  |[{blanks}]).*)"
 
     def unfolded(self, pattern: str) -> str:
         """For RE2, with each class of ASCII widened by the characters that `changes` puts in it."""
@@ -99,15 +105,13 @@ class Characters:
     @cached_property
     def folded(self) -> dict[int, list[int]]:
         """What is left to do after NFKC: case, script and blanks."""
-        table = {}
-        for each, code in self.codes.items():
-            if self._kept[each] == 0:
-                table[code] = [BREAK if each in LINE_BREAKS else SPACE]
-            elif unicodedata.is_normalized("NFKC", each) and self._folded(each) != [code]:
-                table[code] = self._folded(each)
-        return table
+        whole = (each for each in self.codes if unicodedata.is_normalized("NFKC", each))
+        table = {self.codes[each]: self._folded(each) for each in whole}
+        return {code: pieces for code, pieces in table.items() if pieces not in ([code], [])}
 
     def _folded(self, character: str) -> list[int]:
+        if self._kept[character] == 0:
+            return [BREAK if character in LINE_BREAKS else SPACE]
         return [self._simplified.get(each) or codes_of(each)[0] for each in self._alone[character]]
 
 

@@ -1,6 +1,6 @@
 """Writing an ONNX graph as arithmetic on arrays.
 
-ONNX Runtime spends about half a microsecond on any node, however small its arrays. So speed is a
+ONNX Runtime spends about a microsecond on any node, however small its arrays. So speed is a
 count of nodes: equal ones are written once, and rare work goes into a branch.
 """
 
@@ -192,14 +192,18 @@ class Graph:
         return self.branch(condition, lambda: [change(value)], lambda: [value])[0]
 
     def repeat(
-        self, condition: Value, step: Callable[..., Sequence[Value]], *state: Value
+        self,
+        condition: Value,
+        step: Callable[..., Sequence[Value]],
+        *state: Value,
+        most: int = _END,
     ) -> list[Value]:
         """While the condition holds, `step` of the state gives the next condition and state."""
         given = [self._value(each) for each in (np.int64, bool, *(own.dtype for own in state))]
         body, dtypes = self._inner(lambda: step(*given[2:]), given)
         body.input[0].CopyFrom(_declared(given[0], []))
         body.input[1].CopyFrom(_declared(given[1], [1]))
-        return self.ops("Loop", [_END, condition, *state], dtypes[1:], body=body)
+        return self.ops("Loop", [most, condition, *state], dtypes[1:], body=body)
 
     def finished(self, outputs: Mapping[str, tuple[Value, Sequence[Any]]]) -> GraphProto:
         """`outputs` are by name, each with its shape."""

@@ -20,6 +20,7 @@ from fenlei.text.codes import POINT_MASK
 # A match is one number, whose digits in this base are its group, the group's start and its end.
 _BASE = 1 << 28
 _PADDING = 4  # Line breaks, which no normalised text has. Looking behind the start wraps to them.
+_MOST_REPEATS = 20  # Of a group, such as the parts of a domain. Each is a pass over the text.
 _CATEGORIES = {_parser.CATEGORY_DIGIT: r"\d", _parser.CATEGORY_WORD: r"\w"}
 _ONE_CHARACTER = _parser.LITERAL, _parser.IN
 _REPEATS = _parser.MAX_REPEAT, _parser.MIN_REPEAT
@@ -41,20 +42,21 @@ class Search:
 
     def sub(self, pattern: re.Pattern[str], codes: Mapping[str, int]) -> Value:
         """The text with a code, by the group's name, in the place of each match's group."""
-        by_number = np.array([0, *map(codes.__getitem__, pattern.groupindex)])
-        graph, places = self._codes.graph, self._places
+        matches, graph = self._matches(pattern), self._codes.graph
+        found = matches[matches > 0]
+        # For each match, the number of the first that starts after it.
+        after = joined((matches > 0).running_count()[found % _BASE - 1], found.size())
 
-        def replace_first(matches: Value, text: Value) -> list[Value]:
-            first = matches[(matches > 0).astype(np.int64).argmax()]
-            group, start, end = first / _BASE**2, first / _BASE % _BASE, first % _BASE
-            text = ((places > start) & (places < end)).where(0, text)
-            text = places.equals(start).where(graph.constant(by_number)[group], text)
-            matches = (places < end).where(0, matches)
-            return [matches.max() > 0, matches, text]
+        def twice_as_many(chosen: Value, after: Value) -> list[Value]:
+            more = after[chosen][after[chosen] < found.size()]
+            return [more.size() > 0, joined(chosen, more), after[after]]
 
-        matches = self._matches(pattern)
-        _, text = graph.repeat(matches.max() > 0, replace_first, matches, self._codes)
-        return text[text > 0]
+        chosen = found[graph.repeat(found.size() > 0, twice_as_many, found.places()[:1], after)[0]]
+        groups, starts, ends = chosen / _BASE**2, chosen / _BASE % _BASE, chosen % _BASE
+        ones = (chosen > 0).astype(np.int64)
+        edges = (self._places * 0).scattered(joined(starts + 1, ends), joined(ones, 0 - ones))
+        signs = graph.constant([0, *map(codes.__getitem__, pattern.groupindex)])[groups]
+        return self._codes.scattered(starts, signs)[(edges.running_count() < 1) & (self._codes > 0)]
 
     def _matches(self, pattern: re.Pattern[str]) -> Value:
         return self._before(_parser.parse(pattern.pattern, pattern.flags), self._places)
@@ -104,7 +106,8 @@ class Search:
         elif len(body) == 1 and body[0][0] in _ONE_CHARACTER and not is_lazy:
             found = self._before_longest_run(body[0], rest)
         else:
-            (found,) = rest.graph.repeat(rest.graph.constant([True]), settle, rest)
+            always = rest.graph.constant([True])
+            (found,) = rest.graph.repeat(always, settle, rest, most=_MOST_REPEATS)
         return self._before([*body] * fewest, found)
 
     def _before_run(self, item: Item, length: int, rest: Value) -> Value:

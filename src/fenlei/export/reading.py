@@ -4,6 +4,7 @@ Most texts are folded a character at a time. One pattern sends the others the lo
 """
 
 import re
+import string
 from collections.abc import Iterable
 from functools import cache
 from itertools import chain
@@ -22,7 +23,8 @@ NOTHING = SIGN << KIND_SHIFT | 0x10FFFE
 _UNLISTED = HAN_LETTER << KIND_SHIFT | 0x10FFFF
 _LENGTHS = 32  # No character becomes so many.
 _CLASSES = 256  # Of combining marks.
-# Every identifier has this in it, and few other numbers do. It is a tenth of the work to look for.
+_FEWEST_DIGITS = 7
+# Every identifier has this in it, and few other numbers do.
 _SUSPECT = re.compile(r"[@]|[\d]{7}|[\d]{3}[^\d][\d]{4}|[-][\d]{2}[-][\d]{4}|[+][\d]|[*]{2}")
 
 _tables = cache(Characters)
@@ -40,32 +42,40 @@ def read(text: Value, known: Iterable[str], with_unmasked: bool) -> list[Value]:
     listed = tables.codes | {each: HAN_LETTER << KIND_SHIFT | ord(each) for each in known}
     raw = characters.reshape(-1).mapped(listed, _UNLISTED)
 
-    def one_by_one() -> list[Value]:
-        return [raw + raw.mapped(tables.changes)] * (1 + with_unmasked)
+    def matches(*patterns: str) -> Value:
+        return text.op("RegexFullMatch", dtype=bool, pattern="|".join(patterns))
 
-    def in_context() -> list[Value]:
-        is_odd = text.op("RegexFullMatch", dtype=bool, pattern=tables.odd_text)
-        (codes,) = graph.branch(is_odd, lambda: [_normalised(raw)], lambda: one_by_one()[:1])
+    def one_by_one() -> list[Value]:
+        return [raw + raw.mapped(tables.changes)]
+
+    def with_care() -> list[Value]:
+        (folded,) = graph.branch(matches(tables.odd_character), lambda: [_folded(raw)], one_by_one)
+        codes = _blanks_folded(joined(folded, [SPACE]))
+        codes = joined(codes, graph.constant([NOTHING])[codes.size() < 1])
         return [_masked(codes), codes][: 1 + with_unmasked]
 
-    unusual = f"{tables.odd_text}|.*(?:{tables.unfolded(_SUSPECT.pattern)}).*"
-    is_unusual = text.op("RegexFullMatch", dtype=bool, pattern=unusual)
-    return graph.branch(is_unusual, in_context, one_by_one)
+    suspect = f".*(?:{tables.unfolded(_SUSPECT.pattern)}).*"
+    is_unusual = matches(tables.odd_character, tables.odd_blank, suspect)
+    return graph.branch(is_unusual, with_care, lambda: one_by_one() * (1 + with_unmasked))
 
 
-def _normalised(raw: Value) -> Value:
+def _folded(raw: Value) -> Value:
     graph, tables = raw.graph, _tables()
     apart = _expanded(joined(raw, [SPACE]), tables.decomposed)
     composed = graph.changed_if(apart.among(tables.joiners).max() > 0, apart, _composed)
-    codes = _blanks_folded(_expanded(composed, tables.folded))
-    return joined(codes, graph.constant([NOTHING])[codes.size() < 1])
+    return _expanded(composed, tables.folded)
 
 
 def _masked(codes: Value) -> Value:
-    """With a sign for each identifier."""
-    signs = {kind: codes_of(sign)[0] for kind, sign in SIGNS.items()}
-    is_suspect = Search(codes).finds(_SUSPECT)
-    return codes.graph.changed_if(is_suspect, codes, lambda _: Search(codes).sub(IDENTIFIER, signs))
+    """With a sign for each identifier. Each test is a tenth of the work of the next."""
+    graph, signs = codes.graph, {kind: codes_of(sign)[0] for kind, sign in SIGNS.items()}
+    worth = dict.fromkeys(codes_of(string.digits), 1) | {codes_of("@")[0]: _FEWEST_DIGITS}
+
+    def searched(codes: Value) -> Value:
+        is_suspect = Search(codes).finds(_SUSPECT)
+        return graph.changed_if(is_suspect, codes, lambda _: Search(codes).sub(IDENTIFIER, signs))
+
+    return graph.changed_if(codes.mapped(worth).sum() >= _FEWEST_DIGITS, codes, searched)
 
 
 def _expanded(codes: Value, table: dict[int, list[int]]) -> Value:

@@ -18,10 +18,10 @@ Recipe = tuple[int, int, int, int, int]
 
 UNITS, PLACES, _STATES = range(3)  # The rows of the scratch array.
 
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_ONE, _HALF = np.uint64(1), np.uint64(32)
-WORD_SEED, _PREFIX_SEED, _SUFFIX_SEED, _GRAM_SEED = (np.uint64(n << 40) for n in (1, 2, 3, 4))
-_WORD_EDGE = 0x110000  # Beyond Unicode, so no character is taken for it.
+MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_ONE, HALF = np.uint64(1), np.uint64(32)
+WORD_SEED, PREFIX_SEED, SUFFIX_SEED, GRAM_SEED = (np.uint64(n << 40) for n in (1, 2, 3, 4))
+WORD_EDGE = 0x110000  # Beyond Unicode, so no character is taken for it.
 
 _LOW_HALF = 0xFFFFFFFF
 _KEYS_AHEAD = 32
@@ -30,7 +30,7 @@ _KEYS_AHEAD = 32
 @step
 def mix(state: np.uint64, unit: np.uint64) -> np.uint64:
     """The hash of a sequence, from the hash of all but its last unit."""
-    return ((state ^ (state >> _HALF)) + unit) * _MULTIPLIER
+    return ((state ^ (state >> HALF)) + unit) * MULTIPLIER
 
 
 @step
@@ -118,15 +118,15 @@ def _read_spellings(text: np.ndarray, units: np.ndarray, places: np.ndarray) -> 
     for position in range(len(text)):
         kind = np.int64(text[position] >> KIND_SHIFT)
         new_word = _CONTINUING >> np.uint64(8 * previous + kind) & _ONE == 0
-        units[count], places[count] = _WORD_EDGE, place
+        units[count], places[count] = WORD_EDGE, place
         count += new_word & (previous != BLANK)
         place += new_word * (position - place)
-        units[count], places[count] = _WORD_EDGE, place
+        units[count], places[count] = WORD_EDGE, place
         count += new_word & (kind != BLANK)
         units[count], places[count] = text[position] & POINT_MASK, place
         count += kind != BLANK
         previous = kind
-    units[count], places[count] = _WORD_EDGE, place
+    units[count], places[count] = WORD_EDGE, place
     return count + (previous != BLANK)
 
 
@@ -151,12 +151,12 @@ def unit_keys(units: np.ndarray, recipe: Recipe, scratch: np.ndarray, keys: np.n
     unit, low, high, edges, _ = recipe
     length, states, count = len(units), scratch[_STATES], np.int64(0)
     for first in range(length):
-        states[first] = _GRAM_SEED
+        states[first] = GRAM_SEED
     for n in range(1, high + 1):
         last_units, out = units[n - 1 :], keys[count:]
         for first in range(length - n + 1):
             states[first] = state = mix(states[first], last_units[first])
-            out[first] = state >> _HALF
+            out[first] = state >> HALF
         if n < low or n > length:
             continue
         if unit != SUBWORD:
@@ -166,11 +166,11 @@ def unit_keys(units: np.ndarray, recipe: Recipe, scratch: np.ndarray, keys: np.n
         for first in range(length - n + 1):
             keys[count] = out[first]
             count += places[first] == last_places[first]
-    prefix, suffix = _PREFIX_SEED, _SUFFIX_SEED
+    prefix, suffix = PREFIX_SEED, SUFFIX_SEED
     for offset in range(edges * (unit != SUBWORD)):
         if offset < length:
             prefix, suffix = mix(prefix, units[offset]), mix(suffix, units[length - 1 - offset])
-            keys[count], keys[count + 1] = prefix >> _HALF, suffix >> _HALF
+            keys[count], keys[count + 1] = prefix >> HALF, suffix >> HALF
             count += 2
     return int(count)
 
@@ -185,7 +185,7 @@ def text_keys(text: np.ndarray, recipe: Recipe, scratch: np.ndarray, keys: np.nd
 @step
 def word_key(state: np.uint64) -> np.uint64:
     """The key of one word, from its `hash_span`."""
-    return mix(_GRAM_SEED, state) >> _HALF
+    return mix(GRAM_SEED, state) >> HALF
 
 
 @step

@@ -84,7 +84,10 @@ PARAMETERS = {
         "MODEL",
         Message("A file that `fenlei train` wrote, or a fastText .bin or .ftz."),
     ),
-    "train output": ("M.fenlei", Message("The model file to write.")),
+    "train output": (
+        "M.fenlei",
+        Message("The model file to write. An .onnx file also runs in ONNX Runtime."),
+    ),
     "predict output": (
         "OUT",
         Message("A file, or a folder for a folder of tables. By default, standard output."),
