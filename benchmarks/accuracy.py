@@ -25,6 +25,12 @@ import fenlei
 Parts = list[tuple[fenlei.Dataset, fenlei.Dataset]]
 
 
+def folders(corpora: Path, only: list[str] | None) -> list[Path]:
+    workbooks = [each for each in corpora.glob("*/*.xlsx") if each.match(f"{each.stem}/*")]
+    found = sorted(file.parent for file in [*corpora.glob("*/test.jsonl.gz"), *workbooks])
+    return [each for each in found if each.name in (only or [each.name])]
+
+
 def parts_of(folder: Path) -> Parts:
     if (folder / "test.jsonl.gz").exists():
         return [common.corpus(folder)]
@@ -115,18 +121,13 @@ def main() -> None:
     parser.add_argument("--only", action="append", help="a corpus; repeatable")
     parser.add_argument("--autotune", type=int, default=60, help="fastText's seconds; 0 skips it")
     arguments = parser.parse_args()
-    workbooks = [
-        each for each in arguments.corpora.glob("*/*.xlsx") if each.match(f"{each.stem}/*")
-    ]
-    files = [*arguments.corpora.glob("*/test.jsonl.gz"), *workbooks]
-    files = sorted(f for f in files if f.parent.name in (arguments.only or [f.parent.name]))
     targets, leads, lags, times, runs = common.Targets(), {}, [], [], []
     common.header(
         *("corpus", "`auto`", "scikit-learn", "fastText", "lead", "`fasttext`"),
         *("`auto` fit, s", "scikit-learn fit, s", "peak MB", "file MB"),
     )
-    for file in files:
-        folder, parts = file.parent, parts_of(file.parent)
+    for folder in folders(arguments.corpora, arguments.only):
+        parts = parts_of(folder)
         auto, ours = (common.in_new_process(run_ours, folder, m) for m in ("auto", "fasttext"))
         svm, seconds = run_scikit_learn(parts, "both")
         if peers.is_chinese(parts[0][0].texts):
@@ -143,7 +144,7 @@ def main() -> None:
             targets.at_least(f"{folder.name}: precision at 1", auto["score"], 73)
         else:
             lags.append(ours["score"] - original)
-        if file.suffix == ".xlsx":
+        if file := next(folder.glob("*.xlsx"), None):
             check_workbook(file, auto["score"], targets)
         else:
             times.append((auto["seconds"], seconds, lead))
