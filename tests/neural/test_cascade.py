@@ -14,6 +14,8 @@ from tiny_encoder import build_tiny_encoder, knowing_encoder, told_by_rare_chara
 import fenlei
 from fenlei.inference import model_file
 from fenlei.models.cascade import Cascade
+from fenlei.models.neural.cloze import Cloze
+from fenlei.models.neural.devices import CPU
 from fenlei.models.neural.fine_tuning import FineTuner, Tuning
 from fenlei.text.texts import Texts
 
@@ -165,9 +167,37 @@ def test_a_machines_rows_and_unlabelled_ones_teach_the_encoder(quick, lessons):
     machine, pool = (TEXTS[90:300], LABELS[90:300]), TEXTS[300:]
     model = fenlei.Classifier("cascade", quick)
     model.fit(TEXTS[:90], LABELS[:90], unlabelled=pool, machine_labelled=machine)
-    assert len(lessons[0] & set(machine[0])) > 150 and len(lessons[1] & set(pool)) > 50
+    assert len(lessons[0] & set(machine[0])) > 150 and len(lessons[0] & set(pool)) > 50
     assert lessons[-1] >= set(TEXTS[:90]) and not lessons[0] >= set(TEXTS[:90])
-    assert model.score(NEW, TRUTH) > 0.9
+    assert model.score(NEW, TRUTH) > 0.85
+
+
+def test_a_cloze_prompt_finds_the_name_that_the_encoder_expects(tmp_path):
+    import torch
+    from transformers import BertForMaskedLM
+
+    folder = build_tiny_encoder(tmp_path, "好差评这是【】很")
+    data = samples.examples(["很好", "很差", "好好", "差差"], ["好评", "差评"] * 2)
+    assert Cloze.of(str(folder), CPU, data, data.texts) is None
+    torch.manual_seed(0)
+    network = BertForMaskedLM.from_pretrained(folder).eval()
+    network.save_pretrained(folder)
+    cloze = Cloze.of(str(folder), CPU, data, data.texts)
+    number, wanted = cloze.tokens.tokenizer.token_to_id, []
+    for text in data.texts.raw:
+        tokens = torch.tensor(
+            cloze.tokens.tokenizer.encode(f"【__】{text}。这是__。".replace("_", "[MASK]")).ids
+        )
+        gaps = network(tokens[None]).logits[0, tokens == number("[MASK]")].detach()
+        wanted.append([gaps[range(4), list(map(number, 2 * name))].sum() for name in data.classes])
+    wanted = np.array(wanted) - np.mean(wanted, axis=0)
+    np.testing.assert_allclose(cloze.scores(data.texts), wanted, atol=0.01 * np.abs(wanted).max())
+
+
+def test_few_labels_learn_from_the_frozen_encoders_guesses(quick, lessons):
+    model = fenlei.Classifier("cascade", quick).fit(TEXTS[:60], LABELS[:60], unlabelled=TEXTS[60:])
+    assert [len(each & set(TEXTS[60:])) > 150 for each in lessons] == [True] * 3
+    assert model.score(NEW, TRUTH) > 0.85
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,11 @@ class Tokens:
         return np.frombuffer(self.tokenizer.to_str().encode(), np.uint8)
 
     @property
+    def mask(self) -> int:
+        """The token that stands for a hidden one, or 0 if it has none."""
+        return next(filter(None, map(self.tokenizer.token_to_id, ("[MASK]", "<mask>"))), 0)
+
+    @property
     def highest(self) -> int:
         return max(chain(self.tokenizer.get_vocab().values(), *self.frame))
 

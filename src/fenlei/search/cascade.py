@@ -6,45 +6,38 @@ it. Its two halves also give the score, each by a fit that reuses the encoder an
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.optimize import minimize
 
-from fenlei.calibration.scaling import Calibration, calibration_for
+from fenlei.calibration.scaling import Calibration
 from fenlei.calibration.selective import group_weights
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Splitting
-from fenlei.data.targets import Targets, concatenate
+from fenlei.data.targets import Targets
 from fenlei.messages import Message, cascade_messages
 from fenlei.messages.message import Notice
 from fenlei.models.base import HeldOut
 from fenlei.models.cascade import Cascade, TunedEncoder, doubt, logits
 from fenlei.models.registry import AUTO
-from fenlei.models.self_training import balanced, class_shares
 from fenlei.runtime.progress import task
 from fenlei.search.config import FitConfig
 from fenlei.search.folds import Fitted
-from fenlei.search.plan import SMALL_DATA, fewest_unlabelled
+from fenlei.search.plan import SMALL_DATA
 from fenlei.search.settings import CascadeSettings
-from fenlei.text.texts import Texts
 
 if TYPE_CHECKING:
-    from fenlei.models.neural.fine_tuning import FineTuner
+    from fenlei.search.course import Course
 
 FirstStage = Callable[[Examples], Fitted]
 
 _ROWS_HELD_OUT = 1500
-_FEW_LABELS = 500
-_MOST_LABELS_FOR_GUESSES, _MOST_GUESSED = 3000, 6000
-_TRUSTED_SHARES, _TRUSTED_AT_LAST = (0.0, 0.7), 0.8
-_MOST_REPEATS, _REPEATED_ROWS = 4, 1500
-_SECONDS_BESIDES = 20
 
 _USUAL_BLEND = np.array([0.4, 0.8, 0.0])
-_BLEND_PULL = 8.0
-_BLENDED_SHARE, _FEWEST_BLENDED = 0.4, 200
+_BLEND_PULL, _FEWEST_TO_BLEND = 8.0, 50
+_BLENDED_SHARE, _LEAST_BLENDED = 0.4, 200
 # The weights that the average text may go through. In bytes, these take a twentieth of the time
 # of BERT-base's 85 million.
 _MOST_WEIGHTS_A_TEXT = 7.2e6
@@ -67,12 +60,12 @@ def can_reuse(tuned: TunedEncoder, data: Examples) -> bool:
 
 
 def fit_cascade(config: FitConfig, data: Examples, first_stage: FirstStage) -> Fitted:
-    settings, tuned, tuner = config.settings, config.tuned, None
+    settings, tuned, course = config.settings, config.tuned, None
     assert isinstance(settings, CascadeSettings)
     if not (tuned and can_reuse(tuned, data)):
-        tuned, tuner = _tune(settings, data, config.seed, first_stage)
+        tuned, course = _tune(config, data, first_stage)
     first = _light(first_stage, data)
-    scale, bias = _scale(first, data), np.zeros(len(data.classes))
+    scale, bias = first.scale(data), np.zeros(len(data.classes))
     model, held_out = Cascade([first.model], np.ones(1), bias, scale), first.held_out
     held_out = held_out and HeldOut(held_out.rows, logits(scale, held_out.scores))
     if tuned and held_out:
@@ -81,10 +74,7 @@ def fit_cascade(config: FitConfig, data: Examples, first_stage: FirstStage) -> F
         share = evidence.share_worth_sending(blend, _most_share(settings, tuned, data))
         scores = evidence.cross_fitted(share)
         if share and evidence.is_improved_by(scores):
-            encoder = tuned.encoder
-            if tuner and _is_taught_again(data):
-                _teach(tuner, data, first, _TRUSTED_AT_LAST, worth=0)
-                encoder = tuner.quantised()
+            encoder = course.teach(data, first) if course and course.is_repeated else tuned.encoder
             members, threshold = [first.model, encoder], _threshold(scale, held_out.scores, share)
             model = Cascade(members, blend[:2], bias, scale, float(blend[2]), threshold, share)
             held_out = HeldOut(evidence.rows, scores)
@@ -95,14 +85,6 @@ def fit_cascade(config: FitConfig, data: Examples, first_stage: FirstStage) -> F
 def _light(first_stage: FirstStage, data: Examples) -> Fitted:
     with task(Message("Fitting {model}", model=AUTO), 1, worth=0.02):
         return first_stage(data)
-
-
-def _scale(fitted: Fitted, data: Examples) -> Calibration:
-    kind, held = calibration_for(data.targets), fitted.held_out
-    if held is None:
-        return kind()
-    whole = kind.fit(held.scores, data.targets[held.rows], np.ones(len(held.rows)), "accuracy")
-    return kind(whole.slope, whole.offset)
 
 
 def _threshold(scale: Calibration, scores: np.ndarray, share: float) -> float:
@@ -118,90 +100,26 @@ def _most_share(settings: CascadeSettings, tuned: TunedEncoder, data: Examples) 
     return float(np.clip(round(_MOST_WEIGHTS_A_TEXT / tuned.weights_run, 2), _LEAST_LIMIT, 1))
 
 
-# Teaching the encoder.
-
-
 def _tune(
-    settings: CascadeSettings, data: Examples, seed: int, first_stage: FirstStage
-) -> "tuple[TunedEncoder, FineTuner] | tuple[None, None]":
-    from fenlei.models.neural.fine_tuning import FineTuner, Tuning
+    config: FitConfig, data: Examples, first_stage: FirstStage
+) -> "tuple[TunedEncoder, Course] | tuple[None, None]":
+    from fenlei.search.course import Course
 
-    if not (splits := held_out_part(data).split(data, seed)):
-        return None, None
-    is_held = np.isin(np.arange(len(data)), np.concatenate([scored for _, scored in splits]))
-    if is_held.all():
+    splits = held_out_part(data).split(data, config.seed)
+    is_held = np.isin(np.arange(len(data)), [row for _, scored in splits for row in scored])
+    if is_held.all() or not is_held.any():
         return None, None
     rest, held = data.take(np.flatnonzero(~is_held)), data.take(np.flatnonzero(is_held))
-    own = {each.name: getattr(settings, each.name) for each in fields(Tuning)}
-    tuner = FineTuner(Tuning(**own), max(data, data.pool, key=len).texts, len(data.classes), seed)
-    with task(_notice(tuner, rest, len(held), _is_taught_again(data)), 1, 1):
+    course = Course(config, data)
+    minutes = math.ceil(course.seconds(rest, len(held)) / 60)
+    with task(
+        Notice(cascade_messages.WILL_TAKE, minutes=minutes), 1, 0.7 if course.is_repeated else 1
+    ):
         first = _light(first_stage, rest)
-        rounds = _TRUSTED_SHARES[: 1 + bool(len(_to_guess(rest)[1]))]
-        for trusted in rounds:
-            _teach(tuner, rest, first, trusted, worth=0.9 / len(rounds))
-        encoder, scores = tuner.quantised(), first.model.scores(held.texts)
-        both = logits(_scale(first, rest), scores), encoder.scores(held.texts)
-    return TunedEncoder(encoder, tuner.weights_run, rest.positions, held.positions, *both), tuner
-
-
-def _is_taught_again(data: Examples) -> bool:
-    """Few rows are too dear to leave out of the encoder, and a machine's support no promise."""
-    return len(data) < _FEW_LABELS or data.is_machine_labelled
-
-
-def _notice(tuner: "FineTuner", data: Examples, held: int, is_taught_again: bool) -> Notice:
-    taught, pool = map(len, _to_guess(data))
-    rounds = [*_TRUSTED_SHARES[: 1 + bool(pool)], *[_TRUSTED_AT_LAST] * is_taught_again]
-    rows = held / 2  # Reading a row takes about half as long as learning from it.
-    for trusted in rounds:
-        guessed = taught + int(trusted * pool)
-        count = guessed + len(data) * (_repeats(data) if guessed else 1)
-        rows += count * tuner.plan(count, bool(guessed)).epochs + bool(trusted) * pool / 2
-    minutes = math.ceil((_SECONDS_BESIDES + rows * tuner.seconds_a_row(data)) / 60)
-    return Notice(cascade_messages.WILL_TAKE, minutes=minutes)
-
-
-def _to_guess(data: Examples) -> tuple[Texts, Texts]:
-    """The texts that a machine labelled, and as many unlabelled ones as are worth the time."""
-    is_useful = len(data) <= _MOST_LABELS_FOR_GUESSES and len(data.pool) >= fewest_unlabelled(data)
-    count = min(len(data.pool), _MOST_GUESSED) * (is_useful and not data.targets.multilabel)
-    return data.taught.texts if data.taught else Texts([]), data.pool.texts.take(np.arange(count))
-
-
-def _repeats(data: Examples) -> int:
-    """How often people's rows come in an epoch that has guessed ones too."""
-    return int(np.clip(_REPEATED_ROWS // len(data), 1, _MOST_REPEATS))
-
-
-def _teach(tuner: "FineTuner", data: Examples, first: Fitted, trusted: float, worth: float) -> None:
-    """One round of self-training: on the labelled rows, and on the `trusted` share of the
-    unlabelled texts that the blend is surest of in each class.
-
-    A machine's rows get `auto`'s guess, which is their label as far as that has earned trust.
-    """
-    (taught, pool), scale = _to_guess(data), _scale(first, data)
-    texts, guesses = list(taught.raw), []
-    if len(taught):
-        guesses.append(scale.decide(data.classes, scale.probabilities(first.model.scores(taught))))
-    if trusted and len(pool):
-        scores = _blended(_USUAL_BLEND, logits(scale, first.model.scores(pool)), tuner.scores(pool))
-        chances = balanced(scores, class_shares(data, scores.argmax(axis=1)))[0]
-        surest = _surest_of_each_class(chances, trusted)
-        texts += pool.take(surest).raw
-        guesses.append(scale.decide(data.classes, chances[surest]))
-    if texts:
-        labelled = data.take(np.tile(np.arange(len(data)), _repeats(data)))
-        data = Examples.without_labels(Texts([*labelled.texts.raw, *texts]))
-        data.targets = concatenate([labelled.targets, *guesses])
-        data.weights = np.append(labelled.weights, np.ones(len(texts)))
-    tuner.learn(data, has_guesses=bool(texts), worth=worth)
-
-
-def _surest_of_each_class(chances: np.ndarray, share: float) -> np.ndarray:
-    order = np.argsort(-chances.max(axis=1), kind="stable")
-    best = chances.argmax(axis=1)[order]
-    by_class = [order[best == number] for number in np.unique(best)]
-    return np.concatenate([own[: math.ceil(share * len(own))] for own in by_class])
+        encoder, scale = course.teach(rest, first), first.scale(rest)
+        both = logits(scale, first.model.scores(held.texts)), encoder.scores(held.texts)
+    weights = course.tuner.weights_run
+    return TunedEncoder(encoder, weights, rest.positions, held.positions, *both), course
 
 
 # Choosing the blend, and the share of texts to send on.
@@ -235,7 +153,9 @@ class _Evidence:
 
     def blend(self, counted: np.ndarray | bool = True) -> np.ndarray:
         """Each member's factor and a shift, with the least log loss on the less sure rows."""
-        unsure = slice(max(_FEWEST_BLENDED, int(_BLENDED_SHARE * len(self.rows))))
+        if len(self.rows) < _FEWEST_TO_BLEND:
+            return _USUAL_BLEND
+        unsure = slice(max(_LEAST_BLENDED, int(_BLENDED_SHARE * len(self.rows))))
         first, second, truth = self.first[unsure], self.second[unsure], self.truth[unsure].members()
         weights = (self.weights * counted)[unsure]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.calibration.scaling import Sigmoids, macro_f1
+from fenlei.calibration.scaling import Calibration, Sigmoids, calibration_for, macro_f1
 from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
 from fenlei.data.targets import SingleLabel, Targets
@@ -81,6 +81,14 @@ class Fitted:
         self.candidates.sort(key=lambda each: (bool(each.note), -(each.score or 0), -each.share))
         for candidate in self.candidates:
             candidate.fold_scores = []  # They can be larger than the model.
+
+    def scale(self, data: Examples) -> Calibration:
+        """What turns the scores of a model of these rows into logits."""
+        kind, held = calibration_for(data.targets), self.held_out
+        if held is None:
+            return kind()
+        whole = kind.fit(held.scores, data.targets[held.rows], np.ones(len(held.rows)), "accuracy")
+        return kind(whole.slope, whole.offset)
 
 
 class Folds:

@@ -41,7 +41,7 @@ def student_candidates(
     if config not in taught.cache:
         fitted = search(config, config.weighted(taught))
         taught.cache.clear()
-        taught.cache[config] = _Student(fitted.model, _slope(fitted, taught))
+        taught.cache[config] = _Student(fitted.model, fitted.scale(taught).slope)
     student = taught.cache[config]
     # Where people's labels are too few to judge, the side with more labels is believed.
     prior = float(np.clip(_LEAST_PRIOR * len(taught) / len(data), _LEAST_PRIOR, _MOST_PRIOR))
@@ -57,18 +57,10 @@ def with_pupil(fitted: Fitted, data: Examples, seed: int) -> Model:
     if not (like := next((each for each in chosen if isinstance(each, SelfTrained)), None)):
         return fitted.model
     scores, pupil = fitted.model.scores(data.pool.texts), Pupil(like.settings)
-    pupil.learn(data, Softmax(_slope(fitted, data)).probabilities(scores).astype(np.float32), seed)
+    pupil.learn(data, fitted.scale(data).probabilities(scores).astype(np.float32), seed)
     members, shares = zip(*shares_of(fitted.model), (pupil, spread(scores)), strict=True)
     bias = fitted.model.bias if isinstance(fitted.model, Blend) else np.zeros(len(data.classes))
     return blend(members, [share / 2 for share in shares], bias / 2)
-
-
-def _slope(fitted: Fitted, data: Examples) -> float:
-    """What turns the model's scores into probabilities."""
-    if not (held_out := fitted.held_out) or data.targets.multilabel:
-        return 1.0
-    truth, weights = data.targets[held_out.rows], np.ones(len(held_out.rows))
-    return Softmax.fit(held_out.scores, truth, weights, "accuracy").slope
 
 
 class _Taught(Blend):

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -209,6 +209,21 @@ def load_encoder(name: str, device: torch.device = CPU) -> Encoder:
     version = tuple(file.stat().st_mtime_ns for file in files if file.is_file())
     with seeded(0):  # For the layers that a checkpoint lacks; it also lets one thread load at once.
         return _load(source, version, device)
+
+
+def load_masked_model(name: str) -> Any:
+    """After `load_encoder`, the same with its head for filling gaps; None if it has none."""
+    with _quiet_and_private(), seeded(0), suppress(ValueError):
+        network, report = transformers.AutoModelForMaskedLM.from_pretrained(
+            _locate(name),
+            dtype=torch.float32,
+            weights_only=True,
+            output_loading_info=True,
+            trust_remote_code=False,
+            local_files_only=True,
+        )
+        return None if report["missing_keys"] else network
+    return None
 
 
 def own_copy(encoder: Encoder) -> Encoder:

@@ -26,12 +26,11 @@ from fenlei.text.texts import Texts
 
 _MOST_LAYER_WEIGHTS = 45e6  # Half of BERT-base. Its seventh and eighth layers added nothing.
 _FROZEN_SHARE = 1 / 3
-_RATE, _RATE_WITH_GUESSES, _OUTPUT_RATE = 1e-4, 5e-5, 1e-3
+_RATE, _RATE_WITH_GUESSES, _OUTPUT_RATE = 1e-4, 7e-5, 1e-3
 _NARROW = 384  # Narrower layers take longer steps.
 _ROWS_FOR_MEANS, _ROWS_A_CLASS_FOR_MEANS = 600, 20
 _FIRST_SPREAD = 2.0
 _HIDDEN_SHARE = 0.15
-_MASKS = ("[MASK]", "<mask>")
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,8 @@ class FineTuner:
 
     def __init__(self, settings: Tuning, typical: Texts, classes: int, seed: int) -> None:
         self.settings, self.seed, self.device = settings, seed, pick_device(settings.device)
-        self.encoder = own_copy(load_encoder(settings.encoder_for(typical, DEFAULT_ENCODERS)))
+        self.encoder_name = settings.encoder_for(typical, DEFAULT_ENCODERS)
+        self.encoder = own_copy(load_encoder(self.encoder_name))
         self.length = settings.window(self.encoder)
         self.weights_run = _cut_and_freeze(self.encoder, settings.depth)
         self.encoder.pooling.recipe = replace(self.encoder.pooling.recipe, normalised=False)
@@ -63,7 +63,8 @@ class FineTuner:
         settings = self.settings
         batch = settings.batch or (32 if rows >= 1000 else 16)
         # The more classes, the longer the new layer takes to part them.
-        steps = 200 if has_guesses else max(350, 15 * self.network.output.out_features)
+        classes = self.network.output.out_features
+        steps = max(250, 8 * classes) if has_guesses else max(350, 15 * classes)
         epochs = epochs_for(steps, rows, batch, fewest=1 if has_guesses else 2, most=8)
         plan = Plan(
             epochs,
@@ -104,8 +105,7 @@ class FineTuner:
 
     def _part(self, data: Examples, has_guesses: bool) -> Part:
         windows = self.encoder.windows(data.texts, self.length)
-        known = map(self.encoder.tokens.tokenizer.token_to_id, _MASKS)
-        if has_guesses and (mask := next(filter(None, known), None)):
+        if has_guesses and (mask := self.encoder.tokens.mask):
             windows = _Masked(windows, mask)
         return Part(windows, data.targets.values, data.weights.astype(np.float32))
 
