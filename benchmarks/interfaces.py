@@ -60,6 +60,10 @@ def write_inputs(rows: pl.DataFrame, labelled: int, new: int, folder: Path) -> N
     """If the passages run out, those of the labelled rows come again among the new ones."""
     write_table(rows.head(labelled).select("text", "label"), folder / "labelled.xlsx")
     write_table(rows.tail(labelled).select("text", "label"), folder / "test.xlsx")
+    is_labelled = pl.int_range(pl.len()) < new // 20
+    write_table(
+        rows.tail(new).with_columns(pl.when(is_labelled).then("label")), folder / "partly.csv"
+    )
     for format in FORMATS:
         write_table(rows.tail(new).drop("label"), folder / f"new.{format}")
     rows.head(labelled).select(pl.col("label").unique().sort().alias("class")).write_csv(
@@ -77,8 +81,7 @@ def fenlei(folder: Path, *words: object) -> str:
         if status:
             said.seek(0)
             sys.exit(said.read().decode())
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return f"{usage.ru_utime + usage.ru_stime:.1f} CPU s, {megabytes:,.0f} MB"
+    return f"{usage.ru_utime + usage.ru_stime:.1f} CPU s"
 
 
 def commands(folder: Path, asked: int) -> Jobs:
@@ -91,7 +94,7 @@ def commands(folder: Path, asked: int) -> Jobs:
         yield f"`predict`, {format} to {format}", run(*words)
     yield "`predict`, csv to xlsx", run("predict", "m.fenlei", "new.csv", "-o", "out.xlsx")
     yield "`predict --explain`", run("predict", "m.fenlei", "new.csv", "--explain", "-o", "out.csv")
-    yield "`pick`", run("pick", "labelled.xlsx", "new.csv", "-o", "picked.xlsx")
+    yield "`pick`, with a twentieth labelled", run("pick", "partly.csv", "-o", "picked.xlsx")
     yield "`trends`", run("trends", "m.fenlei", "new.csv", "--by", "district", "-o", "trends.xlsx")
     yield "`discover`", run("discover", "new.csv", "-o", "topics.xlsx")
     answer = pl.read_csv(folder / "codebook.csv")["class"][0]

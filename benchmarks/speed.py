@@ -1,28 +1,37 @@
 """Speed against fastText 0.9.3 and a jieba plus scikit-learn pipeline, taking turns in one run.
 
-fenlei is timed from raw strings to the whole answer of `classify`, on distinct texts. fastText gets
-text that is already split, the splitting is not timed, and it gives a label and its probability.
- Run it with nothing else running.
+fenlei is timed from raw texts to the whole answer, on distinct texts: `classify` on a list, and
+`classify_frame` on a Polars column. fastText gets text that is already split, the splitting is not
+timed, and it gives a label and its probability. Run it with nothing else running.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Sized
 from functools import partial
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import common
 import numpy as np
 import peers
+import polars as pl
 
 import fenlei
 from fenlei.features.weights import Weights
 from fenlei.text.texts import Texts
 
 HEADLINES, ENGLISH = "thucnews", "banking77"
-ROUNDS = 5
+ROUNDS = 7
+PARTS = ("fitting", "predicting", "process", "others", "scaling")
+TIMES_FASTTEXT = {
+    "linear": {"classify_frame": 10, "classify": 5},
+    "auto": {"classify_frame": 6, "classify": 4},
+}
 SAME_AS_FASTTEXT = {
     "tokens": "char", "ngrams": "1-2", "edges": 0, "dim": 32, "epochs": 10, "lr": 0.5,
     "dropout": 0, "weighting": "counts", "emphasis": "none", "min_df": 1, "calibrate": False,
@@ -52,24 +61,6 @@ class Bench:
         given = peers.split_for_fasttext(texts) if fitted is self.peer else texts
         return 100 * common.hit_rate(fitted.predict(given), self.test.labels)
 
-    def predicting(self, entrants: dict[str, tuple[object, int]]) -> dict[str, tuple[float, float]]:
-        """Texts a second and accuracy of each (model, threads)."""
-
-        def predict(fitted: object, threads: int) -> int:
-            fenlei.set_threads(threads)
-            if fitted is self.peer:
-                return len(fitted.model.predict(self.lines)[0])
-            slow = isinstance(fitted, peers.Pipeline)
-            return len(fitted.predict(self.texts[:20_000]) if slow else fitted.classify(self.texts))
-
-        runs = common.in_turn([partial(predict, *each) for each in entrants.values()], ROUNDS)
-        results = {}
-        for (name, (fitted, _)), (seconds, count) in zip(entrants.items(), runs, strict=True):
-            rate, accuracy = results[name] = count / seconds, self.accuracy(fitted)
-            common.row(f"classify {self.name}", name, f"{rate:,.0f} a second", f"{accuracy:.2f}")
-        fenlei.set_threads(2)
-        return results
-
     def fitting(self, fits: dict[str, partial]) -> list[tuple[float, float]]:
         """Seconds and accuracy of each."""
         results = []
@@ -82,23 +73,41 @@ class Bench:
 
 
 def batch_prediction(
-    bench: Bench, times: dict[str, float], **others: tuple[object, int]
-) -> tuple[dict, dict[str, fenlei.Classifier]]:
-    """fastText predicts a batch on one thread, whatever it is told."""
-    models = {name: bench.fit(name) for name in times}
-    ours = {
-        f"`{name}`, {threads} thread{'s' * (threads > 1)}": (model, threads)
+    bench: Bench, models: dict[str, fenlei.Classifier], pipeline: peers.Pipeline | None = None
+) -> dict[str, tuple[float, float]]:
+    """Texts a second and accuracy of each. fastText predicts on one thread, whatever it is told."""
+
+    def count(call: Callable[[Any], Sized], texts: Any, threads: int = 2) -> int:
+        fenlei.set_threads(threads)
+        return len(call(texts))
+
+    inputs = {"classify_frame": pl.Series(bench.texts), "classify": bench.texts}
+    entrants = {
+        f"`{name}`, `{call}`, {threads} thread{'s' * (threads > 1)}": (
+            model,
+            partial(count, getattr(model, call), texts, threads),
+        )
         for name, model in models.items()
-        for threads in (2, 1)
+        for call, texts in inputs.items()
+        for threads in (1, 2)
     }
-    rates = bench.predicting(ours | {"fastText, 1 thread": (bench.peer, 1)} | others)
+    by_fasttext = partial(count, lambda lines: bench.peer.model.predict(lines)[0], bench.lines)
+    entrants["fastText, 1 thread"] = bench.peer, by_fasttext
+    if pipeline:
+        slowly = partial(count, pipeline.predict, bench.texts[:10_000])
+        entrants["jieba and scikit-learn, 1 thread"] = pipeline, slowly
+    runs, rates = common.in_turn([work for _, work in entrants.values()], ROUNDS), {}
+    for (name, (fitted, _)), (seconds, texts) in zip(entrants.items(), runs, strict=True):
+        rate, accuracy = rates[name] = texts / seconds, bench.accuracy(fitted)
+        common.row(bench.name, name, f"{rate:,.0f} a second", f"{accuracy:.2f}")
     peer_rate, peer_accuracy = rates["fastText, 1 thread"]
-    for name, least in times.items():
-        rate, accuracy = rates[f"`{name}`, 2 threads"]
-        what = f"`{name}` on {bench.name}"
-        bench.targets.at_least(f"{what}, times fastText", rate / peer_rate, least)
-        bench.targets.at_least(f"{what}, accuracy", accuracy, peer_accuracy)
-    return rates, models
+    for name in models:
+        for call, least in TIMES_FASTTEXT[name].items():
+            rate, accuracy = rates[f"`{name}`, `{call}`, 2 threads"]
+            what = f"`{call}` with `{name}` on {bench.name}, times fastText"
+            bench.targets.at_least(what, rate / peer_rate, least)
+        bench.targets.at_least(f"`{name}` on {bench.name}, accuracy", accuracy, peer_accuracy)
+    return rates
 
 
 def explaining(bench: Bench, model: fenlei.Classifier) -> None:
@@ -169,10 +178,10 @@ def one_text_a_call(bench: Bench, auto: fenlei.Classifier) -> None:
     ours, theirs = (seconds / 20_000 * 1e6 for seconds, _ in common.in_turn(calls, ROUNDS))
     common.row("one text a call", "`auto`", f"{ours:.1f} µs", "")
     common.row("one text a call", "fastText", f"{theirs:.1f} µs", "")
-    bench.targets.at_most(f"one text of {bench.name} a call, over fastText", ours / theirs, 3)
+    bench.targets.at_most(f"one text of {bench.name} a call, over fastText", ours / theirs, 2)
 
 
-def file_and_process(bench: Bench, linear: fenlei.Classifier, auto: fenlei.Classifier) -> None:
+def model_file(bench: Bench, linear: fenlei.Classifier) -> None:
     path = bench.scratch / "linear.fenlei"
     linear.save(path)
     bench.targets.at_most("`linear` file, MB", path.stat().st_size / 1e6, 5)
@@ -183,7 +192,9 @@ def file_and_process(bench: Bench, linear: fenlei.Classifier, auto: fenlei.Class
     loss = 100 * common.hit_rate(linear.classes_[exact.argmax(axis=1)], bench.test.labels)
     bench.targets.at_most("points lost to quantising", loss - bench.accuracy(linear), 0.1)
 
-    auto.save(path)
+
+def whole_process(bench: Bench, auto: fenlei.Classifier) -> None:
+    auto.save(path := bench.scratch / "auto.fenlei")
     run = partial(subprocess.run, check=True, capture_output=True, input=bench.texts[0].encode())
     ours = partial(run, [sys.executable, "-m", "fenlei", "predict", path, "-"])
     start = "import jieba, sklearn.feature_extraction.text, sklearn.svm; jieba.initialize()"
@@ -195,7 +206,7 @@ def file_and_process(bench: Bench, linear: fenlei.Classifier, auto: fenlei.Class
     firsts = [cold | {"NUMBA_CACHE_DIR": str(bench.scratch / f"empty{n}")} for n in range(3)]
     first = np.median([common.timed(partial(ours, env=each))[0] for each in firsts])
     bench.targets.at_most(
-        f"the first `fenlei predict` ({first:.1f} s), over a later one", first / warm, 4
+        f"the first `fenlei predict` ({first:.1f} s), over a later one", first / warm, 3
     )
     example = Path(__file__).parent.parent / "examples" / "tickets.csv"
     train = partial(run, [sys.executable, "-m", "fenlei", "train", example, "-o", path, "--force"])
@@ -252,32 +263,47 @@ def draw(rates: dict[str, tuple[float, float]], path: Path) -> None:
         figure.savefig(path, metadata={"Date": None})
 
 
+def measure(bench: Bench, parts: set[str], chart: Path | None) -> None:
+    is_chinese = bench.name == HEADLINES
+    if is_chinese and "fitting" in parts:
+        fitting(bench)
+    models = {name: bench.fit(name) for name in TIMES_FASTTEXT}
+    if "predicting" in parts:
+        bench.fit_peer(**({} if is_chinese else {"epoch": 25}))
+        pipeline = (
+            peers.Pipeline("words").fit(bench.train.texts, bench.train.labels)
+            if is_chinese
+            else None
+        )
+        rates = batch_prediction(bench, models, pipeline)
+        if chart and is_chinese:
+            is_shown = re.compile("`auto`.*2 threads|[^`]").match
+            draw({name: own for name, own in rates.items() if is_shown(name)}, chart)
+        one_text_a_call(bench, models["auto"])
+    if is_chinese and "process" in parts:
+        whole_process(bench, models["auto"])
+    if "others" in parts:
+        explaining(bench, models["auto"])
+    if is_chinese and "others" in parts:
+        model_file(bench, models["linear"])
+        one_megabyte(bench)
+
+
 def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("--chart", type=Path, help="write the README's chart to this SVG file")
+    parser.add_argument("--only", action="append", choices=PARTS, help="repeatable")
     arguments, targets = parser.parse_args(), common.Targets()
+    parts = set(arguments.only or PARTS)
     fenlei.set_threads(2)
     common.header("job", "by", "median", "accuracy")
-    with tempfile.TemporaryDirectory() as temporary:
-        bench = Bench(arguments.corpora / HEADLINES, Path(temporary), targets)
-        fitting(bench)
-        pipeline = peers.Pipeline("words").fit(bench.train.texts, bench.train.labels)
-        others = {"jieba and scikit-learn, 1 thread": (pipeline, 1)}
-        rates, models = batch_prediction(bench, {"linear": 6, "auto": 4}, **others)
-        if arguments.chart:
-            draw(
-                {name: own for name, own in rates.items() if "linear" not in name}, arguments.chart
+    for name in (HEADLINES, ENGLISH) if parts - {"scaling"} else ():
+        with tempfile.TemporaryDirectory() as temporary:
+            measure(
+                Bench(arguments.corpora / name, Path(temporary), targets), parts, arguments.chart
             )
-        one_text_a_call(bench, models["auto"])
-        explaining(bench, models["auto"])
-        file_and_process(bench, *models.values())
-        one_megabyte(bench)
-        bench = Bench(arguments.corpora / ENGLISH, Path(temporary), targets)
-        bench.fit_peer(epoch=25)
-        _, models = batch_prediction(bench, {"linear": 4, "auto": 3})
-        one_text_a_call(bench, models["auto"])
-        explaining(bench, models["auto"])
-    scaling(arguments.corpora / HEADLINES, targets)
+    if "scaling" in parts:
+        scaling(arguments.corpora / HEADLINES, targets)
     targets.finish()
 
 
