@@ -6,6 +6,7 @@ import numpy as np
 
 from fenlei.runtime import checks
 from fenlei.runtime.imports import Sparse, late
+from fenlei.runtime.kernels import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,29 @@ def project(matrix: Sparse, projection: Projection | None) -> Sparse:
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + np.float32(1e-6))
+
+
+def dense_product(left: Sparse, right: Sparse) -> np.ndarray:
+    """`(left @ right).toarray()` for float32 matrices by rows, several times as fast."""
+    product = np.zeros((left.shape[0], right.shape[1]), np.float32)
+    _add_product(unsigned(left), unsigned(right), product)
+    return product
+
+
+def unsigned(matrix: Sparse) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Its starts, indexes and values. No unsigned index is checked for counting from the end."""
+    starts, indexes = (each.view(f"u{each.itemsize}") for each in (matrix.indptr, matrix.indices))
+    return starts, indexes, matrix.data
+
+
+@kernel
+def _add_product(left: tuple, right: tuple, product: np.ndarray) -> None:
+    (starts, inner, values), (firsts, columns, weights) = left, right
+    for row in range(len(product)):
+        own = product[row]
+        for entry in range(starts[row], starts[row + 1]):
+            for at in range(firsts[inner[entry]], firsts[inner[entry] + 1]):
+                own[columns[at]] += values[entry] * weights[at]
 
 
 def topics_of(matrix: Sparse, count: int) -> Projection:

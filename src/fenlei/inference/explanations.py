@@ -38,6 +38,7 @@ from fenlei.models.blend import members_of, narrowed, shares_of
 from fenlei.models.cascade import Cascade
 from fenlei.models.linear import CrossFitted, WeightsModel, part_numbers
 from fenlei.runtime.kernels import kernel, step
+from fenlei.runtime.lanes import LANES, add_up, fill, load, load_rest
 from fenlei.runtime.progress import Advance, task
 from fenlei.text.codes import KIND_SHIFT, LETTER, POINT_MASK, SPACE, is_cluster
 from fenlei.text.scripts import SOUTHEAST_ASIAN, Scripts
@@ -53,7 +54,7 @@ _REFINED_BUNDLES = 6
 
 _SEPARATORS = np.array(list(map(ord, SEPARATORS)), np.uint32)
 _APOSTROPHES = ord("'"), ord("’")
-_LOST_SCORE, _LOST_TOTAL, _LOST_SQUARES = range(3)
+_TOTAL, _SQUARES, _SCORES = range(3)  # What a word takes along. There is a score for each lead.
 
 
 def explanations(
@@ -124,12 +125,14 @@ def _by_weights(
 ) -> list[list[Phrase]]:
     scores = predictor.model.scores(texts)
     targets = predictor.best_of(scores, texts) if target is None else np.full(len(texts), target)
-    leads, words, without = predictor.calibration.leads(scores, targets), Words.of(texts), []
-    for lead, slopes in leads:
-        lost = np.zeros(words.count, np.float32)
-        for model, share in members:
-            add_pushes(model.weights, texts, words, (share * slopes).astype(np.float32), lost)
-        without.append(words.each(lead) - lost)
+    leads, words = predictor.calibration.leads(scores, targets), Words.of(texts)
+    slopes, lost = (
+        np.stack([own for _, own in leads], axis=1),
+        np.zeros((words.count, len(leads)), np.float32),
+    )
+    for model, share in members:
+        add_pushes(model.weights, texts, words, (share * slopes).astype(np.float32), lost)
+    without = [words.each(lead) - own for (lead, _), own in zip(leads, lost.T, strict=True)]
     odds = joint_lead([lead for lead, _ in leads])
     pushes = words.each(odds) - joint_lead(without)
     every, firsts = (pushes * words.is_telling).tolist(), words.firsts.tolist()
@@ -236,7 +239,8 @@ class Words:
 def add_pushes(
     weights: Weights, texts: Texts, words: Words, slopes: np.ndarray, pushes: np.ndarray
 ) -> None:
-    """`slopes` say how each text's log odds move with each of its scores."""
+    """`slopes[text, lead]` say how its lead moves with each of its scores. `pushes` has a column
+    for each lead."""
     characters, cut = weights.streams(texts)
     repeats, owners = weights.workspace()[0], (words.at_ordinal, words.firsts)
     for number, each in enumerate(weights.featuriser.vocabularies):
@@ -303,11 +307,15 @@ def _add_pushes(
     pushes: np.ndarray,
 ) -> None:
     """A word takes every n-gram that touches it along, and what is left is scaled anew."""
-    (at_ordinal, firsts), width = owners, slopes.shape[1]
+    (at_ordinal, firsts), (_, leads, width) = owners, slopes.shape
     recipe, weighting, _, table, factors, levels = block_of(layout, number)
     scratch, keys = scratch_for(spans, recipe)
     reaches, word_at = np.empty((len(keys), 2), np.int64), np.empty(longest(spans), np.int64)
-    lost, ordinal = np.zeros((len(pushes), 3)), np.int64(0)
+    most_words = np.int64(0)
+    for row in range(len(spans)):
+        most_words = max(most_words, firsts[row + 1] - firsts[row])
+    lost, ordinal = np.empty((most_words + 1, _SCORES + leads)), np.int64(0)
+    parts, whole = np.empty(_SCORES + leads), lost[-1]
     for row in range(len(spans)):
         text = points[spans[row, 0] : spans[row, 1]]
         for position in range(len(text)):
@@ -320,32 +328,44 @@ def _add_pushes(
         for column in columns:
             if column != UNKNOWN_KEY:
                 repeats[column] += 1
-        score = total = squares = 0.0
+        lost[: firsts[row + 1] - firsts[row]], whole[:] = 0, 0
         for entry in range(len(columns)):
             column = columns[entry]
             if column == UNKNOWN_KEY:
                 continue
-            value, lean = term_weight(repeats[column], weighting) * factors[column, 0], 0.0
-            for target in range(width):
-                lean += levels[column, FACTOR_BYTES + target] * slopes[row, target]
-            part = value / repeats[column]
-            lean *= part * factors[column, 1]
-            score, total, squares = score + lean, total + part, squares + part * value
+            value = term_weight(repeats[column], weighting) * factors[column, 0]
+            parts[_TOTAL] = part = value / repeats[column]
+            parts[_SQUARES], start = part * value, column * levels.shape[1] + FACTOR_BYTES
+            for lead in range(leads):
+                leans = zeros = fill(0.0)
+                for first in range(0, width, LANES):
+                    leans = leans + load(levels, start + first) * load_rest(
+                        slopes[row, lead], first, zeros
+                    )
+                parts[_SCORES + lead] = add_up(leans) * part * factors[column, 1]
+            _add_to(whole, parts)
             previous = -1
             for position in range(reaches[entry, 0], reaches[entry, 1] + 1):
                 if word_at[position] >= 0 and word_at[position] != previous:
                     previous = word_at[position]
-                    lost[previous, _LOST_SCORE] += lean
-                    lost[previous, _LOST_TOTAL] += part
-                    lost[previous, _LOST_SQUARES] += part * value
+                    _add_to(lost[previous - firsts[row]], parts)
         for column in columns:
             if column != UNKNOWN_KEY:
                 repeats[column] = 0
+        length = row_length(whole[_TOTAL], whole[_SQUARES], weighting)
         for word in range(firsts[row], firsts[row + 1]):
-            pushes[word] += score / row_length(total, squares, weighting)
-            rest = total - lost[word, _LOST_TOTAL], squares - lost[word, _LOST_SQUARES]
-            if rest[1] > 1e-4 * squares and rest[0] > 0:
-                pushes[word] -= (score - lost[word, _LOST_SCORE]) / row_length(*rest, weighting)
+            own = lost[word - firsts[row]]
+            rest = whole[_TOTAL] - own[_TOTAL], whole[_SQUARES] - own[_SQUARES]
+            is_left = rest[1] > 1e-4 * whole[_SQUARES] and rest[0] > 0
+            scale = 1 / row_length(*rest, weighting) if is_left else 0.0
+            for at in range(_SCORES, _SCORES + leads):
+                pushes[word, at - _SCORES] += whole[at] / length - (whole[at] - own[at]) * scale
+
+
+@step
+def _add_to(sums: np.ndarray, parts: np.ndarray) -> None:
+    for at in range(len(parts)):
+        sums[at] += parts[at]
 
 
 @step

@@ -12,9 +12,10 @@ from fenlei.inference.answers import Answers
 from fenlei.inference.explanations import explanations
 from fenlei.inference.predictions import Selection, answered
 from fenlei.inference.predictor import Predictor
+from fenlei.runtime.process import collector_paused
 from fenlei.text.utf8 import Utf8Texts
 
-_PHRASE = pl.Struct({"text": pl.String, "start": pl.Int64, "end": pl.Int64, "weight": pl.Float64})
+_PHRASE = {"text": pl.String, "start": pl.Int64, "end": pl.Int64, "weight": pl.Float64}
 
 
 def column_texts(values: Any) -> Sequence[str]:
@@ -106,7 +107,11 @@ def label_column(
 
 
 def explanation_column(predictor: Predictor, texts: Sequence[str]) -> pl.Series:
-    return pl.Series(explanations(predictor, list(texts)), dtype=pl.List(_PHRASE))
+    with collector_paused():
+        found: list[Any] = explanations(predictor, list(texts))
+    flat = {key: [phrase[key] for own in found for phrase in own] for key in _PHRASE}
+    rows = np.repeat(np.arange(len(found)), list(map(len, found)) or 0)
+    return _lists(pl.DataFrame(flat, _PHRASE).to_struct(), rows, len(found))
 
 
 def probability_columns(

@@ -1,6 +1,6 @@
 """What some texts are about, with no model and no label: their topics and recurring matters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -14,7 +14,7 @@ from fenlei.data.copies import number_copies
 from fenlei.features.vectors import WordVectors
 from fenlei.labelling.matters import find_matters
 from fenlei.labelling.phrases import Phrases, openings
-from fenlei.labelling.topics import find_topics
+from fenlei.labelling.topics import TopicFinder
 from fenlei.text.texts import Texts
 
 FEWEST_PEOPLE = 3
@@ -94,15 +94,21 @@ class Corpus:
 
     def topics(self, count: int | None = None, vectors: WordVectors | None = None) -> list[Topic]:
         """The largest first."""
-        topics = [Topic(**self._described(rows)) for rows in self.split(count, vectors)]
+        topics = [Topic(**self._described(rows)) for rows in self.splits([count], vectors)]
         return sorted(topics, key=lambda topic: -topic.size)
 
-    def split(self, count: int | None, vectors: WordVectors | None = None) -> list[np.ndarray]:
-        """Each topic's rows, the most typical first."""
+    def splits(
+        self, counts: Sequence[int | None], vectors: WordVectors | None = None
+    ) -> Iterator[np.ndarray]:
+        """For each count in turn, each topic's rows, the most typical first."""
         with threadpool_limits(1, "blas"):
-            found = find_topics(self.read.take(self.distinct), count, vectors, self.seed)
-        order = np.argsort(-found.typicality, kind="stable")
-        return [self._rows(order[found.numbers[order] == at]) for at in np.unique(found.numbers)]
+            finder = TopicFinder(self.read.take(self.distinct), vectors)
+            every = [finder.topics(count, self.seed) for count in counts]
+        for found in every:
+            order = np.argsort(-found.typicality, kind="stable")
+            yield from (
+                self._rows(order[found.numbers[order] == at]) for at in np.unique(found.numbers)
+            )
 
     def recurring(self, most: int) -> list[Matter]:
         """By their weight, which counts for less in a matter that shades into other texts."""

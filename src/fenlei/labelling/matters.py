@@ -1,6 +1,7 @@
 """Recurring matters: sets of texts about one thing, told by the rare wording that they share."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet, linkage
@@ -8,10 +9,12 @@ from scipy.spatial.distance import squareform
 from sklearn.preprocessing import normalize
 
 from fenlei.data.examples import Examples
+from fenlei.features.projection import dense_product, unsigned
 from fenlei.models.ngrams import NgramSettings
 from fenlei.runtime.imports import Sparse
 from fenlei.runtime.kernels import kernel
 from fenlei.runtime.progress import check_wanted
+from fenlei.runtime.threads import parallel_map
 from fenlei.text.texts import Texts
 
 _LEAST_LIKENESS, _CLEAR_LIKENESS = 0.12, 0.22
@@ -20,18 +23,24 @@ _TITLE = 30  # Characters.
 _BLOCK = 2500
 """Texts that are compared each with each, and so the most different ones that a matter has."""
 _NEIGHBOURS, _COMMONEST_LOOKED_UP = 6, 300
+_ROWS_A_SHARD = 5000
 
 
 def find_matters(texts: Texts, sizes: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
     """Among texts that all differ, each from this many people: sets, with their most typical text
     first, and their clarity from 0 to 1."""
     matrix = _wording(texts)
-    for block in _blocks(matrix):
+
+    def matters_in(block: np.ndarray) -> list[tuple[np.ndarray, float]]:
         check_wanted()
-        likeness = (matrix[block] @ matrix[block].T).toarray()
+        own, found = matrix[block], []
+        likeness = dense_product(own, own.T.tocsr())
         for members, clarity in _clearest(likeness, sizes[block]):
             central = np.argsort(-likeness[np.ix_(members, members)].sum(axis=1), kind="stable")
-            yield block[members][central], clarity
+            found.append((block[members][central], clarity))
+        return found
+
+    return chain.from_iterable(parallel_map(matters_in, _blocks(matrix)))
 
 
 def _clearest(likeness: np.ndarray, sizes: np.ndarray) -> Iterator[tuple[list[int], float]]:
@@ -85,11 +94,11 @@ def _blocks(matrix: Sparse) -> list[np.ndarray]:
     count = matrix.shape[0]
     if count <= _BLOCK:
         return [np.arange(count)]
-    columns = matrix.tocsc()
-    nearest, likeness = _nearest(
-        (matrix.indptr, matrix.indices, matrix.data),
-        (columns.indptr, columns.indices, columns.data),
+    both, firsts = (unsigned(matrix), unsigned(matrix.tocsc())), range(0, count, _ROWS_A_SHARD)
+    parts = parallel_map(
+        lambda first: _nearest(*both, first, min(first + _ROWS_A_SHARD, count)), firsts
     )
+    nearest, likeness = map(np.concatenate, zip(*parts, strict=True))
     pairs = np.argsort(-likeness.ravel(), kind="stable")[: np.sum(likeness > _LEAST_LIKENESS)]
     sets = DisjointSet(range(count))
     for one, other in zip(
@@ -109,36 +118,44 @@ def _blocks(matrix: Sparse) -> list[np.ndarray]:
 def _nearest(
     rows: tuple[np.ndarray, np.ndarray, np.ndarray],
     columns: tuple[np.ndarray, np.ndarray, np.ndarray],
+    first_row: int,
+    last_row: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest others, and their likeness. Of a common n-gram's rows, only those next to
     this one in order are looked at, which still chains a large matter together."""
     starts, grams, values = rows
     firsts, holders, weights = columns
     count = len(starts) - 1
-    nearest = np.zeros((count, _NEIGHBOURS), np.int64)
-    likeness = np.zeros((count, _NEIGHBOURS), np.float32)
-    sums, met = np.zeros(count, np.float32), np.zeros(count, np.int64)
-    places = firsts[:-1].copy()  # Where the present row stands among each n-gram's rows.
-    for row in range(count):
-        others = 0
+    nearest = np.zeros((last_row - first_row, _NEIGHBOURS), np.int64)
+    likeness = np.zeros((last_row - first_row, _NEIGHBOURS), np.float32)
+    sums, met = np.zeros(count, np.float32), np.zeros(count + 1, np.uint32)
+    places = firsts[:-1].astype(np.int64)  # Where the present row stands among each n-gram's rows.
+    for entry in range(starts[first_row]):
+        places[grams[entry]] += 1
+    for row in range(first_row, last_row):
+        others, own, own_likeness = (
+            np.uint64(0),
+            nearest[row - first_row],
+            likeness[row - first_row],
+        )
         for entry in range(starts[row], starts[row + 1]):
-            gram = grams[entry]
-            first, last = firsts[gram], firsts[gram + 1]
+            gram, value = grams[entry], values[entry]
+            first, last = np.int64(firsts[gram]), np.int64(firsts[gram + 1])
             if last - first > _COMMONEST_LOOKED_UP:
                 first = max(first, places[gram] - _COMMONEST_LOOKED_UP // 2)
                 last = min(last, places[gram] + _COMMONEST_LOOKED_UP // 2)
             places[gram] += 1
-            for at in range(first, last):
-                if sums[holders[at]] == 0 and others < count:
-                    met[others] = holders[at]
-                    others += 1
-                sums[holders[at]] += values[entry] * weights[at]
-        weakest = 0
+            for at in range(np.uint64(first), np.uint64(last)):
+                met[others] = holder = holders[at]
+                others += np.uint64((sums[holder] == 0) & (others < np.uint64(count)))
+                sums[holder] += value * weights[at]
+        weakest, least = 0, np.float32(0)
         for other in met[:others]:
-            if other != row and sums[other] > likeness[row, weakest]:
-                nearest[row, weakest], likeness[row, weakest] = other, sums[other]
+            if sums[other] > least and other != row:
+                own[weakest], own_likeness[weakest] = other, sums[other]
                 for place in range(_NEIGHBOURS):
-                    if likeness[row, place] < likeness[row, weakest]:
+                    if own_likeness[place] < own_likeness[weakest]:
                         weakest = place
+                least = own_likeness[weakest]
             sums[other] = 0
     return nearest, likeness

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import CountVectorizer
 
+from fenlei.features.hashing import read_all_words
+from fenlei.text.codes import Codes
 from fenlei.text.scripts import Scripts, is_word, respeller
 from fenlei.text.segment import BUILT_IN, PLAIN
 from fenlei.text.texts import Texts
@@ -35,10 +37,8 @@ class Phrases:
 
     def __init__(self, texts: Texts) -> None:
         self._texts = texts.normalised()
-        counter = CountVectorizer(analyzer=_terms, binary=True, min_df=2, dtype=np.int32)
-        # It refuses to find no term.
-        self.has = csr_array(counter.fit_transform([*self._texts, "zz", "zz"]))[:-2]
-        self.terms, self._totals = counter.get_feature_names_out(), self.has.sum(axis=0)
+        self.has, self.terms = _terms(texts)
+        self._totals = self.has.sum(axis=0)
         self.respelt = respeller(texts.raw)
 
     def describing(self, rows: np.ndarray, fewest: int = 2) -> list[str]:
@@ -57,11 +57,35 @@ class Phrases:
         return list(map(self.respelt, found))
 
 
-def _terms(text: str) -> list[str]:
-    """Words and pairs of them, without signs or numbers."""
-    words = PLAIN.words(text)
-    pairs = (_joined(pair) for pair in pairwise(words) if is_word(pair[0]) and is_word(pair[1]))
-    return [*(word for word in words if is_word(word) and len(word) > 1), *pairs]
+def _terms(texts: Texts) -> tuple[csr_array, np.ndarray]:
+    """Words and pairs of them, without signs or numbers. Python sees each word only once."""
+    rows, numbers, words = _words(texts)
+    is_plain = np.fromiter(map(is_word, words), bool, len(words))[numbers]
+    is_unspaced = np.fromiter((bool(_is_unspaced(word)) for word in words), bool, len(words))
+    is_long = np.fromiter(map(len, words), np.int64, len(words))[numbers] > 1
+    starts = np.flatnonzero(is_plain[:-1] & is_plain[1:] & (rows[:-1] == rows[1:]))
+    alone, spellings = np.flatnonzero(is_plain & is_long), pl.Series(words, dtype=pl.String)
+    first, second = numbers[starts], numbers[starts + 1]
+    gaps = pl.Series([" ", ""])[(is_unspaced[first] | is_unspaced[second]).astype(np.uint8)]
+    found = pl.concat([spellings[numbers[alone]], spellings[first] + gaps + spellings[second]])
+    _, places, columns = np.unique(found.hash().to_numpy(), return_index=True, return_inverse=True)
+    cells = np.ones(len(found), bool), (rows[np.append(alone, starts)], columns)
+    has = csr_array(cells, (len(texts), len(places)))
+    kept = np.flatnonzero(np.bincount(has.indices, minlength=len(places)) >= 2)
+    kept = kept[found[places[kept]].arg_sort().to_numpy()]
+    return has[:, kept].astype(np.int32), found[places[kept]].to_numpy()
+
+
+def _words(texts: Texts) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The row of each word in turn, and its number among the different words; and those."""
+    cut = texts.stream(PLAIN, words=True)
+    hashes, lasts, firsts = read_all_words(cut.points, cut.spans)
+    rows = np.repeat(np.arange(len(texts)), np.diff(firsts))
+    _, places, numbers = np.unique(hashes[: len(rows)], return_index=True, return_inverse=True)
+    ends = lasts[: len(rows)].astype(np.int64) + 1
+    starts = np.where(places == firsts[rows[places]], 0, ends[places - 1])
+    spans = np.stack([starts, ends[places]], axis=1) + cut.spans[rows[places], :1]
+    return rows, numbers, [word.lstrip() for word in Codes(cut.points, spans).texts()]
 
 
 def _joined(words: Sequence[str]) -> str:

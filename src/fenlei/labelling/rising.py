@@ -59,7 +59,8 @@ def _topics_among(corpus: Corpus, rows: np.ndarray) -> list[np.ndarray]:
     coarsely and finely, since a new one may be broad or narrow."""
     unsure = Corpus([corpus.texts[row] for row in rows.tolist()])
     counts = {min(len(unsure.distinct) // _TEXTS_A_TOPIC, most) for most in _TOPIC_COUNTS}
-    return [rows[own] for count in sorted(counts - {0, 1}) for own in unsure.split(count)]
+    wanted = sorted(counts - {0, 1})
+    return [rows[own] for own in unsure.splits(wanted)] if wanted else []
 
 
 def _new(

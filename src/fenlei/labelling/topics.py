@@ -1,6 +1,7 @@
 """Topics: a split of the texts into sets that their neighbours mostly stay within."""
 
 from collections.abc import Iterator
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,12 @@ from sklearn.cluster import kmeans_plusplus
 from sklearn.preprocessing import normalize
 
 from fenlei.data.examples import Examples
-from fenlei.features.projection import topics_of, unit_rows
+from fenlei.features.projection import dense_product, topics_of, unit_rows
 from fenlei.features.vectors import WordVectors
 from fenlei.models.ngrams import NgramSettings
 from fenlei.runtime.imports import Sparse
 from fenlei.runtime.progress import check_wanted
+from fenlei.runtime.threads import parallel_map
 from fenlei.text.segment import PLAIN
 from fenlei.text.texts import Texts
 
@@ -34,30 +36,46 @@ class Topics(NamedTuple):
     typicality: np.ndarray
 
 
-def find_topics(
-    texts: Texts, count: int | None = None, vectors: WordVectors | None = None, seed: int = 0
-) -> Topics:
-    """Among texts that all differ, in an order that means nothing. With no `count`, it is that
-    which keeps neighbours together best. Of many texts, the rest join the topics of the first."""
-    fit = np.searchsorted(np.cumsum(texts.codes.lengths), _MOST_CHARACTERS)
-    sample = Texts(texts.raw[: min(max(int(fit), 2 * MOST_TOPICS), _MOST_CLUSTERED)])
-    space = _Space(sample, vectors)
-    matrix, points = space.place(sample)
-    numbers = np.zeros(len(sample), np.int64)
-    if len(sample) > 2 and count != 1:
-        numbers = _clustered(matrix, points, count, np.random.default_rng(seed))
-        numbers = _refined(matrix, numbers)
-    members = _members(numbers)
-    centres, wordings = unit_rows(members @ points), normalize(members @ matrix)
+class TopicFinder:
+    """Among texts that all differ, in an order that means nothing. Of many texts, the rest join the
+    topics of the first."""
 
-    def fits(matrix: Sparse, points: np.ndarray) -> np.ndarray:
-        return points @ centres.T + (matrix @ wordings.T).toarray()
+    def __init__(self, texts: Texts, vectors: WordVectors | None = None) -> None:
+        fit = np.searchsorted(np.cumsum(texts.codes.lengths), _MOST_CHARACTERS)
+        raw, size = texts.raw, min(max(int(fit), 2 * MOST_TOPICS), _MOST_CLUSTERED)
+        sample, self._rest = Texts(raw[:size]), raw[size:]
+        self._space = _Space(sample, vectors)
+        self._matrix, self._points = self._space.place(sample)
 
-    found = [(numbers, fits(matrix, points)[np.arange(len(sample)), numbers])]
-    for first in range(len(sample), len(texts), 10 * _ROWS_AT_ONCE):
-        own = fits(*space.place(Texts(texts.raw[first : first + 10 * _ROWS_AT_ONCE])))
-        found.append((own.argmax(axis=1), own.max(axis=1)))
-    return Topics(*map(np.concatenate, zip(*found, strict=True)))
+    def topics(self, count: int | None, seed: int) -> Topics:
+        """With no `count`, it is that which keeps neighbours together best."""
+        matrix, points = self._matrix, self._points
+        numbers = np.zeros(len(points), np.int64)
+        if len(points) > 2 and count != 1:
+            numbers = _clustered(*self._smoothed, count, np.random.default_rng(seed))
+            numbers = _refined(matrix, numbers)
+        members = _members(numbers)
+        centres, wordings = unit_rows(members @ points), normalize(members @ matrix).T.tocsr()
+
+        def fits(matrix: Sparse, points: np.ndarray) -> np.ndarray:
+            return points @ centres.T + dense_product(matrix, wordings)
+
+        def joined(first: int) -> tuple[np.ndarray, np.ndarray]:
+            own = fits(*self._space.place(Texts(self._rest[first : first + 10 * _ROWS_AT_ONCE])))
+            return own.argmax(axis=1), own.max(axis=1)
+
+        found = [(numbers, fits(matrix, points)[np.arange(len(points)), numbers])]
+        found += parallel_map(joined, range(0, len(self._rest), 10 * _ROWS_AT_ONCE))
+        return Topics(*map(np.concatenate, zip(*found, strict=True)))
+
+    @cached_property
+    def _smoothed(self) -> tuple[Sparse, np.ndarray]:
+        """The walk among neighbours, and the points after some steps of it."""
+        walk, points = _walk(self._matrix, self._points), self._points
+        for _ in range(_SMOOTHINGS):
+            points = unit_rows(walk @ points)
+        axes = np.linalg.eigh(points.T @ points)[1][:, -_COMPONENTS:]
+        return walk, unit_rows(points @ axes)
 
 
 class _Space:
@@ -82,20 +100,16 @@ class _Space:
 
 
 def _clustered(
-    matrix: Sparse, points: np.ndarray, count: int | None, random: np.random.Generator
+    walk: Sparse, points: np.ndarray, count: int | None, random: np.random.Generator
 ) -> np.ndarray:
     """K-means cuts the points into more pieces than topics, and the best linked are then joined.
     Each run of it is partly luck, so the pieces are those on which several runs agree."""
-    walk = _walk(matrix, points)
-    for _ in range(_SMOOTHINGS):
-        points = unit_rows(walk @ points)
-    axes = np.linalg.eigh(points.T @ points)[1][:, -_COMPONENTS:]
-    points = unit_rows(points @ axes)
     pieces = round(1.4 * count) + 10 if count else _PIECES_TO_CHOOSE_FROM
     pieces = min(pieces, max(count or 2, len(points) // _FEWEST_IN_A_PIECE), len(points))
-    runs = [_k_means(points, pieces, random) for _ in range(_RUNS)]
+    *seeds, last_seed = (int(random.integers(2**31)) for _ in range(_RUNS + 1))
+    runs = parallel_map(partial(_k_means, points, pieces), seeds)
     agreed = np.hstack([unit_rows(_members(each) @ points)[each] for each in runs])
-    splits = _joinings(walk, _k_means(agreed, pieces, random))
+    splits = _joinings(walk, _k_means(agreed, pieces, last_seed))
     if count:
         return next(numbers for _, numbers in splits if numbers.max() < count)
     every = list(splits)  # Joining two topics is easier for a person than parting one.
@@ -108,27 +122,31 @@ def _clustered(
 def _walk(matrix: Sparse, points: np.ndarray) -> Sparse:
     """The chance of a step from each text to each of its neighbours."""
     count = len(points)
-    most, nearest = min(_NEIGHBOURS, max(2, count // 10)), []
+    most = min(_NEIGHBOURS, max(2, count // 10))
     # Common n-grams are most of the work, and the components have them already.
     columns = np.bincount(matrix.indices, minlength=matrix.shape[1])
     rare = matrix[:, np.flatnonzero(columns <= max(100, count // 10))]
     across = rare.T.tocsr()
-    for first in range(0, count, _ROWS_AT_ONCE):
+
+    def nearest_to(first: int) -> np.ndarray:
         check_wanted()
         rows = slice(first, first + _ROWS_AT_ONCE)
-        likeness = points[rows] @ points.T + (rare[rows] @ across).toarray()
+        likeness = dense_product(rare[rows], across)
+        likeness += points[rows] @ points.T
         np.fill_diagonal(likeness[:, rows], -np.inf)
-        nearest.append(np.argpartition(likeness, -most, axis=1)[:, -most:].ravel())
+        return np.argpartition(likeness, -most, axis=1)[:, -most:].ravel()
+
+    nearest = parallel_map(nearest_to, range(0, count, _ROWS_AT_ONCE))
     pairs = np.repeat(np.arange(count), most), np.concatenate(nearest)
     links = csr_array((np.ones(count * most, np.float32), pairs), (count, count))
     links = links + links.T
     return diags_array(1 / links.sum(axis=1)) @ links
 
 
-def _k_means(points: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+def _k_means(points: np.ndarray, count: int, seed: int) -> np.ndarray:
     """On the sphere. scikit-learn's own adds up in an order that depends on the threads."""
     check_wanted()
-    centres = kmeans_plusplus(points, count, random_state=int(random.integers(2**31)))[0]
+    centres = kmeans_plusplus(points, count, random_state=seed)[0]
     for _ in range(_STEPS):
         numbers = np.unique((points @ centres.T).argmax(axis=1), return_inverse=True)[1]
         centres = unit_rows(_members(numbers) @ points)

@@ -12,7 +12,7 @@ import numpy as np
 
 from fenlei.data.examples import Examples
 from fenlei.data.targets import Targets, concatenate
-from fenlei.features.projection import unit_rows
+from fenlei.features.projection import unit_rows, unsigned
 from fenlei.runtime.imports import Sparse, late
 from fenlei.runtime.kernels import kernel
 from fenlei.runtime.lanes import LANES, aligned, fill, load, prefetch, store
@@ -49,8 +49,7 @@ def fit_svm(
     if isinstance(gains, np.ndarray):  # Scaling the rows once spares every step a look-up.
         scales, gains = np.sqrt(gains), None
         values = values * scales.take(matrix.indices)
-    # Unsigned, so that no index is checked for counting from the end.
-    rows = (*(each.view(f"u{each.itemsize}") for each in (matrix.indptr, matrix.indices)), values)
+    rows = (*unsigned(matrix)[:2], values)
     classes, row_weights = len(targets.classes), row_weights.astype(np.float32)
     weights = np.empty((matrix.shape[1], classes), np.float32)
     bias = np.empty(classes, np.float32)

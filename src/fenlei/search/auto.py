@@ -154,7 +154,8 @@ class AutoSearch:
         self, config: FitConfig, settings: AutoSettings, data: Examples, plan: list[Candidate]
     ) -> None:
         self.seed, self.settings, self.data = config.seed, settings, data
-        self.folds = Folds.of(data, _MOST_ROWS_TO_CROSS_VALIDATE, config.seed, config.metric)
+        most_rows = config.most_to_cross_validate(_MOST_ROWS_TO_CROSS_VALIDATE)
+        self.folds = Folds.of(data, most_rows, config.seed, config.metric)
         self.plan = plan
         self.pool: list[Candidate] = []
         self.dropped: list[Candidate] = []

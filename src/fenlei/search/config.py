@@ -30,6 +30,7 @@ from fenlei.runtime.imports import require_extra
 from fenlei.search.settings import AutoSettings, CascadeSettings
 
 METRICS = ("accuracy", "macro_f1")
+_MOST_TO_CROSS_VALIDATE_FOR_RANKING = 4000
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class FitConfig:
     effort: tuple[tuple[str, int], ...] = ()
     target: Target | None = None
     tuned: TunedEncoder | None = field(default=None, compare=False)
+    only_ranks: bool = False
+    """The model is not kept and promises nothing, so a held-out fifth is evidence enough sooner."""
 
     @classmethod
     def of(
@@ -104,6 +107,9 @@ class FitConfig:
     def searches(self) -> bool:
         """Whether it has a budget, or repeats a run that had one."""
         return bool(self.budget or self.effort or getattr(self.settings, "candidates", None))
+
+    def most_to_cross_validate(self, usual: int) -> int:
+        return min(usual, _MOST_TO_CROSS_VALIDATE_FOR_RANKING) if self.only_ranks else usual
 
     @property
     def for_graph(self) -> bool:

@@ -25,7 +25,8 @@ def fit_as_given(config: FitConfig, data: Examples) -> Fitted:
     held_out = None
     needs_held_out = config.calibrate or config.metric != "accuracy"
     if needs_held_out and cost_of(candidate.model) is not Cost.NETWORK:
-        folds = Folds.of(data, _MOST_ROWS_TO_CROSS_VALIDATE, config.seed, config.metric)
+        most_rows = config.most_to_cross_validate(_MOST_ROWS_TO_CROSS_VALIDATE)
+        folds = Folds.of(data, most_rows, config.seed, config.metric)
         folds.try_out([candidate], worth=folds.share_of_work)
         held_out = HeldOut(folds.rows(), candidate.scores) if folds else None
         del folds  # Its matrices would otherwise stay in memory beside the full one.

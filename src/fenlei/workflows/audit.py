@@ -101,7 +101,7 @@ def disputes(data: Dataset) -> Audit:
 
 
 def _suspects(spec: TrainSpec, data: Dataset, summary: DataSummary) -> list[Suspect]:
-    config, splitting = spec.config, spec.splitting or Splitting(folds=5)
+    config, splitting = replace(spec.config, only_ranks=True), spec.splitting or Splitting(folds=5)
     examples, labels = Examples.of(data), data.labels or []
     config.check_suits(examples)
     outcomes = score_splits(config, examples, outer_splits(examples, splitting, config.seed))
