@@ -12,7 +12,12 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import made_up
 import samples
-from tiny_encoder import build_tiny_encoder, sentence_model
+from tiny_encoder import (
+    build_tiny_encoder,
+    knowing_encoder,
+    sentence_model,
+    told_by_rare_characters,
+)
 
 import fenlei
 from fenlei.inference.model_file import FORMAT_VERSION
@@ -62,6 +67,8 @@ if __name__ == "__main__":
             name: fenlei.Classifier(name, settings).fit(*samples.noisy(60, wrong=0.2))
             for name, settings in (RECIPES | {"embedding": tiny, "bert": tiny}).items()
         }
+        knowing = {"encoder": knowing_encoder(Path(folder) / "knowing"), "epochs": 1}
+        write("cascade", fenlei.Classifier("cascade", knowing).fit(*told_by_rare_characters(540)))
     for name, classifier in fitted.items():
         write(name, classifier)
     members = [fitted[name].predictor.model for name in ("bayes", "forest")]

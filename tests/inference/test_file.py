@@ -23,9 +23,11 @@ def test_released_files_give_the_answers_that_they_gave(path):
     expected = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
     assert f"v{fenlei.load(path).describe()['format']}" == path.stem.partition("-")[0]
     records = fenlei.load(path).classify([row["text"] for row in expected])
+    # Another CPU's last digit can round one of an encoder's values to the next byte.
+    margin = 0.01 if "cascade" in path.stem else 1e-4
     for record, row in zip(records, expected, strict=True):
         assert (record["predicted"], record["reason"]) == (row["predicted"], row["reason"])
-        assert record["confidence"] == pytest.approx(row["confidence"], abs=1e-4)
+        assert record["confidence"] == pytest.approx(row["confidence"], abs=margin)
 
 
 def test_the_current_format_has_golden_files():

@@ -7,16 +7,19 @@ import numpy as np
 import polars as pl
 import pytest
 import samples
+from app_client import Client
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from servers import running
 from tiny_encoder import build_tiny_encoder, knowing_encoder, told_by_rare_characters
 
 import fenlei
 from fenlei.inference import model_file
-from fenlei.models.cascade import Cascade
+from fenlei.models.cascade import DEFAULT_ENCODERS, Cascade
 from fenlei.models.neural.cloze import Cloze
 from fenlei.models.neural.devices import CPU
 from fenlei.models.neural.fine_tuning import FineTuner, Tuning
+from fenlei.models.registry import Entry
 from fenlei.text.texts import Texts
 
 TEXTS, LABELS = told_by_rare_characters(540)
@@ -224,3 +227,24 @@ def test_any_kind_of_encoder_scores_in_bytes_as_it_did(kind, tmp_path):
 def test_limits_are_refused_before_any_work(limit):
     with pytest.raises(fenlei.FenleiError, match="depth"):
         fenlei.Classifier("cascade", **limit).fit(TEXTS, LABELS)
+
+
+def test_the_app_trains_one_when_asked_and_only_where_it_can(quick, tmp_path, monkeypatch):
+    from fenlei.app import training
+    from fenlei.app.jobs import in_project
+
+    monkeypatch.setitem(DEFAULT_ENCODERS, "chinese", quick["encoder"])
+    with running(["app", tmp_path / "projects"], tmp_path) as app:
+        client = Client(app.http)
+        client.add({"text": TEXTS[:150], "label": LABELS[:150]})
+        client.post("settings", cascade=True)
+        (folder,) = (tmp_path / "projects").glob("*/")
+        for has_pytorch in (False, True):
+            with monkeypatch.context() as patched:
+                patched.setattr(Entry, "installed", has_pytorch)
+                in_project(f"{training.__name__}:train_model", folder, tmp_path)
+            path = tmp_path / "model.fenlei"
+            path.write_bytes(client.get(f"models/{client.state()['model']}/file"))
+            assert fenlei.load(path).model == ("cascade" if has_pytorch else "auto")
+        month = client.add({"text": NEW}, "month.csv", is_month=True)
+        assert 0 < client.file(month)["counts"]["rows"] == len(set(NEW))

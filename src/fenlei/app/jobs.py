@@ -20,6 +20,7 @@ from typing import Any
 
 from fenlei.app.store import Project, storing
 from fenlei.messages import FenleiError, app_errors, usage_errors
+from fenlei.messages.message import Notice
 from fenlei.runtime import progress
 from fenlei.runtime.progress import Advance, seconds_left, shown_by, task, with_cause_of_delay
 from fenlei.server.guard import for_the_page
@@ -226,14 +227,14 @@ def _end_with_the_server() -> None:
 
 
 class _Reporter:
-    """The outermost task gives the share that is done, and the next two the name of the step."""
+    """The outermost task gives the share that is done, and the next two, or a notice, the step."""
 
     def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
         self.send, self.depth, self.share, self.sent = send, 0, 0.0, 0.0
 
     @contextmanager
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
-        if 0 < self.depth <= 2:
+        if 0 < self.depth <= 2 or isinstance(description, Notice):
             self.send({"step": with_cause_of_delay(description)})
         self.depth += 1
         try:

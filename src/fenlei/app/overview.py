@@ -11,13 +11,15 @@ from fenlei.data.class_tree import path_of
 from fenlei.features.vectors import DEFAULT_VECTORS
 from fenlei.messages import Message, app_errors, policy_notes
 from fenlei.messages.message import Finding
+from fenlei.models.cascade import DEFAULT_ENCODERS
+from fenlei.models.registry import CASCADE, CHOICES
 from fenlei.runtime.hub import is_bundled
 from fenlei.server.guard import for_the_page
 
 _PROSE = ("notes", "reasons", "headline", "points", "sentences")
 _SETTINGS = (
     "name", "multilabel", "vectors", "target", "model", "curve", "changes", "group_column", "llm",
-    "discovery",
+    "discovery", "cascade",
 )  # fmt: skip
 _COUNTS = ("rows", "labelled", "flagged", "spot_checks", "checked", "unclassed")
 
@@ -36,6 +38,7 @@ def overview(project: Project, jobs: Jobs) -> dict[str, Any]:
             for id, each in classes.live.items()
         ]
         columns = [name for id in months for name in project.setting(f"columns of {id}", [])]
+        language = project.setting("language", "other")
         return worded({key: project.setting(key) for key in _SETTINGS}) | {
             "jobs": running,
             "files": files,
@@ -47,7 +50,8 @@ def overview(project: Project, jobs: Jobs) -> dict[str, Any]:
             "models": _models(project, classes),
             "doubts": sum(project.count_in(TO_MEND, each) for each in ("waiting", "skipped")),
             "machine_labels": project.count_machine_labels(),
-            "vectors_to_download": _to_download(project.setting("language", "other")),
+            "vectors_to_download": _to_download(language),
+            "encoder": DEFAULT_ENCODERS[language] if CHOICES[CASCADE].installed else None,
         }
 
 

@@ -84,6 +84,7 @@ class Settings(Sent):
     name: Name = Field("", pattern=r"\S")
     multilabel: bool = False
     vectors: Phrase | None = None
+    cascade: bool = False
     target: float | None = Field(None, gt=0, lt=1)
 
 

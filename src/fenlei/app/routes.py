@@ -98,6 +98,8 @@ def add_routes(routes: APIRouter, services: Services) -> None:
                 project.set("name", given.name.strip())
             if "target" in changes:
                 project.set("target", given.target and Target(given.target))
+            if "cascade" in changes:
+                project.set("cascade", given.cascade)
             if "vectors" in changes:
                 project.set("vectors", given.vectors)
                 jobs.cancel(project, "suggest")

@@ -22,6 +22,7 @@ from fenlei.io.write.output import write_table
 from fenlei.messages import FenleiError, Message, app_errors, plain_words
 from fenlei.messages.language import LANGUAGES
 from fenlei.messages.message import Topic, findings
+from fenlei.models.registry import AUTO, CASCADE, CHOICES
 from fenlei.report.page import save_report
 from fenlei.report.verdict import Verdict
 from fenlei.runtime.progress import task
@@ -51,8 +52,12 @@ def _train_model(project: Project, scratch: Path) -> None:
     if len(snapshot.classes) < 2 or snapshot.rows.is_empty():
         raise app_errors.NOT_READY_TO_TRAIN()
     with task(Message("Training and scoring"), worth=0.8, total=1):
-        spec = TrainSpec.of(**snapshot.options, target_accuracy=snapshot.target)
-        training = train(spec, snapshot.dataset())
+        dataset = snapshot.dataset()
+        # The project may have come from a computer that has PyTorch.
+        is_able = CHOICES[CASCADE].installed and len(dataset.to_learn_from()) > 0
+        name = CASCADE if project.setting("cascade") and is_able else AUTO
+        spec = TrainSpec.of(name, **snapshot.options, target_accuracy=snapshot.target)
+        training = train(spec, dataset)
     (made := scratch / "model").mkdir()
     training.classifier.save(made / "model.fenlei")
     verdict = Verdict(plain_words.NO_SCORE(), [(plain_words.NEXT(), training.notes)])

@@ -367,3 +367,8 @@ BESIDE_TEXT = Template(
     "A column such as the channel can be ticked as “Text” too, if it helps to tell the class "
     "and every month's file has it."
 )
+USE_CASCADE = Template("Fine-tune an encoder too (more accurate, but training takes much longer)")
+CASCADE_HELP = Template(
+    "This downloads {name} from Hugging Face, once; none of your texts is sent. Training takes "
+    "from a few minutes to an hour, and says how long when it starts."
+)

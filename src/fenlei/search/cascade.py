@@ -38,9 +38,9 @@ _ROWS_HELD_OUT = 1500
 _USUAL_BLEND = np.array([0.4, 0.8, 0.0])
 _BLEND_PULL, _FEWEST_TO_BLEND = 8.0, 50
 _BLENDED_SHARE, _LEAST_BLENDED = 0.4, 200
-# The weights that the average text may go through. In bytes, these take a twentieth of the time
-# of BERT-base's 85 million.
-_MOST_WEIGHTS_A_TEXT = 7.2e6
+# The weights that the average token may go through. In bytes, these take under a twentieth of
+# the time of BERT-base's 85 million.
+_MOST_WEIGHTS_A_TOKEN, _FRAME = 6.5e6, 2
 _LEAST_LIMIT = 0.1
 _GAIN_KEPT = 0.97
 _LEAST_GAIN = 0.002
@@ -71,7 +71,9 @@ def fit_cascade(config: FitConfig, data: Examples, first_stage: FirstStage) -> F
     if tuned and held_out:
         evidence = _Evidence.of(tuned, data, scale)
         blend = evidence.blend()
-        share = evidence.share_worth_sending(blend, _most_share(settings, tuned, data))
+        share = evidence.share_worth_sending(
+            blend, _most_share(settings, tuned, data, evidence.rows)
+        )
         scores = evidence.cross_fitted(share)
         if share and evidence.is_improved_by(scores):
             encoder = course.teach(data, first) if course and course.is_repeated else tuned.encoder
@@ -91,13 +93,17 @@ def _threshold(scale: Calibration, scores: np.ndarray, share: float) -> float:
     return -1.0 if share == 1 else float(np.quantile(doubt(scale, scores), 1 - share))
 
 
-def _most_share(settings: CascadeSettings, tuned: TunedEncoder, data: Examples) -> float:
+def _most_share(
+    settings: CascadeSettings, tuned: TunedEncoder, data: Examples, unsure_first: np.ndarray
+) -> float:
     """With few labels, or only a machine's, `auto` is unsure of most texts, so speed gives way."""
     if settings.share is not None:
         return settings.share
     if len(data) < SMALL_DATA or data.is_machine_labelled:
         return 1.0
-    return float(np.clip(round(_MOST_WEIGHTS_A_TEXT / tuned.weights_run, 2), _LEAST_LIMIT, 1))
+    lengths = data.texts.codes.lengths[unsure_first] + _FRAME
+    is_within = np.cumsum(lengths) * tuned.weights_run <= lengths.sum() * _MOST_WEIGHTS_A_TOKEN
+    return max(round(float(is_within.mean()), 2), _LEAST_LIMIT)
 
 
 def _tune(

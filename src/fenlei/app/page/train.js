@@ -73,7 +73,22 @@ export function trainingCard() {
     jobStatus("train"),
     row(train, targetField(), vectors),
     aboutVectors,
+    app.project.encoder && cascadeField(),
   );
+}
+
+function cascadeField() {
+  const { cascade, encoder: name } = app.project;
+  const box = element("input", {
+    id: "cascade",
+    type: "checkbox",
+    checked: Boolean(cascade),
+    onchange: () => save({ cascade: box.checked }),
+  });
+  return [
+    row(element("label", {}, box, say("use_cascade"))),
+    cascade && quiet(say("cascade_help", { name })),
+  ];
 }
 
 function vectorFields() {

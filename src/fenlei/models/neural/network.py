@@ -36,7 +36,7 @@ OPTIMISERS = ("adam", "rmsprop", "sgd")
 SCHEDULES = ("falling", "constant")
 _WARM_UP = 0.06
 _STEPS_TIMED, _STEPS_TALLIED_AT_ONCE = 5, 50
-_BATCH_ON_A_GPU, _FEWEST_STEPS_ON_A_GPU = 512, 80
+_BATCH_ON_A_GPU, _FEWEST_STEPS_ON_A_GPU = 512, 100
 _SCORING_COST = 1 / 3  # Of a training step on the same rows.
 _SOFTENINGS = (1.0, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3)
 
