@@ -112,7 +112,7 @@ def check_workbook(workbook: Path, outside: float, targets: common.Targets) -> N
     name = workbook.stem
     targets.at_least(f"{name}: reported accuracy", reported, 91)
     targets.at_most(f"{name}: gap to cross-validation from outside", abs(reported - outside), 4)
-    targets.at_most(f"{name}: `train` ({ours:.1f} s) over a forest grid search", ours / theirs, 5)
+    targets.at_most(f"{name}: `train` ({ours:.1f} s) over a forest grid search", ours / theirs, 0.7)
     targets.at_most(f"{name}: model file, MB", size / 1e6, 2)
 
 

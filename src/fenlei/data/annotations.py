@@ -168,7 +168,7 @@ class Resolution:
             data.unlabelled_groups = (
                 others["group"].to_list() if has_groups and len(others) else None
             )
-            frame = frame.filter(is_labelled)
+            frame = frame if is_labelled.all() else frame.filter(is_labelled)
             data.labels = _meanings(frame["label"], labels)
         data.texts, data.rows = frame["text"].to_list(), frame["place"].to_list()
         if has_groups:

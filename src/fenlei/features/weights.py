@@ -100,9 +100,14 @@ class Weights:
     def apply(self, texts: Texts, bias: np.ndarray) -> np.ndarray:
         """The texts' feature matrix times the weights, plus `bias`, without making that matrix."""
         characters, words = self.streams(texts)
-        streams = characters.points, characters.spans, words.points, words.spans
-        read = words_of(words) if self.reads_words else NO_WORDS
-        return score_texts(*streams, *read, *self.layout, bias, *self.workspace())
+        read, (repeats, *memo) = words_of(words) if self.reads_words else NO_WORDS, self.workspace()
+        streams, layout = (words.points, words.spans, *read), self.layout
+        scores = score_by_keys(
+            characters.points, characters.spans, *streams, *layout, bias, repeats
+        )
+        if self.by_words >= 0:
+            add_by_words(*streams, *layout, self.by_words, repeats, *memo, scores)
+        return scores
 
     def workspace(self) -> tuple[np.ndarray, ...]:
         """This thread's zeros for counting repeats, and its `_Memo` of these weights. Making them
@@ -112,15 +117,15 @@ class Weights:
             repeats = (
                 held if len(held) > len(self.scales) else np.zeros(len(self.scales) + 1, np.uint32)
             )
-            _own.arrays = repeats, *_empty_memo(self.levels.shape[1], self._by_words is not None)
+            _own.arrays = repeats, *_empty_memo(self.levels.shape[1], self.by_words >= 0)
             _own.owner = self._identity
         return _own.arrays
 
     @cached_property
-    def _by_words(self) -> int | None:
-        """The number of the vocabulary that is scored a word at a time."""
+    def by_words(self) -> int:
+        """The number of the vocabulary that is scored a word at a time, or -1."""
         grams = enumerate(each.grams for each in self.featuriser.vocabularies)
-        return next((at for at, each in grams if each.unit == SUBWORD and not each.lead), None)
+        return next((at for at, each in grams if each.unit == SUBWORD and not each.lead), -1)
 
     @cached_property
     def _identity(self) -> object:
@@ -160,7 +165,7 @@ class Weights:
                 featuriser.weighting,
                 featuriser.bounds[at],
                 *ends[at : at + 2],
-                at == self._by_words,
+                at == self.by_words,
             )
             for at, each in enumerate(featuriser.vocabularies)
         ]
@@ -211,7 +216,7 @@ def block_of(layout: Layout, number: int) -> Block:
 
 
 @light_kernel
-def score_texts(
+def score_by_keys(
     points: np.ndarray,
     spans: np.ndarray,
     word_points: np.ndarray,
@@ -225,11 +230,8 @@ def score_texts(
     levels: np.ndarray,
     bias: np.ndarray,
     repeats: np.ndarray,
-    memo_slots: np.ndarray,
-    memo_words: np.ndarray,
-    memo_sums: np.ndarray,
 ) -> np.ndarray:
-    """Each text's scores, from the two streams, the second's words, a layout and a workspace.
+    """Each text's scores but for `add_by_words`, from two streams, the second's words and a layout.
 
     They come in parts because a tuple is slow to pass.
     """
@@ -237,23 +239,10 @@ def score_texts(
     for row in range(len(scores)):
         for target in range(width):
             scores[row, target] = bias[target]
-    memo = _Memo(memo_slots, memo_words, memo_sums)
     for number in range(len(blocks)):
         block = block_of((blocks, tables, factors, levels), number)
         codes = (points, spans) if block.recipe[0] == CHAR else (word_points, word_spans)
-        scratch, keys = scratch_for(codes[1], block.recipe)
-        room = len(keys) + KEYS_AT_ONCE + FETCHED_AHEAD
-        work = _Work(
-            scratch,
-            np.empty(room, np.uint32),
-            np.empty(room, np.uint32),
-            np.empty(room, np.float32),
-            np.empty(len(spans), np.int64),
-            np.empty((2, width + LANES), np.float32),
-            repeats,
-        )
-        if block.goes_by_words:
-            _add_by_words(codes, (hashes, lasts, firsts), block, work, memo, scores)
+        work = _work_for(codes[1], block, width, repeats)
         _add_by_keys(codes, (hashes, lasts, firsts), block, work, scores)
     return scores
 
@@ -268,6 +257,16 @@ class _Work(NamedTuple):
     ends: np.ndarray
     sums: np.ndarray
     repeats: np.ndarray
+
+
+@allocating_step
+def _work_for(spans: np.ndarray, block: Block, width: int, repeats: np.ndarray) -> _Work:
+    scratch, keys = scratch_for(spans, block.recipe)
+    room = len(keys) + KEYS_AT_ONCE + FETCHED_AHEAD
+    keys, columns = np.empty(room, np.uint32), np.empty(room, np.uint32)
+    amounts, ends = np.empty(room, np.float32), np.empty(len(spans), np.int64)
+    sums = np.empty((np.int64(2), width + LANES), np.float32)
+    return _Work(scratch, keys, columns, amounts, ends, sums, repeats)
 
 
 @step
@@ -434,8 +433,34 @@ def _empty_memo(width: int, is_needed: bool) -> _Memo:
     )
 
 
+@light_kernel
+def add_by_words(
+    points: np.ndarray,
+    spans: np.ndarray,
+    hashes: np.ndarray,
+    lasts: np.ndarray,
+    firsts: np.ndarray,
+    blocks: np.ndarray,
+    tables: np.ndarray,
+    factors: np.ndarray,
+    levels: np.ndarray,
+    number: int,
+    repeats: np.ndarray,
+    memo_slots: np.ndarray,
+    memo_words: np.ndarray,
+    memo_sums: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    block, memo = (
+        block_of((blocks, tables, factors, levels), number),
+        _Memo(memo_slots, memo_words, memo_sums),
+    )
+    work = _work_for(spans, block, scores.shape[1], repeats)
+    _add_words((points, spans), (hashes, lasts, firsts), block, work, memo, scores)
+
+
 @step
-def _add_by_words(
+def _add_words(
     codes: tuple[np.ndarray, np.ndarray],
     words: Words,
     block: Block,

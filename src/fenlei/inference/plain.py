@@ -14,7 +14,7 @@ from fenlei.calibration.scaling import Calibration
 from fenlei.data.targets import SingleLabel
 from fenlei.features.hashing import read_all_words, words_of
 from fenlei.features.out_of_distribution import EMPTY, OutOfDistribution, verdict_of
-from fenlei.features.weights import score_texts
+from fenlei.features.weights import add_by_words, score_by_keys
 from fenlei.features.words import space_texts
 from fenlei.inference.answers import Answers, doubt
 from fenlei.models.base import Model
@@ -69,7 +69,15 @@ class OneText:
         nothing = np.empty(0, np.uint8), np.empty((0, 0), np.uint32), np.empty(0, np.float32)
         finder = weights.finder.parts if weights.finds_words else nothing
         self._workspace = weights.workspace
-        self._parts = foldings[scripts], words, *finder, *weights.layout, model.bias, *judge.parts
+        self._parts = (
+            foldings[scripts],
+            words,
+            weights.by_words,
+            *finder,
+            *weights.layout,
+            model.bias,
+            *judge.parts,
+        )
 
     @staticmethod
     def suits(model: Model) -> bool:
@@ -123,6 +131,7 @@ def _answer(
     memo_sums: np.ndarray,
     folding: np.ndarray,
     cutting: int,
+    by_words: int,
     marks: np.ndarray,
     word_table: np.ndarray,
     word_idf: np.ndarray,
@@ -151,7 +160,9 @@ def _answer(
         cut = space_texts(points, spans, marks, word_table, word_idf)
         cut_words = read_all_words(*cut)
     layout = blocks, tables, factors, levels
-    workspace = repeats, memo_slots, memo_words, memo_sums
-    scores = score_texts(points, spans, *cut, *cut_words, *layout, bias, *workspace)
+    scores = score_by_keys(points, spans, *cut, *cut_words, *layout, bias, repeats)
+    if by_words >= 0:
+        memo = memo_slots, memo_words, memo_sums
+        add_by_words(*cut, *cut_words, *layout, by_words, repeats, *memo, scores)
     judged = _judge(scores, points, spans, *words, threshold, numbers, patterns, terms)
     return judged[0][0], judged[1][0], judged[3][0]

@@ -103,7 +103,10 @@ def _rising(
     total = inside + outside
     rose = (inside >= FEWEST_TEXTS_TO_SHOW) & (inside * sizes[1] > _LEAST_RISE * outside * sizes[0])
     columns = np.flatnonzero(rose)
-    chances = hypergeom.sf(inside[columns] - 1, sum(sizes), total[columns], sizes[0])
+    (own, every), kinds = np.unique([inside[columns], total[columns]], return_inverse=True, axis=1)
+    chances = hypergeom.sf(own - 1, sum(sizes), every, sizes[0])[
+        kinds
+    ]  # Many have the same counts.
     beyond = chances * np.count_nonzero(total >= FEWEST_TEXTS_TO_SHOW) < limit
     return columns[beyond][np.argsort(chances[beyond], kind="stable")]
 

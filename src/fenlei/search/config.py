@@ -30,7 +30,7 @@ from fenlei.runtime.imports import require_extra
 from fenlei.search.settings import AutoSettings, CascadeSettings
 
 METRICS = ("accuracy", "macro_f1")
-_MOST_TO_CROSS_VALIDATE_FOR_RANKING = 4000
+_MOST_TO_CROSS_VALIDATE_FOR_RANKING = 10_000
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from fenlei.io.columns.names import (
     is_known,
     repeats,
 )
+from fenlei.io.decode import line_feeds
 from fenlei.io.formats.lines import lines_of
 from fenlei.io.headers import are_our_headers
 from fenlei.io.limits import MAX_COLUMNS
@@ -103,7 +104,7 @@ class Records:
 
     def swallowing(self) -> list[int]:
         """The rows in which two stray quotes seem to have made one cell of several rows."""
-        if not (len(self.quotes) and len(self)):
+        if not (len(self.quotes) and 0 < len(self) < line_feeds(self.content)):
             return []
         lines = self._counts(_LF)
         if lines.max() < (2 if self.separator == "\t" else _MANY_LINES):
