@@ -1,9 +1,12 @@
 """Driving the app's routes as its page does."""
 
 import time
+from pathlib import Path
 from urllib.parse import quote
 
 import polars as pl
+
+GOLDEN = sorted((Path(__file__).parent / "app" / "golden").iterdir())
 
 
 class Client:

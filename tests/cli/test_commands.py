@@ -91,7 +91,7 @@ FILES = {
         (["train", "empty.csv"], "empty"),
         (["train", "one.csv"], "one class"),
         (["train", "ids.csv"], "ID"),
-        (["train", TICKETS, "--model", "svm"], "Choose from: auto, linear"),
+        (["train", TICKETS, "--model", "svm"], "Choose from: auto, cascade, linear"),
         (["train", TICKETS, "--set", "colour=red"], "Unknown `auto` setting"),
         (["train", TICKETS, "--set", "colour"], "KEY=VALUE"),
         (["train", TICKETS, "--metric", "auc"], "accuracy, macro_f1"),
