@@ -10,27 +10,31 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from build import INSTALLER, ROOT, ZIP, pip_install, require, run
 
-# The rest of cli's and the app's tests start many processes, each of which is slow under Wine.
-USUAL_TESTS = [
-    "tests/io",
-    "tests/cli/test_chinese.py",
-    "tests/cli/test_commands.py",
-    "tests/cli/test_windows.py",
-    "tests/app/test_access.py",
+# Two runs side by side, of about equal length. The app's other tests train again and again, which
+# is slow under Wine.
+USUAL_RUNS = [
+    ["windows/test_bundle.py"],
+    [
+        "tests/io",
+        "tests/cli",
+        *(f"tests/app/test_{name}.py" for name in ("access", "jobs", "store")),
+    ],
 ]
 FOLDER = "我的 软件"
 _TEST_TOOLS = "httpx", "hypothesis", "pandas", "playwright", "psutil", "pytest"
 _MOST_SECONDS = 3600
 
-# Wine's C runtime lacks functions that NumPy needs, and Python aborts in its propsys. The others
+# Wine's C runtime lacks functions that NumPy needs, and Python aborts in its propsys. Its
+# drivers would be asked about every file that is looked at, which slows each import. The others
 # would offer downloads, open a browser, or write to this machine's menus.
 _OVERRIDES = (
     "ucrtbase,vcruntime140,vcruntime140_1,msvcp140,vcomp140=n,b;"
-    "propsys,mscoree,mshtml,winebrowser.exe,winemenubuilder.exe=d"
+    "propsys,winedevice.exe,mscoree,mshtml,winebrowser.exe,winemenubuilder.exe=d"
 )
 _RANDOM_BYTES = "EXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
 
@@ -91,11 +95,11 @@ def unpack(drive: Path) -> None:
     shutil.copy(ROOT / "pyproject.toml", drive / "source")
 
 
-def passes(environment: dict[str, str], drive: Path, name: str, tests: list[str]) -> bool:
+def passes(environment: dict[str, str], drive: Path, number: int, tests: list[str]) -> bool:
     python = drive / FOLDER / "fenlei" / "fenlei-python" / "python.exe"
     # Windows has no LC_ALL, so it goes as soon as Wine has read it.
     program = "import os, pytest; del os.environ['LC_ALL']; raise SystemExit(pytest.main())"
-    options = "-q", "-rfEs", "--tb=short", "--durations=5", rf"--basetemp=C:\{FOLDER}\{name}"
+    options = "-q", "-rfEs", "--tb=short", "--durations=5", rf"--basetemp=C:\{FOLDER}\{number}"
     done = subprocess.run(
         ["wine", python, "-c", program, *options, *tests],
         # The launchers ignore PYTHONPATH, so the tools cannot hide a package that the bundle lacks.
@@ -114,9 +118,9 @@ if __name__ == "__main__":
     require("wine", "wineserver", "localedef", "ld")
     if not (ZIP.exists() and INSTALLER.exists()):
         sys.exit("Run `make windows` first.")
-    runs = {"bundle": ["windows/test_bundle.py"], "tests": sys.argv[1:] or USUAL_TESTS}
+    runs = [sys.argv[1:]] if sys.argv[1:] else USUAL_RUNS
     with tempfile.TemporaryDirectory() as temporary, chinese_windows(Path(temporary)) as wine:
         unpack(drive := Path(wine["WINEPREFIX"], "drive_c"))
         with ThreadPoolExecutor() as pool:
-            passed = all(list(pool.map(partial(passes, wine, drive), runs, runs.values())))
+            passed = all(list(pool.map(partial(passes, wine, drive), count(), runs)))
     sys.exit(0 if passed else "The bundle failed under Wine.")

@@ -6,6 +6,7 @@ They install and uninstall fenlei, and write to the user's folder: never run the
 import csv
 import ctypes
 import io
+import json
 import locale
 import os
 import subprocess
@@ -15,11 +16,12 @@ import winreg
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import app_client
+import graphs
 import httpx
 import pytest
+from app_client import Client
 from openpyxl import load_workbook
-from samples import TICKETS
+from samples import ROOT, TICKETS
 
 UNPACKED = Path(sys.prefix).parent
 INSTALLER = r"C:\setup.exe"
@@ -27,20 +29,13 @@ INSTALLED = Path(os.environ["LOCALAPPDATA"], "Programs", "fenlei")
 DESKTOP_SHORTCUT = Path.home() / "Desktop" / "fenlei 文本分类.lnk"
 MENU = Path(os.environ["APPDATA"], "Microsoft/Windows/Start Menu/Programs/fenlei")
 UNINSTALL_KEY = r"Software\Microsoft\Windows\CurrentVersion\Uninstall\fenlei"
+PROJECTS = Path.home() / "fenlei-projects"
 TITLE = "fenlei（关闭此窗口即可退出）"
 CLOSE = 0x10
 
 windows = ctypes.windll.user32
 with TICKETS.open(encoding="utf-8-sig", newline="") as tickets:
     TRUTH = {row["内容"]: [row["类别"]] for row in csv.DictReader(tickets)}
-
-
-class Client(app_client.Client):
-    def finished(self, kind):
-        """It asks less often, since under Wine the asking would slow the job."""
-        while self.state()["jobs"][kind]["running"]:
-            time.sleep(1)
-        return super().finished(kind)
 
 
 @pytest.fixture(autouse=True)
@@ -129,6 +124,27 @@ def test_the_main_job_with_word_vectors(tmp_path):
     assert refused.returncode == 2 and "不允许" in refused.stderr.decode()
 
 
+def test_a_model_is_saved_as_onnx_and_runs_there(tmp_path):
+    options = "-o", "模型.onnx", "--model", "linear", "--no-report"
+    trained = typed("train", TICKETS, *options, cwd=tmp_path)
+    assert trained.returncode == 0, trained.stderr.decode()
+    answer = graphs.run(graphs.session_of(tmp_path / "模型.onnx"), "快递三天了还没有送到")
+    assert answer["label"] == ["物流配送"]
+
+
+def test_a_cascade_from_linux_gives_the_same_answers(tmp_path):
+    model = ROOT / "tests/inference/golden/v3-cascade.fenlei"
+    expected = [row for row in json.loads(model.with_suffix(".json").read_bytes()) if row["text"]]
+    lines = (json.dumps({"text": row["text"]}) + "\n" for row in expected)
+    (tmp_path / "in.jsonl").write_text("".join(lines))
+    done = typed("predict", model, "in.jsonl", "-o", "out.jsonl", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr.decode()
+    found = list(map(json.loads, (tmp_path / "out.jsonl").read_bytes().splitlines()))
+    for key in ("predicted", "answered_by"):
+        assert [row[key] for row in found] == [row[key] for row in expected]
+    assert "encoder" in {row["answered_by"] for row in found}
+
+
 def test_the_apps_whole_loop(double_click):
     address = double_click(UNPACKED / "启动 fenlei.exe")
     with browsing(address) as http:
@@ -149,6 +165,8 @@ def test_the_apps_whole_loop(double_click):
         second = client.train()
         client.post(f"models/{second['id']}/use")
         assert client.state()["model"] == second["id"] != first["id"]
+        client.post("delete")  # The process that trained is still there, and must hold no file.
+        assert not list(PROJECTS.glob(f"*{client.id}"))
     final = {row["内容"]: row["最终类别"] for row in csv.DictReader(io.StringIO(sheet))}
     assert reviewed and all([final[row["text"]]] == TRUTH[row["text"]] for row in reviewed)
 
@@ -172,12 +190,12 @@ def test_upgrading_and_uninstalling_keep_the_projects(double_click):
     assert not outdated.exists()
     with browsing(double_click(launcher)) as http:
         assert set(Client(http, client.id).classes()) == {"物流", "退货"}
-    projects = set((Path.home() / "fenlei-projects").rglob("*"))
+    projects = set(PROJECTS.rglob("*"))
     subprocess.run([INSTALLED / "卸载 fenlei.exe", "/S"], check=True)
     eventually(lambda: not is_registered())  # It goes on in a copy of itself.
     assert list(INSTALLED.iterdir()) == [own]
     assert not MENU.exists() and not DESKTOP_SHORTCUT.exists()
-    assert projects == set((Path.home() / "fenlei-projects").rglob("*")) != set()
+    assert projects == set(PROJECTS.rglob("*")) != set()
 
 
 def is_registered():
