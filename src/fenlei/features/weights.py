@@ -46,7 +46,7 @@ _own = threading.local()
 
 FACTOR_BYTES = 8
 _LONGEST_BY_WORDS = 1000  # In a longer text, most of each word's sum would be taken back.
-_WORD_COLUMNS, _MOST_WORD_SUMS = 2 * LANES, 1 << 19
+_WORD_COLUMNS, _MOST_WORD_SUMS = 2 * LANES, 1 << 20
 _SLOT_SHIFT, _WORDS_AHEAD = np.uint64(40), 4
 NO_WORDS = np.empty(0, np.uint64), np.empty(0, np.uint64), np.empty(0, np.int64)
 
@@ -425,7 +425,7 @@ class _Memo(NamedTuple):
 
 def _empty_memo(width: int, is_needed: bool) -> _Memo:
     room = padded(width) + LANES
-    entries = 1 << min(max(_MOST_WORD_SUMS // room, 1).bit_length() - 1, 13) * is_needed
+    entries = 1 << min(max(_MOST_WORD_SUMS // room, 1).bit_length() - 1, 14) * is_needed
     return _Memo(
         np.zeros(4 * entries + 1, np.uint32),
         np.zeros((entries, LANES + _WORD_COLUMNS + 1), np.uint32),

@@ -18,6 +18,7 @@ _LONGEST_WORD = 4
 _COST_OF_A_WORD, _COST_OF_UNKNOWN = 2.0, 16.0
 
 _BITS_FOR_A_KEY = 8
+_ONE = np.uint64(1)
 
 
 class WordFinder:
@@ -76,18 +77,19 @@ def _list_candidates(
     text: np.ndarray, marks: np.ndarray, keys: np.ndarray, places: np.ndarray
 ) -> int:
     """The key of each run of Han that may be a word, and its place among all runs of the text."""
-    count, mask, han = np.uint64(0), np.uint64(len(marks) - 1), np.int64(0)
+    count, mask, han = np.uint64(0), np.uint64(len(marks) - 1), np.uint64(0)
     one = two = three = WORD_SEED
     for last in range(len(text)):
-        han = (han + 1) * (text[last] >> KIND_SHIFT == HAN_LETTER)
-        point = np.uint64(text[last] & POINT_MASK)
+        code = text[np.uint64(last)]
+        han = (han << _ONE | _ONE) * np.uint64(code >> KIND_SHIFT == HAN_LETTER)  # A bit for each.
+        point = np.uint64(code & POINT_MASK)
         states = mix(WORD_SEED, point), mix(one, point), mix(two, point), mix(three, point)
         one, two, three, _ = states
         for extra in range(_LONGEST_WORD):
             key = word_key(states[extra])
             keys[count], places[count] = key, ((last - extra) * _LONGEST_WORD + extra) & UNKNOWN_KEY
             is_marked = np.uint64(marks[key >> np.uint64(3) & mask]) >> (key & np.uint64(7))
-            count += is_marked & np.uint64(han > extra)
+            count += is_marked & han >> np.uint64(extra) & _ONE
     return int(np.int64(count))
 
 
@@ -102,12 +104,16 @@ def _choose(
         costs[places[at]] = own_costs[at]
     rests = np.float32(0), np.float32(0), np.float32(0), np.float32(0)
     for first in range(length - 1, -1, -1):
-        least, size = rests[0] + np.float32(_COST_OF_UNKNOWN), np.int64(1)
-        for extra in range(_LONGEST_WORD):
+        # Long words first, whose costs need not wait. A tie goes to the shorter.
+        least, size = np.float32(np.inf), np.int64(1)
+        for extra in range(_LONGEST_WORD - 1, -1, -1):
             own = costs[np.uint64(first * _LONGEST_WORD + extra)]
             cost = rests[extra] + own + np.float32(_COST_OF_A_WORD)
-            size += (cost < least) * (extra + 1 - size)
-            least = cost if cost < least else least
+            if extra == 0:
+                unknown = rests[0] + np.float32(_COST_OF_UNKNOWN)
+                cost = cost if cost < unknown else unknown
+            size += (cost <= least) * (extra + 1 - size)
+            least = least if least < cost else cost
         rests, sizes[np.uint64(first)] = (least, rests[0], rests[1], rests[2]), size
 
 
