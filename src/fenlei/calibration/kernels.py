@@ -9,6 +9,7 @@ from fenlei.runtime.kernels import light_kernel, step
 from fenlei.runtime.lanes import (
     LANES,
     add_up,
+    all_but,
     fill,
     lane_of,
     larger,
@@ -36,32 +37,36 @@ def _odds_of_lanes(gaps: Any) -> Any:
 
 
 @step
-def likeliest_class(
-    scores: np.ndarray, slope: float, top_slope: float, top_offset: float, odds: np.ndarray
-) -> tuple[int, float, float]:
-    """One text's likeliest class, its probability, and that of all others together. `odds`, which
-    has lanes to spare, is left in proportion to those others' probabilities."""
+def rivals_of(scores: np.ndarray, slope: float, odds: np.ndarray) -> tuple[int, float, float]:
+    """One text's likeliest class; and against it, the odds of all others and of the strongest.
+    `odds`, which has lanes to spare, is left with each one's."""
     highests = lowest = fill(-np.inf)
     for first in range(0, len(scores), LANES):
         highests = larger(load_rest(scores, first, lowest), highests)
     highest, best = largest(highests), np.int64(len(scores))
+    sums = strongest = fill(0.0)
     for first in range(0, len(scores), LANES):
         own = load_rest(scores, first, lowest)
-        store(odds, first, _odds_of_lanes(fill(slope) * (own - fill(highest))))
         lane = lane_of(own, highest)
         place = first + lane + len(scores) * (lane == LANES)
         best = place if place < best else best
-    best *= best < len(scores)
-    odds[best], sums, runners_up = 0, fill(0.0), fill(0.0)
-    for first in range(0, len(scores), LANES):
-        own = load_rest(odds[: len(scores)], first, fill(0.0))
-        sums, runners_up = sums + own, larger(own, runners_up)
+        own = _odds_of_lanes(fill(slope) * (own - fill(highest)))
+        own = all_but(own, len(scores) - first, best - first)
+        store(odds, first, own)
+        sums, strongest = sums + own, larger(own, strongest)
     others = np.float64(add_up(sums)) + TINY * (len(scores) == 1)  # fastText may have one label.
+    return int(best * (best < len(scores))), others, np.float64(largest(strongest))
+
+
+@step
+def top_shares(
+    others: float, strongest: float, top_slope: float, top_offset: float
+) -> tuple[float, float]:
+    """From those odds, the likeliest class's probability and that of all the others."""
     lift = top_offset - top_slope * math.log(others)
-    top = others * math.exp(lift if lift < 30 else 30.0)
-    least = np.float64(largest(runners_up)) * (1 + 1e-6)
+    top, least = others * math.exp(lift if lift < 30 else 30.0), strongest * (1 + 1e-6)
     top = top if top > least else least
-    return int(best), top / (top + others), others / (top + others)
+    return top / (top + others), others / (top + others)
 
 
 @light_kernel
@@ -70,7 +75,8 @@ def scaled_softmax(
 ) -> np.ndarray:
     probabilities, odds = np.empty(scores.shape), np.empty(scores.shape[1] + LANES, np.float32)
     for row in range(len(scores)):
-        best, confidence, rest = likeliest_class(scores[row], slope, top_slope, top_offset, odds)
+        best, others, strongest = rivals_of(scores[row], slope, odds)
+        confidence, rest = top_shares(others, strongest, top_slope, top_offset)
         own, total = probabilities[row], TINY * (scores.shape[1] == 1)
         for column in range(len(own)):
             total += np.float64(odds[column])

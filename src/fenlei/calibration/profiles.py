@@ -68,7 +68,7 @@ class Profiles:
 
 
 @step
-def _misfit(scores: np.ndarray, pattern: np.ndarray) -> float:
+def misfit_of(scores: np.ndarray, pattern: np.ndarray) -> float:
     """The log of the cosine distance between the centred scores and the pattern."""
     totals = squares = along = filled = zeros = fill(0.0)
     for first in range(0, len(scores), LANES):
@@ -82,10 +82,8 @@ def _misfit(scores: np.ndarray, pattern: np.ndarray) -> float:
 
 
 @step
-def discount(
-    scores: np.ndarray, pattern: np.ndarray, certainty: float, usual: float, slope: float
-) -> float:
-    excess = _misfit(scores, pattern) - usual
+def discount(certainty: float, excess: float, slope: float) -> float:
+    """`excess` is how far a text's misfit is above the usual one."""
     if not (0 < certainty < 1 and excess > 0):
         return certainty
     right = certainty * math.exp(-slope * excess if slope * excess < 30 else -30.0)
@@ -96,7 +94,7 @@ def discount(
 def _misfits(scores: np.ndarray, given: np.ndarray, patterns: np.ndarray) -> np.ndarray:
     misfits = np.empty(len(scores))
     for row in range(len(scores)):
-        misfits[row] = _misfit(scores[row], patterns[given[row]])
+        misfits[row] = misfit_of(scores[row], patterns[given[row]])
     return misfits
 
 
@@ -111,5 +109,6 @@ def _discounted(
 ) -> np.ndarray:
     lowered = np.empty(len(scores))
     for row in range(len(scores)):
-        lowered[row] = discount(scores[row], patterns[given[row]], certainty[row], usual, slope)
+        excess = misfit_of(scores[row], patterns[given[row]]) - usual
+        lowered[row] = discount(certainty[row], excess, slope)
     return lowered

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fenlei.calibration.kernels import likeliest_class
-from fenlei.calibration.profiles import Profiles, discount
+from fenlei.calibration.kernels import rivals_of, top_shares
+from fenlei.calibration.profiles import Profiles, discount, misfit_of
 from fenlei.calibration.scaling import Calibration
 from fenlei.data.targets import SingleLabel
 from fenlei.features.hashing import read_all_words, words_of
@@ -108,16 +108,25 @@ def _judge(
     given, reasons = np.empty(len(scores), np.int64), np.empty(len(scores), np.int64)
     confidences, certainties = np.empty(len(scores), np.float64), np.empty(len(scores), np.float64)
     odds = np.empty(scores.shape[1] + LANES, np.float32)
+    rivals, excesses = np.empty((len(scores), 2), np.float64), np.empty(len(scores), np.float64)
+    # Each step waits for the one before, so in short loops the processor can overlap several texts.
     for row in range(len(scores)):
-        best, confidence, _ = likeliest_class(scores[row], slope, top_slope, top_offset, odds)
-        certainty = confidence
-        if len(patterns):
-            certainty = discount(scores[row], patterns[best], certainty, usual_misfit, misfit_slope)
-        words, floors = (hashes, lasts, firsts), (floor, floor_without_han)
+        given[row], rivals[row, 0], rivals[row, 1] = rivals_of(scores[row], slope, odds)
+    for row in range(len(scores)):
+        confidences[row] = top_shares(rivals[row, 0], rivals[row, 1], top_slope, top_offset)[0]
+    for row in range(len(scores) * (len(patterns) > 0)):
+        excesses[row] = misfit_of(scores[row], patterns[given[row]]) - usual_misfit
+    for row in range(len(scores)):
+        excess = excesses[row] if len(patterns) else 0.0
+        certainties[row] = discount(confidences[row], excess, misfit_slope)
+    words, floors = (hashes, lasts, firsts), (floor, floor_without_han)
+    for row in range(len(scores)):
         verdict = verdict_of(points, spans, words, row, terms, floors)
-        given[row], confidences[row] = (-1, 0.0) if verdict == EMPTY else (best, confidence)
-        certainties[row] = -1 if verdict else certainty
-        reasons[row] = verdict or doubt(certainty, confidence, threshold)
+        reasons[row] = verdict or doubt(certainties[row], confidences[row], threshold)
+        if verdict:
+            certainties[row] = -1
+        if verdict == EMPTY:
+            given[row], confidences[row] = -1, 0
     return given, confidences, certainties, reasons
 
 

@@ -18,6 +18,7 @@ from numba.extending import intrinsic, models, overload, register_model
 LANES = 16
 _INT = ir.IntType(32)
 _VECTOR, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
+_NUMBERED, _EACH = _INTEGERS([*range(LANES)]), np.arange(LANES)
 _CACHE_LINE = 64
 
 Operation = Callable[..., Any]
@@ -86,9 +87,7 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 
 def _load_some(builder: Any, pointer: Any, count: Any, spare: Any) -> Any:
-    inside = builder.icmp_signed(
-        "<", _INTEGERS([*range(LANES)]), _spread(builder, builder.trunc(count, _INT))
-    )
+    inside = builder.icmp_signed("<", _NUMBERED, _spread(builder, builder.trunc(count, _INT)))
     name = f"llvm.masked.load.v16{spare.type.element.intrinsic_name}.p0"
     return _call(builder, name, spare.type, pointer, _INT(1), inside, spare)
 
@@ -231,6 +230,19 @@ def lane_of(typing: Any, values: Any, wanted: Any) -> Any:
         return _first_true(builder, same)
 
     return types.int64(_lanes, types.float32), generate
+
+
+@_operation(lambda values, count, lane: values * ((count > _EACH) & (lane != _EACH)))
+def all_but(typing: Any, values: Any, count: Any, lane: Any) -> Any:
+    """The first `count` values but for that lane's, and zeros for the rest."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        count, lane = (_spread(builder, builder.trunc(each, _INT)) for each in arguments[1:])
+        inside = builder.icmp_signed("<", _NUMBERED, count)
+        kept = builder.and_(inside, builder.icmp_signed("!=", _NUMBERED, lane))
+        return builder.select(kept, arguments[0], _VECTOR(None))
+
+    return _lanes(_lanes, types.int64, types.int64), generate
 
 
 @_operation(lambda powers: np.ldexp(np.float32(1), powers.astype(np.int32)))
