@@ -35,7 +35,8 @@ def _is_frame(values: Any) -> bool:
 def _is_in_arrow(values: Any) -> bool:
     if type(values).__module__.partition(".")[0] == "pandas":  # It may hold any Python objects.
         dtypes = list(values.dtypes) if _is_frame(values) else [values.dtype]
-        return len(dtypes) == 1 and getattr(dtypes[0], "storage", None) == "pyarrow"
+        is_column = len(dtypes) == 1 and not hasattr(values, "__arrow_array__")
+        return is_column and getattr(dtypes[0], "storage", None) == "pyarrow"
     return hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__")
 
 

@@ -55,8 +55,6 @@ _ABOUT = (
 )
 
 _ANSWERERS = ("linear", "encoder")
-_UNFLAGGED = Prediction(predicted=None, confidence=0.0, review=False, reason=None)
-
 Part = TypeVar("Part")
 
 
@@ -205,16 +203,16 @@ class Predictor:
         }
 
     def worded(self, answers: Answers) -> list[Prediction]:
-        found: list[Any] = []
-        for label, confidence in zip(answers.labels(), answers.confidence.tolist(), strict=True):
-            answer = _UNFLAGGED.copy()  # Quicker than making one.
-            answer["predicted"], answer["confidence"] = label, confidence
-            found.append(answer)
+        chosen, columns = answers.chosen, {"confidence": answers.confidence.tolist()}
+        if chosen.multilabel:
+            columns["predicted"] = answers.labels()
+        numbers = np.full(len(chosen), -1) if chosen.multilabel else chosen.values
+        found: list[Any] = list(map(dict.copy, self._unflagged[numbers].tolist()))
         rows, reasons = answers.reasons.nonzero()[0], self.reasons
-        columns = (each.tolist() for each in (rows, answers.review[rows], answers.reasons[rows]))
-        for row, review, why in zip(*columns, strict=True):
+        flagged = (each.tolist() for each in (rows, answers.review[rows], answers.reasons[rows]))
+        for row, review, why in zip(*flagged, strict=True):
             found[row]["review"], found[row]["reason"] = review, reasons[why]
-        for name, cells in (self.fields_for(answers) | self.answerers(answers)).items():
+        for name, cells in (columns | self.fields_for(answers) | self.answerers(answers)).items():
             for answer, cell in zip(found, cells, strict=True):
                 answer[name] = cell
         return found
@@ -224,6 +222,12 @@ class Predictor:
         if not isinstance(self.model, Cascade):
             return {}
         return {"answered_by": [_ANSWERERS[each] for each in answers.by_encoder.tolist()]}
+
+    @cached_property
+    def _unflagged(self) -> np.ndarray:
+        """An answer for each class, and last for none. Copying one is quicker than making it."""
+        rest = {"confidence": 0.0, "review": False, "reason": None}
+        return np.array([{"predicted": label, **rest} for label in [*self.classes, None]])
 
     @cached_property
     def fields(self) -> dict[str, list[str | None]]:

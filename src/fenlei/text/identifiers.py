@@ -101,7 +101,7 @@ def mask_stretches(
     stretches: np.ndarray,
     signs: np.ndarray,
     steps: np.ndarray,
-    accepts: np.ndarray,
+    opens: np.ndarray,
     symbols: np.ndarray,
 ) -> None:
     """A sign is so much shorter than its identifier that the pattern never looks back at it."""
@@ -113,7 +113,7 @@ def mask_stretches(
             choices = np.empty((2 * choices_for(len(text)), 2), np.int64)
         while at < len(text):
             stop, group, start = (
-                match_at(text, at, (steps, accepts, symbols), choices) if at < end else (-1, 0, 0)
+                match_at(text, at, (steps, opens, symbols), choices) if at < end else (-1, 0, 0)
             )
             if stop < 0:
                 text[written], written, at = text[at], written + 1, at + 1

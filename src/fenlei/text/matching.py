@@ -18,8 +18,9 @@ _OTHER = "\uffff"
 
 
 class Program:
-    """`steps` has (operation, argument, argument). `accepts[n, symbols[point]]` says whether the
-    nth set has a character, and all beyond `symbols` are like its last."""
+    """`steps` has (operation, argument, argument). `opens[step, symbols[point]]` says whether the
+    rest of a match, from that step on, may start with a character. All characters beyond `symbols`
+    are like its last, and the last column of `opens` is for the text's end."""
 
     def __init__(self, pattern: re.Pattern[str]) -> None:
         self._flags, self._steps, self._sets = pattern.flags, list[list[int]](), dict[str, int]()
@@ -30,7 +31,22 @@ class Program:
         self._add(_MATCHED)
         symbols = np.full(ord(_OTHER) + 1, len(self._alphabet) - 1, np.uint8)
         symbols[list(map(ord, self._alphabet))] = range(len(self._alphabet))
-        self.arrays = np.array(self._steps, np.int64), np.array(self._accepts), symbols
+        self.arrays = np.array(self._steps, np.int64), self._opens(), symbols
+
+    def _opens(self) -> np.ndarray:
+        opens = np.zeros((len(self._steps), len(self._alphabet) + 1), bool)
+        known = -1
+        while known < (known := int(opens.sum())):  # Again for the jumps that lead back.
+            for at, (operation, first, second) in reversed(list(enumerate(self._steps))):
+                if operation == _CHARACTER:
+                    opens[at, :-1] = self._accepts[first]
+                elif operation == _EITHER:
+                    opens[at] = opens[first] | opens[second]
+                elif operation in (_JUMP, _UNLESS, _GROUP):
+                    opens[at] = opens[at + 1 if operation == _GROUP else first]
+                else:
+                    opens[at] = True
+        return opens
 
     def _add(self, operation: int, first: int = 0, second: int = 0) -> list[int]:
         self._steps.append([operation, first, second])
@@ -106,21 +122,26 @@ def match_at(
     text: np.ndarray, start: int, program: tuple[np.ndarray, ...], choices: np.ndarray
 ) -> tuple[int, Any, int]:
     """The end of the match, or -1; and the last group that it entered, with that group's start."""
-    steps, accepts, symbols = program
+    steps, opens, symbols = program
     at, next_step, depth, group, group_start = start, np.int64(0), np.int64(0), np.int64(0), start
     while True:
-        own = np.uint64(next_step)
-        operation, argument, fits = steps[own, 0], steps[own, 1], True
+        symbol, own = np.int64(opens.shape[1] - 1), np.uint64(next_step)
+        if at < len(text):
+            point = np.int64(text[np.uint64(at)] & POINT_MASK)
+            symbol = np.int64(
+                symbols[np.uint64(point if point < len(symbols) else len(symbols) - 1)]
+            )
+        operation, argument, fits = steps[own, 0], steps[own, 1], opens[own, np.uint64(symbol)]
         next_step += 1
-        if operation == _CHARACTER:
-            fits = False
-            if at < len(text):
-                point = np.int64(text[np.uint64(at)] & POINT_MASK)
-                symbol = symbols[np.uint64(point if point < len(symbols) else len(symbols) - 1)]
-                fits, at = accepts[np.uint64(argument), symbol], at + 1
+        if not fits or operation == _CHARACTER:
+            at += 1
         elif operation == _EITHER:
-            choices[depth, 0], choices[depth, 1] = steps[own, 2], at
-            next_step, depth = argument, depth + 1
+            other, is_first = steps[own, 2], opens[argument, symbol]
+            choices[depth, 0], choices[depth, 1] = other, at
+            next_step, depth = (
+                argument if is_first else other,
+                depth + (is_first & opens[other, symbol]),
+            )
         elif operation == _UNLESS:  # Its choice is told from others by its sign.
             choices[depth, 0], choices[depth, 1] = -argument, at
             depth += 1
