@@ -18,7 +18,7 @@ from fenlei.runtime import checks
 from fenlei.runtime.hub import first_line
 from fenlei.runtime.imports import late, onnx_runtime
 from fenlei.runtime.progress import task
-from fenlei.runtime.threads import parallel_map
+from fenlei.runtime.threads import parallel_map, thread_count
 from fenlei.text.texts import Texts
 
 OPSET, INPUT, OUTPUT = 20, "tokens", "scores"
@@ -33,7 +33,7 @@ _OPERATORS = frozenset(
 )
 _LONGEST_WINDOW = 16_384
 _MOST_WINDOWS = 4
-_TEXTS_IN_A_JOB = 8
+_TEXTS_A_THREAD = 16
 
 Node = tuple[str, list[str], list[str], dict[str, Any]]
 """An operator with its inputs, its outputs and its attributes."""
@@ -113,11 +113,12 @@ class Quantised(Model):
             read = np.linspace(0, len(tokens) - 1, min(len(tokens), _MOST_WINDOWS)).astype(int)
             return np.mean([self.graph.run(tokens[at, : lengths[at]]) for at in read], axis=0)
 
-        rows = range(len(texts))
-        jobs = [rows[first : first + _TEXTS_IN_A_JOB] for first in rows[::_TEXTS_IN_A_JOB]]
-        with task(cascade_messages.READING(count=len(texts)), len(jobs)) as advance:
-            parts = parallel_map(lambda job: list(map(score, job)), jobs, advance)
-        return np.nan_to_num(np.concatenate(parts))
+        # A few at a time, so that a server's other requests get their turn at the threads.
+        rows, wave, found = range(len(texts)), _TEXTS_A_THREAD * thread_count(), []
+        with task(cascade_messages.READING(count=len(texts)), len(texts)) as advance:
+            for first in rows[::wave]:
+                found += parallel_map(score, rows[first : first + wave], advance)
+        return np.nan_to_num(np.array(found))
 
     @cached_property
     def classes(self) -> int:

@@ -50,8 +50,10 @@ def create_app(
 
 
 def _add_model_routes(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
-    # Explanations wait in a line of their own, so that they hold up no plain request.
-    limiters = {False: CapacityLimiter(thread_count() + 1), True: CapacityLimiter(2)}
+    # Explanations and large requests wait in lines of their own, so that they hold up no small one.
+    explaining, large, small = (
+        CapacityLimiter(n) for n in (2, thread_count() + 1, 4 * thread_count())
+    )
     batcher = Batcher(slot)
 
     @app.post(
@@ -65,8 +67,9 @@ def _add_model_routes(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
         body = await request.body()
         question, served = Question.parse(body), slot.current
         question.check_size(len(served.classifier.classes_))
-        if question.explain or len(body) >= _SMALL_BODY_BYTES or not served.is_quick:
-            limiter = limiters[question.explain]
+        is_large = len(body) >= _SMALL_BODY_BYTES
+        if question.explain or is_large or not served.is_quick:
+            limiter = explaining if question.explain else large if is_large else small
             predictions, answer = await _apart(served, question, request, limiter)
         elif question.model_fields_set == {"texts"}:
             served, predictions = await batcher.classify(question.texts)
