@@ -117,7 +117,8 @@ def test_a_ward_or_a_channel_is_not_taken_for_the_labels(codebook, cli, tmp_path
     assert "科室, 渠道 does not seem" in cli("pick", "texts.csv", *codebook, "-o", "a.csv").err
     sheet = pl.read_csv("a.csv")
     sheet.with_columns(corrected=pl.col("text").replace_strict(TRUTH)).write_csv("a.csv")
-    assert cli("pick", "texts.csv", "a.csv", *codebook, "-o", "b.csv").code == 0
+    again = cli("pick", "texts.csv", "a.csv", *codebook, "-o", "b.csv")
+    assert again.code == 0 and "Read 450 rows" in again.err and "Skipped" not in again.err
     trained = cli("train", "texts.csv", "a.csv", *codebook, "--folds", 2, "--no-report", "--json")
     assert (trained.json["classes"], trained.json["rows"]) == (made_up.CLASSES, 50)
 

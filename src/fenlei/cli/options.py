@@ -61,7 +61,7 @@ class Reading(ReadOptions):
         from fenlei.reading.read import read_partly_labelled
 
         dataset = read_partly_labelled(data, self, codebook.names)
-        say_what_was_read(dataset)
+        say_what_was_read(dataset, may_lack_labels=True)
         return dataset
 
 

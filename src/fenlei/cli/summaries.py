@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from fenlei.cli.console import say, show, show_table
 from fenlei.data.dataset import Dataset, Skipped, by_reason
-from fenlei.messages import Message, Template, abridged, report_words, terminal
+from fenlei.messages import Message, Template, abridged, read_notes, report_words, terminal
 from fenlei.messages.measures import measure_names, worth_showing
 from fenlei.report.policy_tables import policy_tables
 
@@ -25,11 +25,15 @@ def details(text_columns: list[str], label_columns: list[str], encodings: list[s
     return Message(" ({details:; })", details=parts) if parts else ""
 
 
-def say_what_was_read(data: Dataset) -> None:
+def say_what_was_read(data: Dataset, may_lack_labels: bool = False) -> None:
+    """Where rows may lack labels, those that do are used, and so are not called skipped."""
     taken = details(data.text_columns, data.label_columns, data.encodings)
-    rows = len(data) + len(data.unlabelled if data.machine else ())
+    blank = read_notes.BLANK_LABEL()
+    skipped = [row for row in data.skipped if not (may_lack_labels and row.reason == blank)]
+    unlabelled = len(data.unlabelled) if data.machine else len(data.skipped) - len(skipped)
+    rows = len(data) + unlabelled
     say(terminal.READ(rows=rows, sources=abridged(data.sources), details=taken))
-    say_skipped(data.skipped)
+    say_skipped(skipped)
 
 
 def say_skipped(skipped: list[Skipped]) -> None:

@@ -136,7 +136,7 @@ TIED_WITH_COLUMN = Template(
 )
 DIFFERENCE = Template(
     "Model minus column: {difference:+.3f} (95% interval {low:+.3f} to {high:+.3f}), on "
-    "{basis}. {changed:,} answers differ."
+    "{basis}. Answers that differ: {changed:,}."
 )
 ANSWERED_ROWS = Template("the {rows:,} scored rows that the column answers")
 BLANK_IN_COLUMN = Template(

@@ -43,8 +43,7 @@ SELECTION_SCORE = Template(
 TO_TRAIN = Template("To train it:\n  {command}")
 LABELLED = Template("Labelled {rows:,} rows{details}: {mix}")
 FLAGGED = Template(
-    "{flagged:,} ({share:.1%}) are flagged for review{aim}, and {spot_checks:,} others are "
-    "marked for a spot check."
+    "Flagged for review{aim}: {flagged:,} ({share:.1%}). Marked for a spot check: {spot_checks:,}."
 )
 FOR_TARGET = Template(" for a target accuracy of {target:g}")
 SERVING = Template("Serving {model} at {url} (open it in a browser; Ctrl+C stops it).")
