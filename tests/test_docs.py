@@ -10,8 +10,14 @@ from samples import ROOT
 
 from fenlei.cli.program import app
 
-PAGES = [*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")]
-every_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+PAGES = sorted([*ROOT.glob("README*.md"), *(ROOT / "docs").rglob("*.md")])
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=name_of)
 
 
 def blocks(page):
@@ -28,7 +34,7 @@ def quick(page):
     return [(kind, code) for kind, code in blocks(page) if kind != "text" and "examples/" in code]
 
 
-@pytest.mark.parametrize("page", sorted(filter(quick, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(quick, PAGES)), ids=name_of)
 def test_quick_examples_run(page, cli, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     names = {}
@@ -56,3 +62,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_index_lists_every_page():
+    manual = ROOT / "docs"
+    listed = re.findall(r"\]\(([^)#]+)", (manual / "README.md").read_text("utf-8"))
+    assert set(manual.rglob("*.md")) - {manual / path for path in listed} == {manual / "README.md"}
