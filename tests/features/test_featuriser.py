@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -149,6 +150,7 @@ def test_scores_by_remembered_words_depend_on_no_other_text(columns):
     bias = np.zeros(columns, np.float32)
     together = weights.apply(Texts(texts), bias)
     assert (together == np.vstack([weights.apply(Texts([text]), bias) for text in texts])).all()
+    assert (together == deepcopy(weights).apply(Texts(texts), bias)).all()
     np.testing.assert_allclose(
         together, featuriser.matrix(Texts(texts)) @ weights.matrix(), atol=1e-4
     )

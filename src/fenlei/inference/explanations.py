@@ -27,9 +27,10 @@ from fenlei.features.hashing import (
     word_end,
     word_key,
 )
+from fenlei.features.scoring import FACTOR_BYTES, Layout, block_of
 from fenlei.features.tables import UNKNOWN_KEY, find_each
 from fenlei.features.vocabulary import row_length, term_weight
-from fenlei.features.weights import FACTOR_BYTES, Layout, Weights, block_of
+from fenlei.features.weights import Weights
 from fenlei.inference.phrases import SEPARATORS, Phrase, Span, deciding, phrases_of
 from fenlei.inference.predictor import Predictor
 from fenlei.messages import Message

@@ -14,7 +14,7 @@ from fenlei.calibration.scaling import Calibration
 from fenlei.data.targets import SingleLabel
 from fenlei.features.hashing import read_all_words, words_of
 from fenlei.features.out_of_distribution import EMPTY, OutOfDistribution, verdict_of
-from fenlei.features.weights import add_by_words, score_by_keys
+from fenlei.features.scoring import add_by_words, score_by_keys
 from fenlei.features.words import space_texts
 from fenlei.inference.answers import Answers, doubt
 from fenlei.models.base import Model

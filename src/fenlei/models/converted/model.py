@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from fenlei.features.hashing import table_size
+from fenlei.features.scoring import sum_rows
 from fenlei.features.tables import build_table, find
-from fenlei.features.weights import sum_rows
 from fenlei.messages import Message
 from fenlei.models import huffman
 from fenlei.models.base import Description, Model
