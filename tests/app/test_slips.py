@@ -360,8 +360,9 @@ def test_training_says_what_is_true_and_disturbs_no_typing(at, client, cli, tmp_
             page.set_checked("#vectors", is_ticked)
         assert client.state()["vectors"] == ("auto" if is_ticked else None)
         if client.state()["encoder"]:
-            page.set_checked("#cascade", is_ticked)
-            expect(page.get_by_text("says how long")).to_have_count(int(is_ticked))
+            with page.expect_response(re.compile("settings$")):
+                page.set_checked("#cascade", is_ticked)
+            expect(page.get_by_text("says how long")).to_be_visible(visible=is_ticked)
             assert client.state()["cascade"] == is_ticked
     page.select_option("#target", "0.99")
     page.click("#train")

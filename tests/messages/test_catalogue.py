@@ -126,3 +126,10 @@ def test_a_page_is_told_of_no_option_that_it_lacks(language):
     ]
     assert not [each for each in said if "--" in each or "fenlei" in each or each[-1] not in ".。"]
     assert "'a. b'" in said[3] and ("quotes" in said[4] or "引号" in said[4])
+
+
+def test_a_stored_message_keeps_its_chinese_when_its_template_is_reworded():
+    stored = Message("dense {size}", size=8).to_json() | {"$template": "once {size}"}
+    assert Audience("zh")(Message.from_json(stored)) == Audience("zh")(
+        Message("dense {size}", size=8)
+    )

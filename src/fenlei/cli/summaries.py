@@ -38,7 +38,7 @@ def say_what_was_read(data: Dataset, may_lack_labels: bool = False) -> None:
 
 def say_skipped(skipped: list[Skipped]) -> None:
     for reason, rows in by_reason(skipped).items():
-        say(terminal.SKIPPED(count=len(rows), reason=reason, rows=abridged(rows, 50)))
+        say(terminal.SKIPPED(count=len(rows), reason=reason, rows=abridged(rows, 20)))
 
 
 def show_scores(evaluation: "Evaluation") -> None:

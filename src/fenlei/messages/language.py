@@ -18,6 +18,15 @@ def catalogue(language: str) -> gettext.NullTranslations:
     return gettext.translation("fenlei", LOCALE_FOLDER, [language])
 
 
+remembered: dict[tuple[str, str], str] = {}
+"""By language and template, the wordings that came with stored messages."""
+
+
+def translated(template: str, language: str) -> str:
+    worded = catalogue(language).gettext(template)
+    return remembered.get((language, template), worded) if worded == template else worded
+
+
 def system_language() -> str:
     names = filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG")))
     name = next(names, "")

@@ -18,7 +18,7 @@ from os import PathLike
 from string import Formatter
 from typing import Any, Literal, Self
 
-from fenlei.messages.language import catalogue
+from fenlei.messages.language import LANGUAGES, remembered, translated
 from fenlei.messages.shell import command_line
 
 Medium = Literal["python", "command", "http", "page"]
@@ -37,9 +37,14 @@ class Message(str):
         return message
 
     def to_json(self) -> dict[str, Any]:
-        """For `json.dumps(..., default=str)`. `from_json` is its object hook."""
+        """For `json.dumps(..., default=str)`. `from_json` is its object hook.
+
+        The translations go along, since a later release may have reworded the template.
+        """
+        wordings = {each: translated(self.template, each) for each in LANGUAGES[1:]}
         return {name: _as_json(value) for name, value in self.values.items()} | {
-            "$template": self.template
+            "$template": self.template,
+            "$wordings": wordings,
         }
 
     @staticmethod
@@ -47,6 +52,8 @@ class Message(str):
         if "$template" not in stored:
             return stored
         template, topic = stored.pop("$template"), stored.pop("$topic", None)
+        for language, wording in stored.pop("$wordings", {}).items():
+            remembered[language, template] = wording
         return (
             FindingTemplate(template, Topic(topic))(**stored)
             if topic
@@ -160,7 +167,7 @@ class Audience(Formatter):
         return list(map(self, value)) if isinstance(value, list) else value
 
     def fill(self, template: str, values: dict[str, Any]) -> str:
-        worded = catalogue(self.language).gettext(template)
+        worded = translated(template, self.language)
         if self.medium == "page":
             worded = _QUOTED_OPTION.sub(r"\1", _without_options(worded, values) or worded)
         return self.vformat(worded, (), values)

@@ -40,7 +40,7 @@ TIED = Template(
 )
 DIFFERENCE = Template(
     "New minus old: {difference:+.3f} (95% interval {low:+.3f} to {high:+.3f}), on {basis}. "
-    "{changed:,} answers changed."
+    "Answers that changed: {changed:,}."
 )
 WORSE_CLASSES = Template("Classes that got worse")
 NO_SKETCH = Template(

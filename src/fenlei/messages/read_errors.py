@@ -10,9 +10,9 @@ NO_LABELS = ErrorTemplate(
     "{--pattern:(?P<label>\\S+) (?P<text>.*)}."
 )
 NO_LABEL_COLUMN = ErrorTemplate(
-    "{name} has no column that looks like a label: an ID, a date or a number is not "
-    "taken for one. Name it with "
-    "{--label}, from: {columns}."
+    "{name} has no column that looks like a label: an ID, a date or a number is not taken for "
+    "one. Name it with {--label}, from: {columns}. If nothing is labelled yet, start with "
+    "`{fenlei:pick}`."
 )
 NO_CHOSEN_CLASS = ErrorTemplate(
     "No row has one of the classes in {--classes}. Check their spelling."

@@ -61,7 +61,8 @@ UNSEEN_LABELS = FindingTemplate(
     "Rows with a label that the model never saw count as errors: {classes}.", Topic.SCORE
 )
 CHECKED_ONLY = FindingTemplate(
-    "Estimated from the {rows:,} checked rows, each standing for the unchecked ones like it.",
+    "Estimated from {rows:,} rows with a label. Each checked row stands for unchecked ones "
+    "like it.",
     Topic.SCORE,
 )
 MIX_MOVED = FindingTemplate(
@@ -85,7 +86,7 @@ LOW_CONFIDENCE = Template("low confidence")
 TARGET_NOT_PROMISED = Template("the target accuracy cannot be promised")
 CONFLICTING_COPY = Template("conflicting label on a copy of this text: row {rows}")
 LIKELY_WRONG = Template(
-    "likely wrong label: {suggested} is {rival:.0%} likely, the given label {own:.1%}"
+    "doubtful label: {suggested} is {rival:.0%} likely, the given label {own:.1%}"
 )
 STOCK_TEXTS = Template(
     "{rows:,} of the rows have a text so frequent that new rows will have it too. These count "

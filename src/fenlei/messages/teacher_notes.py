@@ -7,7 +7,7 @@ MENDED = Template("student of the machine's labels, mended")
 REMAPPED = Template("mapped through the teacher's confusion")
 A_MACHINE = Template("the machine")
 READ = Template(
-    "{rows:,} rows have a label from {name}. Those teach, and never count as the truth."
+    "{rows:,} rows have a label from {name}. A machine's labels never count as the truth."
 )
 BESIDE_THE_MODEL = Template(
     "On the {rows:,} checked rows that the teacher ({name}) answered too, it got {accuracy:.1%}"

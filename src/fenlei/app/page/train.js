@@ -79,16 +79,18 @@ export function trainingCard() {
 
 function cascadeField() {
   const { cascade, encoder: name } = app.project;
+  function onchange() {
+    more.hidden = !box.checked;
+    save({ cascade: box.checked });
+  }
+  const more = element("div", { hidden: !cascade }, quiet(say("cascade_help", { name })));
   const box = element("input", {
     id: "cascade",
     type: "checkbox",
     checked: Boolean(cascade),
-    onchange: () => save({ cascade: box.checked }),
+    onchange,
   });
-  return [
-    row(element("label", {}, box, say("use_cascade"))),
-    cascade && quiet(say("cascade_help", { name })),
-  ];
+  return [row(element("label", {}, box, say("use_cascade"))), more];
 }
 
 function vectorFields() {
