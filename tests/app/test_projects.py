@@ -268,10 +268,12 @@ def test_a_file_of_three_levels_keeps_them(client, tmp_path):
     assert len(model.classify(TEXTS[:1])[0]["levels"]) == 3
 
 
-def test_the_database_keeps_no_translated_sentence(app, client):
+def test_the_database_keeps_templates_and_no_finished_sentence(app, client):
     client.add({"text": TEXTS, "label": LABELS})
     headline = client.train()["headline"]
     with closing(sqlite3.connect(app.projects / client.id / DATABASE)) as db:
         (stored,) = db.execute("SELECT result FROM models").fetchone()
     assert headline["zh"] != headline["en"]
-    assert '"zh"' not in stored and "$template" in json.loads(stored)["headline"]
+    assert (
+        json.dumps(headline["zh"]) not in stored and "$template" in json.loads(stored)["headline"]
+    )
