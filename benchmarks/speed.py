@@ -6,7 +6,6 @@ timed, and it gives a label and its probability. Run it with nothing else runnin
 """
 
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -74,7 +73,7 @@ class Bench:
 
 def batch_prediction(
     bench: Bench, models: dict[str, fenlei.Classifier], pipeline: peers.Pipeline | None = None
-) -> dict[str, tuple[float, float]]:
+) -> None:
     """Texts a second and accuracy of each. fastText predicts on one thread, whatever it is told."""
 
     def count(call: Callable[[Any], Sized], texts: Any, threads: int = 2) -> int:
@@ -107,7 +106,6 @@ def batch_prediction(
             what = f"`{call}` with `{name}` on {bench.name}, times fastText"
             bench.targets.at_least(what, rate / peer_rate, least)
         bench.targets.at_least(f"`{name}` on {bench.name}, accuracy", accuracy, peer_accuracy)
-    return rates
 
 
 def explaining(bench: Bench, model: fenlei.Classifier) -> None:
@@ -241,29 +239,7 @@ def scaling(folder: Path, targets: common.Targets) -> None:
     targets.at_most("ten times the rows, memory", large[2] / small[2], 10)
 
 
-def draw(rates: dict[str, tuple[float, float]], path: Path) -> None:
-    import matplotlib
-    from matplotlib.figure import Figure
-
-    order = sorted(rates, key=rates.get)
-    figure = Figure(figsize=(7.5, 2.6), layout="constrained")
-    axes = figure.subplots()
-    names = [f"fenlei {name}".replace("`", "") if "`" in name else name for name in order]
-    colours = ["#1f6f8b" if "`" in name else "#a9b0b7" for name in order]
-    bars = axes.barh(names, [rates[name][0] for name in order], color=colours)
-    axes.bar_label(
-        bars,
-        [f"{np.round(rates[n][0], -3):,.0f}  ({rates[n][1]:.1f}% right)" for n in order],
-        padding=4,
-    )
-    axes.set(xticks=[], xlim=(0, 1.5 * rates[order[-1]][0]))
-    axes.set_title("Chinese headlines classified each second, with a confidence", loc="left")
-    axes.spines[["top", "right", "bottom"]].set_visible(False)
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fenlei"}):
-        figure.savefig(path, metadata={"Date": None})
-
-
-def measure(bench: Bench, parts: set[str], chart: Path | None) -> None:
+def measure(bench: Bench, parts: set[str]) -> None:
     is_chinese = bench.name == HEADLINES
     if is_chinese and "fitting" in parts:
         fitting(bench)
@@ -275,10 +251,7 @@ def measure(bench: Bench, parts: set[str], chart: Path | None) -> None:
             if is_chinese
             else None
         )
-        rates = batch_prediction(bench, models, pipeline)
-        if chart and is_chinese:
-            is_shown = re.compile("`auto`.*2 threads|[^`]").match
-            draw({name: own for name, own in rates.items() if is_shown(name)}, chart)
+        batch_prediction(bench, models, pipeline)
         one_text_a_call(bench, models["auto"])
     if is_chinese and "process" in parts:
         whole_process(bench, models["auto"])
@@ -291,7 +264,6 @@ def measure(bench: Bench, parts: set[str], chart: Path | None) -> None:
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--chart", type=Path, help="write the README's chart to this SVG file")
     parser.add_argument("--only", action="append", choices=PARTS, help="repeatable")
     arguments, targets = parser.parse_args(), common.Targets()
     parts = set(arguments.only or PARTS)
@@ -299,9 +271,7 @@ def main() -> None:
     common.header("job", "by", "median", "accuracy")
     for name in (HEADLINES, ENGLISH) if parts - {"scaling"} else ():
         with tempfile.TemporaryDirectory() as temporary:
-            measure(
-                Bench(arguments.corpora / name, Path(temporary), targets), parts, arguments.chart
-            )
+            measure(Bench(arguments.corpora / name, Path(temporary), targets), parts)
     if "scaling" in parts:
         scaling(arguments.corpora / HEADLINES, targets)
     targets.finish()
