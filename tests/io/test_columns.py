@@ -202,3 +202,9 @@ def test_levels_may_share_a_name_but_not_be_upside_down():
     assert len(set(read(frame, label=["大类", "小类"]).labels)) == 6
     with pytest.raises(FenleiError, match="widest first"):
         read(frame, label=["小类", "大类"])
+
+
+def test_a_name_that_looks_like_a_pattern_is_refused(tmp_path):
+    (path := tmp_path / "a.csv").write_text("^text$,label\nhello there,a\ngood bye,b\n")
+    with pytest.raises(FenleiError, match="rename the column"):
+        read(path, text="^text$")

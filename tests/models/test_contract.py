@@ -118,7 +118,7 @@ def test_twelve_rows_and_a_class_of_one_train(new, name):
 @every_model
 def test_does_multi_label_or_names_the_models_that_can(new, name):
     if name != AUTO and not MODELS[name].multilabel:
-        with pytest.raises(fenlei.FenleiError, match="auto, linear, fasttext"):
+        with pytest.raises(fenlei.FenleiError, match="auto, cascade, linear, fasttext"):
             new(name).fit(*samples.multilabel())
         return
     classifier = new(name).fit(*samples.multilabel(240))

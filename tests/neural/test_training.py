@@ -10,8 +10,8 @@ from samples import noisy, separable, unrelated
 
 from fenlei import FenleiError
 from fenlei.features.sequences import Sequences
+from fenlei.features.windows import Windows
 from fenlei.models.neural import batches, devices, network
-from fenlei.models.neural.batches import Windows
 from fenlei.runtime.progress import shown_by
 from fenlei.text.texts import Texts
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from fenlei.messages import read_notes
+from fenlei.messages import read_errors, read_notes
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 LARGEST_EXACT = 2**53
@@ -153,6 +153,11 @@ class Table:
     column_numbers: list[int] = field(default_factory=list)
     # The whole workbook, so that an output can be a copy of it.
     workbook: bytes | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        for column in self.frame.columns:
+            if column.startswith("^") and column.endswith("$"):  # Polars takes it for a pattern.
+                raise read_errors.PATTERN_AS_NAME(name=self.name, column=column)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -245,3 +245,7 @@ SEVERAL_SHEETS = ErrorTemplate(
 NOT_A_SOURCE = ErrorTemplate(
     "Cannot read {source}. Give the path of a file or a folder, or a pandas or Polars data frame."
 )
+PATTERN_AS_NAME = ErrorTemplate(
+    "{name} has a column called {column}. A name cannot both start with ^ and end with $: "
+    "rename the column."
+)
