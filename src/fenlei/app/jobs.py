@@ -103,6 +103,7 @@ class Job:
     def __init__(self, workers: Workers, kind: str, folder: Path, *arguments: Any) -> None:
         self.arguments, self.scratch = arguments, folder / f"working-{kind}"
         self.started, self.share, self.step = time.monotonic(), 0.0, ""
+        self.paced_from = self.started
         self.problem: str | None = None
         self.outcome: dict[str, Any] | None = None
         self._worker = workers.give((kind, folder, self.scratch, arguments))
@@ -124,7 +125,7 @@ class Job:
             "running": self.is_running,
             "share": self.share,
             "step": for_the_page(self.step),
-            "seconds_left": seconds_left(self.started, self.share),
+            "seconds_left": seconds_left(self.paced_from, self.share),
             "problem": self.problem and for_the_page(self.problem),
             "outcome": self.outcome,
         }
@@ -236,6 +237,8 @@ class _Reporter:
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
         if 0 < self.depth <= 2 or isinstance(description, Notice):
             self.send({"step": with_cause_of_delay(description)})
+        if isinstance(description, Notice):  # Loading, before it, says nothing of the pace.
+            self.send({"paced_from": time.monotonic()})
         self.depth += 1
         try:
             yield self._advance if self.depth == 1 else lambda amount: None

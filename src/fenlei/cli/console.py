@@ -98,22 +98,23 @@ def show_progress() -> Display:
 
 class _Lines:
     def __init__(self) -> None:
-        self.depth = 0
+        self.depth, self.paced_from = 0, 0.0
 
     @contextmanager
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
         is_outermost, done = not self.depth, 0.0
-        started = said = time.monotonic()
+        said = time.monotonic()
 
         def advance(amount: float) -> None:
             nonlocal done, said
             done += amount
             is_due = is_outermost and time.monotonic() - said > _SECONDS_BETWEEN_LINES
-            if is_due and total and (left := seconds_left(started, done / total)):
+            if is_due and total and (left := seconds_left(self.paced_from, done / total)):
                 said, clock = time.monotonic(), str(timedelta(seconds=round(left)))
                 say(terminal.TIME_LEFT(task=description, share=done / total, left=clock))
 
         if is_outermost or isinstance(description, Notice):
+            self.paced_from = said  # Loading, before a notice, says nothing of the pace.
             say(f"{worded(description)}...")
         self.depth += 1
         try:
