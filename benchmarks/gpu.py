@@ -16,7 +16,7 @@ from plain_bert import PlainBert
 
 import fenlei
 from fenlei.data.examples import Examples
-from fenlei.models.neural.network import Part, Trainer
+from fenlei.models.neural.trainer import Part, Trainer
 from fenlei.text.texts import Texts
 
 NETWORKS = ["mlp", "textcnn", "textrnn", "textrcnn", "dpcnn", "bert", "embedding"]
@@ -51,7 +51,7 @@ def bare_predict(model: Any, texts: list[str]) -> None:
 
 
 def own_epoch(model: Any, data: Examples, plan: Any) -> None:
-    part = Part(model.inputs(Texts(data.texts.raw)), data.targets.values, data.weights.astype("f4"))
+    part = Part.of(model.inputs(Texts(data.texts.raw)), data)
     Trainer(model.network, plan, part, 0).run("", None, epochs=1)
 
 

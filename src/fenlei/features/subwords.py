@@ -23,6 +23,10 @@ class Tokens:
     frame: Frame
     gap: str = ""
 
+    def __deepcopy__(self, memo: object) -> "Tokens":
+        """A copy of an encoder shares its tokenizer, and so the texts that it has cut."""
+        return self
+
     @classmethod
     def from_json(cls, definition: str, gap: str = "") -> "Tokens":
         tokenizer = Tokenizer.from_str(definition)

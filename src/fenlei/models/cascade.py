@@ -35,6 +35,10 @@ class TunedEncoder:
     first: np.ndarray
     second: np.ndarray
 
+    def held_among(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of the held-out rows that are among these: their places here, and their places there."""
+        return np.intersect1d(self.held, positions, return_indices=True)[1:]
+
 
 class Cascade(Blend):
     """Its members are the light model and, unless that was left out, the encoder.

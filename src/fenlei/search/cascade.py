@@ -149,7 +149,7 @@ class _Evidence:
 
     @classmethod
     def of(cls, tuned: TunedEncoder, data: Examples, scale: Calibration) -> "_Evidence":
-        _, own, rows = np.intersect1d(tuned.held, data.positions, return_indices=True)
+        own, rows = tuned.held_among(data.positions)
         order = np.lexsort([rows, -doubt(scale, tuned.first[own])])
         own, rows = own[order], rows[order]
         groups = data.split_groups[rows]
@@ -188,7 +188,7 @@ class _Evidence:
         else:
             gains = chances.max(axis=1) - chances[np.arange(len(before)), before.argmax(axis=1)]
         totals = np.cumsum(gains[: math.ceil(most * len(gains))])
-        if len(gains) < _FEWEST_TO_JUDGE:  # Unless `auto` is sure of them all.
+        if len(gains) < _FEWEST_TO_JUDGE:  # Too few to choose a share, so it is all or none.
             doubts = doubt(self.plain, self.first)
             return most if totals[-1] > 0 or doubts.mean() > _LEAST_DOUBT else 0.0
         if totals[-1] < _LEAST_GAIN * len(gains):

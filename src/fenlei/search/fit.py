@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fenlei.calibration.scaling import Softmax, calibration_for
+from fenlei.calibration.scaling import calibration_for
 from fenlei.data.copies import is_stock
 from fenlei.data.examples import Examples
 from fenlei.data.sketch import Sketch
@@ -147,7 +147,7 @@ def _favour_rare_classes(fitted: Fitted, data: Examples) -> None:
     if fitted.held_out is None:
         return
     rows, scores = fitted.held_out.rows, fitted.held_out.scores
-    slope = Softmax.fit(scores, data.targets[rows], np.ones(len(rows)), "macro_f1").slope
+    slope = fitted.scale(data).slope
     rarity = (-np.log((data.targets.sizes() + 1) / len(data)) / slope).astype(np.float32)
     tilt = max(_TILTS, key=lambda t: selection_score(data, rows, scores + t * rarity, "macro_f1"))
     if tilt:

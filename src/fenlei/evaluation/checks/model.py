@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
@@ -134,7 +132,7 @@ def check_cascade(run: Trained) -> Iterator[Message]:
     if model.tuned is None:
         yield cascade_messages.NOTHING_HELD_OUT()
         return
-    _, own, rows = np.intersect1d(model.tuned.held, examples.positions, return_indices=True)
+    own, rows = model.tuned.held_among(examples.positions)
     first, second = (
         selection_score(examples, rows, scores[own], "accuracy")
         for scores in (model.tuned.first, model.tuned.second)

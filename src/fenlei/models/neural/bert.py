@@ -1,5 +1,6 @@
 """A pretrained encoder, fine-tuned whole under one linear layer (Devlin et al. 2019)."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,9 +11,10 @@ from fenlei.features.windows import Windows
 from fenlei.messages import Message
 from fenlei.models.neural.batches import Network
 from fenlei.models.neural.devices import gains_from_bf16, pick_device
-from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder, own_copy
-from fenlei.models.neural.network import NetworkModel, Plan, TrainingSettings, epochs_for
+from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder
+from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for
 from fenlei.models.neural.parameters import outline_of, restore_weights, save_weights
+from fenlei.models.neural.trainer import Plan
 from fenlei.models.settings import Between, number, setting
 from fenlei.runtime import checks
 from fenlei.text.texts import Texts
@@ -61,7 +63,7 @@ class Bert(NetworkModel):
         )
 
     def build(self, data: Examples) -> Network:
-        self.encoder = own_copy(self.pretrained)
+        self.encoder = deepcopy(self.pretrained)
         # From unit vectors, the new layer would take many epochs to reach sure answers.
         self.encoder.pooling.recipe = replace(self.encoder.pooling.recipe, normalised=False)
         return Network(self.encoder, self.encoder.width, self.dropout, len(data.classes))

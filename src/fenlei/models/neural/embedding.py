@@ -1,7 +1,7 @@
 """A frozen pretrained encoder under a linear SVM."""
 
 from collections.abc import Hashable, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +13,7 @@ from fenlei.messages import Message
 from fenlei.models.base import Description, Model
 from fenlei.models.neural.batches import device_of, outputs
 from fenlei.models.neural.devices import gains_from_bf16, pick_device, precision
-from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder, own_copy
+from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder
 from fenlei.models.neural.parameters import count_parameters
 from fenlei.models.self_training import LABEL_WORTH, SHARPNESS, balanced, class_shares, standard
 from fenlei.models.settings import Between, number, setting
@@ -108,7 +108,7 @@ class Embedding(Model):
         """Move to `auto`, `cpu`, `cuda`, `cuda:N` or `mps`."""
         device = pick_device(name)
         if device != device_of(self.encoder):
-            self.encoder = own_copy(self.encoder).to(device)
+            self.encoder = deepcopy(self.encoder).to(device)
 
     def describe(self) -> Description:
         layers = [

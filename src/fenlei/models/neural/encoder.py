@@ -1,6 +1,5 @@
 """A pretrained encoder with its tokenizer: finding it, reading texts, and saving it."""
 
-import copy
 import json
 import os
 import re
@@ -224,10 +223,6 @@ def load_masked_model(name: str) -> Any:
         )
         return None if report["missing_keys"] else network
     return None
-
-
-def own_copy(encoder: Encoder) -> Encoder:
-    return copy.deepcopy(encoder, {id(encoder.tokens): encoder.tokens})
 
 
 def _locate(name: str) -> Path | str:

@@ -1,7 +1,7 @@
 """Fine-tuning the lower layers of a pretrained encoder, for a cascade."""
 
-import copy
 import math
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,10 +15,11 @@ from fenlei.messages import cascade_messages
 from fenlei.models.cascade import DEFAULT_ENCODERS
 from fenlei.models.neural.batches import Network, outputs
 from fenlei.models.neural.devices import CPU, gains_from_bf16, our_threads, pick_device, seeded
-from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder, own_copy
-from fenlei.models.neural.network import Part, Plan, Trainer, epochs_for
+from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder
+from fenlei.models.neural.network import epochs_for
 from fenlei.models.neural.parameters import count_parameters
 from fenlei.models.neural.quantising import quantised
+from fenlei.models.neural.trainer import Part, Plan, Trainer
 from fenlei.models.quantised import Quantised
 from fenlei.models.self_training import spread
 from fenlei.runtime.progress import task
@@ -49,14 +50,13 @@ class FineTuner:
     def __init__(self, settings: Tuning, typical: Texts, classes: int, seed: int) -> None:
         self.settings, self.seed, self.device = settings, seed, pick_device(settings.device)
         self.encoder_name = settings.encoder_for(typical, DEFAULT_ENCODERS)
-        self.encoder = own_copy(load_encoder(self.encoder_name))
+        self.encoder = deepcopy(load_encoder(self.encoder_name))
         self.length = settings.window(self.encoder)
         self.weights_run = _cut_and_freeze(self.encoder, settings.depth)
         self.encoder.pooling.recipe = replace(self.encoder.pooling.recipe, normalised=False)
         with seeded(seed):
             self.network = Network(self.encoder, self.encoder.width, 0.0, classes)
         self.quantised()  # An encoder that cannot be saved is refused before the long work.
-        self.network.to(self.device)
         self.is_new = True
 
     def plan(self, rows: int, has_guesses: bool) -> Plan:
@@ -80,7 +80,7 @@ class FineTuner:
 
     def seconds_a_row(self, data: Examples) -> float:
         """To learn from a row like these once, timed on a copy."""
-        network = copy.deepcopy(self.network, {id(self.encoder.tokens): self.encoder.tokens})
+        network = deepcopy(self.network)
         trainer = Trainer(network, self.plan(len(data), False), self._part(data, False), self.seed)
         return trainer.seconds_a_row()
 
@@ -107,7 +107,7 @@ class FineTuner:
         windows = self.encoder.windows(data.texts, self.length)
         if has_guesses and (mask := self.encoder.tokens.mask):
             windows = _Masked(windows, mask)
-        return Part(windows, data.targets.values, data.weights.astype(np.float32))
+        return Part.of(windows, data)
 
     def _outputs(self, network: nn.Module, texts: Texts, width: int) -> np.ndarray:
         windows = self.encoder.windows(texts, self.length).shortened(2)

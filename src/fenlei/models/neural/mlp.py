@@ -13,15 +13,10 @@ from fenlei.features.featuriser import FeatureSet
 from fenlei.features.windows import padded
 from fenlei.messages import Message, model_errors
 from fenlei.models.neural.batches import Network
-from fenlei.models.neural.network import (
-    NetworkModel,
-    Plan,
-    TrainingSettings,
-    epochs_for,
-    usual_batch,
-)
+from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for, usual_batch
 from fenlei.models.neural.parameters import restore_weights, save_weights
 from fenlei.models.neural.tokens import DEEPEST, WIDEST, units
+from fenlei.models.neural.trainer import Plan
 from fenlei.models.ngrams import ReducibleSettings, RowsModel
 from fenlei.models.settings import integers, setting
 from fenlei.runtime import checks

@@ -16,14 +16,9 @@ from fenlei.features.vocabulary import BINARY
 from fenlei.features.windows import Windows
 from fenlei.messages import Message, Template, model_errors
 from fenlei.models.neural.batches import Network, WindowReader
-from fenlei.models.neural.network import (
-    NetworkModel,
-    Plan,
-    TrainingSettings,
-    epochs_for,
-    usual_batch,
-)
+from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for, usual_batch
 from fenlei.models.neural.parameters import restore_weights, save_weights
+from fenlei.models.neural.trainer import Plan
 from fenlei.models.ngrams import TokenSettings
 from fenlei.models.settings import NAME, integer, number, setting
 from fenlei.runtime import checks
