@@ -111,14 +111,16 @@ def test_the_draft_is_a_codebook_and_the_workbook_has_every_row(cli):
 
 def test_a_language_model_names_the_topics_that_it_can(cli, monkeypatch):
     monkeypatch.setattr(llm_client, "FIRST_WAIT", 0.001)
-    pl.DataFrame({"text": samples.separable(150)[0]}).write_csv("new.csv")
+    texts = [f"{text} 13812345678" for text in samples.separable(150)[0]]
+    pl.DataFrame({"text": texts}).write_csv("new.csv")
     with standing_in() as llm:
         llm.first('<think>?</think>{"name": "甲/乙", "description": "说明"}', "{broken")
         found = cli("discover", "new.csv", "--topics", 3, *llm.options, "--json").json
         first, second, third = found["topics"]
         assert (first["name"], first["description"]) == ("甲 乙", "说明")
         assert second["name"].startswith(second["phrases"][0]) and third["name"] in samples.TOPICS
-        assert len(llm.texts) == 3 and first["typical"][0] in llm.texts[0]
+        assert len(llm.texts) == 3 and "1381" not in str(llm.texts)
+        assert first["typical"][0].replace("13812345678", "☎") in llm.texts[0]
         llm.reply = lambda text: error(401, "no")
         found = cli("discover", "new.csv", "--topics", 3, *llm.options, "--json").json
         assert len(llm.texts) == 4 and "3 topics got no name" in found["notes"][-1]

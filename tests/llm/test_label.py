@@ -48,11 +48,19 @@ def test_every_row_comes_out_and_the_chosen_have_labels(run, llm):
     assert answered()["machine_label"].to_list() == list(map(by_topic, answered()["内容"]))
     assert out["labelled_by"].drop_nulls().to_list() == ["stand-in"] * 260
     assert (result.json["labelled"], result.json["prompt_tokens"]) == (260, 1300)
-    assert result.err.index(f"130 requests, one text each, to stand-in at {llm.url}") < (
+    assert result.err.index(f"130 requests to stand-in at {llm.url}") < (
         result.err.index("Asking stand-in")
     )
     assert "1,300 tokens in and 260 tokens out" in result.err.splitlines()[-1]
     assert "- 体育: 球类" in llm.bodies[0]["messages"][0]["content"]
+
+
+def test_a_copy_with_another_number_or_script_gets_the_label_too(run, llm):
+    texts = ["足球比赛 13812345678", "足球比賽 13987654321", "火锅"]
+    pl.DataFrame({"内容": texts}).write_csv("new.csv")
+    run("--text", "内容")
+    assert sorted(llm.texts) == ["火锅", "足球比赛 ☎"]
+    assert pl.read_csv("out.csv")["machine_label"].to_list() == ["体育", "体育", "美食"]
 
 
 def test_a_reply_that_is_no_class_is_blank_and_counted(run, llm):

@@ -196,13 +196,11 @@ def test_the_key_is_sent_and_kept_nowhere(llm, teacher, monkeypatch, tmp_path, c
     assert KEY not in caplog.text + repr(own.llm) + (tmp_path / KEPT_ANSWERS).read_text()
 
 
-@pytest.mark.parametrize("is_local", [True, False])
-def test_identifiers_are_masked_beyond_loopback(llm, teacher, monkeypatch, is_local):
-    monkeypatch.setattr(LanguageModel, "is_local", is_local)
+def test_identifiers_are_masked_even_on_loopback(llm, teacher):
     text = "足球" + "。" * 2660 + "电话13812345678"  # The cut would fall inside the number.
     teacher(examples=[("火锅 li@example.com", "美食")]).ask([text])
     sent = str(llm.bodies)
-    assert ("138123" in sent, "li@example.com" in sent) == (is_local, is_local)
+    assert "火锅 ✉" in sent and "电话☎" in sent and "138123" not in sent
 
 
 @pytest.mark.parametrize(

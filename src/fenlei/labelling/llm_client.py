@@ -60,6 +60,10 @@ class LanguageModel:
     def is_local(self) -> bool:
         return is_loopback(urlsplit(self.url).hostname or "")
 
+    def announcement(self, requests: int) -> str:
+        told = llm_messages.TO_THIS_MACHINE if self.is_local else llm_messages.TO_ANOTHER
+        return told(requests=requests, model=self.name, url=self.url)
+
 
 def _is_plain_address(url: str) -> bool:
     with suppress(ValueError):

@@ -34,8 +34,7 @@ class Namer:
 
     def name(self, phrases: Sequence[str], texts: Sequence[str]) -> tuple[str, str]:
         """A name and a description. Either is empty if the reply has none."""
-        shown = texts if self._client.llm.is_local else map(masked, texts)
-        lines = ["- " + " ".join(text.split())[:_LONGEST_TEXT] for text in shown]
+        lines = ["- " + " ".join(masked(text).split())[:_LONGEST_TEXT] for text in texts]
         content = "\n".join([f"Phrases: {', '.join(phrases)}", "Texts:", *lines])
         chat = [
             {"role": "system", "content": _TASK},

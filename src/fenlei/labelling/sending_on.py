@@ -101,7 +101,7 @@ class Sender:
         with task(llm_messages.FINDING_UNSURE()):
             quota = Quota.of(predictor, batches, self.share)
         if self.announce and not self.fault:
-            self.announce(self.teacher.announcement(quota.left))
+            self.announce(self.teacher.llm.announcement(quota.left))
             if self.share is None and quota.left == quota.rows > 0:
                 self.announce(llm_messages.EVERY_ROW_FLAGGED())
         return quota

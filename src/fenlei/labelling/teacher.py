@@ -97,7 +97,7 @@ class Teacher:
     def __init__(self, llm: LanguageModel, prompt: Prompt, folder: str | os.PathLike[str]) -> None:
         self.llm, self.prompt, self.usage = llm, prompt, Usage()
         self._opening = [
-            turn | {"content": self._private(turn["content"])} if turn["role"] == "user" else turn
+            turn | {"content": masked(turn["content"])} if turn["role"] == "user" else turn
             for turn in prompt.opening()
         ]
         self._hash = hashlib.sha256(json.dumps([llm.url, llm.name, self._opening]).encode())
@@ -110,10 +110,6 @@ class Teacher:
     def close(self) -> None:
         """Drop the connections. It can still be asked."""
         self._client.close()
-
-    def announcement(self, requests: int) -> str:
-        told = llm_messages.TO_THIS_MACHINE if self.llm.is_local else llm_messages.TO_ANOTHER
-        return told(requests=requests, model=self.llm.name, url=self.llm.url)
 
     def has_answer(self, text: str) -> bool:
         return bool(self._kept.labels) and self._request(text) in self._kept.labels
@@ -169,7 +165,7 @@ class Teacher:
             with suppress(Empty):
                 while not stopped.is_set():
                     request = jobs.get_nowait()
-                    turn = {"role": "user", "content": self._sent(waiting[request])}
+                    turn = {"role": "user", "content": _sent(waiting[request])}
                     try:
                         if reply := self._client.reply([*self._opening, turn], stopped):
                             self._kept.add(request, self.prompt.label_in(reply.text))
@@ -217,16 +213,10 @@ class Teacher:
         if self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
             raise result
 
-    def _private(self, text: str) -> str:
-        return text if self.llm.is_local else masked(text)
-
-    def _sent(self, text: str) -> str:
-        return self._private(text).encode(errors="replace")[:_LONGEST_TEXT].decode(errors="ignore")
-
     def _request(self, text: str) -> str:
         """Equal for copies, and only under the same server, model and prompt."""
         request = self._hash.copy()
-        request.update(normalise(self._sent(text)).encode())
+        request.update(normalise(_sent(text)).encode())
         return request.hexdigest()[:32]
 
     def _typed(self, label: Any) -> Any:
@@ -234,6 +224,11 @@ class Teacher:
         if isinstance(label, list):
             return [self._classes[str(each)] for each in label if str(each) in self._classes]
         return None if label is None else self._classes.get(str(label))
+
+
+def _sent(text: str) -> str:
+    """Masked for loopback too, since a server there may be a gateway to a cloud."""
+    return masked(text).encode(errors="replace")[:_LONGEST_TEXT].decode(errors="ignore")
 
 
 def _next_of(ended: "SimpleQueue[Any]") -> Any:

@@ -88,11 +88,12 @@ COLUMN_WITHOUT_FILE = ErrorTemplate(
     "one answer for each row."
 )
 TO_THIS_MACHINE = Template(
-    "Sending at most {requests:,} requests, one text each, to {model} at {url}, on this machine."
+    "Sending at most {requests:,} requests to {model} at {url}, on this machine. Phone, identity "
+    "and card numbers and e-mail addresses are masked."
 )
 TO_ANOTHER = Template(
-    "Sending at most {requests:,} requests, one text each, to {model} at {url}. The texts leave"
-    " this machine, with phone, identity and card numbers and e-mail addresses masked."
+    "Sending at most {requests:,} requests to {model} at {url}. The texts leave this machine, "
+    "with phone, identity and card numbers and e-mail addresses masked."
 )
 EVERY_ROW_FLAGGED = Template(
     "Every row is flagged, so every row is sent. To send only the least sure, stop this and add"

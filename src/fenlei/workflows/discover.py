@@ -144,8 +144,7 @@ def discover_in(
         notes.append(words.FEWER_TOPICS(found=len(found), topics=topics))
     if llm:
         if announce:
-            told = llm_messages.TO_THIS_MACHINE if llm.is_local else llm_messages.TO_ANOTHER
-            announce(told(requests=len(found), model=llm.name, url=llm.url))
+            announce(llm.announcement(len(found)))
         found = _named(found, llm, notes)
     texts, places = (dict(zip(positions, each, strict=True)) for each in (data.texts, data.rows))
     return Discovery(_told_apart(found), _told_apart(recurring), notes, texts, places)

@@ -22,7 +22,7 @@ from fenlei.reading.instructions import Instructions
 from fenlei.reading.read import as_unlabelled, read_partly_labelled
 from fenlei.review.annotate import annotate_file
 from fenlei.search.config import FitConfig
-from fenlei.text.normalise import normalise
+from fenlei.text.texts import Texts
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,12 @@ class MachineLabels:
     ) -> "Written":
         """Every row of the `source` that was read as `data`. A copy of a text gets its label."""
         added, labelled = self.frame().drop("text"), 0
-        places = {normalise(text): at for at, text in enumerate(self.texts)}
+        places = {text: at for at, text in enumerate(Texts(self.texts).normalised())}
 
         def columns(texts: pl.Series) -> pl.DataFrame:
             nonlocal labelled
-            rows = pl.Series([places.get(normalise(text or "")) for text in texts], dtype=pl.UInt32)
+            read = Texts(texts.fill_null("").to_list()).normalised()
+            rows = pl.Series(list(map(places.get, read)), dtype=pl.UInt32)
             labelled += rows.count()
             return added.select(pl.all().gather(rows))
 
@@ -135,7 +136,7 @@ def label_rows(
     teacher = Teacher(llm, prompt_for(data, multilabel), folder)
     plan = Plan.of(data, teacher, int(rows), FitConfig.of(seed=seed).seed)
     if announce:
-        announce(teacher.announcement(plan.requests))
+        announce(llm.announcement(plan.requests))
     usage = teacher.usage
     try:
         found = plan.carry_out(on_label)
