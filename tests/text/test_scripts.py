@@ -87,6 +87,22 @@ def test_a_released_model_still_tells_the_scripts_apart_when_saved_again(tmp_pat
         assert PLAIN.reading(texts.scripts).words("किताब") == list("किताब")
 
 
+@pytest.mark.parametrize(
+    "pattern", [r"客服编号\d+", r"客服編號\d+", r"客服[编号]+\d+", r"客服[^，电]+", "客服[一-龥]+."]
+)
+def test_what_is_ignored_is_ignored_in_either_script(pattern):
+    texts = ["客服编号7电", "客服編號7電", "客户编号7電"]
+    assert Policy(ignore=[pattern]).visible(texts) == ["     电", "     電", texts[2]]
+
+
+def test_a_released_model_ignores_only_the_script_that_it_was_given():
+    for version, left in ((2, "比賽"), (3, "")):
+        state = fenlei.load(GOLDEN / f"v{version}-policy.fenlei").state()
+        state["decisions"]["policy"]["ignore"] = ["比赛"]
+        predictor = fenlei.Classifier.restore(state).predictor
+        assert predictor.texts(["比赛", "比賽"]).normalised() == ["", left]
+
+
 def test_rules_word_lists_and_identifiers_work_in_either_script():
     texts = ["醫院漏電", "医院漏电", "醫院停電"]
     for phrase in ("漏電", "漏电"):

@@ -39,10 +39,10 @@ class Policy:
         """The separator in class names."""
         return self.tree.separator
 
-    def visible(self, texts: Sequence[str]) -> Sequence[str]:
+    def visible(self, texts: Sequence[str], scripts: Scripts = Scripts.FOLDED) -> Sequence[str]:
         """The texts with spaces for what is ignored, so that the rest keeps its places."""
         for pattern in self.ignore:
-            texts = list(map(Matcher(pattern).blanked, texts))
+            texts = list(map(Matcher(pattern, scripts).blanked, texts))
         return texts
 
     def first_rules(self, texts: "Texts") -> np.ndarray:

@@ -76,7 +76,7 @@ def explanations(
     found = []
     with task(Message("Explaining"), len(texts)) as advance:
         best = predictor.best(texts).tolist()
-        for text, own in zip(predictor.policy.visible(texts), best, strict=True):
+        for text, own in zip(predictor.visible(texts), best, strict=True):
             log_odds = partial(_log_odds, predictor, own if target is None else target, advance)
             scorer = partial(log_odds, len(text))
             found.append(by_occlusion(text, scorer, predictor.scripts) if own >= 0 else [])

@@ -312,7 +312,10 @@ class Predictor:
 
     def texts(self, raw: Sequence[str]) -> Texts:
         """The texts as this model reads them."""
-        return Texts(self.policy.visible(raw), self.masks_identifiers, self.scripts)
+        return Texts(self.visible(raw), self.masks_identifiers, self.scripts)
+
+    def visible(self, raw: Sequence[str]) -> Sequence[str]:
+        return self.policy.visible(raw, self.scripts)
 
     def by_chunk(self, work: Callable[[Texts], Part], texts: Sequence[str] | Texts) -> list[Part]:
         if isinstance(texts, Texts):  # Its features may be worked out already.

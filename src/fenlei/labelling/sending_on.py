@@ -120,7 +120,7 @@ class Sender:
         self, predictor: Predictor, texts: Sequence[str], answers: Answers, rows: np.ndarray
     ) -> tuple[Answers, np.ndarray]:
         """The answers with the language model's for `rows`, and whether each row has its."""
-        labels = self._labels(predictor.policy.visible([texts[at] for at in rows.tolist()]))
+        labels = self._labels(predictor.visible([texts[at] for at in rows.tolist()]))
         rows = rows[np.array([label is not None for label in labels], bool)]
         is_its = np.zeros(len(texts), bool)
         is_its[rows], self.answered = True, self.answered + len(rows)

@@ -2,6 +2,7 @@
 
 `re` can run for hours and cannot be stopped. The `regex` package can, but reads `\\w`, `\\b`,
 `[[:alpha:]]` and more otherwise. So `re` parses a pattern, and it is spelt out anew for `regex`.
+That is also where a character is made to match its form in the other Chinese script.
 """
 
 import re
@@ -13,6 +14,7 @@ from typing import Any
 
 from fenlei.messages import model_errors
 from fenlei.runtime.progress import check_wanted
+from fenlei.text.scripts import Scripts, other_forms
 
 # Seconds. Usual patterns take under a tenth of the first rate.
 _USUAL_A_CHARACTER, _MOST_A_CHARACTER = 2e-6, 30e-6
@@ -33,8 +35,8 @@ class Matcher:
     """One pattern, for one batch of texts. They may take time in proportion to their length, and
     have a little to spare between them; past that, the work stops with an error."""
 
-    def __init__(self, pattern: str) -> None:
-        self._pattern, self._compiled, self._spare = pattern, _compiled(pattern), _SPARE
+    def __init__(self, pattern: str, scripts: Scripts = Scripts.AS_WRITTEN) -> None:
+        self._pattern, self._compiled, self._spare = pattern, _compiled(pattern, scripts), _SPARE
 
     @property
     def groups(self) -> list[str]:
@@ -77,7 +79,7 @@ class Matcher:
 
 def pattern_fault(pattern: str) -> Exception | None:
     try:
-        _compiled(pattern)
+        _compiled(pattern, Scripts.AS_WRITTEN)
     except (re.error, OverflowError, RecursionError) as error:
         return error
     return None
@@ -88,12 +90,12 @@ def _spaces(found: Any) -> str:
 
 
 @lru_cache(maxsize=256)
-def _compiled(pattern: str) -> Any:
+def _compiled(pattern: str, scripts: Scripts) -> Any:
     import regex  # Most models have no pattern, and need not wait for it.
 
     checked, parsed = re.compile(pattern), import_module("re._parser").parse(pattern)
     names = {number: name for name, number in checked.groupindex.items()}
-    speller = _Speller(names, skips_runs="GROUPREF" not in repr(parsed))
+    speller = _Speller(names, scripts.folds, skips_runs="GROUPREF" not in repr(parsed))
     try:
         return regex.compile(speller.sequence(parsed, checked.flags, True), regex.V1)
     except regex.error as error:
@@ -103,8 +105,8 @@ def _compiled(pattern: str) -> Any:
 class _Speller:
     """From the tree that `re` parsed, to syntax that has only one meaning."""
 
-    def __init__(self, names: dict[int, str], skips_runs: bool) -> None:
-        self._names, self._skips_runs, self._copies = names, skips_runs, 1
+    def __init__(self, names: dict[int, str], folds: bool, skips_runs: bool) -> None:
+        self._names, self._folds, self._skips_runs, self._copies = names, folds, skips_runs, 1
 
     def sequence(self, items: Any, flags: int, leads: bool = False) -> str:
         """It `leads` if nothing comes before it in a match."""
@@ -115,7 +117,7 @@ class _Speller:
 
     def _item(self, kind: str, value: Any, flags: int, leads: bool) -> str:
         if kind in _ONE_CHARACTER:
-            return _character(kind, value, flags)
+            return _character(kind, value, flags, self._folds)
         if kind in _REPEATS:
             least, most, inner = value
             return self._repeat(least, most, inner, flags, leads) + _REPEATS[kind]
@@ -157,7 +159,7 @@ class _Speller:
         return f"{guard}(?:{body}){{{least},}}"
 
 
-def _character(kind: str, value: Any, flags: int) -> str:
+def _character(kind: str, value: Any, flags: int, folds: bool) -> str:
     if kind == "ANY":
         return "(?s:.)" if flags & re.DOTALL else "[^\\n]"
     members = [(each.name, own) for each, own in value] if kind == "IN" else [("LITERAL", value)]
@@ -169,6 +171,8 @@ def _character(kind: str, value: Any, flags: int) -> str:
     if listed and flags & re.IGNORECASE:
         cases = re.findall(f"[{listed}]", _cased(), flags & (re.IGNORECASE | re.ASCII))
         listed += "".join(map(_escaped, map(ord, cases)))
+    if listed and folds:
+        listed += "".join(map(_escaped, map(ord, other_forms(re.compile(f"[{listed}]")))))
     listed += "".join(_category(own.name, flags) for each, own in members if each == "CATEGORY")
     return f"[{'^' * (kind == 'NOT_LITERAL' or members[0][0] == 'NEGATE')}{listed}]"
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from functools import cache, cached_property
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 
 from fenlei.text.normalise import HAN, UNSPACED, fold_blanks, fold_characters
 
@@ -96,6 +96,14 @@ def is_word(token: str) -> bool:
     )
 
 
+def other_forms(members: re.Pattern[str]) -> list[str]:
+    """The Chinese characters that are not in a class, but fold as one of its members does."""
+    written, folded = _forms()
+    wanted = {folded[found.start()] for found in members.finditer(written)}
+    alike = (each for each, own in zip(written, folded, strict=True) if own in wanted)
+    return list(filterfalse(members.match, alike)) if wanted else []
+
+
 def respeller(texts: Iterable[str]) -> Callable[[str], str]:
     """It gives a folded word in the characters that these texts mostly write it in."""
     written = "\n".join(texts)
@@ -117,6 +125,13 @@ def _simplified() -> dict[int, int]:
         forms.setdefault(variant, forms.get(standard, standard))
     forms |= _IN_BOTH_SCRIPTS
     return {ord(old): ord(forms.get(new, new)) for old, new in forms.items() if old != new}
+
+
+@cache
+def _forms() -> tuple[str, str]:
+    """Every character that has another form, and what each folds to."""
+    written = "".join(map(chr, sorted({*_simplified(), *_simplified().values()})))
+    return written, written.translate(_simplified())
 
 
 @cache
