@@ -2,8 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
@@ -12,18 +13,20 @@ from fastapi import FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fenlei.classifier import Classifier
 from fenlei.inference.answers import Prediction
-from fenlei.messages import page_words
+from fenlei.messages import FenleiError, page_words
 from fenlei.runtime.progress import Advance, shown_by, task
 from fenlei.runtime.threads import thread_count
 from fenlei.server import schemas
 from fenlei.server.files import file_routes
 from fenlei.server.guard import Access
+from fenlei.server.metrics import Metrics, Timed
 from fenlei.server.schemas import Predictions, Question
-from fenlei.server.served import Batcher, Metrics, Served, Slot, Timed
-from fenlei.server.web import PAGE, FastPath, add_page, guarded_app
+from fenlei.server.served import Batcher, Served, Slot
+from fenlei.server.web import PAGE, add_page, guarded_app, mistake
 
 # Below this, handing a request to a thread costs more than answering it.
 _SMALL_BODY_BYTES = 4096
@@ -80,7 +83,7 @@ def _add_model_routes(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
         return Response(answer, media_type="application/json")
 
     # Last, and so inside the guard.
-    app.user_middleware.append(Middleware(FastPath, "/predict", predict, _SMALL_BODY_BYTES))
+    app.user_middleware.append(Middleware(_FastPath, "/predict", predict, _SMALL_BODY_BYTES))
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -140,3 +143,30 @@ async def _apart(
     finally:
         leaving.cancel()
         unwanted.set()
+
+
+@dataclass
+class _FastPath:
+    """Middleware that takes small requests straight to one endpoint. FastAPI's routing and layers
+    cost more than classifying a short text does."""
+
+    app: ASGIApp
+    path: str
+    endpoint: Callable[[Request], Awaitable[Response]]
+    most_bytes: int
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") != self.path or not self._is_small_post(scope):
+            return await self.app(scope, receive, send)
+        request = Request(scope, receive)
+        try:
+            response = await self.endpoint(request)
+        except FenleiError as error:
+            response = await mistake(request, error)
+        return await response(scope, receive, send)
+
+    def _is_small_post(self, scope: Scope) -> bool:
+        """A body of any other size, or of none that is stated, must meet the route's limit."""
+        headers = dict(scope["headers"])
+        length = b"" if b"transfer-encoding" in headers else headers.get(b"content-length", b"")
+        return scope["method"] == "POST" and length.isdigit() and int(length) < self.most_bytes

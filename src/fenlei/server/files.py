@@ -16,8 +16,9 @@ from fastapi.responses import FileResponse, StreamingResponse
 from fenlei.io.sources import unpacked_name
 from fenlei.messages import server_errors
 from fenlei.server import uploads
+from fenlei.server.metrics import Metrics
 from fenlei.server.schemas import MAX_UPLOAD_BYTES, Labelling, Preview, Reading
-from fenlei.server.served import Metrics, Slot
+from fenlei.server.served import Slot
 from fenlei.server.uploads import Upload
 
 SUMMARY_HEADER = "Fenlei-Summary"

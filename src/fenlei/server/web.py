@@ -1,13 +1,11 @@
 """What the server and the app share: a guarded application, and serving a page's files."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fenlei import __version__
 from fenlei.messages import Audience, FenleiError, server_errors
@@ -84,31 +82,3 @@ async def _bad_option(request: Request, error: RequestValidationError) -> Respon
     """FastAPI's own answer would quote the input."""
     first = error.errors()[0]
     return problem(422, server_errors.BAD_QUERY(field=first["loc"][-1], cause=first["msg"]))
-
-
-# Middleware that takes small requests straight to one endpoint. FastAPI's routing and layers cost
-# more than classifying a short text does.
-
-
-@dataclass
-class FastPath:
-    app: ASGIApp
-    path: str
-    endpoint: Callable[[Request], Awaitable[Response]]
-    most_bytes: int
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") != self.path or not self._is_small_post(scope):
-            return await self.app(scope, receive, send)
-        request = Request(scope, receive)
-        try:
-            response = await self.endpoint(request)
-        except FenleiError as error:
-            response = await mistake(request, error)
-        return await response(scope, receive, send)
-
-    def _is_small_post(self, scope: Scope) -> bool:
-        """A body of any other size, or of none that is stated, must meet the route's limit."""
-        headers = dict(scope["headers"])
-        length = b"" if b"transfer-encoding" in headers else headers.get(b"content-length", b"")
-        return scope["method"] == "POST" and length.isdigit() and int(length) < self.most_bytes
