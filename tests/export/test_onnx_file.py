@@ -2,11 +2,9 @@
 
 import json
 import random
-import shutil
 from pathlib import Path
 
 import numpy as np
-import onnx
 import polars as pl
 import pytest
 import samples
@@ -124,21 +122,3 @@ def test_max_size_is_that_of_the_onnx_file(tmp_path):
     assert (
         (tmp_path / "small.onnx").stat().st_size <= 1.6e6 < (tmp_path / "whole.onnx").stat().st_size
     )
-
-
-def test_a_changed_or_foreign_file_is_refused(model, cli):
-    content = bytearray(model.read_bytes())
-    Path("cut.onnx").write_bytes(content[:-100])
-    content[5000] ^= 1  # In a table that only the graph reads.
-    Path("changed.onnx").write_bytes(content)
-    onnx.save(onnx.helper.make_model(onnx.helper.make_graph([], "other", [], [])), "other.onnx")
-    shutil.copy(TICKETS, "table.onnx")
-    causes = {
-        "cut": "damaged",
-        "changed": "damaged",
-        "other": "not a fenlei",
-        "table": "not a fenlei",
-    }
-    for name, cause in causes.items():
-        result = cli("inspect", f"{name}.onnx")
-        assert result.code and cause in result.err

@@ -49,8 +49,8 @@ RECIPES = {
 }
 
 
-def write(name, classifier):
-    path = Path(__file__).parent / "golden" / f"v{FORMAT_VERSION}-{name}.fenlei"
+def write(name, classifier, ending=".fenlei"):
+    path = Path(__file__).parent / "golden" / f"v{FORMAT_VERSION}-{name}{ending}"
     if not path.exists():
         classifier.save(path)
         rows = [{"text": t, **r} for t, r in zip(TEXTS, classifier.classify(TEXTS), strict=True)]
@@ -111,4 +111,7 @@ if __name__ == "__main__":
     write("profiles", fenlei.Classifier("linear").fit(*samples.separable(400, 0, topics)))
     write("found-words", fenlei.Classifier("linear", {"tokens": "both"}).fit(*samples.noisy(60)))
     write("multilabel", fenlei.Classifier("linear").fit(*samples.multilabel()))
+    carried = {key: own for key, own in policy.items() if key != "ignore"}
+    graph = fenlei.Classifier("linear", {"onnx": True})
+    write("graph", graph.fit(*samples.noisy(300, wrong=0.2), **carried), ".onnx")
     write("blend", fenlei.Classifier.restore(state))

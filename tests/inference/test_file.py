@@ -3,12 +3,15 @@ import json
 import os
 import pickle
 import random
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import samples
+from graphs import run, session_of
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
@@ -16,9 +19,10 @@ import fenlei
 from fenlei.inference import model_file as file
 
 GOLDEN = Path(__file__).parent / "golden"
+GRAPHS = sorted(GOLDEN.glob("*.onnx"))
 
 
-@pytest.mark.parametrize("path", sorted(GOLDEN.glob("*.fenlei")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(GOLDEN.glob("*.fenlei")) + GRAPHS, ids=lambda p: p.stem)
 def test_released_files_give_the_answers_that_they_gave(path):
     expected = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
     assert f"v{fenlei.load(path).describe()['format']}" == path.stem.partition("-")[0]
@@ -30,8 +34,19 @@ def test_released_files_give_the_answers_that_they_gave(path):
         assert record["confidence"] == pytest.approx(row["confidence"], abs=margin)
 
 
-def test_the_current_format_has_golden_files():
-    assert list(GOLDEN.glob(f"v{file.FORMAT_VERSION}-*.fenlei"))
+@pytest.mark.parametrize("path", GRAPHS, ids=lambda path: path.stem)
+def test_released_graphs_give_those_answers_in_onnx_runtime(path):
+    session = session_of(path)
+    for row in json.loads(path.with_suffix(".json").read_text(encoding="utf-8")):
+        given = run(session, row["text"])
+        assert (given["label"], given["review"]) == ([row["predicted"] or ""], [row["review"]])
+        assert given["承办部门"] == [row["承办部门"] or ""]
+        assert given["confidence"] == pytest.approx([row["confidence"]], abs=1e-4)
+
+
+@pytest.mark.parametrize("ending", ["fenlei", "onnx"])
+def test_the_current_format_has_golden_files(ending):
+    assert list(GOLDEN.glob(f"v{file.FORMAT_VERSION}-*.{ending}"))
 
 
 def test_a_file_is_arrays_and_one_key_of_sorted_json_without_texts(tickets_model):
@@ -51,8 +66,9 @@ def test_arrays_that_are_not_contiguous_come_back_unscrambled(tmp_path):
     assert empty.shape == (0, 2)
 
 
-def test_cut_and_altered_files_are_refused(tickets_model, tmp_path):
-    whole, rng = tickets_model.read_bytes(), random.Random(0)
+@pytest.mark.parametrize("name", ["v3-policy.fenlei", "v3-graph.onnx"])
+def test_cut_and_altered_files_are_refused(name, tmp_path):
+    whole, rng = (GOLDEN / name).read_bytes(), random.Random(0)
     cut = [whole[:size] for size in (0, 5, 100, len(whole) // 2, len(whole) - 1)]
     places = [*rng.sample(range(1500), 60), *rng.sample(range(len(whole)), 60)]
     flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in places]
@@ -66,7 +82,11 @@ def test_foreign_missing_and_newer_files_are_refused(tmp_path):
     (tmp_path / "pickle").write_bytes(pickle.dumps({"a": 1}))
     save_file({"a": np.zeros(1)}, tmp_path / "other")
     save_file({"a": np.zeros(1)}, tmp_path / "newer", {"fenlei": '{"format": 99}'})
+    onnx.save(onnx.helper.make_model(onnx.helper.make_graph([], "a", [], [])), tmp_path / "a.onnx")
+    shutil.copy(samples.TICKETS, tmp_path / "table.onnx")
     causes = {
+        "a.onnx": "not a fenlei",
+        "table.onnx": "not a fenlei",
         "pickle": "not a fenlei",
         "other": "not a fenlei",
         "newer": "Upgrade",
