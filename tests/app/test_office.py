@@ -16,9 +16,9 @@ from stand_in_llm import standing_in
 from fenlei.app import history, votes
 from fenlei.app.exports import Snapshot
 from fenlei.app.files import add_rows
-from fenlei.app.months import trends_report
 from fenlei.app.store import HANDED_OUT, Project, normalised
 from fenlei.app.training import train_model
+from fenlei.app.trends import trends_report
 
 TEXTS, LABELS = samples.separable(150)
 NAMES = list(samples.TOPICS)

@@ -15,7 +15,7 @@ from samples import noisy, separable
 
 import fenlei
 from fenlei.calibration.selective import Target
-from fenlei.report.charts import columns, shortened, spaced_ticks
+from fenlei.report.drawing import columns, shortened, spaced_ticks
 from fenlei.report.figures import whole_percents
 from fenlei.report.terms import telling_terms
 from fenlei.report.verdict import Verdict

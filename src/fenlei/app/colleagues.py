@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from fenlei.app import history, votes
+from fenlei.app.corrections import meanings_of
 from fenlei.app.exports import Snapshot
-from fenlei.app.months import meanings_of
 from fenlei.app.store import HANDED_OUT, Project, normalised
 from fenlei.data.options import ReadOptions
 from fenlei.io import limits

@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from fenlei.app.colleagues import take_sheet
-from fenlei.app.months import add_month, paired, read_cells, take_corrections
+from fenlei.app.corrections import take_corrections
+from fenlei.app.months import add_month, paired, read_cells
 from fenlei.app.store import Project, normalised
 from fenlei.data.annotations import Sampling
 from fenlei.data.class_tree import classes_in

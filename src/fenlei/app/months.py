@@ -1,18 +1,16 @@
-"""A month's file: labelling it, handing it back, taking corrections from that, and the trends."""
+"""A month's file: reading it, labelling it, and handing it back."""
 
 import json
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fenlei.app import history
 from fenlei.app.classes import Classes, stored_label
 from fenlei.app.exports import Snapshot
 from fenlei.app.store import Project, normalised, parsed
@@ -24,27 +22,23 @@ from fenlei.inference.predictor import Predictor
 from fenlei.io import limits
 from fenlei.io.columns.choose import text_columns, texts_and_faults
 from fenlei.io.columns.fields import categories_in, obvious_time_column, times
-from fenlei.io.columns.labels import TYPED_SIGNS, listed_cells, parts_of
 from fenlei.io.formats.sheet_names import ALL_SHEETS
 from fenlei.io.headers import beside_ours, header
 from fenlei.io.hints import ReadHints
 from fenlei.io.sources import extension
-from fenlei.io.table import column_names, filled_text
-from fenlei.messages import Message, abridged, app_errors, app_notes
+from fenlei.io.table import filled_text
+from fenlei.messages import Message, app_errors, app_notes
 from fenlei.messages.language import LANGUAGES
 from fenlei.messages.message import COMMA, Audience
-from fenlei.reading.periods import PeriodRows
 from fenlei.reading.read import whole_tables
-from fenlei.report.trends import save_trends
 from fenlei.review.annotate import Annotated, annotate_file
 from fenlei.review.own_columns import take_apart
 from fenlei.runtime.progress import task
 from fenlei.server.uploads import as_sent, reading_of
 from fenlei.workflows.predict import Labeller, PredictOptions
-from fenlei.workflows.trends import trends_in
 
 _MOST_EXPLAINED = 500
-_CELLS = ("text", "day", "predicted", "corrected", "final_class")
+ANSWER_CELLS = ("predicted", "corrected", "final_class")
 _NAMED_MONTH = re.compile(r"(?<!\d)(20\d\d)[-_. 年]?(1[0-2]|0?[1-9])(?:[0-3]\d)?(?!\d)")
 
 
@@ -57,7 +51,9 @@ def read_cells(project: Project, file: int, reading: dict[str, Any]) -> pl.DataF
         project.upload(file),
     )
     hints = ReadHints(options, False, project.setting("text_columns", []), sheets=sheets)
-    frames = [pl.DataFrame(schema=dict.fromkeys((*_CELLS, "fields"), pl.String))]
+    frames = [
+        pl.DataFrame(schema=dict.fromkeys(("text", "day", *ANSWER_CELLS, "fields"), pl.String))
+    ]
     with reading_of(upload):
         for table in whole_tables(str(upload.source), hints, limits.MAX_ROWS):
             if not (named := sheets.get(table.sheet or "")):
@@ -194,64 +190,6 @@ def _without_deleted_classes(
     return rows
 
 
-def take_corrections(project: Project, file: int, cells: pl.DataFrame) -> dict[str, Any]:
-    """From a month's workbook that comes back. A person may type in `corrected`, or over the final
-    class. A cell that only repeats an answer which was changed here since is left out."""
-    with project.changing():
-        classes, several = project.classes(), project.setting("multilabel")
-        stored = project.rows(["normalised", "id", "label"], file)
-        rows = paired(normalised(cells["text"].to_list()), ((key, own) for key, *own in stored))
-        former = {
-            (row, label and _key(classes, label))
-            for row, label in history.former_labels(project, file)
-        }
-        meanings = meanings_of(classes, pl.concat(cells[name] for name in _CELLS[2:]), several)
-        labels, unknown, outdated = {}, [], 0
-        for row, (predicted, corrected, final) in zip(
-            rows, cells.select(_CELLS[2:]).iter_rows(), strict=True
-        ):
-            if row is None:
-                continue
-            id, present = row[0], row[1] and _key(classes, row[1])
-            # Where it was not typed over, the final class repeats the prediction or an answer.
-            is_typed = (meanings.get(final) or final) != (meanings.get(predicted) or predicted)
-            typed = [cell for cell in (corrected, final if is_typed else None) if cell]
-            unknown += [cell for cell in typed if meanings[cell] is None]
-            others = [own for own in map(meanings.get, typed) if own not in (None, present)]
-            if new := [own for own in others if (id, own) not in former]:
-                labels[id] = new[0]
-            outdated += bool(others and not new and present != meanings.get(corrected))
-        name = project.entry("files", file)["name"]
-        said = app_notes.CORRECTED(count=len(labels), name=name)
-        action = history.give(project, labels, "corrections", said).id if labels else None
-    notes = (
-        (unknown, app_notes.NO_SUCH_CLASSES(names=abridged(list(dict.fromkeys(unknown))))),
-        (outdated, app_notes.OUTDATED(count=outdated)),
-        (None in rows, app_notes.NOT_IN_MONTH(count=rows.count(None), name=name)),
-    )
-    said = said if labels else app_notes.NOT_CORRECTED(name=name)
-    return {"action": action, "said": said, "notes": [note for has, note in notes if has]}
-
-
-def _key(classes: Classes, stored: str) -> str:
-    return json.dumps(sorted(classes.read(stored) or ()))
-
-
-def meanings_of(classes: Classes, cells: pl.Series, several: bool) -> dict[str, str | None]:
-    """Each cell as a stored label, by present or old names; or None, if it names no class."""
-    tree, ids = classes.tree(), {name: id for id, name in classes.labels().items()}
-    written = cells.drop_nulls().unique().to_list()
-    lists = listed_cells(written) if several else {}
-
-    def names_in(cell: str) -> Sequence[str]:
-        if not several or tree.find(cell):
-            return [cell]
-        return lists[cell].labels if cell in lists else parts_of(cell, TYPED_SIGNS)
-
-    found = {cell: {ids.get(tree.present(name), 0) for name in names_in(cell)} for cell in written}
-    return {cell: None if 0 in own else json.dumps(sorted(own)) for cell, own in found.items()}
-
-
 def final_workbook(project: Project, folder: Path, file: int, language: str) -> Path:
     """The user's own file with our columns. The final class is a person's, or else the model's."""
     entry, snapshot = project.entry("files", file), Snapshot.of(project, file)
@@ -285,67 +223,6 @@ def final_workbook(project: Project, folder: Path, file: int, language: str) -> 
     output, reading = _output(folder, entry["name"]), json.loads(entry["reading"])
     _pass_through(project, file, reading, output, stored, choices=choices, language=language)
     return output
-
-
-def trends_report(
-    project: Project, folder: Path, format: str, language: str, by: str | None
-) -> Path:
-    """Of the final classes, so that it agrees with the workbooks. It may be broken down `by` a
-    column of the months' files or, if they have none of that name, of the classes."""
-    classes, lacking = project.classes(), defaultdict[str, list[str]](list)
-    labels, periods = classes.labels(), []
-    leaves = sorted(labels.keys() - classes.parents())
-    in_files = (project.setting(f"columns of {file['id']}", []) for _, file in project.months())
-    is_of_files, comma = any(by in own for own in in_files), Audience(language)(COMMA)
-    for name, rows in _by_period(project).items():
-        texts, days, people, given, predicted, fields, models = map(list, zip(*rows, strict=True))
-        stored = (label or other for label, other in zip(given, predicted, strict=True))
-        final = [[labels[id] for id in classes.read(each) or ()] for each in stored]
-        dates = [datetime.fromisoformat(day) if day and day[8:] else None for day in days]
-        parts = None
-        if is_of_files:
-            parts = [json.loads(own or "{}").get(by) for own in fields]
-        elif by and (parts := classes.cells_of(final, comma).get(by)) is None:
-            raise app_errors.GONE()
-        periods.append(
-            PeriodRows(
-                name, texts, [None] * len(texts), final, people=people, times=dates, parts=parts
-            )
-        )
-        used = {model for model, label in zip(models, given, strict=True) if label is None}
-        known = [
-            classes.present(json.loads(project.entry("models", id)["classes"]).values())
-            for id in used
-        ]
-        for id in leaves:
-            lacking[labels[id]] += [name] * any(id not in own for own in known)
-    notes: list[str] = [
-        app_notes.MODEL_LACKED(label=label, periods=abridged(own))
-        for label, own in lacking.items()
-        if own
-    ]
-    predictor = load(project.model_file(project.setting("model"))).predictor
-    found = trends_in(predictor, periods, notes, by)
-    save_trends(found, path := folder / f"trends.{format}", language)
-    return path
-
-
-def _by_period(project: Project) -> dict[str, list[tuple[Any, ...]]]:
-    """The months' rows in order of time. A file with no dates is a period of its own."""
-    if not (files := project.months()):
-        raise app_errors.NO_MONTH()
-    found = defaultdict(list)
-    names = column_names(Path(file["name"]).stem for _, file in files)
-    for (place, file), name in zip(files, names, strict=True):
-        for row in project.rows(
-            ["text", "time", "group_name", "label", "predicted", "fields"], file["id"]
-        ):
-            key = (row[1][:7], 0, row[1][:7]) if row[1] else (place, file["id"], name)
-            found[key].append((*row, file["model"]))
-    keys = sorted(found)
-    return dict(
-        zip(column_names(key[2] for key in keys), map(found.__getitem__, keys), strict=True)
-    )
 
 
 def _output(folder: Path, name: str) -> Path:

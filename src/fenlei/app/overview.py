@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from typing import Any
 
+from fenlei.app import lists
 from fenlei.app.classes import Classes
 from fenlei.app.jobs import Jobs
 from fenlei.app.store import TO_MEND, Project, parsed
@@ -48,7 +49,9 @@ def overview(project: Project, jobs: Jobs) -> dict[str, Any]:
             "levels": [each for each in listed if each["is_level"] and not each["rows"]],
             "rules": list(map(dict, project.entries("rules"))),
             "models": _models(project, classes),
-            "doubts": sum(project.count_in(TO_MEND, each) for each in ("waiting", "skipped")),
+            "doubts": sum(
+                lists.count_in(project, TO_MEND, each) for each in ("waiting", "skipped")
+            ),
             "machine_labels": project.count_machine_labels(),
             "vectors_to_download": _to_download(language),
             "encoder": DEFAULT_ENCODERS[language] if CHOICES[CASCADE].installed else None,

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse, JSONResponse
 
-from fenlei.app import history, requests, table, votes
+from fenlei.app import history, lists, requests, table, votes
 from fenlei.app.jobs import Jobs, in_project
 from fenlei.app.overview import overview, worded
 from fenlei.app.requests import Id, Language, Name
@@ -228,10 +228,10 @@ def add_routes(routes: APIRouter, services: Services) -> None:
         return _done(action)
 
     def what_is_next(project: Project, queue: int, **more: Any) -> JSONResponse:
-        row = _shown(project, project.next_row(queue, _SHOWN_CHARACTERS), queue)
+        row = _shown(project, lists.next_row(project, queue, _SHOWN_CHARACTERS), queue)
         if queue == TO_LABEL:
             services.keep_suggestions_fresh(project)
-        counts = {each: project.count_in(queue, each) for each in ("waiting", "skipped")}
+        counts = {each: lists.count_in(project, queue, each) for each in ("waiting", "skipped")}
         return JSONResponse({"row": row, **counts, **more})
 
     @routes.post("/{id}/lists/{queue}/answer")
@@ -249,7 +249,7 @@ def add_routes(routes: APIRouter, services: Services) -> None:
 
     @routes.post("/{id}/lists/{queue}/skipped")
     async def bring_back_skipped(id: str, queue: Id) -> None:
-        opened(id).bring_back_skipped(queue)
+        lists.bring_back_skipped(opened(id), queue)
 
     @routes.post("/{id}/history")
     async def actions(id: str, asked: requests.Paging) -> dict[str, Any]:
@@ -351,7 +351,7 @@ def add_routes(routes: APIRouter, services: Services) -> None:
         id: str, lang: Language, folder: Folder, by: str | None = None
     ) -> FileResponse:
         return _page(
-            await services.made("months:trends_report", opened(id), folder, "html", lang, by)
+            await services.made("trends:trends_report", opened(id), folder, "html", lang, by)
         )
 
     @routes.get("/{id}/trends/workbook")
@@ -359,7 +359,7 @@ def add_routes(routes: APIRouter, services: Services) -> None:
         id: str, lang: Language, folder: Folder, by: str | None = None
     ) -> FileResponse:
         return _download(
-            await services.made("months:trends_report", opened(id), folder, "xlsx", lang, by)
+            await services.made("trends:trends_report", opened(id), folder, "xlsx", lang, by)
         )
 
     @routes.get("/{id}/files/{file}/workbook")

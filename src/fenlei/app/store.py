@@ -1,7 +1,7 @@
 """One project: a SQLite database, beside its files and its models.
 
-The app's SQL, which is mostly here and in `history.py` and `table.py`, keeps to what SQLite 3.19
-has: no RETURNING, upsert, iif or JSON functions.
+The app's SQL, here and in its other files, keeps to what SQLite 3.19 has: no
+RETURNING, upsert, iif or JSON functions.
 """
 
 import errno
@@ -164,7 +164,7 @@ class Project:
         return default if stored is None else parsed(stored)
 
     def set(self, key: str, value: Any) -> None:
-        self.insert("settings", key=key, value=_json(value))
+        self.insert("settings", key=key, value=to_json(value))
 
     def count_changes(self, amount: int = 1) -> int:
         """A running total, by which suggestions and models know how stale they are."""
@@ -373,66 +373,6 @@ class Project:
         self._db.executemany(query, ((model, row) for row in learnt))
         return model
 
-    # The lists of rows that wait for a person
-
-    def next_row(self, queue: int, characters: int) -> Row | None:
-        """While no picked row is ready, the list to label goes on with random ones."""
-        query = (
-            "SELECT id, file, substr(text, 1, ?) AS text, length(text) AS length, label, revision, "
-            "reason, confidence, is_random, suggested, phrases, "
-            "(SELECT label FROM annotations WHERE row = id AND source = 'machine') AS machine "
-            "FROM queue JOIN rows ON id = row "
-            "WHERE list = ? AND state = 'waiting' ORDER BY turn LIMIT 1"
-        )
-        if not (found := self.query(query, characters, queue)) and queue == TO_LABEL:
-            with self.changing():
-                self._draw([1.0] * 10)
-            found = self.query(query, characters, queue)
-        return found[0] if found else None
-
-    def _draw(self, turns: Sequence[float]) -> None:
-        """From the rows that came with no label, even those labelled by search since: they are the
-        easy ones, and a draw from the rest would be no fair sample."""
-        if self.value("SELECT 1 FROM rows WHERE lot IS NOT NULL AND label IS NULL LIMIT 1"):
-            query = "SELECT id FROM rows WHERE lot IS NOT NULL ORDER BY lot LIMIT ?"
-            for (row,), turn in zip(self.query(query, len(turns)), turns, strict=False):
-                self.update("rows", row, lot=None)
-                self.insert("queue", list=TO_LABEL, row=row, turn=turn, is_random=True)
-
-    def offer(self, picked: Iterable[tuple[int | None, str, Any]], turns: list[float]) -> None:
-        """Each (row, suggestion, phrases) replaces those to label, shuffled with random rows."""
-        waiting = f"list = {TO_LABEL} AND state = 'waiting'"
-        self.run(f"DELETE FROM queue WHERE {waiting} AND NOT is_random")
-        drawn = self.query(f"SELECT row FROM queue WHERE {waiting}")
-        for row, suggested, own in picked:
-            query = (
-                "INSERT OR IGNORE INTO queue (list, row, turn, suggested, phrases) "
-                "SELECT ?, id, ?, ?, ? FROM rows WHERE id = ? AND label IS NULL"
-            )
-            self.run(query, TO_LABEL, turns.pop(), suggested, _json(own), row)
-        for (row,), turn in zip(drawn, turns, strict=False):
-            self.run(
-                f"UPDATE queue SET turn = ? WHERE {waiting} AND row = ? AND turn > 0", turn, row
-            )
-        self._draw(turns[len(drawn) :])
-
-    def doubt(self, doubts: Iterable[tuple[int, int, str]]) -> None:
-        """Each is (row, turn, suggestion). A label that was checked is not doubted again."""
-        self.run("DELETE FROM queue WHERE list = ? AND state != 'done'", TO_MEND)
-        query = (
-            f"INSERT OR IGNORE INTO queue (list, row, turn, suggested) VALUES ({TO_MEND}, ?, ?, ?)"
-        )
-        self._db.executemany(query, doubts)
-
-    def count_in(self, queue: int, state: str) -> int:
-        return self.value("SELECT count(*) FROM queue WHERE list = ? AND state = ?", queue, state)
-
-    def bring_back_skipped(self, queue: int) -> None:
-        with self.changing():
-            self.run(
-                "UPDATE queue SET state = 'waiting' WHERE list = ? AND state = 'skipped'", queue
-            )
-
 
 @contextmanager
 def storing() -> Iterator[None]:
@@ -465,7 +405,7 @@ def parsed(stored: str | None) -> Any:
     return json.loads(stored or "null", object_hook=Message.from_json)
 
 
-def _json(value: Any) -> str:
+def to_json(value: Any) -> str:
     def plain(own: Any) -> Any:
         if isinstance(own, dict):
             return {key: plain(each) for key, each in own.items()}
@@ -477,7 +417,7 @@ def _json(value: Any) -> str:
 
 
 def _cell(value: Any) -> Any:
-    return _json(value) if isinstance(value, list | dict) else value
+    return to_json(value) if isinstance(value, list | dict) else value
 
 
 def _marks(columns: Mapping[str, Any]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fenlei.app import lists
 from fenlei.app.classes import stored_label
 from fenlei.app.exports import COMPARISON, Snapshot
 from fenlei.app.store import Project
@@ -81,7 +82,7 @@ def _train_model(project: Project, scratch: Path) -> None:
     result |= {"headline": verdict.headline, "points": verdict.points}
     with project.changing():
         model = project.add_model(made, snapshot.classes, result, snapshot.labelled)
-        project.doubt(doubts)
+        lists.doubt(project, doubts)
         if not project.months():
             project.set("model", model)  # Once one is in use, a person decides.
         if training.evaluation.scores:
@@ -179,5 +180,5 @@ def _fill_the_list(project: Project, snapshot: Snapshot, data: Dataset) -> None:
     suggested = (stored_label(picked.suggested[at], snapshot.classes) for at in central)
     turns = np.random.default_rng(snapshot.changes).random(len(picked)).tolist()
     with project.changing():
-        project.offer(zip(map(ids.get, texts), suggested, phrases, strict=True), turns)
+        lists.offer(project, zip(map(ids.get, texts), suggested, phrases, strict=True), turns)
         project.set("suggested_at", snapshot.changes)

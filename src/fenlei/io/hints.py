@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from itertools import filterfalse
 
 from fenlei.data.options import ReadOptions, listed
-from fenlei.io.sources import (
-    Stream,
-)
+from fenlei.io.sources import Stream
 from fenlei.io.table import is_unnamed
 
 

@@ -18,11 +18,12 @@ from fenlei.data.dataset import Skipped
 from fenlei.io import limits
 from fenlei.io.decode import UNDECODABLE, Decoded
 from fenlei.io.folders import archive_listing, folder_listing, folder_tables
-from fenlei.io.formats.delimited import find_layout, read_delimited
+from fenlei.io.formats.delimited import read_delimited
 from fenlei.io.formats.foreign import COMPOUND_FILE, foreign_kind
 from fenlei.io.formats.frames import is_frame, read_frame, read_parquet
 from fenlei.io.formats.json_files import is_json_lines, read_json, read_json_lines
 from fenlei.io.formats.lines import is_fasttext, read_fasttext, read_pattern, read_plain
+from fenlei.io.formats.sniffing import find_layout
 from fenlei.io.hints import ReadHints
 from fenlei.io.sources import (
     STANDARD_INPUT,

@@ -10,7 +10,7 @@ import polars as pl
 from fenlei.io.table import cell_text
 from fenlei.io.write.output import write_table
 from fenlei.messages import write_errors
-from fenlei.report.charts import Chart
+from fenlei.report.drawing import Chart
 from fenlei.report.mistakes import each_row_once, mistaken
 from fenlei.report.outputs import is_export
 from fenlei.runtime.files import replacing

@@ -10,7 +10,7 @@ from fenlei.messages.measures import measure_names, worth_showing
 from fenlei.messages.message import Finding, Topic
 from fenlei.messages.principles import PRINCIPLES
 from fenlei.report import charts
-from fenlei.report.charts import Chart, drawing
+from fenlei.report.drawing import Chart, drawing
 from fenlei.report.figures import whole_percents
 from fenlei.report.mistakes import confused_pairs, each_row_once, mistaken, worst_mistakes
 from fenlei.report.policy_tables import policy_tables

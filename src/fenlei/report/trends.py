@@ -8,7 +8,7 @@ import numpy as np
 from fenlei import __version__
 from fenlei.io.write.output import Batch, check_format, has_macros, write_batches
 from fenlei.messages import Message, discovery_messages, policy_notes
-from fenlei.report.charts import (
+from fenlei.report.drawing import (
     DASHES,
     FULL_WIDTH,
     MARKERS,

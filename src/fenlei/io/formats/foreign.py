@@ -3,9 +3,7 @@
 import re
 
 from fenlei.io.formats.word import WORD_BODIES
-from fenlei.io.sources import (
-    ZIP,
-)
+from fenlei.io.sources import ZIP
 from fenlei.messages import Message
 
 _WORD = Message("a Word or WPS document")

@@ -11,20 +11,10 @@ from typing import Any
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from fenlei.io import limits
+from fenlei.io.formats.number_formats import Formats, Wanted, as_code, is_code_format, xlsx_formats
 from fenlei.io.formats.ods import ListedSheet, ods_sheets
-from fenlei.io.formats.ooxml import (
-    Area,
-    Cell,
-    Formats,
-    Package,
-    SheetXml,
-    Wanted,
-    as_code,
-    column_letters,
-    is_code_format,
-    listing,
-    xlsx_formats,
-)
+from fenlei.io.formats.ooxml import Area, Package, column_letters
+from fenlei.io.formats.sheet_xml import Cell, SheetXml, listing
 from fenlei.io.formats.xls import largest_rectangle, xls_formats, xls_sheets
 from fenlei.io.sources import ZIP
 from fenlei.messages import read_errors

@@ -10,7 +10,8 @@ from typing import Any
 from lxml import etree
 from python_calamine import CellError, CellErrorType
 
-from fenlei.io.formats.ooxml import PERCENT, Area, Element, Formats
+from fenlei.io.formats.number_formats import PERCENT, Formats
+from fenlei.io.formats.ooxml import Area, Element
 
 _TABLE, _OFFICE, _TEXT, _STYLE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"

@@ -21,7 +21,7 @@ from fenlei.io.columns.names import (
 )
 from fenlei.io.columns.rows import totals_rows
 from fenlei.io.formats.grids import Book, Grid, stored
-from fenlei.io.formats.ooxml import Cell, column_letters, unquoted
+from fenlei.io.formats.ooxml import column_letters, unquoted
 from fenlei.io.formats.sheet_names import (
     CLASSES_SHEET,
     COPY_MARK,
@@ -30,6 +30,7 @@ from fenlei.io.formats.sheet_names import (
     named_sheet,
     one_or_all,
 )
+from fenlei.io.formats.sheet_xml import Cell
 from fenlei.io.table import Table, as_text, cell_text, column_names, is_unnamed, typed_column
 from fenlei.messages import FenleiError, abridged, read_errors, workbook_notes
 

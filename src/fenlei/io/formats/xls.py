@@ -8,8 +8,9 @@ from typing import Any
 
 from python_calamine import CellError, CellErrorType
 
+from fenlei.io.formats.number_formats import Formats, Wanted
 from fenlei.io.formats.ods import ListedSheet
-from fenlei.io.formats.ooxml import Area, Formats, Wanted
+from fenlei.io.formats.ooxml import Area
 
 # A sheet's DIMENSIONS record: its first row, the row after its last, and the same for columns.
 _DIMENSIONS = re.compile(rb"\0\x02\x0e\0(..\0\0..[\0\1]\0.\0.[\0\1])\0\0", re.DOTALL)

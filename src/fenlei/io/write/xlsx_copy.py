@@ -15,21 +15,12 @@ import polars as pl
 
 from fenlei.io import limits
 from fenlei.io.formats.grids import Book
-from fenlei.io.formats.ooxml import (
-    TEXT,
-    Area,
-    Element,
-    Package,
-    SheetXml,
-    attribute,
-    child,
-    column_letters,
-    section,
-    unquoted,
-)
+from fenlei.io.formats.number_formats import TEXT
+from fenlei.io.formats.ooxml import Area, Element, Package, child, column_letters, section, unquoted
 from fenlei.io.formats.sheet_names import COPY_MARK, LABELLED_ENDING
+from fenlei.io.formats.sheet_xml import SheetXml, attribute
 from fenlei.io.table import Table, is_unnamed
-from fenlei.io.write import xlsx_new
+from fenlei.io.write import xlsx_new, xlsx_sheet
 from fenlei.io.write.xlsx_cells import cell_xml, check_fits, flagged_rows
 from fenlei.io.write.xlsx_new import NewSheet, OutputBook
 from fenlei.messages import FenleiError, workbook_notes, write_errors
@@ -281,7 +272,7 @@ def write_copy(
         for addition, place, cause, copy in zip(additions, places, causes, copies, strict=True):
             if copy:
                 root = output.fill(addition.as_new_sheet(book, copy), listed)
-                xlsx_new.hide_as_in(place.outline, root, addition.table.column_numbers)
+                xlsx_sheet.hide_as_in(place.outline, root, addition.table.column_numbers)
                 where = {"sheet": place.title, "new": copy, "cause": cause}
                 notes.append(workbook_notes.LABELLED_ON_NEW_SHEET(**where))
             else:
@@ -332,7 +323,7 @@ def _add_columns(output: OutputBook, place: Place, addition: Addition, choices: 
     frame, added, text = addition.columns, place.added, place.text_columns[-1]
     check_fits(frame, added.top)
     columns = range(added.left, added.right + 1)
-    formats = xlsx_new.column_formats(frame)
+    formats = xlsx_sheet.column_formats(frame)
 
     def header(old: dict[int, bytes]) -> dict[int, str]:
         names = _renamed_headers(addition) | dict(zip(columns, frame.columns, strict=True))
@@ -354,16 +345,16 @@ def _add_columns(output: OutputBook, place: Place, addition: Addition, choices: 
             for column, value, style in zip(columns, values, styles, strict=True)
         }
 
-    def changes() -> Iterator[xlsx_new.RowChange]:
+    def changes() -> Iterator[xlsx_sheet.RowChange]:
         yield added.top, header
         for row in zip(addition.table.rows, frame.iter_rows(), flagged_rows(frame), strict=True):
             yield row[0], partial(answer, *row)
 
     place.widen(frame.columns)
-    xlsx_new.lay_out(place.outline, added, frame, choices)
-    rows = xlsx_new.changed_rows(place.xml, changes())
+    xlsx_sheet.lay_out(place.outline, added, frame, choices)
+    rows = xlsx_sheet.changed_rows(place.xml, changes())
     is_huge = len(place.xml.bytes) > 2**30
-    output.package.write(place.part, xlsx_new.with_rows(place.outline, rows), is_huge)
+    output.package.write(place.part, xlsx_sheet.with_rows(place.outline, rows), is_huge)
 
 
 def _add_copy(output: OutputBook, place: Place) -> str:
@@ -379,6 +370,6 @@ def _add_copy(output: OutputBook, place: Place) -> str:
         # Two selected sheets would be edited together, so the old one must give way.
         views = place.outline.iterfind("{*}sheetViews/{*}sheetView")
         if [view.attrib.pop("tabSelected") for view in views if view.get("tabSelected")]:
-            rows = xlsx_new.changed_rows(place.xml, ())
-            package.write(place.part, xlsx_new.with_rows(place.outline, rows))
+            rows = xlsx_sheet.changed_rows(place.xml, ())
+            package.write(place.part, xlsx_sheet.with_rows(place.outline, rows))
     return title
