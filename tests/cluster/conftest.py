@@ -21,9 +21,9 @@ def tables(tmp_path):
 
 @pytest.fixture
 def outputs():
-    """Every file in a folder but the receipts, with its content."""
+    """Every file in a folder but the receipts and the lock, with its content."""
     return lambda folder: {
         file.relative_to(folder).as_posix(): file.read_bytes()
         for file in folder.rglob("*")
-        if file.is_file() and file.suffix != ".receipt"
+        if file.is_file() and file.suffix != ".receipt" and file.name != ".lock"
     }

@@ -108,3 +108,18 @@ def test_outputs_never_go_among_the_inputs(cli, tickets_model, tables, outputs):
     for out in (tables, tables / "out"):
         assert cli("predict", tickets_model, tables, "-o", out, "--force").code == 2
     assert outputs(tables) == before
+
+
+def test_a_second_run_into_the_folder_is_refused_until_the_first_ends(predict, tables, monkeypatch):
+    label, refusals = predict_folder._label, []
+
+    def meanwhile(run, job):
+        with pytest.raises(fenlei.FenleiError, match="Another run") as refusal:
+            predict_folder.label_folder(run.classifier, tables, "out")
+        refusals.append(refusal)
+        return label(run, job)
+
+    monkeypatch.setattr(predict_folder, "_label", meanwhile)
+    assert len(predict().json["written"]) == len(refusals) == 6
+    monkeypatch.setattr(predict_folder, "_label", label)
+    assert len(predict().json["reused"]) == 6

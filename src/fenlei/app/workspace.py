@@ -4,13 +4,13 @@ import secrets
 import shutil
 import sqlite3
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from fenlei.app.store import DATABASE, Project, advice_on, check_sqlite, storing
 from fenlei.messages import FenleiError, app_errors, write_errors
-from fenlei.runtime.files import move
+from fenlei.runtime.files import move, try_lock
 from fenlei.server.guard import for_the_page
 
 _DELETED, _LOCK, _ADDRESS = ".deleted-", ".lock", ".address"
@@ -25,21 +25,22 @@ class Workspace:
             folder.mkdir(0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise write_errors.CANNOT_MAKE_FOLDER(folder=folder, cause=error) from error
-        self._lock: sqlite3.Connection | None = None
+        self._held = ExitStack()
 
     def claim(self) -> str | None:
-        """Take the folder, or return the address of the app that has it. The lock is SQLite's,
-        which works on every system and ends with its process."""
+        """Take the folder, or return the address of the app that has it."""
         address, deadline = self.folder / _ADDRESS, time.monotonic() + _SECONDS_TO_START
         with storing():
-            self._lock = sqlite3.connect(self.folder / _LOCK, timeout=0.2, isolation_level=None)
-            while not _took(self._lock):
+            lock = self._held.enter_context((self.folder / _LOCK).open("ab"))
+            while not try_lock(lock):
+                time.sleep(0.2)  # An app that has just started removes the last one's address.
                 with suppress(FileNotFoundError):
                     if found := address.read_text("utf-8"):
                         return found
                 if time.monotonic() > deadline:
                     raise app_errors.FOLDER_IN_USE(folder=self.folder)
             address.unlink(missing_ok=True)
+            self._held.callback(address.unlink, missing_ok=True)
         for left in self.folder.glob(f"{_DELETED}*"):
             shutil.rmtree(left, ignore_errors=True)
         return None
@@ -83,10 +84,7 @@ class Workspace:
     def close(self) -> None:
         while self._open:
             self._open.popitem()[1].close()
-        if self._lock:
-            if self._lock.in_transaction:
-                (self.folder / _ADDRESS).unlink(missing_ok=True)
-            self._lock.close()
+        self._held.close()
 
     def _folders(self) -> dict[str, Path]:
         """Any folder with a database, so that a backup may be copied in under another name."""
@@ -114,12 +112,3 @@ class Workspace:
         )
         is_copy = id != project.setting("identity")
         return {"id": id, "name": name, "is_copy": is_copy, "rows": rows, "labelled": labelled}
-
-
-def _took(lock: sqlite3.Connection) -> bool:
-    try:
-        lock.execute("BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
-    return lock.in_transaction

@@ -66,3 +66,6 @@ RESERVED_NAME = ErrorTemplate(
     "Windows does not allow a file to be called {name}. Choose another name, without any of : *"
     ' ? " < > |'
 )
+FOLDER_IN_USE = ErrorTemplate(
+    "Another run is writing into {folder}. Wait for it to end, or choose another folder."
+)

@@ -7,6 +7,7 @@ import os
 import re
 import secrets
 import shutil
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -129,3 +130,19 @@ def _is_open_elsewhere(path: Path) -> bool:
     except PermissionError:
         return True
     return False
+
+
+def try_lock(file: IO[bytes]) -> bool:
+    """False if someone else has it. The lock ends when the file is closed or its process dies."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:  # Any other cause is a file system that has no locks.
+        return error.errno not in (errno.EWOULDBLOCK, errno.EACCES)
+    return True

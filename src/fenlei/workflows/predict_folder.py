@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,7 +30,7 @@ from fenlei.messages import (
     write_errors,
 )
 from fenlei.review.annotate import Annotated
-from fenlei.runtime.files import check_output, file_hash, move, stamp
+from fenlei.runtime.files import check_output, file_hash, move, stamp, try_lock
 from fenlei.runtime.progress import task
 from fenlei.workflows.predict import Labelled, PredictOptions, label_file
 from fenlei.workflows.receipts import Receipt
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from fenlei.workflows.cluster import Cluster
 
 RECEIPTS = ".fenlei"
-_UNFINISHED = ".unfinished"
+_UNFINISHED, _LOCK = ".unfinished", ".lock"
 _NEAREST_FORMAT = {"json": "jsonl", "ndjson": "jsonl", "tab": "tsv"} | dict.fromkeys(
     ("xls", "xlsb", "ods", "et"), "xlsx"
 )
@@ -101,22 +101,13 @@ def label_folder(
     classifier.classify([""], options.target_accuracy, options.top)  # Refuses bad options at once.
     predictor = options.selection.deciding(classifier.predictor)
     jobs, notes = _plan(folder, out, format, force)
-    unfinished = out / RECEIPTS / _UNFINISHED
-    recipe = _recipe(classifier, options, sender)
-    run = _Run(classifier, options, recipe, out, unfinished / uuid4().hex, force, sender)
-    shutil.rmtree(unfinished, ignore_errors=True)  # What a killed run left.
-    try:
-        run.unfinished.mkdir(parents=True)
-    except OSError as error:
-        raise write_errors.CANNOT_WRITE_IN(folder=out, cause=error) from error
-    results: dict[int, _Done | FenleiError] = {}
-    try:
-        with task(Message("Labelling {count:,} tables", count=len(jobs)), len(jobs)) as advance:
-            for place, result in _results(run, jobs, cluster):
-                results[place] = result
-                advance(1)
-    finally:
-        shutil.rmtree(unfinished, ignore_errors=True)
+    recipe, results = _recipe(classifier, options, sender), dict[int, _Done | FenleiError]()
+    title = Message("Labelling {count:,} tables", count=len(jobs))
+    with _alone_in(out) as unfinished, task(title, len(jobs)) as advance:
+        run = _Run(classifier, options, recipe, out, unfinished, force, sender)
+        for place, result in _results(run, jobs, cluster):
+            results[place] = result
+            advance(1)
     ordered = [(job.name, results[place]) for place, job in enumerate(jobs)]
     if failures := [result for _, result in ordered if isinstance(result, FenleiError)]:
         causes = abridged([failure.message for failure in failures], between="\n")
@@ -127,6 +118,23 @@ def label_folder(
         written=[name for name, each in done.items() if not each.reused],
         reused=[name for name, each in done.items() if each.reused],
     )
+
+
+@contextmanager
+def _alone_in(out: Path) -> Iterator[Path]:
+    """Keep other runs out, and yield a folder for the outputs that are not yet whole."""
+    unfinished = out / RECEIPTS / _UNFINISHED
+    with ExitStack() as stack:
+        try:
+            (out / RECEIPTS).mkdir(parents=True, exist_ok=True)
+            if not try_lock(stack.enter_context((out / RECEIPTS / _LOCK).open("ab"))):
+                raise write_errors.FOLDER_IN_USE(folder=out)
+            shutil.rmtree(unfinished, ignore_errors=True)  # What a killed run left.
+            stack.callback(shutil.rmtree, unfinished, ignore_errors=True)
+            (own := unfinished / uuid4().hex).mkdir(parents=True)
+        except OSError as error:
+            raise write_errors.CANNOT_WRITE_IN(folder=out, cause=error) from error
+        yield own
 
 
 def _plan(folder: Path, out: Path, format: str | None, force: bool) -> tuple[list[_Job], list[str]]:
