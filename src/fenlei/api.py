@@ -46,6 +46,7 @@ def train(
     unlabelled: Any = None,
     machine_labelled: Any = None,
     test: Any = None,
+    against: Any = None,
     **options: Any,
 ) -> Training:
     """Fit on a Dataset, or on anything that `read` takes, and score the result honestly.
@@ -53,6 +54,7 @@ def train(
     `unlabelled` is a list of texts, or data to read; `machine_labelled` is a pair of texts and a
     machine's labels, or data to read, and with it `data` may be None. The score comes from `test`
     if it is given; otherwise from `folds` or a `holdout` share, chosen from the data's size.
+    `against` is an older model, to compare with on the held-out rows that it has not learnt.
 
     `budget` is in seconds and covers the scoring too, `max_size` limits the model's file in
     megabytes, and `target_accuracy` becomes the model's target for the rows that it does not flag.
@@ -64,7 +66,12 @@ def train(
     return _as(
         Training,
         training.train(
-            spec, data, unlabelled=unlabelled, machine_labelled=machine_labelled, test=test
+            spec,
+            data,
+            unlabelled=unlabelled,
+            machine_labelled=machine_labelled,
+            test=test,
+            against=against,
         ),
     )
 

@@ -92,3 +92,25 @@ def test_predict_warns_when_a_batch_has_moved(classifier, batch, warnings, tmp_p
     rows = pl.read_csv(tmp_path / "out.csv")
     assert 5 <= rows["spot_check"].sum() <= 30
     assert not (rows["spot_check"] & rows["review"]).any()
+
+
+def test_a_retrained_model_is_compared_on_the_rows_that_the_old_one_lacked(cli, tmp_path):
+    texts, labels = samples.noisy(600)
+    known = [at for at, label in enumerate(labels[:300]) if label != labels[0]]
+    base = write(tmp_path / "base.csv", *([each[at] for at in known] for each in (texts, labels)))
+    later = write(tmp_path / "later.csv", texts[300:], labels[300:])
+    quick = ["--model", "linear", "--no-report", "--json"]
+    cli("train", base, "-o", "old.fenlei", *quick)
+    found = cli("train", base, later, "--against", "old.fenlei", *quick).json["against"]
+    assert found["verdict"] == "better" and 180 < found["rows"] <= 300
+    again = cli("train", base, "--against", "old.fenlei", "-o", "same.fenlei", *quick)
+    assert again.code == 2 and "cannot be compared" in again.err
+    assert fenlei.load("same.fenlei").predictor.classes
+
+
+def test_unchecked_rows_are_counted_and_not_listed(cli, classifier, tmp_path):
+    texts, labels = samples.noisy(100, seed=3)
+    label_file(classifier, write(tmp_path / "new.csv", texts), sheet := tmp_path / "m.xlsx")
+    correct(sheet, lambda row: dict(zip(texts[:9], labels, strict=False)).get(row["text"]))
+    said = cli("inspect", sheet).err
+    assert "nobody checked: 91." in said and "Skipped" not in said

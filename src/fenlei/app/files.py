@@ -18,9 +18,9 @@ from fenlei.app.store import Project, normalised
 from fenlei.data.annotations import Sampling
 from fenlei.data.class_tree import classes_in
 from fenlei.data.class_tree import parts as label_parts
-from fenlei.data.dataset import Dataset, by_reason
+from fenlei.data.dataset import Dataset, skipped_notes
 from fenlei.data.options import ReadOptions
-from fenlei.messages import Message, abridged, app_notes, score_errors, terminal
+from fenlei.messages import Message, app_notes, score_errors
 from fenlei.messages.message import Topic, findings
 from fenlei.reading.read import as_unlabelled, read_partly_labelled, read_with
 from fenlei.runtime.progress import task
@@ -171,11 +171,7 @@ def _groups(parts: list[Dataset]) -> dict[str, Any]:
 
 def _notes(data: Dataset) -> list[str]:
     kept = set(data.unlabelled_rows)
-    lost = by_reason([each for each in data.skipped if each.row not in kept])
-    skipped = [
-        terminal.SKIPPED(count=len(rows), reason=reason, rows=abridged(rows, 50))
-        for reason, rows in lost.items()
-    ]
+    skipped = skipped_notes([each for each in data.skipped if each.row not in kept], 50)
     # The person has seen the other columns, and left them out.
     return [*skipped, *(note for note in data.notes if not findings([note], Topic.COLUMNS))]
 

@@ -2,19 +2,15 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from typer import Exit
 
 from fenlei.cli.console import languages, say, say_notes, show, show_json, show_table
 from fenlei.cli.options import Reading, Running, default_name
 from fenlei.cli.reporting import Reporting
-from fenlei.cli.summaries import show_classes, show_policy, show_review, show_scores
-from fenlei.messages import Message, llm_messages, policy_errors, policy_notes, terminal
-from fenlei.messages.measures import measure_names
-
-if TYPE_CHECKING:
-    from fenlei.evaluation.against import Against
+from fenlei.cli.summaries import show_against, show_classes, show_policy, show_review, show_scores
+from fenlei.messages import Message, policy_errors, terminal
 
 
 def evaluate(
@@ -67,7 +63,7 @@ def evaluate(
             )
             show_table(["k", Message("precision"), Message("recall")], rows)
         if evaluation.against:
-            _show_against(evaluation.against)
+            show_against(evaluation.against)
     say_notes(evaluation.notes)
     if output:
         say(terminal.SAVED(path=output))
@@ -82,25 +78,3 @@ def evaluate(
         reporting.write(Result.of_evaluation(evaluation, classifier, command), model_file)
     if against and evaluation.against and not evaluation.against.passes:
         raise Exit(1)
-
-
-def _show_against(against: "Against") -> None:
-    from fenlei.evaluation.against import AgainstColumn
-
-    show()
-    for sentence in against.sentences():
-        show(sentence)
-    if isinstance(against, AgainstColumn):
-        show(llm_messages.HYBRID(), gap=True)
-        rows = ([f"{each.share:.0%}", f"{each.accuracy:.3f}"] for each in against.hybrid)
-        show_table([llm_messages.SHARE_SENT_ON(), measure_names(["accuracy"])["accuracy"]], rows)
-    elif against.worse_classes:
-        show()
-        show(policy_notes.WORSE_CLASSES())
-        show_table(
-            [Message("class"), Message("rows"), Message("old recall"), Message("new recall")],
-            (
-                [each.label, f"{each.rows:,}", f"{each.old_recall:.3f}", f"{each.new_recall:.3f}"]
-                for each in against.worse_classes
-            ),
-        )

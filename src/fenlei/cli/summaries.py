@@ -3,12 +3,22 @@
 from typing import TYPE_CHECKING
 
 from fenlei.cli.console import say, show, show_table
-from fenlei.data.dataset import Dataset, Skipped, by_reason
-from fenlei.messages import Message, Template, abridged, read_notes, report_words, terminal
+from fenlei.data.dataset import Dataset, Skipped, skipped_notes
+from fenlei.messages import (
+    Message,
+    Template,
+    abridged,
+    llm_messages,
+    policy_notes,
+    read_notes,
+    report_words,
+    terminal,
+)
 from fenlei.messages.measures import measure_names, worth_showing
 from fenlei.report.policy_tables import policy_tables
 
 if TYPE_CHECKING:
+    from fenlei.evaluation.against import Against
     from fenlei.evaluation.scores import Evaluation
 
 _MOST_CLASSES_SHOWN = 100
@@ -37,8 +47,8 @@ def say_what_was_read(data: Dataset, may_lack_labels: bool = False) -> None:
 
 
 def say_skipped(skipped: list[Skipped]) -> None:
-    for reason, rows in by_reason(skipped).items():
-        say(terminal.SKIPPED(count=len(rows), reason=reason, rows=abridged(rows, 20)))
+    for note in skipped_notes(skipped, 20):
+        say(note)
 
 
 def show_scores(evaluation: "Evaluation") -> None:
@@ -99,3 +109,25 @@ def show_policy(evaluation: "Evaluation") -> None:
         show()
         show(table.title)
         show_table(table.header, table.rows)
+
+
+def show_against(against: "Against") -> None:
+    from fenlei.evaluation.against import AgainstColumn
+
+    show()
+    for sentence in against.sentences():
+        show(sentence)
+    if isinstance(against, AgainstColumn):
+        show(llm_messages.HYBRID(), gap=True)
+        rows = ([f"{each.share:.0%}", f"{each.accuracy:.3f}"] for each in against.hybrid)
+        show_table([llm_messages.SHARE_SENT_ON(), measure_names(["accuracy"])["accuracy"]], rows)
+    elif against.worse_classes:
+        show()
+        show(policy_notes.WORSE_CLASSES())
+        show_table(
+            [Message("class"), Message("rows"), Message("old recall"), Message("new recall")],
+            (
+                [each.label, f"{each.rows:,}", f"{each.old_recall:.3f}", f"{each.new_recall:.3f}"]
+                for each in against.worse_classes
+            ),
+        )

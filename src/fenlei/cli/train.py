@@ -5,11 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from typer import Exit
+
 from fenlei.cli import options
 from fenlei.cli.console import say, say_notes, show, show_json, show_table
 from fenlei.cli.options import Reading, Running, Searching, default_name
 from fenlei.cli.reporting import Reporting
-from fenlei.cli.summaries import show_classes, show_policy, show_review, show_scores
+from fenlei.cli.summaries import show_against, show_classes, show_policy, show_review, show_scores
 from fenlei.data.dataset import Dataset
 from fenlei.data.options import by_class
 from fenlei.messages import (
@@ -48,6 +50,7 @@ def train(
     rules: str | None = None,
     ignore: list[str] | None = None,
     catch: list[str] | None = None,
+    against: Path | None = None,
 ) -> None:
     started = time.monotonic()
     from fenlei.inference.model_file import is_named_onnx
@@ -73,7 +76,7 @@ def train(
     if not (sources := [*(data or ()), *(machine_labelled or ())]):
         raise usage_errors.MISSING(name="DATA...", help=PARAMETERS["data"][1])
     inputs = reading.inputs(
-        *sources, search.test, *unlabelled or (), codebook, rules, *given.values()
+        *sources, search.test, *unlabelled or (), codebook, rules, against, *given.values()
     )
     output = running.output(output, default_name(sources[0], ".fenlei"), inputs)
     reporting = reporting.checked(output.with_suffix(".html"), inputs, running.force, output)
@@ -102,7 +105,7 @@ def train(
         if budget:
             spec = spec.within(budget - reserved - (time.monotonic() - started))
         training = workflow.train(
-            spec, dataset, unlabelled=further, machine_labelled=machine, test=test
+            spec, dataset, unlabelled=further, machine_labelled=machine, test=test, against=against
         )
     training.classifier.save(output)
     if not training.has_labels:
@@ -117,6 +120,8 @@ def train(
     say(terminal.SAVED_MODEL(path=output, size=output.stat().st_size / 1e6))
     if reporting:
         reporting.write(training, output)
+    if against and not ((found := training.evaluation.against) and found.passes):
+        raise Exit(1 if found else 2)
 
 
 def _show(training: "Training", tuned: bool) -> None:
@@ -148,6 +153,8 @@ def _show(training: "Training", tuned: bool) -> None:
         )
     show_review(training.evaluation)
     show_policy(training.evaluation)
+    if training.evaluation.against:
+        show_against(training.evaluation.against)
     if tuned:
         from fenlei.models.settings import show_value
 

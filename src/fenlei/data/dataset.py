@@ -11,7 +11,7 @@ from fenlei.data.options import ReadOptions
 from fenlei.data.policy import Policy
 from fenlei.data.values import as_labels, as_list, as_texts, as_weights
 from fenlei.data.votes import Agreement
-from fenlei.messages import read_notes, teacher_notes, usage_errors
+from fenlei.messages import abridged, read_notes, teacher_notes, terminal, usage_errors
 
 _COLUMNS = ("texts", "labels", "rows", "groups", "weights", "sampling_weights", "times")
 _A_MACHINE = teacher_notes.A_MACHINE()
@@ -22,11 +22,17 @@ class Skipped(NamedTuple):
     reason: str
 
 
-def by_reason(skipped: Sequence[Skipped]) -> dict[str, list[int | str]]:
+def skipped_notes(skipped: Sequence[Skipped], most_listed: int) -> list[str]:
+    """One for each reason. Most of a month's rows go unchecked, so those are only counted."""
     reasons: dict[str, list[int | str]] = {}
     for row, reason in skipped:
         reasons.setdefault(reason, []).append(row)
-    return reasons
+    return [
+        read_notes.UNCHECKED_ROWS(count=len(rows))
+        if reason == read_notes.UNCHECKED
+        else terminal.SKIPPED(count=len(rows), reason=reason, rows=abridged(rows, most_listed))
+        for reason, rows in reasons.items()
+    ]
 
 
 @dataclass(repr=False)

@@ -209,6 +209,14 @@ def compare_on(
     return _compared(held_out.data, before, after, policy_notes.LABELLED_SINCE)
 
 
+def compare_retrained(held_out: Evaluation, new: Classifier, old: Classifier) -> Against:
+    """Where only the old model's sketch can say which rows were labelled after it."""
+    if not (held_out.scores and (sketch := old.predictor.sketch)):
+        raise policy_errors.NOTHING_TO_COMPARE()
+    seen = sketch.overlap(scored_texts(held_out, old.predictor).codes).hits
+    return compare_on(~seen, held_out, new, old)
+
+
 def _paired(evaluation: Evaluation, new: Classifier, old: Classifier) -> tuple[Outcomes, Outcomes]:
     rows, answers = evaluation.outcomes, _old_answers(evaluation, new, old)
     classes = answers.classes

@@ -79,3 +79,6 @@ LABELS_GATHERED = Template(
     "read as one text with several labels. To keep the rows apart, pass {--label-sep:none}."
 )
 ROWS_IN_QUOTES = Template("a quoted cell whose lines look like rows")
+UNCHECKED_ROWS = Template(
+    "Rows that nobody checked: {count:,}. Their predictions are not taken for labels."
+)

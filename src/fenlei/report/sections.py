@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from fenlei.data.dataset import by_reason
-from fenlei.messages import abridged
+from fenlei.data.dataset import skipped_notes
+from fenlei.messages import report_words
 from fenlei.messages.measures import measure_names, worth_showing
 from fenlei.messages.message import Finding, Topic
 from fenlei.messages.principles import PRINCIPLES
@@ -127,14 +127,12 @@ class Sections:
         example, pattern = map(names.hidden, (found.example, found.pattern))
         return replace(found, example=example, pattern=pattern).note(evaluation)
 
-    def _skipped(self) -> list[tuple[str, int, str]]:
+    def _skipped(self) -> list[str]:
         data, scored = self.result.summary.data, self.result.evaluation.data
-        reasons = by_reason(data.skipped)
-        for reason, rows in by_reason(scored.skipped).items() if scored is not data else ():
-            reasons[self.say.phrase("in_test", reason=reason)] = rows
-        return [
-            (why, len(rows), self.shareable(abridged(rows, 50))) for why, rows in reasons.items()
-        ]
+        notes = skipped_notes(data.skipped, 50)
+        if scored is not data:
+            notes += [report_words.IN_TEST(reason=n) for n in skipped_notes(scored.skipped, 50)]
+        return list(map(self.shareable, notes))
 
     def _best_of_each_model(self) -> list[Trial]:
         best: dict[str, Trial] = {}
@@ -153,8 +151,3 @@ class Sections:
             )
             for at in spread
         ]
-
-
-def notes_on_verdict(result: Result) -> list[str]:
-    """Those without which the score would mislead."""
-    return [n for n in result.notes if isinstance(n, Finding) and n.topic == Topic.SCORE]

@@ -11,6 +11,7 @@ from fenlei.classifier import Classifier
 from fenlei.data.dataset import Dataset
 from fenlei.data.examples import Examples
 from fenlei.data.summary import DataSummary
+from fenlei.evaluation.against import compare_retrained
 from fenlei.evaluation.checks.drift import promise_notes
 from fenlei.evaluation.checks.model import CHECKS, Trained
 from fenlei.evaluation.checks.score import check_score
@@ -20,7 +21,7 @@ from fenlei.evaluation.learning_curve import CurveMaker, LearningCurve
 from fenlei.evaluation.outer import Scorer, usual_splitting
 from fenlei.evaluation.profile import Profile
 from fenlei.evaluation.scores import Evaluation
-from fenlei.messages import Message, cascade_messages, few_labels, teacher_notes
+from fenlei.messages import FenleiError, Message, cascade_messages, few_labels, teacher_notes
 from fenlei.models.blend import is_slow
 from fenlei.models.registry import CASCADE
 from fenlei.runtime.clock import Deadline
@@ -30,7 +31,7 @@ from fenlei.search.config import FitConfig
 from fenlei.search.folds import Candidate
 from fenlei.workflows.commands import Command, sources_of
 from fenlei.workflows.results import Result, segmenter_of
-from fenlei.workflows.spec import TrainSpec, as_further_texts, as_test
+from fenlei.workflows.spec import ModelSource, TrainSpec, as_classifier, as_further_texts, as_test
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -103,10 +104,12 @@ def train(
     unlabelled: Any = None,
     machine_labelled: Any = None,
     test: Any = None,
+    against: ModelSource | None = None,
 ) -> Training:
     """Each input is a Dataset, or anything that `read` takes; `unlabelled` may be a list too."""
     started, config = time.monotonic(), spec.config
     spec.check_scoring(test)
+    old = against and as_classifier(against)
     data, inputs = spec.dataset(data, machine_labelled).to_learn_from(), dict[str, Any]()
     if machine_labelled is not None:
         inputs["machine-labelled"] = _named(machine_labelled)
@@ -151,6 +154,11 @@ def train(
         notes += [*summary.notes, *(found for check in CHECKS for found in check(run))]
     else:
         notes = [few_labels.FIRST_MODEL(classes=len(examples.classes), texts=len(examples.pool))]
+    if isinstance(old, Classifier):
+        try:
+            evaluation = replace(evaluation, against=compare_retrained(evaluation, classifier, old))
+        except FenleiError as error:  # The model is still worth having.
+            notes.insert(0, error.message)
     options = inputs | spec.options() | {"set": {**spec.settings, **classifier.effort_}}
     options["test"] = test and sources_of(test)[0]
     options["threads"] = thread_count() if is_slow(predictor.model) else None
