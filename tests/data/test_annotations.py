@@ -15,7 +15,7 @@ def rows(texts, **columns):
 def test_a_persons_label_overrules_the_files_for_every_labelled_copy():
     given = [Annotation(0, "a", Source.FILE), Annotation(1, "a", Source.FILE)]
     given += [Annotation(2, "b", Source.PERSON, Sampling.CHOSEN)]
-    found = resolve(rows(["one", "two", "ONE", "one"]), Annotations.of(given))
+    found = resolve(rows(["one", "two", "ONE", "one"]), Annotations.joined([pl.DataFrame(given)]))
     data = found.dataset(LABELS, has_groups=False)
     assert (data.labels, data.sampling_weights) == (["b", "a", "b"], [1, 1, 0])
     assert (data.unlabelled, data.unlabelled_rows) == (["one"], [3])
@@ -30,5 +30,7 @@ def test_the_checked_rows_of_a_batch_stand_for_all_of_it(others):
         if checked[at]
     ]
     batch = rows([f"text {at}" for at in range(len(flagged))], flagged=flagged)
-    data = resolve(batch, Annotations.of(given)).dataset(LABELS, has_groups=False)
+    data = resolve(batch, Annotations.joined([pl.DataFrame(given)])).dataset(
+        LABELS, has_groups=False
+    )
     assert sum(data.sampling_weights or [1] * len(data)) == pytest.approx(len(flagged))

@@ -14,7 +14,6 @@ from fenlei.app.corrections import meanings_of
 from fenlei.app.exports import Snapshot
 from fenlei.app.store import HANDED_OUT, Project, normalised
 from fenlei.data.options import ReadOptions
-from fenlei.io import limits
 from fenlei.io.formats.sheet_names import ALL_SHEETS
 from fenlei.io.hints import ReadHints
 from fenlei.io.table import filled_text
@@ -120,7 +119,7 @@ def _read(project: Project, file: int, encoding: str | None) -> tuple[pl.DataFra
     headers = {Audience(language)(app_notes.COLLEAGUE()) for language in LANGUAGES}
     hints = ReadHints(ReadOptions(sheet=ALL_SHEETS, encoding=encoding), False, [])
     with reading_of(upload):
-        for table in whole_tables(str(upload.source), hints, limits.MAX_ROWS):
+        for table in whole_tables(upload.source, hints):
             if (sheet := take_apart(table.frame)).is_picked:
                 own = pl.select(text=filled_text(sheet.frame["text"]), label=sheet.corrected)
                 frames.append(own.drop_nulls("text"))

@@ -19,7 +19,6 @@ from fenlei.data.options import ReadOptions
 from fenlei.inference.answers import REASONS
 from fenlei.inference.explanations import explanations
 from fenlei.inference.predictor import Predictor
-from fenlei.io import limits
 from fenlei.io.columns.choose import text_columns, texts_and_faults
 from fenlei.io.columns.fields import categories_in, obvious_time_column, times
 from fenlei.io.formats.sheet_names import ALL_SHEETS
@@ -55,7 +54,7 @@ def read_cells(project: Project, file: int, reading: dict[str, Any]) -> pl.DataF
         pl.DataFrame(schema=dict.fromkeys(("text", "day", *ANSWER_CELLS, "fields"), pl.String))
     ]
     with reading_of(upload):
-        for table in whole_tables(str(upload.source), hints, limits.MAX_ROWS):
+        for table in whole_tables(upload.source, hints):
             if not (named := sheets.get(table.sheet or "")):
                 continue
             sheet = take_apart(table.frame)

@@ -46,6 +46,10 @@ class Services:
         """The file that a function of the app writes, in another process."""
         return await self.apart(in_project, f"fenlei.app.{work}", project.folder, *arguments)
 
+    def language_model(self, url: str, name: str, key: str = "") -> LanguageModel:
+        require_extra("llm", Message("A language model"))
+        return LanguageModel(url, name, *filter(None, [key or self.keys.get(url)]))
+
     def keep_suggestions_fresh(self, project: Project) -> None:
         last, changes = self.jobs.of(project).get("suggest"), project.setting("changes", 0)
         tried = last.arguments[0] if last else project.setting("suggested_at", -STALE_AFTER)
@@ -55,16 +59,6 @@ class Services:
 
 def add_routes(routes: APIRouter, services: Services) -> None:
     workspace, opened, jobs = services.workspace, services.workspace.project, services.jobs
-
-    async def look(project: Project, file: int, encoding: str | None = None) -> None:
-        upload, columns = project.upload(file), project.setting("text_columns", [])
-        seen = await services.apart(
-            uploads.preview,
-            upload,
-            Reading(name=upload.name, sheet=None, encoding=encoding),
-            columns,
-        )
-        project.update("files", file, preview=seen.model_dump() | {"given_encoding": encoding})
 
     @routes.get("/projects")
     async def projects() -> dict[str, Any]:
@@ -132,7 +126,11 @@ def add_routes(routes: APIRouter, services: Services) -> None:
 
     @routes.post("/{id}/files/{file}/look")
     async def look_at_file(id: str, file: Id, given: requests.Encoding) -> None:
-        await look(opened(id), file, given.encoding)
+        project, encoding = opened(id), given.encoding
+        upload, columns = project.upload(file), project.setting("text_columns", [])
+        reading = Reading(name=upload.name, sheet=None, encoding=encoding)
+        seen = await services.apart(uploads.preview, upload, reading, columns)
+        project.update("files", file, preview=seen.model_dump() | {"given_encoding": encoding})
 
     @routes.post("/{id}/files/{file}/read")
     async def read_file(id: str, file: Id, reading: requests.Reading) -> None:
@@ -165,9 +163,7 @@ def add_routes(routes: APIRouter, services: Services) -> None:
     async def suggest_classes(id: str, asked: requests.Discovering) -> None:
         llm = None
         if asked.named and (chosen := opened(id).setting("llm")):
-            require_extra("llm", Message("A language model"))
-            key = services.keys.get(chosen["url"])
-            llm = LanguageModel(chosen["url"], chosen["model"], *filter(None, [key]))
+            llm = services.language_model(chosen["url"], chosen["model"])
         jobs.start(opened(id), "discover", asked.count, llm)
 
     @routes.post("/{id}/topics/keep")
@@ -310,9 +306,7 @@ def add_routes(routes: APIRouter, services: Services) -> None:
 
     @routes.post("/{id}/machine")
     async def ask(id: str, asked: requests.Asking) -> None:
-        require_extra("llm", Message("A language model"))
-        key = asked.key or services.keys.get(asked.url)
-        llm = LanguageModel(asked.url, asked.model, *filter(None, [key]))
+        llm = services.language_model(asked.url, asked.model, asked.key)
         jobs.start(opened(id), "ask", llm, asked.rows)
         services.keys[asked.url] = llm.key
         opened(id).set("llm", asked.model_dump(exclude={"key"}))

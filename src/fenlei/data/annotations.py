@@ -85,10 +85,6 @@ class Annotations:
     frame: pl.DataFrame
 
     @classmethod
-    def of(cls, annotations: Iterable[Annotation]) -> "Annotations":
-        return cls(pl.DataFrame(list(annotations), _ANNOTATION, orient="row"))
-
-    @classmethod
     def joined(cls, frames: Iterable[pl.DataFrame]) -> "Annotations":
         """A frame may lack the fields that have defaults."""
         whole = (

@@ -9,12 +9,11 @@ import polars as pl
 from fenlei.data.annotations import Annotations, Source
 from fenlei.data.class_tree import SEPARATOR
 from fenlei.data.options import ReadOptions, listed
-from fenlei.io import inputs, limits
+from fenlei.io import inputs
 from fenlei.io.columns.choose import Chooser
 from fenlei.io.columns.fields import obvious_time_column, times
 from fenlei.io.columns.labels import interpret
 from fenlei.io.hints import ReadHints
-from fenlei.io.inputs import source_list
 from fenlei.io.table import Table, column_names, filled_text
 from fenlei.messages import policy_errors, policy_notes
 from fenlei.reading.extract import ExtractedRows, extract
@@ -48,9 +47,7 @@ def read_periods(
     source: inputs.Source, hints: ReadHints, by: str | None = None
 ) -> tuple[list[PeriodRows], list[str]]:
     """The months of the date column; or with several files and no such option, the files."""
-    tables: list[Table] = []
-    for one in source_list(source):
-        tables += whole_tables(one, hints, limits.MAX_ROWS - sum(map(len, tables)))
+    tables = whole_tables(source, hints)
     names = column_names(table.name for table in tables)  # Data frames all have one name.
     tables = [replace(table, name=name) for table, name in zip(tables, names, strict=True)]
     parts = [

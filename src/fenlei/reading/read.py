@@ -71,9 +71,7 @@ def read_with(
     hints = ReadHints(
         options, labelled is not False, trained_columns or (), trained_labels, named_classes
     )
-    tables: list[Table] = []
-    for one in sources:
-        tables += whole_tables(one, hints, limits.MAX_ROWS - sum(map(len, tables)))
+    tables = whole_tables(sources, hints)
     sheets = [take_apart(without_machine_columns(table.frame)[0]) for table in tables]
     if picked := _picked_classes(sheets):
         expected_classes = [*(expected_classes or ()), *picked]
@@ -112,7 +110,15 @@ def _extracted(
     ]
 
 
-def whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table]:
+def whole_tables(sources: Source, hints: ReadHints, most_rows: int | None = None) -> list[Table]:
+    """Each file or sheet in one piece."""
+    tables, most_rows = list[Table](), most_rows or limits.MAX_ROWS
+    for source in source_list(sources):
+        tables += _whole_tables(source, hints, most_rows - sum(map(len, tables)), most_rows)
+    return tables
+
+
+def _whole_tables(source: Source, hints: ReadHints, room: int, limit: int) -> Iterator[Table]:
     if isinstance(source, str):
         refuse_oversized_packing(source)
     for name, run in groupby(tables_of(source, hints), lambda table: table.name):
@@ -127,7 +133,7 @@ def whole_tables(source: Source, hints: ReadHints, room: int) -> Iterator[Table]
             pieces.append(replace(piece, json_lines=None, original=None, workbook=None))
             room -= len(piece)
             if room < 0:
-                raise read_errors.TOO_MANY_ROWS(name=name, limit=limits.MAX_ROWS)
+                raise read_errors.TOO_MANY_ROWS(name=name, limit=limit)
         if any(map(len, pieces)):
             yield replace(
                 pieces[0],
@@ -171,17 +177,12 @@ def read_partly_labelled(
 def read_answers(source: Source, data: Dataset, column: str) -> list[Any]:
     """What another system said of each row of `data`, in a column of the source that it was read
     from: a list of names, or None for a blank cell."""
-    hints = ReadHints(data.options, True, data.text_columns, [*data.label_columns, column])
-    tables = [
-        table for one in source_list(source) for table in whole_tables(one, hints, limits.MAX_ROWS)
-    ]
     cells: dict[Any, str | None] = {}
-    for table in tables:
+    for table, places in _read_again(source, data, [column]):
         (name,) = Chooser(table).named(column, "against-column")
         if name in data.label_columns:
             raise llm_messages.COLUMN_IS_LABEL(column=name)
-        places = table.rows.to_frame().select(place_among(len(tables), table, table.rows.name))
-        cells.update(zip(places.to_series(), filled_text(table.frame[name]), strict=True))
+        cells.update(zip(places, filled_text(table.frame[name]), strict=True))
     own = list(map(cells.get, data.rows))
     lists = listed_cells(dict.fromkeys(filter(None, own), 1))
     names = label_names(data.options.label_names) or {}
@@ -193,14 +194,9 @@ def read_columns(
     source: Source, data: Dataset, columns: Sequence[str], rows: Collection[int | str]
 ) -> dict[str, dict[Any, str | None]]:
     """Further columns of the source that `data` was read from: the cells of these rows, by row."""
-    hints = ReadHints(data.options, True, data.text_columns, [*data.label_columns, *columns])
-    tables = [
-        table for one in source_list(source) for table in whole_tables(one, hints, limits.MAX_ROWS)
-    ]
     cells: dict[str, dict[Any, str | None]] = {}
-    for table in tables:
-        places = table.rows.to_frame().select(place_among(len(tables), table, table.rows.name))
-        wanted = places.to_series().is_in(list(rows))
+    for table, places in _read_again(source, data, columns):
+        wanted = places.is_in(list(rows))
         if not wanted.any():
             continue
         own = table.frame.filter(wanted)
@@ -208,9 +204,19 @@ def read_columns(
         is_ours = take_apart(own).quotes_rows
         for name in own.columns if is_ours else kept_columns(table, columns) or ():
             if not is_ours or name in cells:
-                pairs = zip(places.to_series().filter(wanted), filled_text(own[name]), strict=True)
+                pairs = zip(places.filter(wanted), filled_text(own[name]), strict=True)
                 cells.setdefault(name, {}).update(pairs)
     return cells
+
+
+def _read_again(
+    source: Source, data: Dataset, columns: Sequence[str]
+) -> Iterator[tuple[Table, pl.Series]]:
+    """The tables that `data` came from, each with what `data.rows` calls its rows."""
+    hints = ReadHints(data.options, True, data.text_columns, [*data.label_columns, *columns])
+    for table in (tables := whole_tables(source, hints)):
+        place = place_among(len(tables), table, table.rows.name)
+        yield table, table.rows.to_frame().select(place).to_series()
 
 
 def as_unlabelled(data: Dataset) -> Dataset:
