@@ -14,6 +14,7 @@ from stand_in_llm import error, standing_in
 
 import fenlei
 from fenlei.labelling import llm_client, matters, topics
+from fenlei.labelling.discovery import Corpus
 from fenlei.reading.codebook import read_codebook
 
 TICKETS = pl.read_csv(samples.TICKETS)["内容"].to_list()
@@ -124,3 +125,17 @@ def test_a_language_model_names_the_topics_that_it_can(cli, monkeypatch):
         llm.reply = lambda text: error(401, "no")
         found = cli("discover", "new.csv", "--topics", 3, *llm.options, "--json").json
         assert len(llm.texts) == 4 and "3 topics got no name" in found["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("texts", "whole", "broken"),
+    [
+        (["改收货地址", "换收货地址", "查收货地址", "要退货地址"], "收货地址", "货地址"),
+        (["改收货地址", "换收货地址", "查退货地址", "要退货地址"], "地址", "货地址"),
+        (["屏幕上有划痕", "鞋子上有胶水", "杯子上有划痕", "桌面上有裂纹"], "划痕", "上有"),
+        (["why can't he", "why can't we", "so why can't you"], "why can't", "why can"),
+    ],
+)
+def test_a_phrase_is_made_of_whole_words(texts, whole, broken):
+    found = Corpus([*texts, *samples.separable(30)[0]]).phrases.describing(np.arange(len(texts)))
+    assert whole in found and broken not in found

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from itertools import islice, pairwise
 
 import numpy as np
 import polars as pl
@@ -18,7 +18,13 @@ from fenlei.text.texts import Texts
 _CHARACTERS_A_TEXT, _FEWEST_CHARACTERS_A_TEXT, _MOST_CHARACTERS = 400, 60, 8_000_000
 _PHRASES, _CANDIDATES, _TEXTS_READ = 6, 40, 50
 _USUALLY, _MOST_CHARACTERS_ADDED, _MOST_WORDS_ADDED = 0.75, 6, 3
-_EMPTY_WORDS = frozenset(BUILT_IN)
+_TEXTS_CUT, _CONTEXT = 9, 12
+_EMPTY_WORDS = frozenset([*BUILT_IN, "可以", "可是", "但是", "还是", "就是", "之间"])
+# As words, these lean on the one before them or after them: 衣服上 | 有 | 划痕.
+_LEAN_BACK, _LEAN_FORWARD = (
+    frozenset("上下里中内外前后时"),
+    frozenset("有不没未无已很太挺更最要想能会去"),
+)
 _is_unspaced = Scripts.FOLDED.has_unspaced
 
 
@@ -52,18 +58,24 @@ class Phrases:
         found: list[str] = []
         for term in self.terms[columns[best]].tolist():
             if len(found) < _PHRASES and not _is_empty(term) and not _overlaps(term, found):
-                whole = _extended(term, read, fewest)
-                found += [] if _overlaps(whole, found) else [whole]
+                whole = _in_whole_words(*_extended(term, read, fewest), fewest)
+                found += [whole] if len(whole) > 1 and not _overlaps(whole, found) else []
         return list(map(self.respelt, found))
 
 
 def _terms(texts: Texts) -> tuple[csr_array, np.ndarray]:
     """Words and pairs of them, without signs or numbers. Python sees each word only once."""
     rows, numbers, words = _words(texts)
-    is_plain = np.fromiter(map(is_word, words), bool, len(words))[numbers]
-    is_unspaced = np.fromiter((bool(_is_unspaced(word)) for word in words), bool, len(words))
-    is_long = np.fromiter(map(len, words), np.int64, len(words))[numbers] > 1
-    starts = np.flatnonzero(is_plain[:-1] & is_plain[1:] & (rows[:-1] == rows[1:]))
+
+    def are(kind: Callable[[str], object]) -> np.ndarray:
+        return np.fromiter((bool(kind(word)) for word in words), bool, len(words))
+
+    is_plain, is_unspaced = are(is_word)[numbers], are(_is_unspaced)
+    is_long = are(lambda word: len(word) > 1)[numbers]
+    is_unit = np.roll(are(str.isdigit)[numbers], 1) & ~is_long  # Such as the 岁 of 18岁以上.
+    opens = is_plain & ~is_unit & ~are(_LEAN_BACK.__contains__)[numbers]
+    closes = is_plain & ~are(_LEAN_FORWARD.__contains__)[numbers]
+    starts = np.flatnonzero(opens[:-1] & closes[1:] & (rows[:-1] == rows[1:]))
     alone, spellings = np.flatnonzero(is_plain & is_long), pl.Series(words, dtype=pl.String)
     first, second = numbers[starts], numbers[starts + 1]
     gaps = pl.Series([" ", ""])[(is_unspaced[first] | is_unspaced[second]).astype(np.uint8)]
@@ -88,11 +100,6 @@ def _words(texts: Texts) -> tuple[np.ndarray, np.ndarray, list[str]]:
     return rows, numbers, [word.lstrip() for word in Codes(cut.points, spans).texts()]
 
 
-def _joined(words: Sequence[str]) -> str:
-    gaps = ("" if _is_unspaced(a) or _is_unspaced(b) else " " for a, b in pairwise(words))
-    return words[0] + "".join(gap + word for gap, word in zip(gaps, words[1:], strict=True))
-
-
 def _is_empty(term: str) -> bool:
     return not _EMPTY_WORDS.isdisjoint([term, *PLAIN.words(term)])
 
@@ -106,8 +113,9 @@ def _overlaps(phrase: str, others: list[str]) -> bool:
     return any(parts(phrase) & parts(other) for other in others)
 
 
-def _extended(term: str, texts: list[str], fewest: int) -> str:
-    """With what nearly always stands beside it, since a name is often cut into several words."""
+def _extended(term: str, texts: list[str], fewest: int) -> tuple[str, list[str]]:
+    """With what nearly always stands beside it, since a name is often cut into several words;
+    and the texts that have it."""
     unspaced = _is_unspaced(term)
     for _ in range(_MOST_CHARACTERS_ADDED if unspaced else _MOST_WORDS_ADDED):
         core = re.escape(term) if unspaced else rf"\b{re.escape(term)}\b"
@@ -119,6 +127,30 @@ def _extended(term: str, texts: list[str], fewest: int) -> str:
         if count < max(fewest, 3, _USUALLY * len(texts)):
             break
         term = longer
-    words = PLAIN.words(term)
-    kept = [at for at, word in enumerate(words) if word not in _EMPTY_WORDS]
-    return _joined(words[kept[0] : kept[-1] + 1]) if kept else term
+    return term, texts
+
+
+def _in_whole_words(phrase: str, texts: list[str], fewest: int) -> str:
+    """A word that it has only part of is completed if most texts agree on it, and else dropped."""
+    wider, narrower = Counter[str](), Counter[str]()
+    core = re.escape(phrase) if _is_unspaced(phrase) else rf"\b{re.escape(phrase)}\b"
+    for found in islice(filter(None, map(re.compile(core).search, texts)), _TEXTS_CUT):
+        start = min(found.start(), _CONTEXT)
+        near, end = (
+            found.string[found.start() - start : found.end() + _CONTEXT],
+            start + len(phrase),
+        )
+        touched = [(a, b) for a, b in PLAIN.spans(near) if a < end and b > start]
+        wider[_trimmed(near, touched)] += 1
+        narrower[_trimmed(near, [(a, b) for a, b in touched if a >= start and b <= end])] += 1
+    if not wider:
+        return phrase
+    whole, count = wider.most_common(1)[0]
+    return whole if 2 * count > wider.total() and count >= fewest else narrower.most_common(1)[0][0]
+
+
+def _trimmed(text: str, spans: list[tuple[int, int]]) -> str:
+    """From the first of these words that can open a phrase to the last that can close one."""
+    full = [(a, b) for a, b in spans if text[a:b] not in _EMPTY_WORDS]
+    start = next((a for a, b in full if text[a:b] not in _LEAN_BACK), len(text))
+    return text[start : next((b for a, b in full[::-1] if text[a:b] not in _LEAN_FORWARD), 0)]
