@@ -17,6 +17,8 @@ from PIL import Image, ImageDraw
 EXTRAS = ("serve", "llm", "onnx")
 PYTHON = "3.13"
 VECTORS = "spacy-model-zh_core_web_md=3.8.0"
+# Their wheels have no licence file, but conda-forge's builds of them do.
+LICENSED_ELSEWHERE = ("rjieba", "tokenizers")
 MOST_BYTES = 300_000_000
 
 HERE = Path(__file__).resolve().parent
@@ -86,20 +88,28 @@ def add_vectors(conda: Path) -> None:
     shutil.copytree(vocabulary, RUNTIME / "share/fenlei/spacy/zh_core_web_md/vocab")
 
 
-def licences(*conda: Path) -> Iterator[tuple[str, list[Path]]]:
-    """Each package's name, version and licence, and the files that hold its terms."""
+def conda_licences(*conda: Path) -> Iterator[tuple[dict[str, str], list[Path]]]:
     for record in sorted(path for folder in conda for path in folder.glob("conda-meta/*.json")):
         package = json.loads(record.read_bytes())
+        unpacked = Path(package["extracted_package_dir"])
+        yield package, [*unpacked.glob("info/licenses/**/*"), *unpacked.rglob("*-info/LICENSES_*")]
+
+
+def licences(*conda: Path) -> Iterator[tuple[str, list[Path]]]:
+    """Each package's name, version and licence, and the files that hold its terms."""
+    for package, files in conda_licences(*conda):
         if package["name"] not in ("pip", "tk", "ca-certificates", "tzdata"):
-            unpacked = Path(package["extracted_package_dir"])
-            files = [*unpacked.glob("info/licenses/**/*"), *unpacked.rglob("*-info/LICENSES_*")]
             yield "{name} {version}: {license}".format(**package), files
+    others = conda_licences(conda_install("licences", "--no-deps", *LICENSED_ELSEWHERE))
+    elsewhere = {package["name"]: files for package, files in others}
     for package in sorted(distributions(path=[str(PACKAGES)]), key=lambda each: each.name.lower()):
         about = package.metadata
         classified = [each for each in about.get_all("Classifier", []) if "License ::" in each]
         named = about.get("License-Expression") or "; ".join(classified) or about.get("License", "")
         files = [PACKAGES / file for file in package.files if _LICENCE_FILE.search(str(file))]
-        texts = [file for file in files if file.suffix != ".py"]
+        texts = [file for file in files if file.suffix != ".py"] or elsewhere.get(package.name)
+        if not texts:
+            sys.exit(f"{package.name} ships no licence file. Add it to LICENSED_ELSEWHERE.")
         yield f"{package.name} {package.version}: {named.strip().partition(chr(10))[0]}", texts
 
 

@@ -106,6 +106,8 @@ def test_it_is_whole():
     licences = (UNPACKED / "licences.txt").read_text("utf-8")
     for package in ("fenlei", "python", "numba", "vc14_runtime", "spacy-model-zh_core_web_md"):
         assert f"=\n{package} " in licences
+    for package, terms in (("rjieba", "Permission is hereby granted"), ("tokenizers", "APPENDIX")):
+        assert terms in licences.partition(f"=\n{package} ")[2].split("=" * 80)[1]
     extras = "import bz2, lzma, ssl, openai, zoneinfo; zoneinfo.ZoneInfo('Asia/Shanghai')"
     subprocess.run([sys.executable, "-I", "-c", extras], check=True)
 
