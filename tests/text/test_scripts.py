@@ -103,6 +103,13 @@ def test_a_released_model_ignores_only_the_script_that_it_was_given():
         assert predictor.texts(["比赛", "比賽"]).normalised() == ["", left]
 
 
+@pytest.mark.parametrize("phrase", ["can't log", "can’t log"])
+def test_a_rule_takes_either_apostrophe(phrase):
+    texts, policy = ["I can't log in", "I can’t log in"], Policy(rules=[Rule(phrase, "", None)])
+    assert policy.first_rules(Texts(texts)).tolist() == [0, 0]
+    assert sorted(policy.first_rules(Texts(texts, scripts=Scripts.AS_WRITTEN))) == [-1, 0]
+
+
 def test_rules_word_lists_and_identifiers_work_in_either_script():
     texts = ["醫院漏電", "医院漏电", "醫院停電"]
     for phrase in ("漏電", "漏电"):

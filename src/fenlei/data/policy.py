@@ -75,4 +75,9 @@ class Policy:
 
 
 def phrases(cell: str, scripts: Scripts = Scripts.FOLDED) -> list[str]:
-    return list(filter(None, map(str.strip, scripts.normalise(cell.replace("\n", "|")).split("|"))))
+    """A phrase with an apostrophe comes in both forms, since phones and Word type ’ for '."""
+    found = list(
+        filter(None, map(str.strip, scripts.normalise(cell.replace("\n", "|")).split("|")))
+    )
+    others = [each.replace(*pair) for each in found for pair in ("'’", "’'") if scripts.folds]
+    return list(dict.fromkeys(found + others))
