@@ -17,6 +17,7 @@ import serving
 
 LABELS_SAVED = 300
 SECONDS_TO_READ = 0.02
+SEARCH = {"filter": {"words": "北京"}}
 
 
 class Page:
@@ -70,7 +71,7 @@ def main() -> None:
     ):
         small, large = (project(port, train.texts[:n], train.labels[:n]) for n in (10_000, 100_000))
         small.connection.close()  # The server has given up on it by now.
-        searches = (lambda page=page: page("/search", {"words": "北京"}) for page in (small, large))
+        searches = (lambda page=page: page("/rows", SEARCH) for page in (small, large))
         few, many = median_seconds(*searches, times=20)
         targets.at_most(
             f"search ({1000 * many:.0f} ms), over a tenth of the rows", many / few, 10, "{:.1f}"
