@@ -81,9 +81,10 @@ class NgramSettings(TokenSettings):
         both = [characters, words] if chinese else [words, Grams(SUBWORD, *(self.ngrams or (3, 4)))]
         grams = {"char": [characters], "word": [words], "both": both}[tokens]
         if self.lead:
-            grams.append(
-                replace(grams[0] if tokens == "word" else characters, edges=0, lead=self.lead)
-            )
+            first = replace(grams[0] if tokens == "word" else characters, edges=0, lead=self.lead)
+            # Beside words and subwords, shorter runs add no accuracy, and triple the lead's time.
+            only_longest = tokens == "both" and not (chinese or self.ngrams)
+            grams.append(replace(first, low=first.high) if only_longest else first)
         chosen = WEIGHTINGS.index(self.weighting or weighting)
         made = tuple(grams), chosen, self.limits(most), self.segmenter
         useful = self.useful_features
