@@ -140,7 +140,7 @@ def test_a_table_finds_its_keys_and_no_others_however_they_crowd(most):
         assert (find_all(build_table(keys), asked.astype(np.uint32)) == expected).all()
 
 
-@pytest.mark.parametrize("columns", [3, 2000])
+@pytest.mark.parametrize("columns", [3, 14, 16, 2000])
 def test_scores_by_remembered_words_depend_on_no_other_text(columns):
     random = np.random.default_rng(0)
     words = ["".join(random.choice(list("abcde"), size)) for size in random.integers(1, 30, 400)]

@@ -20,6 +20,7 @@ from fenlei.runtime.lanes import (
     aligned,
     copy_lanes,
     fill,
+    item,
     lanes_are,
     load,
     padded,
@@ -33,8 +34,9 @@ _SELDOM_REPEATED = 256  # Among so few n-grams, adding a repeat's zero is faster
 FACTOR_BYTES = 8
 _WEIGHTING, _FIRST_FEATURE, TABLE, _BY_WORDS = 5, 6, 7, 9  # Columns of `Layout.blocks`.
 _LONGEST_BY_WORDS = 1000  # In a longer text, most of each word's sum would be taken back.
-_WORD_COLUMNS, _MOST_WORDS, _MOST_WORD_SUMS = 2 * LANES, 1 << 14, 1 << 20
+_WORD_COLUMNS, _MOST_WORDS, _MOST_WORD_SUMS = 2 * LANES, 1 << 14, 1 << 21
 _SLOT_SHIFT, _WORDS_AHEAD = np.uint64(40), 4
+_TOTAL, _SQUARES, _COUNT, _TALLIES = range(4)  # They follow a word's sums of rows.
 NO_WORDS = np.empty(0, np.uint64), np.empty(0, np.uint64), np.empty(0, np.int64)
 
 
@@ -119,7 +121,7 @@ def _work_for(spans: np.ndarray, block: Block, width: int, repeats: np.ndarray) 
     room = len(keys) + KEYS_AT_ONCE + FETCHED_AHEAD
     keys, columns = np.empty(room, np.uint32), np.empty(room, np.uint32)
     amounts, ends = np.empty(room, np.float32), np.empty(len(spans), np.int64)
-    sums = np.empty((np.int64(2), width + LANES), np.float32)
+    sums = np.empty((np.int64(2), width + _TALLIES + LANES), np.float32)
     return _Work(scratch, keys, columns, amounts, ends, sums, repeats)
 
 
@@ -269,8 +271,9 @@ def sum_rows(
 
 
 class _Memo(NamedTuple):
-    """`slots` lead from a hash to an entry, and the last has the newest. A row of `words` has a
-    word's codes, its columns and their number; one of `sums`, its sums of rows, IDF and IDF²."""
+    """`slots` lead from a hash to an entry, and the last has the newest. `words` and `sums` are two
+    views of the entries. Each has a word's sums of rows, IDF and IDF², and its number of columns;
+    then its codes; and then the columns."""
 
     slots: np.ndarray
     words: np.ndarray
@@ -279,13 +282,10 @@ class _Memo(NamedTuple):
 
 def empty_memo(width: int, subwords: int) -> _Memo:
     """A model with few subwords has met few words."""
-    room = padded(width) + LANES
+    room = padded(width + _TALLIES) + LANES + _WORD_COLUMNS
     entries = 1 << max(min(_MOST_WORD_SUMS // room, 2 * subwords, _MOST_WORDS), 1).bit_length() - 1
-    return _Memo(
-        np.zeros(4 * entries + 1, np.uint32),
-        np.zeros((entries, LANES + _WORD_COLUMNS + 1), np.uint32),
-        aligned(entries * room // LANES).reshape(entries, room),
-    )
+    sums = aligned(entries * room // LANES).reshape(entries, room)
+    return _Memo(np.zeros(4 * entries + 1, np.uint16), sums.view(np.uint32), sums)
 
 
 @light_kernel
@@ -329,22 +329,22 @@ def _add_words(
         text = points[spans[row, 0] : spans[row, 1]]
         if not _goes_by_words(text, block):
             continue
-        for first in range(0, width, LANES):
+        for first in range(0, width + _TALLIES, LANES):
             store(sums, first, fill(0.0))
-        total = squares = np.float32(0)
         count = start = np.int64(0)
         for word in range(firsts[row], firsts[row + 1]):
-            if word + _WORDS_AHEAD < firsts[-1]:
+            if word + 2 * _WORDS_AHEAD < firsts[-1]:
+                prefetch(memo.slots, _slot_of(hashes[np.uint64(word + 2 * _WORDS_AHEAD)], memo))
                 _fetch_entry(hashes[np.uint64(word + _WORDS_AHEAD)], memo)
             start += text[np.uint64(start)] == SPACE
             end = np.int64(lasts[np.uint64(word)]) + 1
             spelling = text[np.uint64(start) : np.uint64(end)]
             entry = _entry_of(spelling, hashes[np.uint64(word)], count, width, block, work, memo)
             at = np.int64(entry) * memo.sums.shape[1]
-            for first in range(0, width, LANES):
+            for first in range(0, width + _TALLIES, LANES):
                 store(sums, first, load(sums, first) + load(memo.sums, at + first))
-            total, squares = total + memo.sums[entry, -2], squares + memo.sums[entry, -1]
-            count, start = count + np.int64(memo.words[entry, -1]), end
+            count, start = count + np.int64(item(memo.sums, at + width + _COUNT)), end
+        total, squares = sums[width + _TOTAL], sums[width + _SQUARES]
         length, count = _excess_of_repeats(count, total, squares, block, work)
         _sum_levels(block.levels, width, work.columns, work.amounts, count, excess)
         own, scale = scores[row], np.float32(1) / length
@@ -360,9 +360,7 @@ def _slot_of(own_hash: np.uint64, memo: _Memo) -> np.uint64:
 @step
 def _fetch_entry(own_hash: np.uint64, memo: _Memo) -> None:
     entry = np.int64(memo.slots[_slot_of(own_hash, memo)])
-    for first in range(0, LANES + _WORD_COLUMNS + 1, LANES):
-        prefetch(memo.words, entry * memo.words.shape[1] + first)
-    for first in range(0, memo.sums.shape[1], LANES):
+    for first in range(0, memo.sums.shape[1] - LANES, LANES):  # Few words need the last columns.
         prefetch(memo.sums, entry * memo.sums.shape[1] + first)
 
 
@@ -375,14 +373,16 @@ def _entry_of(
     block: Block,
     work: _Work,
     memo: _Memo,
-) -> np.uint32:
+) -> np.uint16:
     """The word's entry. Its columns are listed after those `listed`."""
     slot = _slot_of(own_hash, memo)
-    entry = memo.slots[slot]
-    start = np.int64(entry) * (LANES + _WORD_COLUMNS + 1)
-    if len(word) <= LANES and lanes_are(memo.words, start, word):
-        for first in range(0, _WORD_COLUMNS, LANES):
-            copy_lanes(work.columns, listed + first, memo.words, start + LANES + first)
+    entry, room = memo.slots[slot], memo.words.shape[1]
+    spelt = room - _WORD_COLUMNS - LANES
+    start = np.int64(entry) * room
+    if len(word) <= LANES and lanes_are(memo.words, start + spelt, word):
+        copy_lanes(work.columns, listed, memo.words, start + spelt + LANES)
+        if item(memo.sums, start + width + _COUNT) > LANES:
+            copy_lanes(work.columns, listed + LANES, memo.words, start + room - LANES)
         return entry
     memo.slots[-1] = (np.int64(memo.slots[-1]) + 1) & len(memo.words) - 1
     memo.slots[slot] = entry = memo.slots[-1]
@@ -393,18 +393,18 @@ def _entry_of(
         np.float32(0),
         np.float32(0),
     )
-    count = memo.words[entry, -1] = _keep_known(block.table, keys, columns)
+    count = _keep_known(block.table, keys, columns)
     for at in range(count):
         idf = block.factors[columns[at], 0]
         work.amounts[at] = idf * block.factors[columns[at], 1]
         total, squares = total + idf, squares + idf * idf
     _sum_levels(block.levels, width, columns, work.amounts, count, sums)
-    sums[-2], sums[-1] = total, squares
+    sums[width + _TOTAL], sums[width + _SQUARES], sums[width + _COUNT] = total, squares, count
     fits = len(word) <= LANES and count <= _WORD_COLUMNS
     for at in range(LANES):
-        memo.words[entry, at] = word[at] if fits and at < len(word) else 0
+        memo.words[entry, spelt + at] = word[at] if fits and at < len(word) else 0
     for first in range(0, _WORD_COLUMNS, LANES):
-        copy_lanes(memo.words[entry], LANES + first, columns, first)
+        copy_lanes(memo.words[entry], spelt + LANES + first, columns, first)
     return entry
 
 

@@ -29,6 +29,7 @@ _ROWS_AHEAD = 4
 _UNSPACED = HAN_SIGN << KIND_SHIFT  # The least code of a script that has no spaces.
 # Table entries that are not codes.
 _UNSEEN, _NEEDS_CONTEXT, _INVISIBLE, _LINE_BREAK = range(4)
+_NOT_BY_TABLE, _NOT_YET = -1, -2  # In the place of a text's length.
 # One such as … or ℃ becomes several. Its entry is where they stand, past the last code point.
 _FIRST_EXPANSION, _EXPANSION_ROOM, _MOST_EXPANSIONS = sys.maxunicode + 1, 4, 4096
 _expansions = count()
@@ -192,33 +193,29 @@ def fold_texts(
     for row in range(len(lengths)):
         text, start = raw[start : start + lengths[row]], start + lengths[row]
         room = out[written : len(out) - (len(raw) - start)]
-        least, is_tidy = _look_up(text, table, room)
-        length = len(text) if is_tidy else _fold_text(text, table, room)
+        length = len(text) if _look_up(text, table, room) else _fold_text(text, table, room)
         spans[row, 0], spans[row, 1] = written, written + length if length >= 0 else -1
         written, unfinished = written + (length > 0) * length, unfinished + (length < 0)
-        has_unseen |= least == _UNSEEN
+        has_unseen |= length == _NOT_YET
     return out[:written], spans, int(unfinished), has_unseen
 
 
 @step
-def _look_up(raw: np.ndarray, table: np.ndarray, out: np.ndarray) -> tuple[np.uint32, bool]:
-    """Write each character's entry. Returns the least, and whether they are the normalised text as
-    they stand: all codes, with no space at an end or beside another."""
-    previous = least = np.uint32(SPACE)
-    least_pair = np.uint32(SPACE + 1)
+def _look_up(raw: np.ndarray, table: np.ndarray, out: np.ndarray) -> bool:
+    """Write each character's entry, as long as they are the normalised text as they stand: all
+    codes, with no space at an end or beside another."""
+    previous = np.int64(SPACE)
     for position in range(len(raw)):
-        out[position] = code = table[raw[position]]
-        pair, previous = code if code > previous else previous, code
-        least, least_pair = (
-            code if code < least else least,
-            pair if pair < least_pair else least_pair,
-        )
-    return least, bool(least == SPACE and least_pair > SPACE and previous != SPACE)
+        out[position] = code = np.int64(table[raw[position]])
+        if code < SPACE or code + previous == 2 * SPACE:
+            return False
+        previous = code
+    return bool(previous != SPACE)
 
 
 @step
 def _fold_text(raw: np.ndarray, table: np.ndarray, out: np.ndarray) -> int:
-    """Write one normalised text and return its length, or -1."""
+    """Write one normalised text and return its length, or why it cannot be."""
     written, previous, line_break = np.int64(0), np.int64(SPACE), False
     position = following = np.int64(0)
     while position < len(raw) or following:
@@ -226,13 +223,13 @@ def _fold_text(raw: np.ndarray, table: np.ndarray, out: np.ndarray) -> int:
         position += following == 0
         if _FIRST_EXPANSION <= code < SPACE:
             if written + _EXPANSION_ROOM + len(raw) - position > len(out):
-                return -1
+                return _NOT_BY_TABLE
             following, code = code, np.int64(table[code])
         if following:
             following = following + 1 if table[following + 1] else np.int64(0)
         if code < SPACE or line_break:
             if code <= _NEEDS_CONTEXT:
-                return -1
+                return _NOT_YET if code == _UNSEEN else _NOT_BY_TABLE
             if code == _INVISIBLE:
                 continue
             line_break = bool(code <= SPACE)
