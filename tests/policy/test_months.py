@@ -183,3 +183,19 @@ def test_each_frame_is_a_period(model):
     texts = samples.separable(30)[0]
     periods = fenlei.trends(model, [table(texts), table(texts[:3])]).periods
     assert [each.rows for each in periods] == [30, 3]
+
+
+def test_trends_order_dated_files_and_count_no_row_twice(model, tmp_path, monkeypatch):
+    texts, labels = samples.separable(60)
+    for month, own in ((10, texts[:20]), (2, texts[20:])):
+        table(own, 日期=[f"2025-{month}-01"] * len(own)).write_csv(tmp_path / f"{month}月.csv")
+    files = sorted(tmp_path.glob("*月.csv"))
+    assert [each.rows for each in fenlei.trends(model, [files[0], *files]).periods] == [40, 20]
+    (copy := tmp_path / "copy.csv").write_bytes(files[0].read_bytes())
+    with pytest.raises(FenleiError, match="share 20 rows"):
+        fenlei.trends(model, [*files, copy], time="日期")
+    slipped = fenlei.trends(model, table(texts, ["体肓", *labels[1:]]), label="label")
+    assert "体肓" in slipped.notes[-1]
+    monkeypatch.setattr("fenlei.io.limits.MAX_ROWS_IN_TRENDS", 50)
+    with pytest.raises(FenleiError, match="more than 50 rows"):
+        fenlei.trends(model, files)

@@ -196,14 +196,17 @@ def _whole(file: File, blocks: Iterator[bytes]) -> bytes:
 
 
 def source_list(sources: Source) -> list[Source]:
-    """Paths become strings, and frames stay as they are."""
+    """Paths become strings, and frames stay as they are. A path that is given twice, as by a
+    wildcard, counts only where it comes last."""
     several = list(sources) if isinstance(sources, list | tuple | Iterator) else [sources]
     if not several:
         raise read_errors.NO_DATA()
     for source in several:
         if not is_frame(source) and not _is_path(source):
             raise read_errors.NOT_A_SOURCE(source=repr(source)[:60])
-    return [source if is_frame(source) else os.fspath(source) for source in several]
+    found = [source if is_frame(source) else os.fspath(source) for source in several]
+    keys = [os.path.realpath(own) if isinstance(own, str) else at for at, own in enumerate(found)]
+    return [found[at] for at in sorted({key: at for at, key in enumerate(keys)}.values())]
 
 
 def tables_of(source: Source, hints: ReadHints) -> Iterator[Table]:

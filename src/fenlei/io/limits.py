@@ -10,6 +10,7 @@ MAX_JSON_DEPTH = 100
 MAX_LAYERS = 3
 # These hold for what is kept in memory at once; `predict` streams files of any size.
 MAX_ROWS = 50_000_000
+MAX_ROWS_IN_TRENDS = 10_000_000
 MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_SHEET_CELLS = 100_000_000
 

@@ -181,7 +181,7 @@ class Audience(Formatter):
         if isinstance(value, partial):
             return value(format_spec)
         if isinstance(value, list):
-            return (format_spec or self(COMMA)).join(map(str, value))
+            return self(_BETWEEN.get(format_spec, format_spec)).join(map(str, value))
         return format(value, format_spec)
 
     def _option(self, option: str, value: str) -> str:
@@ -288,6 +288,7 @@ def _as_value(value: Any) -> Any:
 
 
 COMMA = Message(", ")
+_BETWEEN = {"": COMMA, "; ": Message("; "), ": ": Message(": ")}
 _MORE = Template("{first} … (+{more:,})")
 _FLAGS = ("--force", "--quote")
 _FIELD = re.compile(r"\{([\w-]+)(:[^{}]*)?")

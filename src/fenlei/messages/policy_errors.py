@@ -53,3 +53,7 @@ OUTPUT_NEEDS_AGAINST = ErrorTemplate(
     "{--output} is for the rows whose answers changed, so it needs {--against} or "
     "{--against-column}. For a report, use {--report}."
 )
+COUNTED_TWICE = ErrorTemplate(
+    "{one} and {other} share {rows:,} rows, with the same text and date, which would be counted"
+    " twice. Give only one of them."
+)

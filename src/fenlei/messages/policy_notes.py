@@ -73,3 +73,7 @@ FINAL_COUNTS = Template(
     "These are the final classes, as in the workbooks: a person's answer, or else that of the "
     "model which labelled the file."
 )
+NOT_THE_MODELS = Template(
+    "The model does not have these classes, so only the rows that were given them are counted: "
+    "{classes}. If one is a slip, mend it in the sheet."
+)

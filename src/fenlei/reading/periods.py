@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
 from fenlei.data.annotations import Annotations, Source
 from fenlei.data.class_tree import SEPARATOR
 from fenlei.data.options import ReadOptions, listed
-from fenlei.io import inputs
+from fenlei.io import inputs, limits
 from fenlei.io.columns.choose import Chooser
 from fenlei.io.columns.fields import obvious_time_column, times
 from fenlei.io.columns.labels import interpret
@@ -19,6 +19,8 @@ from fenlei.messages import policy_errors, policy_notes
 from fenlei.reading.extract import ExtractedRows, extract
 from fenlei.reading.read import whole_tables
 from fenlei.review.own_columns import take_apart
+
+_FEWEST_SHARED = 5
 
 
 @dataclass(frozen=True)
@@ -46,17 +48,21 @@ class PeriodRows:
 def read_periods(
     source: inputs.Source, hints: ReadHints, by: str | None = None
 ) -> tuple[list[PeriodRows], list[str]]:
-    """The months of the date column; or with several files and no such option, the files."""
-    tables = whole_tables(source, hints)
+    """The months of the date column; or with several files and no such option, the files.
+    Files that all have dates go in the order of those."""
+    tables = whole_tables(source, hints, limits.MAX_ROWS_IN_TRENDS)
     names = column_names(table.name for table in tables)  # Data frames all have one name.
     tables = [replace(table, name=name) for table, name in zip(tables, names, strict=True)]
     parts = [
         extract(table, hints, None if _has_labels(table, hints) else False, None)
         for table in tables
     ]
-    frame = pl.concat(_with_period(part, hints, len(parts) == 1, by) for part in parts).drop_nulls(
-        "text"
-    )
+    frames = [_with_period(part, hints, len(parts) == 1, by).drop_nulls("text") for part in parts]
+    if hints.options.time is not None:
+        _refuse_twins(frames, names)
+    elif all(each["day"].count() for each in frames):  # A wildcard puts 10月 before 2月.
+        frames.sort(key=lambda each: cast(datetime, each["day"].median()))
+    frame = pl.concat(frames)
     notes = list(dict.fromkeys(note for part in parts for note in part.table.notes))
     if undated := frame["period"].null_count():
         notes.append(policy_notes.UNDATED(rows=undated))
@@ -79,6 +85,19 @@ def read_periods(
         )
         for (name,), own in frame.group_by("period", maintain_order=True)
     ], notes
+
+
+def _refuse_twins(frames: list[pl.DataFrame], names: list[str]) -> None:
+    """Such as a month's file beside its labelled copy. A routine text alone is no sign of that."""
+    if len(frames) < 2:
+        return
+    keys = [each.select(key=pl.struct("text", "day").hash()).unique() for each in frames]
+    rows = pl.concat(each.with_columns(file=at) for at, each in enumerate(keys))
+    rows = rows.filter(pl.col("key").is_duplicated())
+    pairs = rows.join(rows, "key").filter(pl.col("file") < pl.col("file_right"))
+    for one, other, shared in sorted(pairs.group_by("file", "file_right").len().rows()):
+        if shared >= _FEWEST_SHARED and 2 * shared > min(len(keys[one]), len(keys[other])):
+            raise policy_errors.COUNTED_TWICE(one=names[one], other=names[other], rows=shared)
 
 
 def _meanings(cells: pl.Series, options: ReadOptions) -> dict[str, Any]:

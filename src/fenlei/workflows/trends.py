@@ -19,7 +19,7 @@ from fenlei.io.headers import header
 from fenlei.io.hints import ReadHints
 from fenlei.labelling.discovery import Corpus, Matter, name_of
 from fenlei.labelling.rising import risen
-from fenlei.messages import Message, joined, policy_notes
+from fenlei.messages import Message, abridged, joined, policy_notes
 from fenlei.messages import discovery_messages as words
 from fenlei.reading.periods import PeriodRows, read_periods
 from fenlei.runtime.progress import task
@@ -206,7 +206,11 @@ def trends(classifier: ModelSource, data: Any, by: str | None = None, **options:
         raise words.NO_ROWS_TO_COUNT()
     if predictor.quantifier is None:
         notes.append(policy_notes.PLAIN_COUNTS())
-    return trends_in(predictor, periods, notes, by)
+    found = trends_in(predictor, periods, notes, by)
+    known = set(map(str, predictor.classes))
+    if others := [name for name in found.classes if name not in known]:
+        found.notes.append(policy_notes.NOT_THE_MODELS(classes=abridged(others)))
+    return found
 
 
 def trends_in(
@@ -325,30 +329,19 @@ def _counted(
         predictor.quantifier.counts(signals, known) if predictor.quantifier else [plain] * 3
     )
     names = list(map(str, classes))
-    facts = {"period": rows.name, "rows": len(checked), "checked": int(checked.sum())}
+    facts: dict[str, Any] = {"period": rows.name, "rows": len(checked)}
+    facts["checked"] = int(checked.sum())
     if rows.final is not None:
-        tally = dict(Counter(name for own in rows.final for name in own))
+        tally = dict(Counter(chain.from_iterable(rows.final)))
         facts |= {"counts": tally, "intervals": {}, "predicted": tally}
-        return facts, np.concatenate(certainty), labels
-    # Any unchecked row may be of a class that the model lacks.
-    unknown = int((~checked).sum())
-    return (
-        facts
-        | {
-            "counts": dict(zip(names, counts.round(1).tolist(), strict=False)) | others,
-            "intervals": dict(
-                zip(
-                    names,
-                    zip(low.round(1).tolist(), high.round(1).tolist(), strict=True),
-                    strict=False,
-                )
-            )
-            | {name: (count, count + unknown) for name, count in others.items()},
-            "predicted": dict(zip(names, predicted.tolist(), strict=True)),
-        },
-        np.concatenate(certainty),
-        labels,
-    )
+    else:
+        ends = zip(low.round(1).tolist(), high.round(1).tolist(), strict=True)
+        # Any unchecked row may be of a class that the model lacks.
+        unknown = {name: (count, count + int((~checked).sum())) for name, count in others.items()}
+        facts["counts"] = dict(zip(names, counts.round(1).tolist(), strict=False)) | others
+        facts["intervals"] = dict(zip(names, ends, strict=False)) | unknown
+        facts["predicted"] = dict(zip(names, predicted.tolist(), strict=True))
+    return facts, np.concatenate(certainty), labels
 
 
 def _known(
