@@ -5,12 +5,14 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import polars as pl
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, Security
 from samples import TICKETS
 
 from fenlei import FenleiError
@@ -35,7 +37,10 @@ sys.addaudithook(watch)
 
 @pytest.fixture(scope="module")
 def running():
-    with local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
+    with (
+        local_cluster(2, is_private=False) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
@@ -70,6 +75,20 @@ def test_local_uses_loopback_only_and_equals_one_machine(cli, tickets_model, tab
     assert len({process for process, _ in used}) == 3
     cli("predict", tickets_model, tables, "-o", "alone")
     assert outputs(Path("spread")) == outputs(Path("alone")) != {}
+
+
+def test_local_admits_nobody_without_its_certificate():
+    with local_cluster(1) as cluster:
+        plain = cluster.scheduler_address.replace("tls://", "tcp://")
+        for address, security in ((plain, None), (cluster.scheduler_address, Security.temporary())):
+            with pytest.raises((OSError, RuntimeError)):
+                Client(address, timeout=1, security=security, set_as_default=False)
+        with Client(cluster, set_as_default=False) as own:
+            workers = own.run(lambda dask_worker: dask_worker.http_server.port)
+        for port in (cluster.scheduler.http_server.port, *workers.values()):
+            with closing(HTTPConnection("127.0.0.1", port)) as connection:
+                connection.request("GET", "/metrics")
+                assert connection.getresponse().status == 404
 
 
 def test_shared_data_goes_to_each_worker_once_and_leaves_with_the_client(client, address):

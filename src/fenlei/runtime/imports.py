@@ -22,7 +22,7 @@ _EXTRAS = {
     "onnx": ("onnx", "onnxruntime", "tokenizers"),
     "neural": ("torch", "transformers"),
     "serve": ("fastapi", "prometheus_client", "uvicorn"),
-    "cluster": ("distributed",),
+    "cluster": ("cryptography", "distributed"),
     "llm": ("openai",),
 }
 

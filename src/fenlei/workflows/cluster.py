@@ -39,6 +39,12 @@ _SECONDS_FOR_A_WORKER = 30
 _PREFIX = "fenlei-"
 # Ctrl+C reaches local workers too, each of which would print a traceback. Their parent stops them.
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+_LOCAL_CONFIG = {
+    "distributed.worker.profile.enabled": False,
+    # Dask always listens for its status pages, which ask for no certificate.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
 
 # Networks share their process's random state, so a worker runs one task at a time.
 _one_at_a_time = threading.Lock()
@@ -53,8 +59,11 @@ def connect(address: str) -> Iterator["Cluster"]:
         starting, joining = Message("Starting a local cluster"), Message("Joining the cluster")
         with task(starting if address == LOCAL else joining):
             if address == LOCAL:
-                address = stack.enter_context(local_cluster(thread_count())).scheduler_address
-            client = stack.enter_context(_client(address))
+                local = stack.enter_context(local_cluster(thread_count()))
+                address, security = local.scheduler_address, local.security
+            else:
+                security = _security(address)
+            client = stack.enter_context(_client(address, security))
             _check_workers(client, address)
             client.register_plugin(_Sweeper())
         cluster = Cluster(client)
@@ -62,15 +71,20 @@ def connect(address: str) -> Iterator["Cluster"]:
             yield cluster
 
 
-def local_cluster(workers: int) -> LocalCluster:
-    """Every address is given, or Dask would listen everywhere and probe an outside address."""
+def local_cluster(workers: int, is_private: bool = True) -> LocalCluster:
+    """Every address is given, or Dask would listen everywhere and probe an outside address.
+
+    A private one admits only holders of a certificate that is made for it alone, so the machine's
+    other users cannot join.
+    """
     environment = dict(os.environ)
     try:
-        with dask.config.set({"distributed.worker.profile.enabled": False}):
+        with dask.config.set(_LOCAL_CONFIG):
             return LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
                 processes=True,
+                security=is_private or None,
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
@@ -166,20 +180,19 @@ def _run(job: bytes, name: str) -> tuple[Any, FenleiError | None]:
             return None, error
 
 
-def _client(address: str) -> Client:
-    scheme, _, place = address.rpartition("://")
-    host, _, port = place.rpartition(":")
-    if not (scheme in ("", "tcp", "tls") and host and port.isdecimal() and int(port) < 2**16):
-        raise cluster_errors.BAD_ADDRESS(local=LOCAL, address=address)
-    security = _security(scheme)
+def _client(address: str, security: Security) -> Client:
     try:
         return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False, security=security)
     except (OSError, ValueError, RuntimeError) as error:
         raise cluster_errors.UNREACHABLE(address=address, cause=error, local=LOCAL) from error
 
 
-def _security(scheme: str) -> Security:
+def _security(address: str) -> Security:
     """Checked beforehand, since a client that fails at this also hangs when it is closed."""
+    scheme, _, place = address.rpartition("://")
+    host, _, port = place.rpartition(":")
+    if not (scheme in ("", "tcp", "tls") and host and port.isdecimal() and int(port) < 2**16):
+        raise cluster_errors.BAD_ADDRESS(local=LOCAL, address=address)
     try:
         security = Security()
         has_certificate = security.get_connection_args("client")["ssl_context"] is not None
