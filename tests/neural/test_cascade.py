@@ -16,9 +16,10 @@ from tiny_encoder import build_tiny_encoder, knowing_encoder, told_by_rare_chara
 import fenlei
 from fenlei.inference import model_file
 from fenlei.models.cascade import DEFAULT_ENCODERS, Cascade
+from fenlei.models.encoder_settings import Tuning
 from fenlei.models.neural.cloze import Cloze
 from fenlei.models.neural.devices import CPU
-from fenlei.models.neural.fine_tuning import FineTuner, Tuning
+from fenlei.models.neural.fine_tuning import FineTuner
 from fenlei.models.registry import Entry
 from fenlei.text.texts import Texts
 

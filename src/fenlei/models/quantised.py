@@ -4,6 +4,8 @@ The file holds a list of arithmetic steps and their constants, and no ONNX bytes
 from those, so it cannot name another file, a library, a loop or a custom operator.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -146,7 +148,7 @@ class Quantised(Model):
 
     @classmethod
     def restore(cls, state: checks.State, classes: int) -> Self:
-        try:
+        with rebuilding_encoder():
             tokens = Tokens.restore(state["tokenizer"], str(state["gap"]))
             before, after = (
                 [checks.integer(each, 0, tokens.highest) for each in side]
@@ -156,7 +158,16 @@ class Quantised(Model):
             graph = Graph(state["nodes"], state["constants"])
             checks.array(graph.run(np.full(length, tokens.highest, np.int64)), np.float32, classes)
             return cls(graph, tokens, (before, after), length, Outline(**state["outline"]))
-        except Exception as error:  # The libraries raise every kind, down to plain Exception.
-            cause = error if isinstance(error, checks.Inconsistent) else first_line(error)
-            rebuilt = Message("the encoder cannot be rebuilt: {cause}", cause=cause)
-            raise checks.Inconsistent(rebuilt) from error
+
+
+def cause_of(error: Exception) -> Exception | str:
+    return error if isinstance(error, checks.Inconsistent) else first_line(error)
+
+
+@contextmanager
+def rebuilding_encoder() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The libraries raise every kind, down to plain Exception.
+        rebuilt = Message("the encoder cannot be rebuilt: {cause}", cause=cause_of(error))
+        raise checks.Inconsistent(rebuilt) from error

@@ -1,7 +1,7 @@
 """What a cascade's encoder is taught: the labelled rows, and then guesses for unlabelled ones."""
 
 import math
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from fenlei.data.targets import SingleLabel, Targets, concatenate
 from fenlei.messages import Message
 from fenlei.models.base import Model
 from fenlei.models.neural.cloze import Cloze
-from fenlei.models.neural.fine_tuning import FineTuner, Tuning
+from fenlei.models.neural.fine_tuning import FineTuner
 from fenlei.models.self_training import SHARPNESS, balanced, class_shares, joint, standard
 from fenlei.runtime.progress import task
 from fenlei.search.auto import AutoSearch
@@ -39,9 +39,8 @@ class Course:
     def __init__(self, config: FitConfig, data: Examples) -> None:
         assert isinstance(config.settings, CascadeSettings)
         self.config, self.settings = config, config.settings
-        own = Tuning(**{each.name: getattr(self.settings, each.name) for each in fields(Tuning)})
         typical = max(data, data.pool, key=len).texts
-        self.tuner = FineTuner(own, typical, len(data.classes), config.seed)
+        self.tuner = FineTuner(self.settings, typical, len(data.classes), config.seed)
         self.taught = data.taught.texts if data.taught else Texts([])
         self.has_few = len(data) + len(self.taught) < _FEW_LABELS
         is_useful = len(data) <= _MOST_LABELS_FOR_GUESSES and not data.targets.multilabel

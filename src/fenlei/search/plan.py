@@ -9,6 +9,7 @@ import numpy as np
 from fenlei.data.examples import Examples
 from fenlei.messages import Message, few_labels, joined
 from fenlei.models.base import Model
+from fenlei.models.cascade import DEFAULT_ENCODERS
 from fenlei.models.linear import Centroids, ClassNames
 from fenlei.models.ngrams import LONG_TEXT, GraphSettings, NgramSettings, ReducibleSettings
 from fenlei.models.registry import model_type, takes_several_labels
@@ -197,7 +198,7 @@ def _encoders(data: Examples, settings: AutoSettings) -> list[Candidate]:
     if settings.encoder == "off":
         return []
     frozen: type[Model] = model_type("embedding")
-    from fenlei.models.neural.embedding import DEFAULT_ENCODERS, EncoderMeans, NameLikeness
+    from fenlei.models.neural.embedding import EncoderMeans, NameLikeness
 
     names = [settings.encoder]
     if settings.encoder == "auto":

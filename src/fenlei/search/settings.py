@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from fenlei.messages import few_labels
+from fenlei.models.encoder_settings import Tuning
 from fenlei.models.ngrams import GraphSettings, ReducibleSettings
 from fenlei.models.settings import FLAG, NAME, integer, number, setting
 
@@ -36,23 +37,11 @@ class AutoSettings(GraphSettings, ReducibleSettings):
 
 
 @dataclass(frozen=True)
-class CascadeSettings(ReducibleSettings):
-    vectors: str = _vectors()
-    encoder: str | None = setting(
-        None, NAME, "A Hugging Face name (owner/model) or a folder; by default, by language."
-    )
-    depth: int | None = setting(
-        None, integer(1), "Layers of the encoder to keep; by default, up to half of BERT-base."
-    )
+class CascadeSettings(Tuning, ReducibleSettings):
     share: float | None = setting(
         None, number(0.01, 1), "The largest share of texts to send on to the encoder."
     )
-    length: int | None = setting(None, integer(8), "Most tokens in one window.")
-    epochs: int | None = setting(None, integer(1, 10_000), "Most passes over the rows.")
-    batch: int | None = setting(None, integer(1), "Rows in each step.")
-    lr: float | None = setting(None, number(1e-8, 10), "The highest learning rate.")
-    bf16: bool | None = setting(None, FLAG, "Fit in bfloat16; by default, where that is faster.")
-    device: str = setting("auto", NAME, "Where the encoder is fine-tuned: cpu, cuda or mps.")
+    vectors: str = _vectors()
 
     def for_auto(self) -> AutoSettings:
         shared = ["vectors", *(each.name for each in fields(ReducibleSettings))]

@@ -9,9 +9,10 @@ from torch import nn
 from fenlei.data.examples import Examples
 from fenlei.features.windows import Windows
 from fenlei.messages import Message
+from fenlei.models.encoder_settings import EncoderSettings
 from fenlei.models.neural.batches import Network
 from fenlei.models.neural.devices import gains_from_bf16, pick_device
-from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder
+from fenlei.models.neural.encoder import Encoder, load_encoder
 from fenlei.models.neural.network import NetworkModel, TrainingSettings, epochs_for
 from fenlei.models.neural.parameters import outline_of, restore_weights, save_weights
 from fenlei.models.neural.trainer import Plan
@@ -45,7 +46,7 @@ class Bert(NetworkModel):
     def fit(self, data: Examples, seed: int) -> None:
         pick_device(self.settings.device)  # An absent device is refused before any download.
         self.pretrained = load_encoder(self.settings.encoder_for(data.texts, DEFAULT_ENCODERS))
-        self.length = self.settings.window(self.pretrained)
+        self.length = self.pretrained.window(self.settings.length)
         super().fit(data, seed)
         del self.pretrained
 

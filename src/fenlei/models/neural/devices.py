@@ -1,18 +1,17 @@
 """Where a network runs, on how many threads, and from which random state."""
 
 import math
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from typing import Any
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fenlei.messages import model_errors
-from fenlei.models.settings import Kind, read_value, setting
+from fenlei.models.encoder_settings import DEVICE
+from fenlei.models.settings import read_value
 from fenlei.runtime.threads import thread_count
 
 CPU = torch.device("cpu")
@@ -23,22 +22,8 @@ _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBac
 _random_state = threading.RLock()
 
 
-def _read_device(value: Any) -> str:
-    name = str(value).strip().lower()
-    if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]{0,2}))?", name):
-        raise ValueError(value)
-    return name
-
-
-_DEVICE = Kind("auto | cpu | cuda | cuda:N | mps", _read_device)
-
-
-def device_setting() -> Any:
-    return setting("auto", _DEVICE, "Where to run; auto takes a GPU if there is one.")
-
-
 def pick_device(name: str = "auto") -> torch.device:
-    name = read_value("device", _DEVICE, name)
+    name = read_value("device", DEVICE, name)
     if name == "cpu":
         return CPU
     present = [f"cuda:{number}" for number in range(torch.cuda.device_count())]

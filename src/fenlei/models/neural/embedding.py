@@ -11,9 +11,11 @@ from fenlei.data.examples import Examples
 from fenlei.features.projection import unit_rows
 from fenlei.messages import Message
 from fenlei.models.base import Description, Model
+from fenlei.models.cascade import DEFAULT_ENCODERS
+from fenlei.models.encoder_settings import EncoderSettings
 from fenlei.models.neural.batches import device_of, outputs
 from fenlei.models.neural.devices import gains_from_bf16, pick_device, precision
-from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder
+from fenlei.models.neural.encoder import Encoder, load_encoder
 from fenlei.models.neural.parameters import count_parameters
 from fenlei.models.self_training import LABEL_WORTH, SHARPNESS, balanced, class_shares, standard
 from fenlei.models.settings import Between, number, setting
@@ -21,12 +23,6 @@ from fenlei.models.svm import fit_dense, fit_discriminant, name_directions
 from fenlei.runtime import checks
 from fenlei.runtime.progress import task
 from fenlei.text.texts import Texts
-
-DEFAULT_ENCODERS = {
-    "chinese": "google-bert/bert-base-chinese",
-    "english": "sentence-transformers/all-MiniLM-L6-v2",
-    "other": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-}
 
 # Encoding is slow, and the classes' means need only so many texts.
 _MOST_UNLABELLED, _MOST_CHARACTERS, _FEWEST_UNLABELLED = 2000, 80_000, 100
@@ -53,7 +49,7 @@ class Embedding(Model):
     def prepare(self, data: Examples) -> None:
         settings, device = self.settings, pick_device(self.settings.device)
         self.encoder = load_encoder(settings.encoder_for(data.texts, DEFAULT_ENCODERS), device)
-        self.length = settings.window(self.encoder)
+        self.length = self.encoder.window(settings.length)
         self.read_ahead(data.texts)
         self.read_ahead(data.class_texts)
 

@@ -3,9 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,9 @@ from fenlei.features.subwords import Tokens
 from fenlei.features.vectors import static_folder
 from fenlei.features.windows import Windows
 from fenlei.messages import FenleiError, Message, Template, model_errors
+from fenlei.models.encoder_settings import SHORTEST_WINDOW
 from fenlei.models.neural.batches import WindowReader
-from fenlei.models.neural.devices import CPU, device_setting, seeded
+from fenlei.models.neural.devices import CPU, seeded
 from fenlei.models.neural.parameters import (
     checked_weights,
     count_parameters,
@@ -29,14 +29,13 @@ from fenlei.models.neural.parameters import (
     save_weights,
 )
 from fenlei.models.neural.pooling import Pooling, Recipe, read_pooling
-from fenlei.models.settings import FLAG, NAME, Settings, integer, setting
+from fenlei.models.quantised import cause_of, rebuilding_encoder
 from fenlei.runtime import checks
 from fenlei.runtime.clock import once_a_process
-from fenlei.runtime.hub import Repository, first_line, locate
+from fenlei.runtime.hub import Repository, locate
 from fenlei.runtime.progress import task
-from fenlei.text.texts import Texts, language
+from fenlei.text.texts import Texts
 
-SHORTEST_WINDOW = 8
 _MOST_LAYERS = 1024
 _COUNTS_LAYERS = re.compile(r"(layers?|blocks|block_sizes|repeats|groups|_num|experts|networks)$")
 _SPARE_BUFFER_VALUES = 1 << 26
@@ -88,6 +87,11 @@ class Encoder(WindowReader):
             *self.pooling.describe(window),
         ]
 
+    def window(self, asked: int | None) -> int:
+        if asked and asked > self.longest:
+            raise model_errors.WINDOW_TOO_LONG(longest=self.longest, length=asked)
+        return max(asked or self.usual, self.shortest)
+
     def windows(self, texts: Texts, length: int) -> Windows:
         sequences = texts.shared(self.tokens, self.tokens.sequences)
         return Windows(sequences, length, self.room, self.frame)
@@ -115,7 +119,7 @@ class Encoder(WindowReader):
 
     @classmethod
     def restore(cls, state: checks.State) -> "Encoder":
-        try:
+        with rebuilding_encoder():
             transformer = _restore_transformer(json.loads(state["config"]), state["weights"])
             longest = checks.integer(state["longest"], SHORTEST_WINDOW, positions(transformer))
             width = transformer.config.hidden_size
@@ -123,9 +127,6 @@ class Encoder(WindowReader):
             pooling = Pooling.restore(own, width) if own else Pooling(Recipe(), width)
             tokens = Tokens.restore(state["tokenizer"], pooling.recipe.gap)
             return cls(transformer, tokens, pooling, longest, longest).eval()
-        except Exception as error:  # The two libraries raise every kind, down to plain Exception.
-            cause = Message("the encoder cannot be rebuilt: {cause}", cause=error)
-            raise checks.Inconsistent(cause) from error
 
 
 def transformer_type(config: Any) -> Any:
@@ -182,24 +183,6 @@ def _restore_transformer(entries: dict[str, Any], stored: list[checks.State]) ->
 # Finding a pretrained encoder: the default for a language, a local folder, or a download.
 
 
-@dataclass(frozen=True)
-class EncoderSettings(Settings):
-    encoder: str | None = setting(
-        None, NAME, "A Hugging Face name (owner/model) or a folder; by default, by language."
-    )
-    length: int | None = setting(None, integer(SHORTEST_WINDOW), "Most tokens in one window.")
-    bf16: bool | None = setting(None, FLAG, "Fit in bfloat16; by default, where that is faster.")
-    device: str = device_setting()
-
-    def encoder_for(self, texts: Texts, defaults: Mapping[str, str]) -> str:
-        return self.encoder or defaults[language(texts)]
-
-    def window(self, encoder: Encoder) -> int:
-        if self.length and self.length > encoder.longest:
-            raise model_errors.WINDOW_TOO_LONG(longest=encoder.longest, length=self.length)
-        return max(self.length or encoder.usual, encoder.shortest)
-
-
 def load_encoder(name: str, device: torch.device = CPU) -> Encoder:
     """The encoder, loaded once and shared by all who ask: copy it before changing it."""
     source = _locate(name)
@@ -248,7 +231,7 @@ def _load(source: Path | str, version: tuple[int, ...], device: torch.device) ->
     except FenleiError:
         raise
     except Exception as error:  # The Hub, transformers and tokenizers share no base class.
-        cause = error if isinstance(error, checks.Inconsistent) else first_line(error)
+        cause = cause_of(error)
         if isinstance(source, Path):
             raise model_errors.UNUSABLE_ENCODER(source=source, cause=cause) from error
         raise model_errors.CANNOT_DOWNLOAD(name=source, cause=cause) from error

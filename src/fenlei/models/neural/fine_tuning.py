@@ -2,7 +2,7 @@
 
 import math
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -13,9 +13,10 @@ from fenlei.features.projection import unit_rows
 from fenlei.features.windows import Windows
 from fenlei.messages import cascade_messages
 from fenlei.models.cascade import DEFAULT_ENCODERS
+from fenlei.models.encoder_settings import Tuning
 from fenlei.models.neural.batches import Network, outputs
 from fenlei.models.neural.devices import CPU, gains_from_bf16, our_threads, pick_device, seeded
-from fenlei.models.neural.encoder import Encoder, EncoderSettings, load_encoder
+from fenlei.models.neural.encoder import Encoder, load_encoder
 from fenlei.models.neural.network import epochs_for
 from fenlei.models.neural.parameters import count_parameters
 from fenlei.models.neural.quantising import quantised
@@ -34,16 +35,6 @@ _FIRST_SPREAD = 2.0
 _HIDDEN_SHARE = 0.15
 
 
-@dataclass(frozen=True)
-class Tuning(EncoderSettings):
-    """`depth` and the others are None where they are left to be chosen."""
-
-    depth: int | None = None
-    epochs: int | None = None
-    batch: int | None = None
-    lr: float | None = None
-
-
 class FineTuner:
     """It can go on learning from one set of rows after another."""
 
@@ -51,7 +42,7 @@ class FineTuner:
         self.settings, self.seed, self.device = settings, seed, pick_device(settings.device)
         self.encoder_name = settings.encoder_for(typical, DEFAULT_ENCODERS)
         self.encoder = deepcopy(load_encoder(self.encoder_name))
-        self.length = settings.window(self.encoder)
+        self.length = self.encoder.window(settings.length)
         self.weights_run = _cut_and_freeze(self.encoder, settings.depth)
         self.encoder.pooling.recipe = replace(self.encoder.pooling.recipe, normalised=False)
         with seeded(seed):

@@ -11,12 +11,13 @@ from fenlei.data.examples import Examples
 from fenlei.data.splits import Split, Splitting
 from fenlei.messages import Message, Template
 from fenlei.models.base import Description, HeldOut, Model
+from fenlei.models.encoder_settings import device_setting
 from fenlei.models.neural.batches import (
     Inputs,
     Network,
     outputs,
 )
-from fenlei.models.neural.devices import device_setting, our_threads, pick_device, seeded
+from fenlei.models.neural.devices import our_threads, pick_device, seeded
 from fenlei.models.neural.parameters import count_parameters, round_to_half
 from fenlei.models.neural.trainer import History, Part, Plan, Trainer
 from fenlei.models.settings import Between, Settings, choice, integer, number, setting

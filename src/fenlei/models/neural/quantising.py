@@ -11,9 +11,8 @@ from torch import Tensor, nn
 
 from fenlei.messages import cascade_messages
 from fenlei.models.neural.encoder import Encoder
-from fenlei.models.quantised import INPUT, OPSET, OUTPUT, Graph, Node, Outline, Quantised
+from fenlei.models.quantised import INPUT, OPSET, OUTPUT, Graph, Node, Outline, Quantised, cause_of
 from fenlei.runtime import checks
-from fenlei.runtime.hub import first_line
 from fenlei.runtime.imports import late
 
 _FLOAT = 1  # ONNX's number for the type.
@@ -46,7 +45,7 @@ def quantised(encoder: Encoder, output: nn.Linear, length: int) -> Quantised:
         # Tracing can fix the length of its example in the graph, which another length shows.
         checks.array(graph.run(short), np.float32, output.out_features)
     except Exception as error:  # The exporter and the runtime share no base class.
-        cause = error if isinstance(error, checks.Inconsistent) else first_line(error)
+        cause = cause_of(error)
         raise cascade_messages.CANNOT_QUANTISE(kind=config.model_type, cause=cause) from error
     outline = Outline(
         config.model_type, config.num_hidden_layers, config.hidden_size, encoder.vocabulary
