@@ -29,7 +29,7 @@ from fenlei.search.folds import Candidate, Fitted, selection_score
 from fenlei.search.plan import fit_without_labels, planned
 from fenlei.search.settings import AutoSettings, CascadeSettings
 from fenlei.search.single import fit_as_given, tune
-from fenlei.search.size_limit import most_terms, shrunk
+from fenlei.search.size_limit import has_room_for_profiles, most_terms, shrunk
 from fenlei.search.teacher import student_candidates, with_pupil
 from fenlei.text.texts import Texts
 
@@ -134,7 +134,8 @@ def _predictor(config: FitConfig, fitted: Fitted, data: Examples) -> Predictor:
     stock = np.flatnonzero(is_stock(data.copies, data.targets.strata())[held_out.rows])
     if len(stock):
         held_out.scores[stock] = fitted.model.scores(rows.texts.take(stock))
-    made = calibrated(predictor, held_out.scores, rows, groups, config.metric, not config.max_size)
+    has_room = has_room_for_profiles(config, len(data.classes))
+    made = calibrated(predictor, held_out.scores, rows, groups, config.metric, has_room)
     if not data.is_machine_labelled:
         return made
     # Agreeing with a machine is not being right, so its labels support no promise.

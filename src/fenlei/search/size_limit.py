@@ -18,7 +18,7 @@ from fenlei.search.folds import Fitted
 
 _BYTES_ADDED_LATER = 2000  # The scores and the names of columns.
 _GRAPH_BYTES_A_FEATURE = 11  # For its key and its number, in a table of the graph's own.
-_SHARE_FOR_TERMS = 0.08
+_SHARE_FOR_TERMS, _SHARE_FOR_PROFILES = 0.08, 0.1
 _FEWEST_FEATURES = 50
 
 
@@ -45,6 +45,10 @@ def most_terms(config: FitConfig) -> int:
         return MOST_TERMS
     each = 4 + config.for_graph * 2 * _GRAPH_BYTES_A_FEATURE
     return min(MOST_TERMS, 1 + int(_SHARE_FOR_TERMS * 1e6 * config.max_size / each))
+
+
+def has_room_for_profiles(config: FitConfig, classes: int) -> bool:
+    return not config.max_size or 2 * classes**2 <= _SHARE_FOR_PROFILES * 1e6 * config.max_size
 
 
 def _size(config: FitConfig, made: Predictor, state: State) -> int:
