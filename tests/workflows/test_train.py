@@ -6,6 +6,7 @@ import samples
 
 import fenlei
 from fenlei import Dataset
+from fenlei.models import fasttext
 from fenlei.models.linear import Linear
 from fenlei.runtime.clock import once_a_process
 from fenlei.search.folds import Folds
@@ -151,8 +152,39 @@ def test_a_budget_is_used_and_kept_however_long_the_first_run_takes(
 
     monkeypatch.setattr(Folds, "try_out", slow_at_first)
     fenlei.train(Dataset(*samples.noisy(90)), model, budget=50_000, folds=3)
-    # Here the folds' candidates take as long as the saved model's, though they have fewer rows.
-    assert 0.85 < ticking.now / 50_000 < 1.15
+    assert 0.85 < ticking.now / 50_000 < 1.03
+
+
+@pytest.mark.parametrize("model", ["auto", "bayes"])
+@pytest.mark.parametrize("later", [600, 3000])
+def test_a_budget_is_used_and_kept_when_the_load_changes(model, later, ticking, monkeypatch):
+    try_out = Folds.try_out
+
+    def changing(*arguments, **options):
+        ticking.now += (later - 1000) * (ticking.now > 20_000)
+        return try_out(*arguments, **options)
+
+    monkeypatch.setattr(Folds, "try_out", changing)
+    training = fenlei.train(Dataset(*samples.noisy(90)), model, budget=60_000, folds=3)
+    assert 0.85 < ticking.now / 60_000 < 1.03
+    counts = training.commands["again"].options["set"]["candidates"]
+    again = fenlei.train(Dataset(*samples.noisy(90)), model, {"candidates": counts}, folds=3)
+    assert len(set(counts)) > 1
+    confidences = (each.evaluation.outcomes.confidence for each in (training, again))
+    np.testing.assert_array_equal(*confidences)
+
+
+def test_a_candidate_that_would_run_over_is_cut_off_and_not_counted(ticking, monkeypatch):
+    run_epoch = fasttext.run_epoch
+
+    def timed(*arguments):
+        ticking.now += 100
+        run_epoch(*arguments)
+
+    monkeypatch.setattr(fasttext, "run_epoch", timed)
+    monkeypatch.setattr(fasttext.FastText, "_epochs", lambda self, _: 99 if self.settings.lr else 1)
+    tuned = fenlei.Classifier("fasttext", budget=10_000).fit(*samples.noisy(90))
+    assert ticking.now < 10_000 and tuned.effort_ == {"candidates": 1}
 
 
 def test_held_out_rows_that_show_nothing_do_not_spoil_the_blend():

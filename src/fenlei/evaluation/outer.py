@@ -24,10 +24,11 @@ from fenlei.evaluation.learning_curve import CurveMaker
 from fenlei.evaluation.outcomes import Outcomes
 from fenlei.evaluation.scores import Evaluation
 from fenlei.inference.predictor import Predictor
-from fenlei.messages import Message, score_notes, usage_errors
-from fenlei.models.registry import CASCADE, CHOICES, Cost
+from fenlei.messages import Message, cascade_messages, score_notes, usage_errors
+from fenlei.models.registry import CHOICES, Cost
 from fenlei.runtime.clock import Deadline
 from fenlei.runtime.progress import task
+from fenlei.search.budget import Budget
 from fenlei.search.cascade import held_out_part
 from fenlei.search.config import FitConfig
 from fenlei.search.fit import fit
@@ -56,7 +57,7 @@ def usual_splitting(examples: Examples, models: Sequence[str], hurried: bool = F
         if rows
         else False
     )
-    if list(models) == [CASCADE] and not has_few_groups:
+    if all(CHOICES[model].tunes_once for model in models) and not has_few_groups:
         return held_out_part(examples)
     by_tenths = not (slow or hurried)
     if rows <= (_MOST_ROWS_TO_NEST_A_NETWORK if slow else _MOST_ROWS_TO_NEST):
@@ -102,18 +103,20 @@ def score_splits(
     config: FitConfig,
     examples: Examples,
     splits: list[Split],
-    deadline: Deadline | None = None,
+    budget: Budget | None = None,
     saved: Predictor | None = None,
     curve: CurveMaker | None = None,
     worth: float = 0,
 ) -> Outcomes:
-    """Fit on one side of each split and score the other, with equal shares of the time left."""
+    """Fit on one side of each split and score the other."""
     parts = []
     with task(Message("Scoring on rows kept from the model"), len(splits), worth or len(splits)):
-        for done, split in enumerate(splits):
-            own = deadline and deadline.part(1 / (len(splits) - done))
+        for split in splits:
+            own, deadline = budget.turn(config) if budget else (config, None)
             training, scored = map(examples.take, split)
-            classifier, outcomes, _ = fit_and_score(config, training, scored, own, saved)
+            classifier, outcomes, _ = fit_and_score(own, training, scored, deadline, saved)
+            if budget:
+                budget.record(classifier.effort_)
             parts.append(outcomes)
             config = config.reusing(classifier.predictor.model)
             if curve:
@@ -157,12 +160,16 @@ class Scored:
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
+    """How a config is scored on this data, and what that costs. `scores_twice` leaves time in a
+    budget for `scores_of`."""
+
     config: FitConfig
     data: Dataset
     examples: Examples
     splitting: Splitting
     test: Dataset | None
     deadline: Deadline | None
+    scores_twice: bool = False
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -174,21 +181,36 @@ class Scorer:
     def later(self) -> list[Split]:
         return latest_splits(self.data, self.examples) if self.splits else []
 
+    @cached_property
+    def budget(self) -> Budget:
+        """The saved model takes the first turn."""
+        again = (len(self.splits) or 1) * self.scores_twice
+        return Budget(self.deadline, 1 + len(self.splits + self.later) + again)
+
     @property
-    def fits(self) -> int:
-        return len(self.splits + self.later)
+    def _tunes_once(self) -> bool:
+        return CHOICES[self.config.model].tunes_once
 
     @property
     def is_reusing(self) -> bool:
-        """Whether the fits on its splits reuse the encoder of the saved cascade."""
-        return self.config.model == CASCADE and self.splitting == held_out_part(self.examples)
+        """Whether the fits on its splits reuse the saved model's slow stage."""
+        return self._tunes_once and self.splitting == held_out_part(self.examples)
 
     @property
     def work(self) -> float:
-        """In fits like that of the saved model. A later split reuses an earlier one's encoder."""
-        if self.config.model != CASCADE:
-            return self.fits
-        return self._work_on_splits + bool(self.later)
+        """In fits like that of the saved model. A later split reuses an earlier one's stage."""
+        return self._work_on_splits + (bool(self.later) if self._tunes_once else len(self.later))
+
+    @property
+    def title(self) -> Message:
+        if self._tunes_once and self.work >= 1:
+            return cascade_messages.TUNED_AGAIN(times=1 + int(self.work))
+        return Message("Training and scoring")
+
+    def curve_maker(self) -> CurveMaker | None:
+        """None where a model on fewer rows cannot be made cheaply in the same way."""
+        is_costly = self.config.searches or self.config.max_size or self._tunes_once
+        return None if is_costly else CurveMaker(self.config)
 
     @property
     def _work_on_splits(self) -> float:
@@ -197,13 +219,11 @@ class Scorer:
     def score(self, classifier: Classifier, curve: CurveMaker | None) -> Scored:
         if self.test:
             return self._on_test(classifier, self.test, curve)
-        # Each fit tries as many candidates as the saved model did, so that a run can be repeated.
-        config, examples = self.config.repeating(classifier.effort_), self.examples
-        saved = classifier.predictor
-        config = config.reusing(saved.model)
+        examples, saved = self.examples, classifier.predictor
+        config = self.config.reusing(saved.model)
         if self.splits:
             worth = self._work_on_splits
-            outcomes = score_splits(config, examples, self.splits, None, saved, curve, worth)
+            outcomes = score_splits(config, examples, self.splits, self.budget, saved, curve, worth)
         else:
             outcomes = outcomes_of(saved, examples, None)
         majority = int(examples.targets.sizes(examples.score_weights).argmax())
@@ -219,7 +239,7 @@ class Scorer:
             is_cross_validated=bool(self.splitting.folds),
         )
         if self.later and evaluation.scores:
-            latest = score_splits(config, examples, self.later, None, saved)
+            latest = score_splits(config, examples, self.later, self.budget, saved)
             return Scored(*with_latest(evaluation, latest, saved))
         return Scored(evaluation, saved)
 
@@ -232,7 +252,7 @@ class Scorer:
         if self.is_reusing:
             config = config.reusing(fit(config, rows)[0].model)
         splits = outer_splits(rows, self.splitting, config.seed)
-        return score_splits(config, rows, splits, self.deadline).scores()
+        return score_splits(config, rows, splits, Budget(self.deadline, len(splits))).scores()
 
     def _on_test(self, classifier: Classifier, test: Dataset, curve: CurveMaker | None) -> Scored:
         evaluation, examples = evaluate_every_row(classifier, test), self.examples

@@ -25,6 +25,7 @@ from fenlei.models.ngrams import NgramModel, NgramSettings
 from fenlei.models.settings import Between, choice, integer, number, setting, span
 from fenlei.models.svm import CsrArrays, specific
 from fenlei.runtime import checks
+from fenlei.runtime.clock import check_time
 from fenlei.runtime.imports import Sparse
 from fenlei.runtime.kernels import kernel, step
 from fenlei.runtime.lanes import LANES, add_up, fill, load, padded, store
@@ -146,6 +147,7 @@ class FastText(NgramModel):
         outputs[:, : self.dim] = random.normal(0, 3 / self.dim**0.5, (len(outputs), self.dim))
         goals, epochs, dropout = self._goals(data), self._epochs(data), self._dropout(data)
         for epoch in range(epochs):
+            check_time()
             progress = (epoch + np.arange(len(data), dtype=np.float32) / len(data)) / epochs
             order, noise = random.permutation(len(data)), int(random.integers(2**62))
             rates = np.float32(rate) * (1 - progress) * data.weights[order].astype(np.float32)

@@ -21,6 +21,7 @@ from fenlei.models.settings import Between, choice, integer, number, setting
 from fenlei.models.sparse_svm import fit_sparse_svm
 from fenlei.models.svm import EMPHASES, Gains, class_totals, fit_svm, focused
 from fenlei.runtime import checks
+from fenlei.runtime.clock import check_time
 from fenlei.runtime.imports import Sparse, late
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.texts import Texts
@@ -150,6 +151,7 @@ class Linear(WeightsModel):
         solved = np.zeros((matrix.shape[1] + 1, len(costs)), np.float32)
 
         def fit_class(target: int) -> None:
+            check_time()
             member = members[:, target]
             if member.all() or not member.any():
                 solved[-1, target] = 3 if member.any() else -3

@@ -23,13 +23,15 @@ class Cost(Enum):
 
 @dataclass(frozen=True)
 class Entry:
-    """`extra` names the optional dependencies that the family needs."""
+    """`extra` names the optional dependencies that the family needs. One that `tunes_once` holds a
+    part of the rows out of its slow stage, so a score on that part need not run the stage again."""
 
     home: str
     multilabel: bool = False
     cost: Cost = Cost.LIGHT
     extra: str | None = None
     downloads: bool = False
+    tunes_once: bool = False
 
     @property
     def installed(self) -> bool:
@@ -58,7 +60,7 @@ MODELS = {
 AUTO, CASCADE = "auto", "cascade"
 CHOICES = {
     AUTO: Entry("", multilabel=True),
-    CASCADE: Entry("", True, Cost.NETWORK, "neural", downloads=True),
+    CASCADE: Entry("", True, Cost.NETWORK, "neural", downloads=True, tunes_once=True),
 } | MODELS
 """What `--model` takes. The first two are ways to put other models together."""
 # Found in model files, but made only by those two or from a fastText file.

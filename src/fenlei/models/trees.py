@@ -15,6 +15,7 @@ from fenlei.models.settings import Between, integer, number, setting
 from fenlei.models.svm import CsrArrays
 from fenlei.models.tree_growing import Grown, grower_for
 from fenlei.runtime import checks
+from fenlei.runtime.clock import check_time
 from fenlei.runtime.kernels import light_kernel
 from fenlei.runtime.threads import parallel_map
 from fenlei.text.texts import Texts
@@ -69,8 +70,12 @@ class Tree(RowsModel):
         seeds = np.random.default_rng(seed).integers(2**31, size=self._trees(len(data))).tolist()
         limits = settings.depth or len(data), settings.leaf, self._split_features(matrix.shape[1])
         grow = grower_for(matrix, targets, limits)
-        trees = parallel_map(lambda own: grow(self._draws(data.weights, own), own), seeds)
-        self.nodes = _flatten(trees, present)
+
+        def grown(seed: int) -> Grown:
+            check_time()
+            return grow(self._draws(data.weights, seed), seed)
+
+        self.nodes = _flatten(parallel_map(grown, seeds), present)
 
     def _trees(self, rows: int) -> int:
         return 1

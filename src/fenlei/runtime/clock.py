@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from threading import Lock
 
@@ -64,3 +65,26 @@ class Deadline:
     def seconds_left(self) -> float:
         used = work_seconds() - self.started
         return (self.end - time.monotonic() + used) * self.share - used
+
+
+class OutOfTime(Exception):
+    pass
+
+
+_cut_off: ContextVar[float | None] = ContextVar("cut_off", default=None)
+
+
+@contextmanager
+def cut_off_after(seconds: float | None) -> Iterator[None]:
+    """Past that much work, `check_time` raises `OutOfTime` inside the block, on any thread."""
+    token = _cut_off.set(None if seconds is None else work_seconds() + seconds)
+    try:
+        yield
+    finally:
+        _cut_off.reset(token)
+
+
+def check_time() -> None:
+    """For a loop whose length a tuned setting decides."""
+    if (end := _cut_off.get()) is not None and work_seconds() > end:
+        raise OutOfTime

@@ -25,18 +25,20 @@ from fenlei.messages.usage_errors import unknown
 from fenlei.models.base import Model
 from fenlei.models.cascade import Cascade, TunedEncoder
 from fenlei.models.registry import AUTO, CASCADE, CHOICES, model_type
-from fenlei.models.settings import FLAG, Settings, integer, read_value
+from fenlei.models.settings import FLAG, Settings, integer, integers, read_value, show_value
 from fenlei.runtime.imports import require_extra
 from fenlei.search.settings import AutoSettings, CascadeSettings
 
 METRICS = ("accuracy", "macro_f1")
 _MOST_TO_CROSS_VALIDATE_FOR_RANKING = 10_000
+_COUNTS = integers(1, 1_000_000, "20-18-21")
 
 
 @dataclass(frozen=True)
 class FitConfig:
     """`pinned` names the settings that the user gave, which tuning leaves alone. `effort` says
-    how many `candidates` to try for a named model, and how many `at_once`."""
+    how many `candidates` to try for a named model, and how many `at_once`. `later_candidates` has
+    a count for each of the fits that score the model."""
 
     model: str
     settings: Settings
@@ -50,6 +52,7 @@ class FitConfig:
     effort: tuple[tuple[str, int], ...] = ()
     target: Target | None = None
     tuned: TunedEncoder | None = field(default=None, compare=False)
+    later_candidates: tuple[int, ...] = ()
     only_ranks: bool = False
     """The model is not kept and promises nothing, so a held-out fifth is evidence enough sooner."""
 
@@ -65,6 +68,9 @@ class FitConfig:
     ) -> "FitConfig":
         given = dict(settings or {})
         calibrate = read_value("calibrate", FLAG, given.pop("calibrate", True))
+        later: list[int] = []
+        if re.search(r"\d-\d", show_value(given.get("candidates"))):
+            given["candidates"], *later = read_value("candidates", _COUNTS, given["candidates"])
         own = [
             key
             for key in ("candidates", "at_once")
@@ -101,12 +107,19 @@ class FitConfig:
             tuple(weights.items()),
             max_size,
             effort,
+            later_candidates=tuple(later),
         )
 
     @property
     def searches(self) -> bool:
         """Whether it has a budget, or repeats a run that had one."""
-        return bool(self.budget or self.effort or getattr(self.settings, "candidates", None))
+        return bool(self.budget or self.effort or self.candidates_in_fit(0))
+
+    def candidates_in_fit(self, number: int) -> int | None:
+        """As the user gave them. The saved model's fit is number 0."""
+        if 0 < number <= len(self.later_candidates):
+            return self.later_candidates[number - 1]
+        return dict(self.effort).get("candidates") or getattr(self.settings, "candidates", None)
 
     def most_to_cross_validate(self, usual: int) -> int:
         return min(usual, _MOST_TO_CROSS_VALIDATE_FOR_RANKING) if self.only_ranks else usual
@@ -121,6 +134,12 @@ class FitConfig:
         if isinstance(self.settings, AutoSettings):
             return replace(self, budget=None, settings=replace(self.settings, **effort))
         return replace(self, budget=None, effort=tuple(effort.items()))
+
+    def without_search(self) -> "FitConfig":
+        settings = self.settings
+        if isinstance(settings, AutoSettings):
+            settings = replace(settings, candidates=None)
+        return replace(self, settings=settings, budget=None, effort=())
 
     def reusing(self, model: Model) -> "FitConfig":
         """With the encoder that was tuned for this model, for a fit that has all that it saw."""

@@ -15,7 +15,7 @@ from fenlei.data.targets import SingleLabel, Targets
 from fenlei.messages import Message
 from fenlei.models.base import HeldOut, Model
 from fenlei.models.registry import Cost, cost_of
-from fenlei.runtime.clock import work_seconds
+from fenlei.runtime.clock import check_time, work_seconds
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import parallel_map
 from fenlei.search.workers import is_spread, jobs_at_once, run_jobs
@@ -203,6 +203,7 @@ def _fit_on_fold(folds: Folds, job: tuple[Model, int, int]) -> tuple[np.ndarray,
         folds.data.cache.clear()
         folds.times_forgotten = job[2]
     model, (fitted_on, scored) = copy(job[0]), folds.parts[job[1]]
+    check_time()
     started = work_seconds()
     model.fit(fitted_on, folds.seed)
     return model.scores(scored), work_seconds() - started

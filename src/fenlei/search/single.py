@@ -9,7 +9,7 @@ from fenlei.messages import FenleiError, Message
 from fenlei.models.base import HeldOut, Model
 from fenlei.models.registry import Cost, cost_of, model_type
 from fenlei.models.settings import Between, show_value
-from fenlei.runtime.clock import Deadline, work_seconds
+from fenlei.runtime.clock import Deadline, OutOfTime, cut_off_after, work_seconds
 from fenlei.runtime.imports import late
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import thread_count
@@ -18,6 +18,7 @@ from fenlei.search.folds import Candidate, Fitted, Folds
 
 _MOST_ROWS_TO_CROSS_VALIDATE = 12_000
 _MOST_ROWS_TO_TUNE_BY_FOLDS = 2000
+_REFIT = 1.25  # A fit on all rows, in fits on a fold.
 
 
 def fit_as_given(config: FitConfig, data: Examples) -> Fitted:
@@ -47,10 +48,15 @@ def tune(config: FitConfig, data: Examples, deadline: Deadline | None) -> Fitted
     with task(Message("Tuning {model}", model=config.model), total, worth=1) as advance:
         usual = 0.0
         while (asked := tuner.asked) < most:
-            if asked and deadline and deadline.seconds_left() <= usual + tuner.refit_seconds():
+            spare = tuner.spare_seconds(deadline) if asked and deadline else None
+            if spare is not None and spare <= usual / 2:
                 break
             started = work_seconds()
-            tuner.try_next()
+            try:
+                with cut_off_after(spare):
+                    tuner.try_next()
+            except OutOfTime:
+                break
             took = work_seconds() - started
             usual = took if not usual else 0.7 * usual + 0.3 * took
             advance(took if deadline else tuner.asked - asked)
@@ -81,9 +87,12 @@ class _Tuner:
         effort = dict(config.effort)
         self.at_once = effort.get("at_once", 1 if effort else folds.candidates_at_once())
 
-    def refit_seconds(self) -> float:
-        alongside = thread_count() if len(self.folds) > 1 else 1
-        return 1.25 * self.best.fit_seconds / min(alongside, 2)
+    def spare_seconds(self, deadline: Deadline) -> float:
+        """How long the next candidates may take, leaving time to refit them or the best so far."""
+        left = deadline.seconds_left()
+        alongside = min(thread_count() if len(self.folds) > 1 else 1, 2)
+        for_best = _REFIT * self.best.fit_seconds / alongside
+        return min(left - for_best, left / (1 + _REFIT / len(self.folds)))
 
     def winner(self) -> Candidate:
         """On few rows the best of many leads by luck, and is often worse on new ones."""
@@ -99,7 +108,6 @@ class _Tuner:
             self.asked = 1
             return
         asked = [self._study().ask() for _ in range(self.at_once)]
-        self.asked += self.at_once
         suggested = list(map(self._suggest, asked))
         try:
             candidates = [self._candidate(values) for values in suggested]
@@ -112,6 +120,7 @@ class _Tuner:
             self.folds.data.cache.clear()
         for suggestion, candidate in zip(asked, candidates, strict=True):
             self.study.tell(suggestion, self._record(candidate))
+        self.asked += self.at_once
 
     def _record(self, new: Candidate) -> float:
         candidate = self.tried.setdefault(new.label, new)

@@ -38,6 +38,7 @@ def student_candidates(
     taught = data.taught
     if taught is None or len(taught) < FEWEST_TO_TEACH:
         return []
+    config = config.without_search()  # All fits share the student, however far each searches.
     if config not in taught.cache:
         fitted = search(config, config.weighted(taught))
         taught.cache.clear()

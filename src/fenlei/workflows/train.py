@@ -15,15 +15,14 @@ from fenlei.evaluation.against import compare_retrained
 from fenlei.evaluation.checks.drift import promise_notes
 from fenlei.evaluation.checks.model import CHECKS, Trained
 from fenlei.evaluation.checks.score import check_score
-from fenlei.evaluation.checks.shortcuts import Shortcut, find_shortcut
+from fenlei.evaluation.checks.shortcuts import Shortcut, find_shortcut, suspect_pattern
 from fenlei.evaluation.checks.teacher import TeacherScore, as_agreement, teacher_score
-from fenlei.evaluation.learning_curve import CurveMaker, LearningCurve
+from fenlei.evaluation.learning_curve import LearningCurve
 from fenlei.evaluation.outer import Scorer, usual_splitting
 from fenlei.evaluation.profile import Profile
 from fenlei.evaluation.scores import Evaluation
-from fenlei.messages import FenleiError, Message, cascade_messages, few_labels, teacher_notes
+from fenlei.messages import FenleiError, few_labels, teacher_notes
 from fenlei.models.blend import is_slow
-from fenlei.models.registry import CASCADE
 from fenlei.runtime.clock import Deadline
 from fenlei.runtime.progress import task
 from fenlei.runtime.threads import thread_count
@@ -121,14 +120,13 @@ def train(
     config.check_suits(examples)
     splitting = spec.splitting or usual_splitting(examples, [config.model], config.searches)
     deadline = Deadline(started + 0.98 * config.budget) if config.budget else None
-    scorer = Scorer(config, data, examples, splitting, test, deadline)
-    has_curve = not (config.searches or config.max_size or config.model == CASCADE)
-    curve, title = CurveMaker(config) if has_curve else None, Message("Training and scoring")
-    if config.model == CASCADE and scorer.work >= 1:
-        title = cascade_messages.TUNED_AGAIN(times=1 + int(scorer.work))
-    with task(title, 1 + scorer.work, worth=1):
-        own = deadline and deadline.part(1.2 / (1.2 + scorer.fits))
+    suspect = suspect_pattern(examples, data.categories)
+    scorer = Scorer(config, data, examples, splitting, test, deadline, bool(suspect))
+    curve = scorer.curve_maker()
+    with task(scorer.title, 1 + scorer.work, worth=1):
+        _, own = scorer.budget.turn(config)
         fitted = spec.classifier().fit_examples(config, examples, own)
+        scorer.budget.record(fitted.effort_)
         fitted.predictor.check_usable()
         scored = scorer.score(fitted, curve)
     evaluation, teacher = scored.evaluation, None
@@ -147,7 +145,7 @@ def train(
     if teacher and teacher.agreement is not None:
         notes = [teacher_notes.LABEL_SOME(), *summary.notes]
     elif len(examples):
-        shortcut = find_shortcut(data, examples, predictor, evaluation, scorer.scores_of)
+        shortcut = find_shortcut(suspect, data, examples, predictor, evaluation, scorer.scores_of)
         run = Trained(classifier, config, data, examples, evaluation, unlabelled is not None)
         notes = [*evaluation.notes, *check_score(evaluation), *(test.notes if test else [])]
         notes += promise_notes(predictor, None) + ([shortcut.note(evaluation)] if shortcut else [])
@@ -159,7 +157,8 @@ def train(
             evaluation = replace(evaluation, against=compare_retrained(evaluation, classifier, old))
         except FenleiError as error:  # The model is still worth having.
             notes.insert(0, error.message)
-    options = inputs | spec.options() | {"set": {**spec.settings, **classifier.effort_}}
+    effort = scorer.budget.as_settings() if config.searches else {}
+    options = inputs | spec.options() | {"set": {**spec.settings, **effort}}
     options["test"] = test and sources_of(test)[0]
     options["threads"] = thread_count() if is_slow(predictor.model) else None
     return Training(

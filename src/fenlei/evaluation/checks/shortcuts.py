@@ -191,14 +191,16 @@ class Shortcut:
 
 
 def find_shortcut(
+    pattern: str | None,
     data: Dataset,
     examples: Examples,
     predictor: Predictor,
     evaluation: Evaluation,
     score: Callable[[Dataset], dict[str, float]],
 ) -> Shortcut | None:
-    """`score` fits and scores again. Easy texts may be swayed by a field that they do not need."""
-    if not evaluation.scores or (pattern := suspect_pattern(examples, data.categories)) is None:
+    """Whether the `suspect_pattern` matters. `score` fits and scores again. Easy texts may be
+    swayed by a field that they do not need."""
+    if not (pattern and evaluation.scores):
         return None
     policy = replace(data.policy, ignore=[*data.policy.ignore, pattern])
     measure = evaluation.headline

@@ -24,6 +24,7 @@ from fenlei.models.neural.batches import (
 from fenlei.models.neural.devices import our_threads, precision
 from fenlei.models.neural.parameters import count_parameters
 from fenlei.models.settings import Settings
+from fenlei.runtime.clock import check_time
 from fenlei.runtime.progress import Advance, task
 
 _WARM_UP = 0.06
@@ -141,6 +142,7 @@ class Trainer:
         for first in range(0, len(batches), _STEPS_TALLIED_AT_ONCE):
             scored = []
             for batch in batches[first : first + _STEPS_TALLIED_AT_ONCE]:
+                check_time()
                 scored += self._step(batch)
                 advance(float(inputs.sizes[batch].sum()))
             rows = np.concatenate([own for own, _ in scored])
