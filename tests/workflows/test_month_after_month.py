@@ -108,6 +108,19 @@ def test_a_retrained_model_is_compared_on_the_rows_that_the_old_one_lacked(cli, 
     assert fenlei.load("same.fenlei").predictor.classes
 
 
+def test_a_retrained_model_keeps_the_old_ones_target():
+    texts, labels = samples.separable(200)
+    old = fenlei.train(fenlei.Dataset(texts[:100], labels[:100]), "bayes", target_accuracy=0.85)
+
+    def target(**options):
+        data = fenlei.Dataset(texts, labels)
+        return fenlei.train(data, "bayes", folds=2, **options).classifier.predictor.target
+
+    assert target().accuracy == 0.95
+    assert target(against=old.classifier) == (0.85, "earlier model")
+    assert target(against=old.classifier, target_accuracy=0.9) == (0.9, "user")
+
+
 def test_unchecked_rows_are_counted_and_not_listed(cli, classifier, tmp_path):
     texts, labels = samples.noisy(100, seed=3)
     label_file(classifier, write(tmp_path / "new.csv", texts), sheet := tmp_path / "m.xlsx")

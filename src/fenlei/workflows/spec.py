@@ -65,6 +65,13 @@ class TrainSpec:
         """With what is left of its budget."""
         return replace(self, config=replace(self.config, budget=max(seconds, 0.01)))
 
+    def following(self, earlier: Classifier) -> "TrainSpec":
+        """With the earlier model's target, if none was asked for and that model could keep it."""
+        target = earlier.predictor.target_accuracy()
+        if self.config.target or not target or earlier.predictor.threshold(target) > 1:
+            return self
+        return replace(self, config=replace(self.config, target=Target(target, "earlier model")))
+
     def classifier(self) -> Classifier:
         own = self.config
         return Classifier(

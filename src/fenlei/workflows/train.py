@@ -33,7 +33,7 @@ from fenlei.workflows.results import Result, segmenter_of
 from fenlei.workflows.spec import ModelSource, TrainSpec, as_classifier, as_further_texts, as_test
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Training(Result):
     """`classifier` is fitted on all rows. `tuned` has the settings that a budget settled on."""
 
@@ -106,9 +106,12 @@ def train(
     against: ModelSource | None = None,
 ) -> Training:
     """Each input is a Dataset, or anything that `read` takes; `unlabelled` may be a list too."""
-    started, config = time.monotonic(), spec.config
+    started = time.monotonic()
     spec.check_scoring(test)
     old = against and as_classifier(against)
+    if isinstance(old, Classifier):
+        spec = spec.following(old)
+    config = spec.config
     data, inputs = spec.dataset(data, machine_labelled).to_learn_from(), dict[str, Any]()
     if machine_labelled is not None:
         inputs["machine-labelled"] = _named(machine_labelled)
