@@ -200,3 +200,18 @@ def test_held_out_scores_stay_bounded_with_many_classes(monkeypatch):
     for classes, scored in ((3, [60] * 3), (75, [8])):
         data = samples.examples(samples.unrelated(300), [row % classes for row in range(300)])
         assert [len(rows) for _, rows in folds.Folds.of(data, 1000, 0, "accuracy").splits] == scored
+
+
+def test_score_takes_a_class_spelt_as_a_file_gives_it():
+    texts, labels = samples.separable(40)
+    numbers = np.unique(labels, return_inverse=True)[1].tolist()
+    fitted = fenlei.Classifier("bayes").fit(texts, numbers)
+    assert fitted.score(texts, list(map(str, numbers))) == fitted.score(texts, numbers) > 0.9
+    with pytest.raises(fenlei.FenleiError, match="40 texts but 5 labels"):
+        fitted.score(texts, numbers[:5])
+
+
+def test_a_limit_on_size_keeps_the_score_patterns_if_they_are_small():
+    topics = {f"c{n}": [chr(0x4E00 + 8 * n + at) * 2 for at in range(8)] for n in range(20)}
+    fitted = fenlei.Classifier("linear", max_size=1).fit(*samples.separable(400, 0, topics))
+    assert fitted.predictor.decisions.profiles

@@ -176,9 +176,15 @@ class Classifier:
         """Accuracy; for multi-label, the share of texts that get exactly their labels."""
         several, labels = self.predictor.multilabel, as_list(as_indicated(labels)[1], "labels")
         given = self.predictor.answer(as_texts(texts)).labels() if several else self.predict(texts)
-        same = set if several else lambda label: label
-        pairs = zip(given, labels, strict=True)
-        return float(np.mean([same(predicted) == same(label) for predicted, label in pairs]))
+        if len(given) != len(labels):
+            raise usage_errors.UNEQUAL_LENGTHS(texts=len(given), count=len(labels), name="labels")
+        # A file gives "1" for the model's 1.
+        own = {str(each): each for each in self.predictor.classes}
+
+        def same(label: Any) -> Any:
+            return {own.get(str(each), each) for each in (label if several else [label])}
+
+        return float(np.mean([same(a) == same(b) for a, b in zip(given, labels, strict=True)]))
 
     def describe(self) -> dict[str, Any]:
         """What the model is, what it was trained on and how it scored, as JSON values."""

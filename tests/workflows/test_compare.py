@@ -181,3 +181,40 @@ def test_trials_give_the_same_scores_on_other_workers():
     with spread_over(Pickling()):
         there = fenlei.compare(NOISY, ["bayes", "knn"], folds=2)
     assert [trial.scores for trial in there.trials] == [trial.scores for trial in here.trials]
+
+
+@pytest.mark.parametrize(
+    ("slip", "said"),
+    [
+        ({"models": ["SVM"]}, "Did you mean 'linear'"),
+        ({"models": "Bi-LSTM"}, "Did you mean 'textrnn'"),
+        ({"models": [fenlei.Classifier()]}, "by its name"),
+        ({"folds": 2.5}, "whole number"),
+        ({"holdout": "0.2"}, "between 0 and 1, not '0.2'"),
+        ({"settings": "k=1"}, "`settings` as a dict"),
+        ({"vary": ["k", 1]}, "`vary` as a dict"),
+    ],
+)
+def test_a_slip_is_named(slip, said):
+    with pytest.raises(FenleiError, match=said):
+        fenlei.compare(NOISY, **slip)
+
+
+def test_commas_part_models():
+    assert labels(["bayes, knn", "tree"], None, None) == ["bayes", "knn", "tree"]
+
+
+def test_the_method_is_what_was_done():
+    few = Dataset(*noisy(12))
+    assert fenlei.compare(few, "bayes", folds=50).method == "12-fold cross-validation"
+    assert fenlei.train(few, "bayes", folds=50).method == "12-fold cross-validation"
+    assert "0.5%" in Splitting(holdout=0.005).describe()
+
+
+def test_results_are_brief_in_a_notebook(tmp_path):
+    comparison, training = (run(NOISY, "bayes", folds=2) for run in (fenlei.compare, fenlei.train))
+    score = f"{training.scores['accuracy']:.3f}"
+    assert repr(comparison) == f"<Comparison by accuracy: bayes {score}>"
+    assert repr(training).startswith(f"<Training of bayes: accuracy {score}, ")
+    comparison.save_report(tmp_path / "report.html")
+    assert "unflagged”" not in (tmp_path / "report.html").read_text("utf-8")

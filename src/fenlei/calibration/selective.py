@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil, log
+from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -120,7 +121,7 @@ def is_clearly_below(share: float, size: float, least: float) -> bool:
 
 
 def check_target(target: float) -> float:
-    if not 0 < target <= 1:
+    if not (isinstance(target, (float, Real)) and 0 < target <= 1):
         raise usage_errors.BAD_TARGET(target=target)
     return target
 

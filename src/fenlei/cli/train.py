@@ -159,7 +159,7 @@ def _show(training: "Training", tuned: bool) -> None:
         from fenlei.models.settings import show_value
 
         words = [w for k, v in training.tuned.items() for w in ("--set", f"{k}={show_value(v)}")]
-        show(terminal.REPEAT_TUNED(options=command_line(words) or Message("nothing")))
+        show(terminal.REPEAT_TUNED(options=command_line(words)) if words else terminal.UNTUNED())
 
 
 def _show_ranking(training: "Training") -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -27,18 +28,20 @@ class Splitting:
     def __post_init__(self) -> None:
         if self.folds is not None and self.holdout is not None:
             raise usage_errors.FOLDS_AND_HOLDOUT()
-        if self.folds is not None and self.folds < 2:
-            raise usage_errors.TOO_FEW_FOLDS(folds=self.folds)
-        if self.holdout is not None and not 0 < self.holdout < 1:
+        if self.folds is not None and not (isinstance(self.folds, Integral) and self.folds >= 2):
+            raise usage_errors.BAD_FOLDS(folds=self.folds)
+        is_share = isinstance(self.holdout, Real) and 0 < float(self.holdout) < 1
+        if self.holdout is not None and not is_share:
             raise usage_errors.BAD_HOLDOUT(holdout=self.holdout)
 
     def __bool__(self) -> bool:
         return self.folds is not None or self.holdout is not None
 
-    def describe(self) -> Message:
+    def describe(self, splits: int = 0) -> Message:
+        """`splits` says how many it gave, since few rows make fewer folds than were asked for."""
         if self.holdout:
-            return score_notes.HOLDOUT(number=f"{100 * self.holdout:.0f}")
-        return score_notes.FOLDS(number=self.folds)
+            return score_notes.HOLDOUT(number=f"{100 * self.holdout:.3g}")
+        return score_notes.FOLDS(number=splits or self.folds)
 
     def split(self, data: Examples, seed: int) -> list[Split]:
         """No split has an empty side, so data that is all one group gives none."""

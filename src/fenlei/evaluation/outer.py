@@ -227,7 +227,7 @@ class Scorer:
         else:
             outcomes = outcomes_of(saved, examples, None)
         majority = int(examples.targets.sizes(examples.score_weights).argmax())
-        method = self.splitting.describe()
+        method = self.splitting.describe(len(self.splits))
         evaluation = Evaluation(
             config.model,
             self.data,

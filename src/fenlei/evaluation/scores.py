@@ -118,6 +118,10 @@ class Evaluation:
     known_classes: int | None = None
     """How many of the classes the model has, if not all."""
 
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{name} {score:.3f}" for name, score in self.scores.items())
+        return f"<Evaluation of {self.model}: {scores or 'no score'}>"
+
     @property
     def classes(self) -> list[Any]:
         """The model's, then any that only the data has."""

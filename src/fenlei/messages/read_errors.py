@@ -243,7 +243,8 @@ SEVERAL_SHEETS = ErrorTemplate(
     asks="sheet",
 )
 NOT_A_SOURCE = ErrorTemplate(
-    "Cannot read {source}. Give the path of a file or a folder, or a pandas or Polars data frame."
+    "Cannot read {source}. Give the path of a file or a folder, a pandas or Polars data frame, "
+    "or fenlei.Dataset(texts, labels)."
 )
 PATTERN_AS_NAME = ErrorTemplate(
     "{name} has a column called {column}. A name cannot both start with ^ and end with $: "

@@ -84,8 +84,8 @@ LEARNING_CURVE = Template("Learning curve")
 LABELLED_ROWS = Template("labelled rows")
 CURVE_SCORE = Template("score")
 CANDIDATES_NOTE = Template(
-    "fenlei tried these methods on the training rows, and mixed the best into one model. "
-    "Choosing the best flatters it, so their selection scores are not the model's score."
+    "fenlei tried these on the training rows, and the last column shows which went into the "
+    "model. Choosing the best flatters it, so their selection scores are not the model's score."
 )
 CANDIDATE = Template("Candidate")
 SELECTION_SCORE = Template("Selection score")
@@ -105,8 +105,7 @@ OF_REPEATS = Template(
 RIGHT_IF_UNFLAGGED = Template("Right if unflagged")
 CLASSES_NOTE = Template(
     "Precision is the share of the rows given a class that truly have it. Recall is the share "
-    "of a class's rows that were given it. F1 is one mark for both. “Right if unflagged” is the "
-    "precision among rows that need no review."
+    "of a class's rows that were given it. F1 is one mark for both."
 )
 CONFUSION = Template("Confusion matrix")
 CONFUSION_CAPTION = Template(
@@ -160,8 +159,8 @@ TERMS_NOTE = Template(
 NO_TERMS = Template("No word is both common enough to show and typical of one class.")
 HEADING_MISTAKES = Template("Worst mistakes")
 MISTAKES_NOTE = Template(
-    "The rows where the model was surest, yet wrong. Check their labels: a sure mistake is "
-    "often a wrong label."
+    "The rows below are those where the model was surest, yet wrong. Check their labels: a sure"
+    " mistake is often a wrong label."
 )
 ROWS_OF_TEST = Template(" These are rows of the test data.")
 MARKS_NOTE = Template(" Marked words push the saved model towards the predicted class.")
@@ -205,3 +204,4 @@ FOOTER_TRENDS = Template(
     "It quotes no text, only phrases found in at least {fewest} different texts."
 )
 HEADING_CANDIDATES = Template("Methods tried")
+UNFLAGGED_NOTE = Template(" “Right if unflagged” is the precision among rows that need no review.")

@@ -77,3 +77,4 @@ NEVER_GIVEN = Template(
     "Never given, whatever the score: {classes}. The notes below have the remedy."
 )
 DOWNLOADING = Template("Downloading {name} from Hugging Face ({size:,.0f} MB, only this once)")
+UNTUNED = Template("To repeat this model, leave out --budget.")

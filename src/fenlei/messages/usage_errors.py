@@ -15,8 +15,7 @@ BAD_LABEL = ErrorTemplate(
     "the row out."
 )
 FOLDS_AND_HOLDOUT = ErrorTemplate("Give either {--folds} or {--holdout}, not both.")
-TOO_FEW_FOLDS = ErrorTemplate("{--folds} must be at least 2, not {folds}.")
-BAD_HOLDOUT = ErrorTemplate("{--holdout} is a share between 0 and 1, not {holdout}.")
+BAD_HOLDOUT = ErrorTemplate("{--holdout} is a share between 0 and 1, not {holdout!r}.")
 NOT_A_LIST = ErrorTemplate("Give `{name}` as a list, even for one: [{value!r}].")
 NOT_ONE_COLUMN = ErrorTemplate("Give `{name}` as one column, not a table of shape {shape}.")
 NOT_A_TEXT = ErrorTemplate("A text must be a string, not {kind}.")
@@ -27,7 +26,7 @@ NO_TARGET_FOR_MULTILABEL = ErrorTemplate(
 )
 BAD_SETTING = ErrorTemplate("The setting {key} takes {expects}, not {value!r}.")
 BAD_THREADS = ErrorTemplate("The number of threads must be at least 1, not {count}.")
-BAD_TARGET = ErrorTemplate("The target accuracy is a share such as 0.97, not {target:g}.")
+BAD_TARGET = ErrorTemplate("The target accuracy is a share such as 0.97, not {target!r}.")
 BAD_BUDGET = ErrorTemplate("The budget is a number of seconds above 0, not {budget!r}.")
 BAD_SEED = ErrorTemplate("The seed is a whole number from 0 to {limit}, not {seed!r}.")
 BAD_REPEATS = ErrorTemplate("{--repeats} is a whole number from 1, not {repeats!r}.")
@@ -84,10 +83,10 @@ _MISSPELT = ErrorTemplate(
 )
 
 
-def unknown(kind: Message, value: str, choices: Iterable[str]) -> FenleiError:
-    """The error for a name that is not among its choices."""
+def unknown(kind: Message, value: str, choices: Iterable[str], meant: str = "") -> FenleiError:
+    """The error for a name that is not among its choices. `meant` is a better guess at it."""
     names = list(choices)
-    if close := get_close_matches(value, names, n=1):
+    if close := get_close_matches(meant or str(value), names, n=1):
         return _MISSPELT(kind=kind, value=value, close=close[0], choices=names)
     return _UNKNOWN(kind=kind, value=value, choices=names)
 
@@ -109,4 +108,10 @@ BAD_USAGE = ErrorTemplate("The command is not complete, or has a word too many (
 BAD_MAX_SIZE = ErrorTemplate("{--max-size} is a number of megabytes above 0, not {size!r}.")
 BAD_THRESHOLD = ErrorTemplate(
     "{--threshold} takes a probability from 0 to 1 for {label!r}, such as 0.8, not {least!r}."
+)
+BAD_FOLDS = ErrorTemplate("{--folds} is a whole number from 2, not {folds!r}.")
+NOT_A_MAPPING = ErrorTemplate("Give `{name}` as a dict of settings by name, not {value!r}.")
+MODEL_NOT_A_NAME = ErrorTemplate(
+    "Give the model by its name, such as 'linear', not as a {kind}. Texts and their labels go "
+    "in together, as fenlei.Dataset(texts, labels)."
 )

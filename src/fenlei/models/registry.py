@@ -1,11 +1,11 @@
 """Every model by name. A model's module is imported only when it is asked for."""
 
+import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from importlib import import_module
 
-from fenlei.messages import Message
-from fenlei.messages.usage_errors import unknown
+from fenlei.messages import Message, usage_errors
 from fenlei.models.base import Model
 from fenlei.runtime.checks import State
 from fenlei.runtime.imports import has_extra, require_extra
@@ -74,9 +74,28 @@ _STORED = MODELS | {
 }
 
 
+_TEXTBOOK_NAMES = {
+    "linear": ("svm", "svc", "linearsvc", "lr", "logistic", "logisticregression"),
+    "bayes": ("nb", "mnb", "multinomialnb"),
+    "forest": ("rf",),
+    "tree": ("dt",),
+    "textcnn": ("cnn",),
+    "textrnn": ("rnn", "lstm", "bilstm"),
+}
+
+
+def check_model(name: object) -> str:
+    if not isinstance(name, str):
+        raise usage_errors.MODEL_NOT_A_NAME(kind=type(name).__name__)
+    if name not in CHOICES:
+        plain = re.sub("[-_ ]", "", name.lower())
+        meant = next((own for own, others in _TEXTBOOK_NAMES.items() if plain in others), plain)
+        raise usage_errors.unknown(Message("model"), name, CHOICES, meant)
+    return name
+
+
 def model_type(name: str) -> type[Model]:
-    if name not in MODELS:
-        raise unknown(Message("model"), name, list(CHOICES))
+    check_model(name)
     return _load(name, MODELS[name])
 
 

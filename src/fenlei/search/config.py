@@ -24,7 +24,7 @@ from fenlei.messages import (
 from fenlei.messages.usage_errors import unknown
 from fenlei.models.base import Model
 from fenlei.models.cascade import Cascade, TunedEncoder
-from fenlei.models.registry import AUTO, CASCADE, CHOICES, model_type
+from fenlei.models.registry import AUTO, CASCADE, CHOICES, check_model, model_type
 from fenlei.models.settings import FLAG, Settings, integer, integers, read_value, show_value
 from fenlei.runtime.imports import require_extra
 from fenlei.search.settings import AutoSettings, CascadeSettings
@@ -66,7 +66,8 @@ class FitConfig:
         metric: str = "accuracy",
         max_size: float | None = None,
     ) -> "FitConfig":
-        given = dict(settings or {})
+        check_model(model)
+        given = as_settings(settings)
         calibrate = read_value("calibrate", FLAG, given.pop("calibrate", True))
         later: list[int] = []
         if re.search(r"\d-\d", show_value(given.get("candidates"))):
@@ -202,13 +203,19 @@ class FitConfig:
 
 def _check_graph_carries(model: str, given: Mapping[str, Any]) -> None:
     able = [AUTO, "linear", "bayes"]
-    if model not in able and model in CHOICES:
+    if model not in able:
         raise export_errors.MODEL_NOT_CARRIED(model=model, able=able)
     changed = settings_type(model).parse(given, model).changed()
     for key in ("stopwords", "dictionary", "vectors", "encoder"):
         if key in changed:
             raise export_errors.NOT_CARRIED(what=export_errors.SETTING(key=key))
     require_extra("onnx", export_errors.ONNX_FILE())
+
+
+def as_settings(given: Any, name: str = "settings") -> dict[str, Any]:
+    if not (given is None or isinstance(given, Mapping)):
+        raise usage_errors.NOT_A_MAPPING(name=name, value=given)
+    return dict(given or {})
 
 
 def _is_positive(number: Any) -> bool:

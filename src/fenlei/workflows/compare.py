@@ -29,7 +29,7 @@ from fenlei.workflows.trials import Experiment, Lineup, TrialRun, run_trial
 _DRAWS_A_REPEAT = 20
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Comparison(Result):
     """The best trial's score is a selection score: being the best of several flatters it.
 
@@ -54,6 +54,10 @@ class Comparison(Result):
     def command(self) -> str:
         """The `fenlei train` command for the best trial."""
         return self.commands["winner"].line()
+
+    def __repr__(self) -> str:
+        ranked = (f"{each.label} {each.scores[self.measure]:.3f}" for each in self.finished)
+        return f"<Comparison by {self.measure}: {'; '.join(ranked)}>"
 
     def to_dict(self) -> dict[str, Any]:
         data = self.summary.to_dict()
@@ -93,7 +97,7 @@ def compare(
     else:
         splits = [(np.arange(len(examples)), np.arange(0))]
     measure = truth.measures[0] if metric == "accuracy" else metric
-    method = splitting.describe() if splitting else score_notes.TEST_DATA()
+    method = splitting.describe(len(splits) // repeats) if splitting else score_notes.TEST_DATA()
     scored = (
         None
         if test is None

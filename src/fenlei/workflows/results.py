@@ -70,6 +70,9 @@ class Result:
     repeats: int = 1
     varied: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        return repr(self.evaluation).replace("Evaluation", type(self).__name__, 1)
+
     @property
     def measure(self) -> str:
         return self.evaluation.headline

@@ -1,10 +1,11 @@
 """The trials of a comparison: each model with each mix of the varied settings that it has."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, fields, replace
-from itertools import product
+from itertools import chain, product
 from os import PathLike
 from typing import Any
 
@@ -19,9 +20,15 @@ from fenlei.evaluation.profile import Profile
 from fenlei.inference.model_file import to_bytes
 from fenlei.messages import FenleiError, Message, usage_errors
 from fenlei.messages.usage_errors import unknown
-from fenlei.models.registry import CHOICES
+from fenlei.models.registry import CHOICES, check_model
 from fenlei.runtime.progress import shown_by
-from fenlei.search.config import FitConfig, settings_type, weights_by_class, with_device
+from fenlei.search.config import (
+    FitConfig,
+    as_settings,
+    settings_type,
+    weights_by_class,
+    with_device,
+)
 from fenlei.text.texts import Texts
 from fenlei.workflows.commands import setting_text
 from fenlei.workflows.results import Trial
@@ -64,10 +71,10 @@ def line_up(
     device: str | None = None,
 ) -> Lineup:
     """Every trial, checked before any runs. Settings that come to the same thing run once."""
-    named = [models] if isinstance(models, str) else models
+    named = _model_names(models)
     names = list(dict.fromkeys(named or _usual_models()))
-    fixed = dict(settings or {})
-    varied = {key: _by_short_name(key, values) for key, values in (vary or {}).items()}
+    fixed = as_settings(settings)
+    varied = {key: _by_short_name(key, values) for key, values in as_settings(vary, "vary").items()}
     shared = ["calibrate", *["class_weights"] * bool(weights_by_class(fixed.get("class_weights")))]
     keys = {name: _keys_of(name) + shared for name in names}
     _check_keys(fixed, varied, keys)
@@ -82,6 +89,18 @@ def line_up(
             config = _config(name, given, spec.config.seed, spec.config.metric)
             trials.setdefault(config, Trial(label, name, given, chosen))
     return Lineup(trials, names, varied, fixed, device, not named)
+
+
+def _model_names(models: Any) -> list[str]:
+    """Commas may part them, as they do the values of `--vary`."""
+    if models is None:
+        return []
+    is_one = isinstance(models, str) or not isinstance(models, Iterable)
+    parts = (
+        re.split(r"\s*[,，]\s*", each) if isinstance(each, str) else [each]
+        for each in ([models] if is_one else models)
+    )
+    return list(map(check_model, chain(*parts)))
 
 
 def _usual_models() -> list[str]:
