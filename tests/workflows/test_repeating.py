@@ -115,5 +115,6 @@ def test_every_option_that_can_change_the_score_is_in_the_command(cli, rows):
     # These exclude one above, or go into the command by the same path as one above.
     others = {"data", "settings", "device", "budget", "holdout", "test"}
     others |= {"sheet", "pattern", "label_names", "machine_labelled"}
+    others |= {"against"}  # Its target is in the command.
     tried = {name.replace("-", "_") for name in given}
     assert set(signature(declared(train)).parameters) - tried - others <= OWN_FILES | MACHINE
