@@ -215,3 +215,17 @@ def test_a_limit_on_size_keeps_the_score_patterns_if_they_are_small():
     topics = {f"c{n}": [chr(0x4E00 + 8 * n + at) * 2 for at in range(8)] for n in range(20)}
     fitted = fenlei.Classifier("linear", max_size=1).fit(*samples.separable(400, 0, topics))
     assert fitted.predictor.decisions.profiles
+
+
+@pytest.mark.parametrize(
+    ("slip", "fix"),
+    [
+        (lambda: fenlei.train(["a", "b"], ["x", "y"]), r"Dataset\(texts, labels\)"),
+        (lambda: fenlei.audit(samples.TICKETS, label="类别"), r"read\(path, label="),
+        (lambda: fenlei.train(samples.TICKETS, max_sise=1), "Did you mean 'max_size'"),
+        (lambda: fenlei.Classifier().fit(None, LABELS), "not as NoneType"),
+    ],
+)
+def test_a_slip_in_a_call_is_told_its_fix(slip, fix):
+    with pytest.raises(fenlei.FenleiError, match=fix):
+        slip()

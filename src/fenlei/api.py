@@ -3,9 +3,12 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from inspect import signature
 from typing import Any, TypeVar
 
 from fenlei import report
+from fenlei.data.options import ReadOptions
+from fenlei.messages import Message, usage_errors
 from fenlei.workflows import audit as auditing
 from fenlei.workflows import compare as comparing
 from fenlei.workflows import train as training
@@ -62,7 +65,7 @@ def train(
     patterns to leave out of the texts, `rules` is a table, and `catch` maps classes to the share of
     each that must be given or flagged. `metric` and `seed` are as for `Classifier`.
     """
-    spec = TrainSpec.of(model, settings, **options)
+    spec = _spec(model, settings, options)
     return _as(
         Training,
         training.train(
@@ -107,7 +110,7 @@ def audit(
 
     The `options` are those of `train`. With `holdout`, a model judges only that share of the rows.
     """
-    return auditing.audit(TrainSpec.of(model, settings, **options), data)
+    return auditing.audit(_spec(model, settings, options), data)
 
 
 def trends(classifier: ModelSource, data: Any, *, by: str | None = None, **options: Any) -> Trends:
@@ -116,6 +119,18 @@ def trends(classifier: ModelSource, data: Any, *, by: str | None = None, **optio
     `by` is a column to break the tally down by. The `options` are those of `read`.
     """
     return _as(Trends, trending.trends(classifier, data, by, **options))
+
+
+def _spec(model: str, settings: Mapping[str, Any] | None, options: dict[str, Any]) -> TrainSpec:
+    """Python's own errors would name a function that the caller has never met."""
+    if not isinstance(model, str):
+        raise usage_errors.LABELS_FOR_MODEL()
+    known = signature(TrainSpec.of).parameters
+    for name in sorted(options.keys() - known.keys()):
+        if name in signature(ReadOptions).parameters:
+            raise usage_errors.OPTION_OF_READ(name=name)
+        raise usage_errors.unknown(Message("option"), name, known)
+    return TrainSpec.of(model, settings, **options)
 
 
 def _as(kind: type[Kind], result: Any) -> Kind:

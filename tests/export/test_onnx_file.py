@@ -39,11 +39,12 @@ def test_the_score_is_that_of_the_very_file(cli):
     assert pl.read_csv("out.csv")["predicted"].to_list() == labels
 
 
-def test_it_is_served_and_saved_again_unchanged(model, tmp_path):
-    served = Served.opened(model, None).classifier
-    served.save(tmp_path / "m.fenlei")
-    fenlei.load(tmp_path / "m.fenlei").save(tmp_path / "again.onnx")
-    assert (tmp_path / "again.onnx").read_bytes() == model.read_bytes()
+def test_it_is_served_and_converted_back_unchanged(model, cli):
+    Served.opened(model, None).classifier.save("m.fenlei")
+    assert cli("convert", "m.fenlei", "-o", "again.onnx").code == 0
+    assert Path("again.onnx").read_bytes() == model.read_bytes()
+    assert "from fastText takes data" in cli("convert", "m.fenlei", TICKETS, "-o", "more.onnx").err
+    assert "one at a time" in cli("inspect", "m.fenlei", "again.onnx").err
 
 
 @pytest.mark.parametrize(

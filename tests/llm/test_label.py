@@ -63,6 +63,12 @@ def test_a_copy_with_another_number_or_script_gets_the_label_too(run, llm):
     assert pl.read_csv("out.csv")["machine_label"].to_list() == ["体育", "体育", "美食"]
 
 
+def test_it_stops_paying_a_model_that_never_names_a_class(run, llm):
+    llm.reply = lambda text: "Happy to help!"
+    result = run("--rows", 300)
+    assert result.code == 2 and "first 50 replies" in result.err and len(llm.texts) <= 60
+
+
 def test_a_reply_that_is_no_class_is_blank_and_counted(run, llm):
     llm.first("=HYPERLINK(1)", "我不知道")
     result = run("--rows", 10, "--json")

@@ -99,3 +99,9 @@ def test_an_xls_workbook_says_what_it_lost(server):
         in json.loads(response.headers["Fenlei-Summary"])["notes"][0]["en"]
     )
     assert load_workbook(io.BytesIO(response.content)).active.merged_cells.ranges
+
+
+@pytest.mark.parametrize("route", ["/columns", "/label"])
+def test_a_file_inside_a_form_is_refused_with_the_fix(server, route):
+    response = server.http.post(route, files={"file": TICKETS.read_bytes()})
+    assert response.status_code == 422 and "--data-binary" in response.json()["detail"]

@@ -5,7 +5,7 @@ from pathlib import Path
 from fenlei.cli.console import languages, say, say_notes, show_json
 from fenlei.cli.options import Reading, Running
 from fenlei.cli.summaries import say_what_was_read
-from fenlei.messages import model_errors, score_notes, terminal
+from fenlei.messages import score_notes, terminal
 from fenlei.runtime.files import check_output
 
 
@@ -33,9 +33,8 @@ def _convert_model(path: str, data: list[str], output: Path, reading: Reading, j
     from fenlei.models.registry import is_converted
 
     classifier = load(path)
-    notes: list[str] = [] if classifier.calibrated_ else [score_notes.FASTTEXT_UNCALIBRATED()]
-    if not is_converted(classifier.predictor.model):
-        raise model_errors.ONLY_FASTTEXT_CONVERTS(path=path)
+    is_uncalibrated = is_converted(classifier.predictor.model) and not classifier.calibrated_
+    notes: list[str] = [score_notes.FASTTEXT_UNCALIBRATED()] if is_uncalibrated else []
     if data:
         from fenlei.workflows.calibrate import calibrate
 

@@ -5,17 +5,19 @@ from typing import Any
 from fenlei.cli.console import say_notes, show, show_json, show_table
 from fenlei.cli.options import Reading
 from fenlei.cli.summaries import say_what_was_read
-from fenlei.messages import Message, abridged, joined, terminal
+from fenlei.messages import Message, abridged, joined, model_errors, terminal
 from fenlei.messages.measures import measure_names, worth_showing
 
 
 def inspect(paths: list[str], reading: Reading, json: bool = False) -> None:
     from fenlei.inference.model_file import is_model_file
 
-    if len(paths) == 1 and is_model_file(paths[0]):
+    if model := next(filter(is_model_file, paths), None):
+        if len(paths) > 1:
+            raise model_errors.MODEL_AMONG_OTHERS(path=model)
         from fenlei.classifier import load
 
-        (show_json if json else _show_model)(load(paths[0]).describe())
+        (show_json if json else _show_model)(load(model).describe())
         return
     from fenlei.data.summary import DataSummary
     from fenlei.reading.read import read_with

@@ -16,8 +16,10 @@ MISSING = ("", "None", "nan", "<NA>", "NaT")
 def as_list(values: Any, name: str) -> list[Any]:
     if type(values) is list:
         return values
-    if isinstance(values, str | bytes | dict) or not isinstance(values, Iterable):
-        raise usage_errors.NOT_A_LIST(name=name, value=str(values)[:20])
+    if isinstance(values, str):
+        raise usage_errors.NOT_A_LIST(name=name, value=values[:20])
+    if isinstance(values, bytes | dict) or not isinstance(values, Iterable):
+        raise usage_errors.NOT_A_COLUMN(name=name, kind=type(values).__name__)
     shape = getattr(values, "shape", ())
     if len(shape) > 1:
         if shape[1:] != (1,):

@@ -96,6 +96,7 @@ class Plan:
                     if on_label:
                         on_label(texts[at], label)
                     advance(1)
+                    teacher.check_understood()
 
                 return teacher.ask(texts, arrived)
 

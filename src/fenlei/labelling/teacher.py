@@ -25,7 +25,7 @@ KEPT_ANSWERS = ".llm-answers"
 
 _LONGEST_TEXT = 8000  # In bytes of UTF-8, which follow tokens more closely than characters do.
 _LOCAL_REQUESTS, _REMOTE_REQUESTS = 4, 8
-_MOST_FAILURES_IN_A_ROW = 4
+_MOST_FAILURES_IN_A_ROW, _MOST_UNCLEAR = 4, 50
 _SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_FOR_THE_LAST_REPLIES = 3
 
@@ -152,6 +152,12 @@ class Teacher:
         """A few texts may all have failed without making a long enough run to stop at."""
         if self.usage.failed and not (self.usage.asked or self.usage.kept):
             raise FenleiError(self.usage.failure)
+
+    def check_understood(self) -> None:
+        """Stop before a whole budget goes on replies that give no label."""
+        unclear = self.usage.no_class
+        if unclear >= _MOST_UNCLEAR and all(label is None for label in self._settled.values()):
+            raise llm_messages.NEVER_A_CLASS(count=unclear, file=self._kept.path)
 
     def _replies(self, waiting: dict[str, str]) -> Generator[str, None, None]:
         """Each request, as it ends. The very first goes alone, so a wrong key costs only one."""

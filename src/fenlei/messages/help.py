@@ -55,7 +55,7 @@ COMMANDS = {
     "convert": (
         Message(
             "Write any readable data as a clean table of texts and labels, or as "
-            "fastText lines (.txt). Or save a fastText model as a fenlei model."
+            "fastText lines (.txt). Or save a model as a .fenlei or .onnx file."
         ),
         "documents/ -o documents.xlsx",
     ),
@@ -71,7 +71,7 @@ PARAMETERS = {
     "data": ("DATA...", Message("Files or folders, or - for standard input.")),
     "convert data": (
         "DATA...",
-        Message("Data; or a fastText model, then any labelled data to calibrate it on."),
+        Message("Data, or a model. After a fastText model, any labelled data to calibrate it on."),
     ),
     "predict data": ("DATA", Message("A file, a folder, or - for standard input.")),
     "paths": ("DATA|MODEL", Message("Data, or one model file.")),
@@ -144,7 +144,7 @@ PARAMETERS = {
     "trends time": ("COLUMN", Message("The column of dates. Without it, each file is a period.")),
     "convert output": (
         "OUT",
-        Message(".xlsx, .csv, .tsv, .jsonl, .parquet or .txt; for a model, .fenlei"),
+        Message(".xlsx, .csv, .tsv, .jsonl, .parquet or .txt; for a model, .fenlei or .onnx"),
     ),
     "format": ("NAME", Message("The format, if OUT's extension does not say it.")),
     "predict format": (

@@ -157,3 +157,7 @@ NOTHING_SCORED = ErrorTemplate(
     "These rows give the model no honest score, so it cannot be compared. Give labelled rows "
     "that it was not trained on."
 )
+NEVER_A_CLASS = ErrorTemplate(
+    "None of the first {count:,} replies named a class, so no more were asked for. Check the "
+    "codebook, or try another model. To ask this one afresh, delete {file}."
+)

@@ -114,9 +114,6 @@ ONLY_WORD_VECTORS = ErrorTemplate(
     "{path} has fastText word vectors but no classes. Give a model that `fasttext supervised` "
     "trained, or use its .vec file with {--set:vectors=FILE}."
 )
-ONLY_FASTTEXT_CONVERTS = ErrorTemplate(
-    "{path} is a fenlei model that was not converted from fastText, so it needs no converting."
-)
 FEW_ROWS_TO_CALIBRATE = ErrorTemplate(
     "Calibrating takes at least {fewest} different texts of the model's classes, and these rows "
     "have {found}. Give more, and check that their labels are spelt as in {classes}."
@@ -124,4 +121,11 @@ FEW_ROWS_TO_CALIBRATE = ErrorTemplate(
 CALIBRATING_ON_TRAINING_ROWS = ErrorTemplate(
     "These rows have the very labels, class by class, that fastText was trained on, so they would "
     "make it seem surer than it is. Give rows that it has not seen."
+)
+ONLY_FASTTEXT_TAKES_DATA = ErrorTemplate(
+    "Only a model from fastText takes data to calibrate it on. To teach one of fenlei's own "
+    "models new rows, run {fenlei:train} again."
+)
+MODEL_AMONG_OTHERS = ErrorTemplate(
+    "{path} is a model, and models are inspected one at a time. Give it alone."
 )

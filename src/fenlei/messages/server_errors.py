@@ -32,3 +32,7 @@ CROSS_SITE = ErrorTemplate("Requests from another site's pages are refused.")
 WRONG_KEY = ErrorTemplate("Send the API key in the header `Authorization: Bearer KEY`.")
 STOPPING = ErrorTemplate("The server is stopping. Try again when it is back.")
 FAILED = ErrorTemplate("The server failed. Its log says where.")
+SENT_AS_FORM = ErrorTemplate(
+    "Send the file itself as the body, not inside a form. With curl, that is --data-binary "
+    "@FILE in the place of -F."
+)

@@ -115,3 +115,11 @@ MODEL_NOT_A_NAME = ErrorTemplate(
     "Give the model by its name, such as 'linear', not as a {kind}. Texts and their labels go "
     "in together, as fenlei.Dataset(texts, labels)."
 )
+NOT_A_COLUMN = ErrorTemplate("Give `{name}` as a list or a column, not as {kind}.")
+LABELS_FOR_MODEL = ErrorTemplate(
+    "The second argument is a model's name. Give texts and labels together, as "
+    "fenlei.Dataset(texts, labels)."
+)
+OPTION_OF_READ = ErrorTemplate(
+    "`{name}` says how to read the data. Give the data as fenlei.read(path, {name}=...)."
+)

@@ -133,6 +133,8 @@ def _as_form(summary: dict[str, Any], file: Path, headers: dict[str, str]) -> Re
 
 
 async def receive(request: Request, upload: Upload) -> Upload:
+    if request.headers.get("content-type", "").lower().startswith(_FORM):
+        raise server_errors.SENT_AS_FORM()  # Or the form's own lines would be read as rows.
     async with await anyio.open_file(upload.source, "wb") as file:
         async for chunk in request.stream():
             await file.write(chunk)

@@ -19,7 +19,7 @@ def calibrate(model: ModelSource, data: Any) -> Classifier:
     classifier = as_classifier(model)
     predictor, data = classifier.predictor, as_dataset(data, **classifier.predictor.reading)
     if not is_converted(predictor.model):
-        raise model_errors.ONLY_FASTTEXT_CONVERTS(path=model)
+        raise model_errors.ONLY_FASTTEXT_TAKES_DATA()
     rows, classes = examples_for(predictor, data), predictor.classes
     known = rows.take(np.flatnonzero(rows.targets.members(slice(len(classes))).any(axis=1)))
     if known.distinct_texts < FEWEST_TEXTS_TO_CALIBRATE:
