@@ -171,8 +171,9 @@ def _character(kind: str, value: Any, flags: int, folds: bool) -> str:
     if listed and flags & re.IGNORECASE:
         cases = re.findall(f"[{listed}]", _cased(), flags & (re.IGNORECASE | re.ASCII))
         listed += "".join(map(_escaped, map(ord, cases)))
-    if listed and folds:
-        listed += "".join(map(_escaped, map(ord, other_forms(re.compile(f"[{listed}]")))))
+    if folds:  # A range such as [一-龥] has both scripts already.
+        forms = (other_forms(chr(own)) for each, own in members if each == "LITERAL")
+        listed += "".join(map(_escaped, map(ord, "".join(forms))))
     listed += "".join(_category(own.name, flags) for each, own in members if each == "CATEGORY")
     return f"[{'^' * (kind == 'NOT_LITERAL' or members[0][0] == 'NEGATE')}{listed}]"
 

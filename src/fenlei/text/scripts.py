@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from functools import cache, cached_property
-from itertools import chain, filterfalse, islice
+from itertools import chain, islice
 
 from fenlei.text.normalise import HAN, UNSPACED, fold_blanks, fold_characters
 
@@ -96,12 +96,12 @@ def is_word(token: str) -> bool:
     )
 
 
-def other_forms(members: re.Pattern[str]) -> list[str]:
-    """The Chinese characters that are not in a class, but fold as one of its members does."""
-    written, folded = _forms()
-    wanted = {folded[found.start()] for found in members.finditer(written)}
-    alike = (each for each, own in zip(written, folded, strict=True) if own in wanted)
-    return list(filterfalse(members.match, alike)) if wanted else []
+def other_forms(character: str) -> str:
+    """The Chinese characters that fold to the same one as this."""
+    if character.isascii():
+        return ""
+    simple = character.translate(_simplified())
+    return (simple + _traditional().get(simple, "")).replace(character, "")
 
 
 def respeller(texts: Iterable[str]) -> Callable[[str], str]:
@@ -128,10 +128,11 @@ def _simplified() -> dict[int, int]:
 
 
 @cache
-def _forms() -> tuple[str, str]:
-    """Every character that has another form, and what each folds to."""
-    written = "".join(map(chr, sorted({*_simplified(), *_simplified().values()})))
-    return written, written.translate(_simplified())
+def _traditional() -> dict[str, str]:
+    forms: dict[str, str] = {}
+    for old, new in _simplified().items():
+        forms[chr(new)] = forms.get(chr(new), "") + chr(old)
+    return forms
 
 
 @cache
