@@ -136,3 +136,9 @@ def test_a_label_cannot_drive_the_terminal(cli, tmp_path):
 @pytest.mark.parametrize("name", [each.callback.__name__ for each in app.registered_commands])
 def test_help_has_an_example(cli, name):
     assert f"Example: fenlei {name}" in cli(name, "--help").out
+
+
+def test_a_second_test_file_is_refused_and_not_dropped(cli):
+    result = cli("train", TICKETS, "--test", "a.csv", "--test=b.csv")
+    assert result.code == 2
+    assert "--test was given more than once" in result.err

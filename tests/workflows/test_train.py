@@ -75,7 +75,7 @@ def test_classes_of_every_size_stay_in_the_model():
     labels = ["a"] * 200 + ["b"] * 20 + ["c"] * 3 + ["d"]
     training = fenlei.train(Dataset(samples.unrelated(224), labels))
     assert list(training.classifier.classes_) == list("abcd")
-    assert "Too small to score, with fewer than 5 different texts: c, d" in str(training.notes)
+    assert "with fewer than 5 different texts: c, d" in str(training.notes)
 
 
 def test_copies_conflicts_and_a_model_that_holds_rows_are_noted():

@@ -11,6 +11,9 @@ from fenlei.messages import FenleiError, Message, terminal, usage_errors
 from fenlei.messages.help import ABOUT, COMMANDS, HELP_OPTION
 from fenlei.messages.usage_errors import unknown
 
+# As is usual, the last of a repeated option counts. With these, a file would be dropped unseen.
+_ONE_FILE = ("test", "codebook", "rules", "against")
+
 
 class _WordedHelp:
     def format_help(self: Any, context: Any, formatter: Any) -> None:
@@ -34,7 +37,12 @@ class _WordedHelp:
 
 
 class Command(_WordedHelp, TyperCommand):
-    pass
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        given = [each.name for each in self.make_parser(context).parse_args([*arguments])[2]]
+        for name in _ONE_FILE:
+            if given.count(name) > 1:
+                raise usage_errors.TAKES_ONE_FILE(name=f"--{name}")
+        return super().parse_args(context, arguments)
 
 
 class Group(_WordedHelp, TyperGroup):

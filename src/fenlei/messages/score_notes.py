@@ -19,8 +19,8 @@ CONFLICTS = FindingTemplate(
     Topic.LABELS,
 )
 SMALL_CLASSES = Template(
-    "Too small to score, with fewer than {fewest} different texts: {classes}. They stay in the "
-    "model."
+    "Too small to judge from this data, with fewer than {fewest} different texts: {classes}. "
+    "They stay in the model."
 )
 ROUGH = FindingTemplate(
     "Only {texts:,} different texts were scored, so the score is rough: go by its interval.",

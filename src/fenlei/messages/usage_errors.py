@@ -123,3 +123,6 @@ LABELS_FOR_MODEL = ErrorTemplate(
 OPTION_OF_READ = ErrorTemplate(
     "`{name}` says how to read the data. Give the data as fenlei.read(path, {name}=...)."
 )
+TAKES_ONE_FILE = ErrorTemplate(
+    "{name} was given more than once, but it takes one file. Choose one, or join them."
+)

@@ -192,7 +192,9 @@ def _run(
     splits, count = len(experiment.splits), len(lineup.trials)
     if is_spread():
         jobs = [(config, number) for config in lineup.trials for number in range(splits)]
-        with task(Message("Running {count:,} trials", count=count), len(jobs)) as advance:
+        with task(
+            Message("Running the trials, {count:,} in all", count=count), len(jobs)
+        ) as advance:
             results = run_jobs(run_trial, experiment, jobs, True, advance)
         for at, config in enumerate(lineup.trials):
             yield config, results[at * splits : (at + 1) * splits]
