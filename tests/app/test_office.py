@@ -120,6 +120,17 @@ def test_colleagues_sheets_are_votes(client, project):
     assert data.labels[data.texts.index(tied)] == NAMES[1]
 
 
+def test_a_tick_in_a_colleagues_sheet_confirms_its_suggestion(client, project):
+    started(project)
+    client.post("classes", lines=[f"{name}\t{' '.join(samples.TOPICS[name])}" for name in NAMES])
+    with zipfile.ZipFile(io.BytesIO(fetched(client, "sheets", names="张三 李四", rows=10))) as both:
+        sheet = both.read("2-李四.xlsx")
+    suggested = {row["文本"]: row["建议类别"] for row in table(sheet) if row["建议类别"]}
+    client.add(filled(sheet, lambda text: "√"), "back.xlsx")
+    data = Snapshot.of(project).dataset()
+    assert suggested and dict(zip(data.texts, data.labels, strict=True)) == suggested
+
+
 @pytest.mark.parametrize("order", list(itertools.permutations(range(4))))
 def test_the_majority_stands_whatever_is_undone_first(tmp_path, order):
     with closing(Project(tmp_path, "votes")) as project:
@@ -165,6 +176,9 @@ def test_departments_and_channels_reach_the_workbook_and_the_report(client, proj
 
     sheet = pl.read_csv(fetched(client, f"files/{file}/workbook"))
     assert sheet["承办部门"].to_list() == [offices[name] for name in sheet["最终类别"]]
+    ticked = sheet.with_columns(pl.col("更正").fill_null("对")).write_csv().encode()
+    client.add(ticked, "ticked.csv", True)
+    assert client.post("rows", filter={"file": file})["labelled"] == len(sheet)
     assert client.state()["month_columns"] == ["渠道", "区县"]
     reports = {
         "区县": io.BytesIO(fetched(client, "trends/workbook", by="区县")),

@@ -20,6 +20,7 @@ from fenlei.io.table import filled_text
 from fenlei.messages import Audience, abridged, app_errors, app_notes
 from fenlei.messages.language import LANGUAGES
 from fenlei.reading.read import whole_tables
+from fenlei.review.corrections import with_ticks_read
 from fenlei.review.own_columns import take_apart
 from fenlei.server.uploads import reading_of
 from fenlei.workflows.pick import Picked, pick_rows, rows_in_round
@@ -121,7 +122,8 @@ def _read(project: Project, file: int, encoding: str | None) -> tuple[pl.DataFra
     with reading_of(upload):
         for table in whole_tables(upload.source, hints):
             if (sheet := take_apart(table.frame)).is_picked:
-                own = pl.select(text=filled_text(sheet.frame["text"]), label=sheet.corrected)
+                labels, _ = with_ticks_read(sheet, project.classes().tree().names)
+                own = pl.select(text=filled_text(sheet.frame["text"]), label=labels)
                 frames.append(own.drop_nulls("text"))
                 for column in headers.intersection(table.frame.columns):
                     names += filled_text(table.frame[column]).drop_nulls().head(1).to_list()

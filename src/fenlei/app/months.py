@@ -31,6 +31,7 @@ from fenlei.messages.language import LANGUAGES
 from fenlei.messages.message import COMMA, Audience
 from fenlei.reading.read import whole_tables
 from fenlei.review.annotate import Annotated, annotate_file
+from fenlei.review.corrections import with_ticks_read
 from fenlei.review.own_columns import take_apart
 from fenlei.runtime.progress import task
 from fenlei.server.uploads import as_sent, reading_of
@@ -53,6 +54,7 @@ def read_cells(project: Project, file: int, reading: dict[str, Any]) -> pl.DataF
     frames = [
         pl.DataFrame(schema=dict.fromkeys(("text", "day", *ANSWER_CELLS, "fields"), pl.String))
     ]
+    names = project.classes().tree().names
     with reading_of(upload):
         for table in whole_tables(upload.source, hints):
             if not (named := sheets.get(table.sheet or "")):
@@ -69,7 +71,7 @@ def read_cells(project: Project, file: int, reading: dict[str, Any]) -> pl.DataF
                 text=texts_and_faults(own, columns)[0],
                 day=dated and times(own, dated, strict=False).dt.strftime("%Y-%m-%d"),
                 predicted=sheet.predicted,
-                corrected=sheet.corrected,
+                corrected=None if sheet.corrected is None else with_ticks_read(sheet, names)[0],
                 final_class=final and filled_text(table.frame[final]),
                 fields=pl.DataFrame(parts).to_struct().struct.json_encode() if parts else None,
             )

@@ -31,7 +31,8 @@ _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _REPORT = _PRIVATE | {"Content-Security-Policy": "sandbox; frame-ancestors 'none'"}
 
 _SHOWN_CHARACTERS = 20_000
-_BETWEEN_NAMES = re.compile("[,，、;；]")
+# A space parts Chinese names too, unless it only pads one of two characters.
+_BETWEEN_NAMES = re.compile(r"[,，、;；]|(?<=[一-鿿]{2})\s+(?=[一-鿿]{2})")
 
 
 @dataclass(frozen=True)

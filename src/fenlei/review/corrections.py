@@ -129,10 +129,20 @@ def _follows_another_column(sheet: ReviewSheet, columns: list[str], labels: pl.S
 def confirmed(
     table: Table, sheet: ReviewSheet, labels: pl.Series, named: Collection[str]
 ) -> pl.Series:
-    """The `corrected` column, with the prediction for each tick. No `named` class is a tick."""
+    """As `with_ticks_read`, but a mark that names no class is an error."""
+    cells, unclear = with_ticks_read(sheet, [*labels.drop_nulls().unique(), *named])
+    if unclear.any():
+        row, cell = table.rows.filter(unclear)[0], cells.filter(unclear)[0]
+        raise review_errors.NOT_A_CLASS(name=table.name, row=row, cell=cell)
+    return cells
+
+
+def with_ticks_read(sheet: ReviewSheet, named: Collection[str]) -> tuple[pl.Series, pl.Series]:
+    """The `corrected` column, with the prediction for each tick; and which cells are a cross, or
+    a tick with nothing to confirm. No `named` class is either."""
     corrected, predicted = sheet.corrected, sheet.predicted
     assert corrected is not None
-    known = pl.concat([labels, *([] if predicted is None else [predicted])]).drop_nulls().unique()
+    known = [] if predicted is None else predicted.drop_nulls().unique().to_list()
     classes = {normalise(label) for label in (*known, *named)}
     ticks, crosses = set[str](), set[str]()
     for right, wrong in (map(str.split, pair) for pair in _VERDICTS):
@@ -144,11 +154,10 @@ def confirmed(
         corrected.is_in([cell for cell, word in spelt.items() if word in words]).fill_null(False)
         for words in (ticks, crosses)
     )
-    unclear = crossed | (ticked if predicted is None else ticked & predicted.is_null())
-    if unclear.any():
-        row, cell = table.rows.filter(unclear)[0], corrected.filter(unclear)[0]
-        raise review_errors.NOT_A_CLASS(name=table.name, row=row, cell=cell)
-    return corrected if predicted is None else predicted.zip_with(ticked, corrected)
+    if predicted is None:
+        return corrected, crossed | ticked
+    confirms = ticked & predicted.is_not_null()
+    return predicted.zip_with(confirms, corrected), crossed | (ticked & ~confirms)
 
 
 def copied_predictions(

@@ -114,7 +114,7 @@ export function classList(word, first) {
 export function download(path, name) {
   return attempt(async () => {
     const response = await call(inLanguage(path));
-    const [extension] = /\.\w+(?="$)/.exec(response.headers.get("Content-Disposition"));
+    const [extension] = /\.\w+(?="?$)/.exec(response.headers.get("Content-Disposition"));
     const href = URL.createObjectURL(await response.blob());
     element("a", { href, download: name + extension }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
