@@ -20,6 +20,7 @@ from fenlei.report.figures import whole_percents
 from fenlei.report.terms import telling_terms
 from fenlei.report.verdict import Verdict
 from fenlei.text.segment import Segmenter
+from fenlei.workflows.results import Result
 
 NAMES = [f"pending_card_payment_number_{number}_not_recognised" for number in range(77)]
 SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("svg text")].map(
@@ -140,3 +141,11 @@ def test_telling_terms_are_no_function_words():
         "come",
         "refund",
     }
+
+
+def test_a_good_score_on_a_few_rows_is_not_called_no_better_than_guessing():
+    classifier = fenlei.Classifier("bayes").fit(*separable(90))
+    texts, labels = separable(6, seed=1)
+    evaluation = fenlei.evaluate(classifier, fenlei.Dataset(texts, [labels[1], *labels[1:]]))
+    assert not evaluation.beats_baseline
+    assert Verdict.of(Result.of_evaluation(evaluation, classifier)).headline.startswith("Too few")

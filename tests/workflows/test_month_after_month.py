@@ -101,8 +101,10 @@ def test_a_retrained_model_is_compared_on_the_rows_that_the_old_one_lacked(cli, 
     later = write(tmp_path / "later.csv", texts[300:], labels[300:])
     quick = ["--model", "linear", "--no-report", "--json"]
     cli("train", base, "-o", "old.fenlei", *quick)
-    found = cli("train", base, later, "--against", "old.fenlei", *quick).json["against"]
-    assert found["verdict"] == "better" and 180 < found["rows"] <= 300
+    found = fenlei.train([base, later], "linear", against="old.fenlei").evaluation.against
+    assert found.verdict == "better" and 180 < found.rows <= 300
+    flags = [each["review"] for each in fenlei.load("old.fenlei").classify(texts[300:])]
+    assert found.flagged[0] == pytest.approx(sum(flags) / 300, abs=0.06)
     again = cli("train", base, "--against", "old.fenlei", "-o", "same.fenlei", *quick)
     assert again.code == 2 and "cannot be compared" in again.err
     assert fenlei.load("same.fenlei").predictor.classes

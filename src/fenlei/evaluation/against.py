@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from typing import Any
 
@@ -59,6 +59,8 @@ class Against:
     interval: tuple[float, float]
     worse_classes: list[WorseClass]
     changed: pl.DataFrame
+    flagged: tuple[float, float] | None = field(default=None, kw_only=True)
+    """For a retrained model, the shares of the rows that the old and the new send to review."""
 
     @property
     def difference(self) -> float:
@@ -80,11 +82,14 @@ class Against:
         (low, high), measure = self.interval, measure_names(["accuracy"])["accuracy"]
         counts = {"basis": self.basis, "changed": len(self.changed)}
         lost = policy_notes.LOST_CLASSES(classes=abridged(self.lost_classes))
-        return [
+        said: list[str] = [
             *([lost] if self.lost_classes else []),
             _VERDICTS[self.verdict](measure=measure, new=self.new, old=self.old),
             policy_notes.DIFFERENCE(difference=self.difference, low=low, high=high, **counts),
         ]
+        if self.flagged:
+            said.append(policy_notes.REVIEW_LOADS(old=self.flagged[0], new=self.flagged[1]))
+        return said
 
     def save(self, path: str | os.PathLike[str], language: str = "en") -> None:
         """Write the sheet of changed rows."""
@@ -206,7 +211,10 @@ def compare_on(
 ) -> Against:
     """The new model's held-out answers, on the rows that were labelled after the old one."""
     before, after = (each.take(later) for each in _paired(held_out, new, old))
-    return _compared(held_out.data, before, after, policy_notes.LABELLED_SINCE)
+    found = _compared(held_out.data, before, after, policy_notes.LABELLED_SINCE)
+    review = old.predictor.answer([held_out.data.texts[at] for at in after.positions]).review
+    was, now = (float(np.average(each, weights=after.weights)) for each in (review, after.review))
+    return replace(found, flagged=(was, now))
 
 
 def compare_retrained(held_out: Evaluation, new: Classifier, old: Classifier) -> Against:

@@ -59,3 +59,4 @@ TARGET_KEPT = Template(
     "with `{--target-accuracy}`."
 )
 LABEL_FIRST = Template("Label more rows first: for now, most texts would still need a person.")
+TOO_FEW_TO_TELL = Template("Too few rows have been scored to tell how good the model is")

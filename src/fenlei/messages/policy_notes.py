@@ -77,3 +77,6 @@ NOT_THE_MODELS = Template(
     "The model does not have these classes, so only the rows that were given them are counted: "
     "{classes}. If one is a slip, mend it in the sheet."
 )
+REVIEW_LOADS = Template(
+    "Of texts like these, the new model would send {new:.0%} to review, and the old one {old:.0%}."
+)

@@ -199,7 +199,7 @@ TEXT_TOO_LONG = ErrorTemplate(
 )
 TOO_MANY_ROWS = ErrorTemplate(
     "With {name} there are more than {limit:,} rows, which is the limit for data held in "
-    "memory. Use a sample of them."
+    "memory. Give fewer files at a time, or a sample."
 )
 NO_SUCH_FILE = ErrorTemplate("{name} does not exist. Check the name and the folder.")
 DAMAGED_ARCHIVE = ErrorTemplate(

@@ -205,3 +205,4 @@ FOOTER_TRENDS = Template(
 )
 HEADING_CANDIDATES = Template("Methods tried")
 UNFLAGGED_NOTE = Template(" “Right if unflagged” is the precision among rows that need no review.")
+CONFUSION_UNWEIGHTED = Template(" Each row counts once here, whereas the scores weight the rows.")

@@ -103,6 +103,7 @@ def confusion_chart(evaluation: Evaluation, say: Wording) -> Chart:
     axes.set(xlabel=say.phrase("predicted_class"), ylabel=say.phrase("true_class"))
     _pin_labels(axes, left, bottom)
     cut = say.phrase("confusion_cut", shown=len(shown), classes=len(present)) if is_cut else ""
+    cut += say.phrase("confusion_unweighted") * bool(np.ptp(evaluation.outcomes.weights) > 0)
     return finish(axes, "confusion", say.phrase("confusion_caption") + cut, has_row_names=True)
 
 

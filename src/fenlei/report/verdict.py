@@ -10,6 +10,7 @@ from fenlei.workflows.results import Result
 
 _FEWEST_ROWS, _MOST_NAMED = 5, 3
 _GOOD_ENOUGH, _FAR_BEHIND, _POOR = 0.8, 0.1, 0.5
+_WELL_AHEAD = 0.1  # Of the baseline. If that may still be chance, the rows are too few.
 _WORTH_USING, _ENOUGH_TO_PROMISE = 0.5, 1000  # The share that needs no review; scored rows.
 _CHOSEN_BY = {
     "default": plain_words.TARGET_BY_DEFAULT,
@@ -50,7 +51,10 @@ class Verdict:
         if lost := evaluation.never_given:
             names = abridged([plain_words.QUOTED(label=each) for each in lost], _MOST_NAMED)
             headline = plain_words.NEVER_GIVEN(classes=names, right=_of_100(right))
-        if not evaluation.beats_baseline:
+        if not (evaluation.beats_baseline or lost) and right > base + _WELL_AHEAD:
+            headline = plain_words.TOO_FEW_TO_TELL()
+            steps.insert(0, plain_words.LABEL_FIRST())
+        elif not evaluation.beats_baseline:
             headline = headline if lost else plain_words.NO_BETTER(label=commonest)
             steps = [plain_words.CHECK_DATA(), *steps[: bool(model_file)]]
         elif evaluation.unflagged.share < _WORTH_USING and not is_level:

@@ -30,7 +30,7 @@ def check_score(evaluation: Evaluation) -> Iterator[Finding]:
         yield score_notes.ROUGH(texts=texts)
     if unseen := classes[evaluation.known_classes or len(classes) :]:
         yield score_notes.UNSEEN_LABELS(classes=abridged(unseen))
-    if evaluation.data.sampling_weights:
+    if max(evaluation.data.sampling_weights or [1]) > 1:
         yield score_notes.CHECKED_ONLY(rows=len(evaluation.outcomes))
 
 
