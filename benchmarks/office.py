@@ -12,6 +12,7 @@ import fenlei
 from fenlei.data.examples import Examples
 from fenlei.evaluation.checks.shortcuts import suspect_pattern
 
+TARGET = 0.95  # The default one falls when so many classes are to be caught.
 RECALL = 0.95
 MONTH_ROWS = 1500
 
@@ -39,7 +40,7 @@ def catch(corpora: Path, targets: common.Targets) -> None:
     ]
     model = fenlei.Classifier().fit(train.texts, train.labels, catch=dict.fromkeys(chosen, RECALL))
     predictor, truth = model.predictor, np.array(test.labels)
-    answers, least = predictor.answer(test.texts), predictor.threshold(predictor.target_accuracy())
+    answers, least = predictor.answer(test.texts), predictor.threshold(TARGET)
     passed = answers.certainty >= least
     common.header(
         "class",
