@@ -146,6 +146,8 @@ def test_telling_terms_are_no_function_words():
 def test_a_good_score_on_a_few_rows_is_not_called_no_better_than_guessing():
     classifier = fenlei.Classifier("bayes").fit(*separable(90))
     texts, labels = separable(6, seed=1)
-    evaluation = fenlei.evaluate(classifier, fenlei.Dataset(texts, [labels[1], *labels[1:]]))
+    evaluation = fenlei.evaluate(
+        classifier, fenlei.Dataset(texts, [labels[1], labels[0], *labels[2:]])
+    )
     assert not evaluation.beats_baseline
     assert Verdict.of(Result.of_evaluation(evaluation, classifier)).headline.startswith("Too few")

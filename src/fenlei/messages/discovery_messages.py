@@ -35,7 +35,6 @@ BREAKDOWN = Template("Breakdown")
 BY = Template("By {column}")
 OVER_TIME = Template("The largest classes over time")
 RECEIVED = Template("{rows:,} rows in all.")
-SINCE = Template("The change on {period} is {change:+,}.")
 CHECKED = Template(
     "{rows:,} have a class that a person gave or checked, and a model classed the rest."
 )
@@ -53,3 +52,6 @@ SAMPLED = Template(
     " period."
 )
 NO_ROWS_TO_COUNT = ErrorTemplate("No row has a text to count.")
+MORE = Template("That is {change:,} more than in {period}.")
+FEWER = Template("That is {change:,} fewer than in {period}.")
+AS_MANY = Template("That is as many as in {period}.")

@@ -85,7 +85,8 @@ class Trends:
         said = [words.RECEIVED(rows=last.rows)]
         if earlier:
             change = last.rows - earlier[-1].rows
-            said.append(words.SINCE(period=earlier[-1].period, change=change))
+            since = words.MORE if change > 0 else words.FEWER if change else words.AS_MANY
+            said.append(since(period=earlier[-1].period, change=abs(change)))
         said += [words.CHECKED(rows=last.checked)] if last.checked else []
         return joined(said, " ")
 

@@ -20,6 +20,8 @@ import { element, stemOf } from "./shared.js";
 import { act, app, linkTo, post } from "./state.js";
 import { say } from "./words.js";
 
+const MONTH = /^\s*(\d{4})\D{0,3}(0?[1-9]|1[0-2])\s*月?\s*$/;
+
 export function useView({ files, model, models, months: byDate, name }) {
   if (!model) return notYet("needs_model", "to_train", "train");
   const months = files.filter((file) => file.is_month);
@@ -104,11 +106,14 @@ function monthField({ id, months }) {
     className: "when",
     value: months[0] ?? "",
     placeholder: "YYYY-MM",
-    pattern: "\\d{4}-(0[1-9]|1[0-2])",
+    pattern: MONTH.source,
     title: say("month_form"),
-    onchange: () =>
-      input.reportValidity() &&
-      act(() => post(`files/${id}/month`, { month: input.value || null })),
+    onchange() {
+      if (!input.reportValidity()) return;
+      const found = MONTH.exec(input.value);
+      const month = found && `${found[1]}-${found[2].padStart(2, "0")}`;
+      act(() => post(`files/${id}/month`, { month }));
+    },
   });
   return element("label", {}, say("its_month"), input);
 }
