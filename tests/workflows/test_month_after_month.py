@@ -129,3 +129,12 @@ def test_unchecked_rows_are_counted_and_not_listed(cli, classifier, tmp_path):
     correct(sheet, lambda row: dict(zip(texts[:9], labels, strict=False)).get(row["text"]))
     said = cli("inspect", sheet).err
     assert "nobody checked: 91." in said and "Skipped" not in said
+
+
+def test_a_class_that_only_corrections_have_is_pointed_out_unless_it_is_known(classifier, tmp_path):
+    texts, labels = samples.separable(30)
+    base = write(tmp_path / "base.csv", texts[:2], labels[:2])
+    label_file(classifier, write(tmp_path / "new.csv", texts[2:]), sheet := tmp_path / "m.xlsx")
+    correct(sheet, lambda row: labels[texts.index(row["text"])])
+    assert "formerly" in str(fenlei.read([base, sheet]).notes)
+    assert "formerly" not in str(fenlei.read([base, sheet], named_classes=labels).notes)

@@ -11,7 +11,10 @@ NO_MATCH = Template("no label found by {--pattern}")
 UNCHECKED = Template("an unchecked prediction; fill in `corrected` to use it")
 NOT_CORRECTED = Template("an audit row with nothing in `corrected`")
 COLUMN_RENAMED = Template("The input's own column {old} is now called {new}.")
-ONLY_IN_CORRECTIONS = Template("These classes occur only in corrections: {classes}.")
+ONLY_IN_CORRECTIONS = Template(
+    "These classes occur only in corrections: {classes}. If one is a slip, mend it in the "
+    "sheet; if it is a class's old name, list it under `formerly` in {--codebook}."
+)
 CLASSES_LEFT_OUT = Template("{--classes} leaves out {rows:,} rows of other classes.")
 TAGS_RESPELT = Template("Spaces and commas in labels became _, as in {example}.")
 CORRECTIONS = Template("Corrections read: {read:,}. Older labels changed by them: {changed:,}.")

@@ -1,7 +1,7 @@
 """Putting the rows of every file together as one Dataset."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from fenlei.io.columns import labels as label_rules
 from fenlei.io.columns.fields import categories_in
 from fenlei.io.columns.labels import Labels
 from fenlei.io.columns.names import is_id
+from fenlei.io.hints import ReadHints
 from fenlei.io.table import Table, column_names, filled_text
 from fenlei.messages import (
     FenleiError,
@@ -30,8 +31,9 @@ from fenlei.review.rounds import rounds_of
 
 
 def assemble(
-    parts: list[ExtractedRows], options: ReadOptions, labelled: bool | None, for_training: bool
+    parts: list[ExtractedRows], hints: ReadHints, labelled: bool | None, for_training: bool
 ) -> Dataset:
+    options = hints.options
     described = [part for part in parts if not part.sheet.quotes_rows] or parts
     label_columns = _distinct(name for part in described for name in part.label_columns)
     if any(part.has_levels for part in parts):
@@ -42,7 +44,8 @@ def assemble(
     notes = _distinct(note for part in parts for note in part.table.notes) + resolution.notes
     usable = pl.col("text").is_not_null()
     if has_labels:
-        read = _interpreted(frame.filter(usable), options)
+        named = hints.named_classes if for_training else None  # A model knows its own classes.
+        read = _interpreted(frame.filter(usable), options, named)
         labels, strays, notes = _labels(read), read.strays, notes + read.notes
         usable &= pl.col("label").is_in(list(labels)).fill_null(False)
     is_taught = pl.col("text").is_not_null() & pl.col("machine_label").is_not_null()
@@ -136,7 +139,9 @@ def _has_labels(parts: list[ExtractedRows], required: bool) -> bool:
     return required or any(found)
 
 
-def _interpreted(frame: pl.DataFrame, options: ReadOptions) -> Labels:
+def _interpreted(
+    frame: pl.DataFrame, options: ReadOptions, named: Collection[str] | None
+) -> Labels:
     cells = pl.concat([frame["label"], frame["machine_label"].alias("label")])
     counts = dict(cells.drop_nulls().value_counts().iter_rows())
     if not frame["is_correction"].any():
@@ -145,7 +150,8 @@ def _interpreted(frame: pl.DataFrame, options: ReadOptions) -> Labels:
     older |= set(frame["machine_label"].drop_nulls().unique())
     read = label_rules.interpret(counts, set(counts) - older, options)
     known = label_rules.classes_of({cell: read.meanings[cell] for cell in older})
-    if known and (new := sorted(label_rules.classes_of(read.meanings) - known)):
+    new = sorted(label_rules.classes_of(read.meanings) - known - set(named or ()))
+    if known and new and named is not None:
         read.notes.append(read_notes.ONLY_IN_CORRECTIONS(classes=new))
     return read
 

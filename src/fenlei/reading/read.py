@@ -76,7 +76,7 @@ def read_with(
     if picked := _picked_classes(sheets):
         expected_classes = [*(expected_classes or ()), *picked]
     parts = _extracted(tables, sheets, replace(hints, expected_classes=expected_classes), labelled)
-    data = assemble(parts, options, labelled, for_training=trained_columns is None)
+    data = assemble(parts, hints, labelled, for_training=trained_columns is None)
     data.options = options
     data.sources = [display_name(one) if isinstance(one, str) else FRAME for one in sources]
     return data
