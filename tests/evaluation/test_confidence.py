@@ -4,6 +4,7 @@ import samples
 from scipy.special import expit, softmax
 
 import fenlei
+from fenlei.calibration.quantification import Quantifier
 from fenlei.calibration.scaling import Sigmoids, Softmax
 from fenlei.calibration.selective import Promise
 from fenlei.data.targets import MultiLabel, SingleLabel
@@ -159,3 +160,22 @@ def test_multi_label_confidence_is_the_chance_that_the_first_label_is_right():
     ).probabilities(scores)
     assert (probabilities.argmax(axis=1) == first).all()
     assert calibration_error(probabilities.max(axis=1), targets[rows, first]) < 0.03
+
+
+@pytest.mark.parametrize(("wrong_spot_checks", "is_promised"), [(0, True), (6, False)])
+def test_a_few_heavy_spot_checks_undo_a_promise_only_if_they_are_wrong(
+    wrong_spot_checks, is_promised
+):
+    stands_for = np.append(np.ones(200), np.full(12, 20.0))
+    correct = np.append(np.arange(200) % 25 > 0, np.arange(12) >= wrong_spot_checks)
+    given = np.full(212, 0.97), correct, stands_for, np.arange(212)
+    assert Promise.fit(*given).threshold(0.9) > 1
+    assert (Promise.fit(*given, stands_for).threshold(0.9) < 1) == is_promised
+
+
+def test_a_small_class_may_be_among_the_unchecked_rows_though_no_held_out_row_was():
+    truth = SingleLabel([0, 1], np.repeat([0, 1], [200, 4]))
+    quantifier = Quantifier.fit(truth, truth, truth.values == 1, np.ones(204))
+    counts, low, high = quantifier.counts(np.array([300.0, 0, 0, 0]), np.array([5.0, 19]))
+    assert counts[1] == low[1] == 19
+    assert 24 < high[1] < 40

@@ -111,3 +111,15 @@ def test_among_many_classes_a_text_that_fits_its_class_badly_is_flagged(tmp_path
     assert np.mean([each["review"] for each in answers[:240]]) < 0.15
     judged = model.predictor.answer(mixed)
     assert (1 - judged.certainty > 2 * (1 - judged.confidence)).all()
+
+
+def test_a_checked_month_does_not_make_the_next_model_flag_every_row():
+    texts, labels = samples.noisy(215, wrong=0.05)
+    data = Dataset(texts, labels, sampling_weights=[1] * 210 + [60] * 5)
+    assert np.mean(flagged(fenlei.train(data, "linear", folds=2).classifier, texts)) < 0.5
+
+
+def test_few_scored_rows_cannot_rule_out_that_more_labels_help():
+    training = fenlei.train(Dataset(*samples.separable(400)), "linear", holdout=0.05)
+    assert training.learning_curve.scores[-2:] == [1, 1]
+    assert training.learning_curve.more_labels_help == "unclear"

@@ -15,6 +15,7 @@ _STEPS = 100
 _RESAMPLES = 200
 _IMAGINED_ROWS = 0.25
 _PRIOR_ROWS = 3  # For each class on average, in the training shares. It steadies the rare ones.
+_UNSEEN_ROWS = 2.5  # Jeffreys' upper bound for what was never seen.
 _WORTH_OF_A_ROW = 0.5  # A held-out row was answered by a model a little unlike the saved one.
 
 
@@ -79,7 +80,11 @@ class Quantifier:
             drawn.append(self._shared_out(self._by_signal(shares), signals, known))
         counts = self._shared_out(self._posteriors(self.rows, signals, known), signals, known)
         low, high = np.quantile(drawn, [0.025, 0.975], axis=0)
-        return counts, np.minimum(low, counts), np.maximum(high, counts)
+        # Resampling knows only the mistakes that held-out rows made, and a small class had few.
+        unchecked = signals.sum() / max(signals.sum() + known.sum(), 1)
+        held_out = np.bincount(self.states, self.rows, len(known))
+        unseen = np.minimum((counts + 1) * unchecked * _UNSEEN_ROWS / (held_out + 1), signals.sum())
+        return counts, np.minimum(low, counts), np.maximum(high, counts + unseen)
 
     def _posteriors(self, rows: np.ndarray, signals: np.ndarray, known: np.ndarray) -> np.ndarray:
         """For each cell, the chance of its state given its signal."""

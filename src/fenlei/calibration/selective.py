@@ -56,12 +56,21 @@ class Promise:
 
     @classmethod
     def fit(
-        cls, certainty: np.ndarray, correct: np.ndarray, weights: np.ndarray, groups: np.ndarray
+        cls,
+        certainty: np.ndarray,
+        correct: np.ndarray,
+        weights: np.ndarray,
+        groups: np.ndarray,
+        stands_for: np.ndarray | None = None,
     ) -> "Promise":
         """Fixed-sequence testing (Learn then Test, arXiv 2110.01052), from held-out rows.
 
         Thresholds are tested from the top down, and a target is kept only until one fails. The
         first is the one that the rows' certainty, not their labels, expects to pass most easily.
+
+        Spot checks that each stand for many rows leave little evidence. Without `stands_for` in
+        their weights the rows have more, and are harder than usual, as so many were flagged. So
+        their bound holds too, if it is taken at the lower of the two accuracies.
         """
         order = np.argsort(-certainty, kind="stable")
         order = order[weights[order] > 0]
@@ -73,10 +82,12 @@ class Promise:
         steps = np.linspace(0, max((falling >= floor).sum() - 1, 0), _STEPS).astype(int)
         # Rows of equal certainty are answered together or not at all.
         ends = np.unique(np.searchsorted(-falling, -falling[steps], side="right") - 1)
-        sizes = running_sample_sizes(weights, groups[order])[ends]
+        views = [weights] if stands_for is None else [weights, weights / stands_for[order]]
+        sizes = np.array([running_sample_sizes(each, groups[order])[ends] for each in views])
 
         def bounds(right: np.ndarray) -> np.ndarray:
-            return lower_bounds(np.cumsum(weights * right)[ends] / totals[ends] * sizes, sizes)
+            shares = [(np.cumsum(each * right) / np.cumsum(each))[ends] for each in views]
+            return lower_bounds(np.minimum.accumulate(shares) * sizes, sizes).max(axis=0)
 
         first = int(bounds(falling).argmax())
         tested = np.minimum.accumulate(bounds(correct[order])[first:]) * (falling[0] >= floor)

@@ -44,6 +44,8 @@ class Examples:
     taught: "Examples | None" = None
     """Rows that a machine labelled. Like the pool, all folds share them."""
     is_machine_labelled: bool = False
+    stands_for: np.ndarray | None = None
+    """The sampling weights in `score_weights`, if some row stands for several."""
     cache: dict[Hashable, Any] = field(default_factory=dict)
     """What was learnt from exactly these rows, for candidates to share."""
 
@@ -94,6 +96,7 @@ class Examples:
             data.policy,
             _taught_by(data, scored, targets) if data.machine else None,
             bool(data.labelled_by),
+            sampling if (sampling > 1).any() else None,
         )
         return unsorted.take(np.lexsort([*keys, copies]))
 
@@ -150,6 +153,7 @@ class Examples:
             self.policy,
             self.taught,
             self.is_machine_labelled,
+            None if self.stands_for is None else self.stands_for[rows],
         )
         if "split_groups" in vars(self):
             subset.split_groups = self.split_groups[rows]

@@ -78,9 +78,11 @@ class CurveMaker:
         scores = np.average(right, axis=0, weights=weights)
         gain = scores[-1] - scores[-2]
         variance = np.average(right[:, -1] != right[:, -2], weights=weights) - gain**2
-        error = np.sqrt(max(variance, 0) / running_sample_sizes(weights, groups)[-1])
+        size = running_sample_sizes(weights, groups)[-1]
+        error = np.sqrt(max(variance, 0) / size)
         verdict = "likely" if gain >= max(_WORTHWHILE, error) else "unclear"
-        if verdict != "likely" and gain + _Z * error < _RULED_OUT:
+        # The rule of three: that no row changed shows little if the rows are few.
+        if verdict != "likely" and gain + max(_Z * error, 3 / size) < _RULED_OUT:
             verdict = "unlikely"
         if lacks_a_class and verdict != "likely":
             verdict = "for some classes"

@@ -48,18 +48,27 @@ def calibrated(
         decisions=decisions,
     )
     judged = decisions.judge(calibration, scores, rows.texts)
-    return with_promises(predictor, judged, rows.targets, rows.score_weights, groups)
+    return with_promises(
+        predictor, judged, rows.targets, rows.score_weights, groups, rows.stands_for
+    )
 
 
 def with_promises(
-    predictor: Predictor, judged: Judgement, truth: Targets, weights: np.ndarray, groups: np.ndarray
+    predictor: Predictor,
+    judged: Judgement,
+    truth: Targets,
+    weights: np.ndarray,
+    groups: np.ndarray,
+    stands_for: np.ndarray | None = None,
 ) -> Predictor:
     """All that a model says of its own mistakes rests on one set of held-out rows: the review
     threshold, the classes to catch, the expected mix of classes and the confusion."""
     (own, known), evidence = _among_classes(truth, predictor), _as_evidence(weights, groups)
     predictor = replace(
         predictor,
-        promise=Promise.fit(judged.certainty, judged.chosen.within(own), weights, groups),
+        promise=Promise.fit(
+            judged.certainty, judged.chosen.within(own), weights, groups, stands_for
+        ),
         about=predictor.about.expecting(judged.chosen.sizes(weights), float(evidence.sum())),
         decisions=predictor.decisions.with_evidence(judged, truth, weights, groups),
     )

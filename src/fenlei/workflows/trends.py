@@ -366,4 +366,4 @@ def _sample(predictor: Predictor, rows: PeriodRows, most: int) -> tuple[Corpus, 
     positions = rows.positions or range(len(rows.texts))
     given: list[Any] = [rows.texts, rows.people, rows.weights, rows.times, positions]
     taken: list[Any] = [column and [column[row] for row in drawn.tolist()] for column in given]
-    return Corpus(predictor.policy.visible(taken[0]), *taken[1:]), drawn
+    return Corpus(predictor.visible(taken[0]), *taken[1:]), drawn
