@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 import fenlei
+from fenlei.models.converted.model import bucket_table
 
 FILES = Path(__file__).parent / "files"
 MODELS = sorted([*FILES.glob("*.bin"), *FILES.glob("*.ftz")])
@@ -105,3 +106,9 @@ def test_precision_and_recall_at_k_with_a_report(cli, tmp_path, name):
     top = model.classes_[np.argsort(-model.predict_proba(rows.texts), axis=1)[:, :2]]
     hits = (top == np.array(rows.labels)[:, None]).sum()
     assert found["at_k"][1] == pytest.approx({"k": 2, "precision": hits / 180, "recall": hits / 90})
+
+
+def test_a_pruned_models_buckets_do_not_crowd_in_their_table():
+    table = bucket_table(np.uint32(random.Random(0).sample(range(2_000_000), 50_000)))
+    is_full = table[1:, :7].all(axis=1)
+    assert is_full.mean() < 0.1

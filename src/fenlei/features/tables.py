@@ -22,7 +22,8 @@ _HALF = np.uint64(32)
 
 
 def build_table(keys: np.ndarray) -> np.ndarray:
-    """Its first row has only the number of buckets that keys belong in. Spills may need more."""
+    """The keys must be hashes, since their high bits choose the bucket. The first row has only the
+    number of buckets that keys belong in. Spills may need more."""
     homes, count = len(keys) // _USUAL_KEYS + 1, np.arange(len(keys))
     pairs = np.sort(keys.astype(np.uint64) << _HALF | count.view(np.uint64))
     ordered = pairs >> _HALF

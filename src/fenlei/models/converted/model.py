@@ -30,6 +30,7 @@ Reading = tuple[int, int, int, int, int]
 _FNV_START, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
 _NGRAM_FACTOR, _KEY_FACTOR = np.uint64(116049371), np.uint64(0x9E3779B97F4A7C15)
 _LINE_END, _TAG = (np.frombuffer(word, np.uint8) for word in (b"</s>", LABEL_PREFIX.encode()))
+_BUCKET_FACTOR = 0x9E3779B1
 _OPEN, _CLOSE = b"<>"
 _ROWS_SUMMED_AT_ONCE = 512
 
@@ -74,7 +75,7 @@ class Converted(Model):
     @cached_property
     def _dictionary(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         keys, kept = self.stored["keys"], self.stored["kept_buckets"]
-        buckets = np.empty((0, LANES), np.uint32) if kept is None else build_table(kept)
+        buckets = np.empty((0, LANES), np.uint32) if kept is None else bucket_table(kept)
         return word_slots(keys), keys, buckets
 
     def describe(self) -> Description:
@@ -204,10 +205,15 @@ def _is_blank(byte: int) -> bool:
     return byte == 32 or byte == 0 or 9 <= byte <= 13
 
 
+def bucket_table(buckets: np.ndarray) -> np.ndarray:
+    """A table needs keys that spread as hashes do. Times an odd number, these stay distinct."""
+    return build_table(buckets * np.uint32(_BUCKET_FACTOR))
+
+
 @step
 def _add_bucket(bucket: int, words: int, kept: np.ndarray, rows: np.ndarray, count: int) -> int:
     """`kept` is a table of the buckets that pruning left, or empty if all are there."""
-    place = find(kept, bucket) if len(kept) else bucket
+    place = find(kept, bucket * _BUCKET_FACTOR & 0xFFFFFFFF) if len(kept) else bucket
     rows[count] = words + place
     return count + (place >= 0)
 
