@@ -22,6 +22,7 @@ from fenlei.app.store import Project, storing
 from fenlei.messages import FenleiError, app_errors, usage_errors
 from fenlei.messages.message import Notice
 from fenlei.runtime import progress
+from fenlei.runtime.clock import work_seconds
 from fenlei.runtime.progress import Advance, seconds_left, shown_by, task, with_cause_of_delay
 from fenlei.server.guard import for_the_page
 
@@ -103,7 +104,7 @@ class Job:
     def __init__(self, workers: Workers, kind: str, folder: Path, *arguments: Any) -> None:
         self.arguments, self.scratch = arguments, folder / f"working-{kind}"
         self.started, self.share, self.step = time.monotonic(), 0.0, ""
-        self.paced_from = self.started
+        self.seconds_left: float | None = None
         self.problem: str | None = None
         self.outcome: dict[str, Any] | None = None
         self._worker = workers.give((kind, folder, self.scratch, arguments))
@@ -125,7 +126,7 @@ class Job:
             "running": self.is_running,
             "share": self.share,
             "step": for_the_page(self.step),
-            "seconds_left": seconds_left(self.paced_from, self.share),
+            "seconds_left": self.seconds_left,
             "problem": self.problem and for_the_page(self.problem),
             "outcome": self.outcome,
         }
@@ -232,13 +233,14 @@ class _Reporter:
 
     def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
         self.send, self.depth, self.share, self.sent = send, 0, 0.0, 0.0
+        self.paced_from = work_seconds()
 
     @contextmanager
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
         if 0 < self.depth <= 2 or isinstance(description, Notice):
             self.send({"step": with_cause_of_delay(description)})
         if isinstance(description, Notice):  # Loading, before it, says nothing of the pace.
-            self.send({"paced_from": time.monotonic()})
+            self.paced_from = work_seconds()
         self.depth += 1
         try:
             yield self._advance if self.depth == 1 else lambda amount: None
@@ -249,4 +251,5 @@ class _Reporter:
         self.share += amount
         if time.monotonic() > self.sent + _SECONDS_BETWEEN_NEWS:
             self.sent = time.monotonic()
-            self.send({"share": self.share})
+            left = seconds_left(self.paced_from, self.share)
+            self.send({"share": self.share, "seconds_left": left})

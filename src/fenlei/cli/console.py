@@ -14,6 +14,7 @@ from typing import Any
 
 from fenlei.messages import Audience, Message, terminal, write_errors
 from fenlei.messages.message import Notice
+from fenlei.runtime.clock import work_seconds
 from fenlei.runtime.progress import Advance, Display, seconds_left
 
 # A label from a file must not be able to move the cursor or recolour the terminal.
@@ -114,7 +115,7 @@ class _Lines:
                 say(terminal.TIME_LEFT(task=description, share=done / total, left=clock))
 
         if is_outermost or isinstance(description, Notice):
-            self.paced_from = said  # Loading, before a notice, says nothing of the pace.
+            self.paced_from = work_seconds()  # Loading, before a notice, says nothing of the pace.
             say(f"{worded(description)}...")
         self.depth += 1
         try:

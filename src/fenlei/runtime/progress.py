@@ -1,12 +1,12 @@
 """Progress of long work. The library reports it; the command line and the app show it."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from threading import Event
 
 from fenlei.messages import terminal
+from fenlei.runtime.clock import work_seconds
 
 Advance = Callable[[float], None]
 Display = Callable[[str, float | None], AbstractContextManager[Advance]]
@@ -71,7 +71,7 @@ def with_cause_of_delay(description: str) -> str:
 
 
 def seconds_left(started: float, share_done: float) -> float | None:
-    """At the pace since `started`, on the monotonic clock; None while it is too early to say."""
+    """At the pace since `started`, by `work_seconds`; None while it is too early to say."""
     if share_done < _LEAST_SHARE_TO_JUDGE:
         return None
-    return (time.monotonic() - started) * max(1 / share_done - 1, 0)
+    return (work_seconds() - started) * max(1 / share_done - 1, 0)
